@@ -1,0 +1,5 @@
+"""The one error that users see."""
+
+
+class EvalkitError(Exception):
+    """evalkit could not run (exit status 1). The message names the cause, then the mend."""

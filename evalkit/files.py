@@ -1,0 +1,53 @@
+"""Reading and writing the project's files so that nothing is ever half written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from evalkit.errors import EvalkitError
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it."""
+    with suppress(ValueError):
+        return path.relative_to(Path.cwd()).as_posix()
+    return str(path)
+
+
+def read_text(path: Path) -> str:
+    """UTF-8 with or without a BOM; every kind of line end becomes `\\n`."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise EvalkitError(f"{shown(path)}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise EvalkitError(f"{shown(path)}: cannot read it: {error.strerror}") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replaces the file in one step: a crash leaves the old file or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(text.encode("utf-8", "backslashreplace"))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold this around a read, change and write of `path`, so that two commands lose no update."""
+    import hashlib
+    import tempfile
+
+    from filelock import FileLock
+
+    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:24]
+    with FileLock(Path(tempfile.gettempdir(), f"evalkit-{name}.lock")):
+        yield

@@ -1,0 +1,160 @@
+"""The vocabulary: project ─Case→ runner ─Run→ grade ─Result→ compare ─Report→ report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+Json: TypeAlias = Any
+Gate: TypeAlias = Literal["exact", "quality", "mean"]
+Isolation: TypeAlias = Literal["fork", "process", "worker"]
+Status: TypeAlias = Literal["pass", "fail", "needs-judge", "no-output"]
+Note: TypeAlias = Literal["not_recorded", "request_changed", "extra_attempts", "unplayed", "escaped"]
+Fault: TypeAlias = Literal["timeout", "refused", "429", "500"]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    id: str
+    input: Json = None
+    relevant: Mapping[str, int] | None = None  # result key, as text → grade
+    limit: Mapping[str, float] = field(default_factory=dict)
+    asserts: tuple[str, ...] = ()
+    expected: str | None = None
+    rubric: str | None = None
+    source: Path | None = None
+
+    @property
+    def is_page(self) -> bool:
+        """A Markdown golden, as opposed to a pipeline case."""
+        return self.source is not None and self.source.suffix.lower() == ".md"
+
+
+@dataclass(frozen=True, slots=True)
+class Engine:
+    """A name for every URL that starts with `url`."""
+
+    url: str
+    base_url_env: str | None = None  # the variable that points a command at this engine
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """A function whose calls are recorded, in place of any HTTP inside it."""
+
+    engine: str | None = None  # default: the function's own name
+    engine_arg: str | None = None  # the argument whose value names the engine
+    pin: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """A target, its settings and its cases. Paths are absolute."""
+
+    name: str
+    root: Path  # the target is imported from here, and runs here
+    goldens: Path  # folder of the cases
+    baseline: Path
+    cassettes: Path  # folder of this suite's cassettes
+    cases: tuple[Case, ...] = ()  # all of them, whatever a command selected
+
+    target: str | None = None
+    command: tuple[str, ...] = ()
+    outputs: Path | None = None
+    python_path: tuple[str, ...] = ()
+
+    results: str | None = None
+    key: str | None = None
+    ignore: tuple[str, ...] = ()
+    view: str | None = None
+    measures: tuple[str, ...] = ()
+    gate: Gate | None = None  # default: by the kind of case
+    tolerance: float = 0.0
+    cascade: Mapping[str, Json] = field(default_factory=dict)  # `verified`, `judge` and `embedding`
+
+    engines: Mapping[str, Engine] = field(default_factory=dict)
+    functions: Mapping[str, Function] = field(default_factory=dict)
+    ignore_request: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    max_age_days: int | None = None
+    engine_concurrency: int = 8  # live calls at once to one engine
+
+    secrets: tuple[str, ...] = ()  # more names of variables, headers, parameters and fields
+    not_secrets: tuple[str, ...] = ()  # names that only look secret
+    keep_env: tuple[str, ...] = ()  # secret variables that keep their real value at replay, for `allow`
+
+    env: Mapping[str, str] = field(default_factory=dict)
+    state_env: tuple[str, ...] = ()
+    share: tuple[str, ...] = ()  # paths under the real HOME that every case sees
+    timeout: float = 120.0  # real seconds for one case
+    isolation: Isolation | None = None  # default: a process for each case, forked where that is safe
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """How to run cases. None of it changes a result."""
+
+    jobs: int | None = None
+    isolation: Isolation | None = None
+    progress: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One of the matching rule's notes, with what a person needs to act on it."""
+
+    note: Note
+    engine: str  # for `escaped`, the address that was tried
+    message: str
+    recorded: Json = None  # for `request_changed`: both requests, as data that the comparator can diff
+    requested: Json = None
+
+
+@dataclass(frozen=True, slots=True)
+class CallSummary:
+    engine: str
+    request: str  # "GET https://…"
+    outcome: str  # "200", "timeout", "abandoned", "not recorded"…
+    size: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """What one case did. Secrets are already out of it."""
+
+    case: str
+    output: Json = None  # plain JSON values, NaN and infinities included; `ignore` is not yet applied
+    has_output: bool = (
+        True  # false after an error, with no cassette, and where an outputs file lacks the case
+    )
+    view: Json = None  # what the suite's `view` made of the output
+    error: str | None = None  # one line, then the traceback where there is one
+    stale: str | None = None  # why the cassette does not cover this run
+    findings: tuple[Finding, ...] = ()
+    calls: tuple[CallSummary, ...] = ()  # by engine, in an order that thread timing does not change
+    recorded_at: str | None = None  # ISO 8601, UTC
+    cassette_digest: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """One assert, applied."""
+
+    text: str
+    op: str
+    passed: bool
+    why: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What the cascade made of one output."""
+
+    status: Status
+    score: float | None = None  # only where a tier decided
+    decided_by: str | None = None  # wikieval's name for the tier, such as "tier1-asserts"
+    model: str | None = None  # scores compare only within one tier and model
+    checks: tuple[Check, ...] = ()
+    notes: tuple[str, ...] = ()
