@@ -1,0 +1,104 @@
+"""The cascade: asserts, else similarity, else the judge. It reads stored scores and uses no model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalkit.grade import cascade_settings, scores, similarity
+from evalkit.grade.asserts import Asserts
+from evalkit.grade.jsontext import as_text
+from evalkit.model import Case, Decision, Json, Run, Suite
+
+ASSERTS = "tier1-asserts"
+LEXICAL = "tier2-lexical-difflib"
+EMBEDDING = "tier2-embedding"
+JUDGE = "tier3-judge"
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """What a model must be asked about one output."""
+
+    key: str
+    tier: str
+    model: str
+    case: Case
+    output: str
+
+
+class Cascade:
+    def __init__(self, suite: Suite) -> None:
+        self.suite = suite
+        self.settings = cascade_settings.parse(suite.cascade, f"suite {suite.name}")
+        self._asserts = Asserts(suite)
+
+    @cached_property
+    def stored(self) -> dict[str, scores.Score]:
+        return scores.load(scores.path_of(self.suite))
+
+    def decide(self, case: Case, run: Run) -> Decision | None:
+        """None for a pipeline case that asks nothing of the cascade."""
+        if not (case.asserts or case.expected is not None or case.rubric or case.is_page):
+            return None
+        if not self._has_output(run):
+            return Decision("no-output")
+        if case.asserts:
+            checks = self._asserts.check(case, run.output)
+            passed = all(check.passed for check in checks)
+            return Decision("pass" if passed else "fail", float(passed), ASSERTS, checks=checks)
+        if self._similarity(case) == "difflib":
+            score = similarity.lexical(as_text(run.output), case.expected or "")
+            return _against(self.settings.embedding.threshold, score, LEXICAL)
+        return self._from_stored(case, self.question(case, run))
+
+    def question(self, case: Case, run: Run) -> Question | None:
+        """None where no model has a say in this case."""
+        provider = self._similarity(case)
+        if case.asserts or provider == "difflib" or not self._has_output(run):
+            return None
+        judge, output = self.settings.judge, as_text(run.output)
+        ingredients: list[Json]
+        if provider != "none":
+            tier, model = EMBEDDING, self.settings.embedding.model
+            ingredients = [provider, case.expected]
+        elif judge.enabled and (case.rubric or case.expected):
+            tier, model = JUDGE, judge.model
+            temperature = None if judge.temperature is None else float(judge.temperature)
+            ingredients = [judge.provider, judge.max_tokens, judge.thinking, temperature, judge.json_mode]
+            ingredients += [judge.rubric_prompt, case.input, case.expected, case.rubric]
+        else:
+            return None
+        return Question(scores.key_of([tier, model, output, *ingredients]), tier, model, case, output)
+
+    def _has_output(self, run: Run) -> bool:
+        # In an outputs file, null is how a producer says that it has no answer.
+        return run.has_output and not (
+            run.output is None and self.suite.target is None and not self.suite.command
+        )
+
+    def _similarity(self, case: Case) -> str:
+        return self.settings.embedding.provider if case.expected else "none"
+
+    def _from_stored(self, case: Case, question: Question | None) -> Decision:
+        why = "embedding.backend is not set" if case.expected else "there is no expected answer"
+        skipped = () if question and question.tier == EMBEDDING else (f"similarity skipped: {why}",)
+        if question is None:
+            can_judge = case.rubric or case.expected
+            note = "judge.enabled is not true" if can_judge else "there is no rubric to judge by"
+            return Decision("needs-judge", None, JUDGE, notes=(*skipped, note))
+        tier, model, stored = question.tier, question.model, self.stored.get(question.key)
+        if stored is None:
+            note = f"no stored score from {model} for this output and these settings. Run: evalkit judge"
+        elif tier == EMBEDDING:
+            return _against(self.settings.embedding.threshold, stored.score, tier, model)
+        elif self.settings.verified:
+            return _against(self.settings.judge.pass_threshold, stored.score, tier, model, stored.reason)
+        else:
+            note = f"{model} scored {stored.score:g}, which counts once verified is true: {stored.reason}"
+        return Decision("needs-judge", None, tier, model, notes=(*skipped, note))
+
+
+def _against(threshold: float, score: float, tier: str, model: str | None = None, why: str = "") -> Decision:
+    passed = score >= threshold
+    note = f"{score:g} {'reaches' if passed else 'is below'} the threshold {threshold:g}"
+    notes = (f"{note}: {why}" if why else note,)
+    return Decision("pass" if passed else "fail", float(score), tier, model, notes=notes)
