@@ -11,6 +11,7 @@ from evalkit.errors import EvalkitError
 
 MAX_DEPTH = 200
 MAX_ALIASED_NODES = 1_000_000
+_TEXT_TAGS = ("tag:yaml.org,2002:str", "tag:yaml.org,2002:timestamp")
 
 
 class Plain(str):
@@ -24,11 +25,14 @@ class Mapping(dict[str, Any]):
     line: int
 
 
-def load(text: str, source: str, first_line: int = 1) -> Any:
-    """The one document in `text`, or None where it has none. `source` names the file in errors."""
+def load(text: str, source: str, first_line: int = 1, *, by_hand: bool = False) -> Any:
+    """The one document in `text`, or None where it has none. `source` names the file in errors.
+
+    In a file written `by_hand`, `<<` merges mappings, and a tag is refused: it would swallow `!word`.
+    """
     parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        return _build(parser(text).get_event, source, first_line)
+        return _build(parser(text).get_event, source, first_line, by_hand)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line, problem = (mark.line if mark else 0), error.problem
@@ -37,7 +41,7 @@ def load(text: str, source: str, first_line: int = 1) -> Any:
     raise EvalkitError(f"{source}:{first_line + line}: not valid YAML: {problem}")
 
 
-def _build(next_event: Any, source: str, first_line: int) -> Any:
+def _build(next_event: Any, source: str, first_line: int, by_hand: bool) -> Any:
     def refuse(problem: str) -> EvalkitError:
         return EvalkitError(f"{source}:{first_line + event.start_mark.line}: {problem}")
 
@@ -51,6 +55,8 @@ def _build(next_event: Any, source: str, first_line: int) -> Any:
     while (kind := type(event := next_event())) is not yaml.StreamEndEvent:
         if kind is yaml.ScalarEvent:
             node = event.value if event.style or event.tag else Plain(event.value)
+            if event.tag and by_hand and event.tag not in _TEXT_TAGS:
+                raise refuse(f"YAML takes {event.tag} for a tag. Put quotes around text that starts with !.")
             if event.anchor:
                 anchors[event.anchor] = node, 1
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
@@ -64,6 +70,8 @@ def _build(next_event: Any, source: str, first_line: int) -> Any:
             continue
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             node = parent
+            if by_hand and kind is yaml.MappingEndEvent and "<<" in node and not _merge(node):
+                raise refuse("<< must name a mapping, or a list of mappings")
             parent, key, anchor, before = stack.pop()
             if anchor:
                 anchors[anchor] = node, nodes - before + 1
@@ -90,3 +98,13 @@ def _build(next_event: Any, source: str, first_line: int) -> Any:
         else:
             key = node
     return documents[0] if documents else None
+
+
+def _merge(node: Mapping) -> bool:
+    merged = node.pop("<<")
+    for defaults in merged if type(merged) is list else [merged]:
+        if type(defaults) is not Mapping:
+            return False
+        for key, value in defaults.items():
+            node.setdefault(key, value)
+    return True

@@ -1,0 +1,46 @@
+"""Settings and case files, into suites."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from evalkit.errors import EvalkitError
+from evalkit.model import Case, Suite
+from evalkit.project import settings
+from evalkit.project.cases import load_cases
+from evalkit.project.qrels import with_labels
+from evalkit.project.wording import suggest
+
+
+def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suite]:
+    """The named suites (default: all) of the project at or above `root`, with all their cases."""
+    declared = settings.read(settings.find(Path(root or ".").resolve()))
+    suites = []
+    for name in dict.fromkeys(names or declared):
+        if name not in declared:
+            raise EvalkitError(f"there is no suite {name!r}. {suggest(name, declared)}")
+        suite, qrels = declared[name]
+        cases = load_cases(suite.goldens, suite.measures)
+        suites.append(replace(suite, cases=with_labels(cases, qrels) if qrels else cases))
+    return suites
+
+
+def select(
+    suites: Sequence[Suite], ids: Sequence[str], also: Mapping[str, Collection[str]] = {}
+) -> list[tuple[Suite, tuple[Case, ...]]]:
+    """The cases that `--case` picks, or all. `also` has each suite's ids that are only in its baseline.
+
+    A suite that has none of `ids` is left out.
+    """
+    if not ids:
+        return [(suite, suite.cases) for suite in suites]
+    wanted, known, selected = set(ids), set[str](), []
+    for suite in suites:
+        own = {case.id for case in suite.cases}.union(also.get(suite.name, ()))
+        known |= own
+        if own & wanted:
+            selected.append((suite, tuple(case for case in suite.cases if case.id in wanted)))
+    for name in ids:
+        if name not in known:
+            raise EvalkitError(f"there is no case {name!r}. {suggest(name, sorted(known))}".strip())
+    return selected

@@ -1,0 +1,105 @@
+"""A folder of case files and Markdown goldens, into cases."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from evalkit import files
+from evalkit.errors import EvalkitError
+from evalkit.model import Case, Suite
+from evalkit.project import ids, records
+from evalkit.project.fields import to_case
+from evalkit.project.pages import iter_pages
+from evalkit.project.reading import error_at
+from evalkit.project.wording import Invalid, brief
+
+_YAML = (".yaml", ".yml")
+
+
+def load_cases(folder: Path, measures: Sequence[str] = ()) -> tuple[Case, ...]:
+    """Every case in `folder`; none if it does not exist. Limits may name `measures`."""
+    found = list(_read(folder, measures))
+    places: dict[str, tuple[Path, int]] = {}
+    for case, path, line in found:
+        if case.id in places:
+            raise _repeated(f"the id {brief(case.id)}", path, line, *places[case.id])
+        if case.id:
+            places[case.id] = path, line
+    cases, twins = [], dict[str, int]()
+    for case, path, line in found:
+        if not case.id:
+            name = ids.default_id(case.input, places)
+            twins[name] = twins.get(name, 0) + 1  # the same input again, with other asserts or labels
+            case = replace(case, id=ids.unused(name if twins[name] == 1 else f"{name}-{twins[name]}", places))
+            places[case.id] = path, line
+        cases.append(case)
+    return tuple(cases)
+
+
+def add_cases(suite: Suite, queries: Sequence[str]) -> tuple[Suite, list[str]]:
+    """Appends a case for each query that has none. Returns the suite as it now is, and the queries' ids."""
+    from evalkit.project.appending import append_cases
+
+    for query in queries:
+        if not query.strip() or any("\ud800" <= char <= "\udfff" for char in query):
+            raise EvalkitError(f"a query must be UTF-8 text that is not empty, not {brief(query)}")
+    with files.locked(suite.goldens):
+        cases = load_cases(suite.goldens, suite.measures)
+        taken = {case.id for case in cases}
+        by_input = {case.input: case.id for case in reversed(cases) if isinstance(case.input, str)}
+        new = {}
+        for query in queries:
+            if query not in by_input:
+                # This id is written down, so it needs no hash to stay the same.
+                name = by_input[query] = ids.unused(ids.slug(query), taken)
+                taken.add(name)
+                new[name] = query
+        if new:
+            existing = [path for path in _case_files(suite.goldens) if path.suffix.lower() in _YAML]
+            append_cases(existing[0] if existing else suite.goldens / "cases.yaml", new)
+            cases = load_cases(suite.goldens, suite.measures)
+    labelled = {case.id: case.relevant for case in suite.cases}  # qrels were merged into these
+    cases = tuple(replace(case, relevant=labelled.get(case.id) or case.relevant) for case in cases)
+    return replace(suite, cases=cases), list(dict.fromkeys(by_input[query] for query in queries))
+
+
+def _read(folder: Path, measures: Sequence[str]) -> Iterator[tuple[Case, Path, int]]:
+    try:
+        for path in _case_files(folder):
+            for line, record in _records(path, measures):
+                case = to_case(record, path, measures)
+                if case.input is None and not case.id:
+                    raise Invalid("this case has neither an `input` nor an `id`")
+                yield case, path, line
+        for page in iter_pages(folder):
+            path, line = page.path, page.front.line
+            yield to_case(_own_fields(page.front), path, measures, path.name[:-3]), path, line
+    except Invalid as problem:
+        raise error_at(path, line, problem) from None
+
+
+def _case_files(folder: Path) -> list[Path]:
+    suffixes = (*_YAML, ".jsonl", ".json", ".csv", ".tsv")
+    found = {path: path.suffix.lower() for path in sorted(folder.glob("[Cc][Aa][Ss][Ee][Ss].*"))}
+    return [path for suffix in suffixes for path in found if path.name.lower() == f"cases{suffix}"]
+
+
+def _records(path: Path, measures: Sequence[str]) -> records.Records:
+    if path.suffix.lower() in (".csv", ".tsv"):
+        from evalkit.project.sheet import from_csv
+
+        return from_csv(path, measures)
+    return records.from_yaml(path) if path.suffix.lower() in _YAML else records.from_json(path)
+
+
+def _own_fields(front: dict[str, Any]) -> dict[str, Any]:
+    """A wiki may have a `limit: 10` or `relevant: yes` of its own."""
+    for name in ("limit", "relevant"):
+        if isinstance(front.get(name), str):
+            del front[name]
+    return front
+
+
+def _repeated(what: str, path: Path, line: int, first: Path, first_line: int) -> EvalkitError:
+    return error_at(path, line, f"{what} is also used at {files.shown(first)}:{first_line}. Change one.")

@@ -1,0 +1,158 @@
+"""One record of a case file, in whatever format, into a Case."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalkit.model import Case, Json
+from evalkit.project.wording import Invalid, brief, suggest
+from evalkit.yamlread import Plain
+
+METRICS = ("kept", "bytes", "ndcg", "mrr", "score")
+MAX_GRADE = 100  # nDCG's gain is 2^grade
+
+_NULL = ("", "~", "null", "Null", "NULL")
+# The words on which every version of YAML agrees. `no`, `on` and their kin stay text.
+_WORDS = {
+    **dict.fromkeys(_NULL),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,999})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_TAKES_TEXT = ("contains", "icontains", "starts-with", "regex")
+
+
+def to_case(record: Mapping[str, Any], source: Path, measures: Sequence[str], default_id: str = "") -> Case:
+    """The id is empty where neither the record nor the caller has one."""
+    get = record.get
+    given = get("input")
+    return Case(
+        id=_id(get("id")) or default_id,
+        input=None if _blank(given) else str(given) if isinstance(given, str) else typed(given),
+        relevant=None if _null(value := get("relevant")) else _labels(value) or None,
+        limit={} if _null(value := get("limit")) else _limits(value, measures),
+        asserts=() if _null(value := get("asserts")) else _asserts(value),
+        expected=None if _blank(value := get("expected")) else _text(value),
+        rubric=None if _null(value := get("rubric")) else _text(value),
+        source=source,
+    )
+
+
+def typed(node: Any) -> Json:
+    """Plain data, in which unquoted numbers, true, false and null are what JSON would make of them."""
+    if isinstance(node, dict):
+        return {str(key): typed(value) for key, value in node.items()}
+    if isinstance(node, list):
+        return [typed(item) for item in node]
+    if type(node) is not Plain:
+        return node
+    if node in _WORDS:
+        return _WORDS[node]
+    if number := _JSON_NUMBER.fullmatch(node):
+        if not number.lastindex:
+            return int(node)
+        if math.isfinite(float(node)):
+            return float(node)
+    return str(node)
+
+
+def grade(value: object) -> int:
+    whole = re.fullmatch(r"([-+]?[0-9]{1,3})(?:[.,]00?)?", str(value).strip())
+    if not whole or abs(int(whole[1])) > MAX_GRADE:
+        raise Invalid(f"a grade must be a whole number up to {MAX_GRADE}, not {brief(value)}")
+    return int(whole[1])
+
+
+def _blank(value: object) -> bool:
+    return value is None or (type(value) is Plain and not value)
+
+
+def _null(value: object) -> bool:
+    return value is None or (type(value) is Plain and value in _NULL)
+
+
+def _text(value: object) -> str:
+    return str(value) if isinstance(value, str) else json.dumps(typed(value), ensure_ascii=False)
+
+
+def _id(value: object) -> str:
+    if _blank(value):
+        return ""
+    if not isinstance(value, str) and type(value) is not int:
+        raise Invalid(f"an id must be text, not {brief(value)}. Put quotes around it.")
+    if not str(value).strip() or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", str(value)):
+        raise Invalid(f"an id must be one line of visible text, not {brief(value)}")
+    return str(value)
+
+
+def _labels(value: Any) -> dict[str, int]:
+    if isinstance(value, dict):
+        return {str(key): grade(each) for key, each in value.items()}
+    keys = value if isinstance(value, list) else [value]
+    # Text such as "a, b" or "a=3" could be one key or several, with or without grades.
+    unclear = isinstance(value, str) and re.search(r"[\s,;|]|[=:][0-9]$|^$", value)
+    if unclear or not all(isinstance(key, str) or type(key) is int for key in keys):
+        raise Invalid("write `relevant` as {key: grade, key: grade}, or as [key, key] for grade 1")
+    return dict.fromkeys(map(str, keys), 1)
+
+
+def _limits(value: object, measures: Sequence[str]) -> dict[str, float]:
+    if not isinstance(value, dict):
+        raise Invalid(f"`limit` must be a mapping such as {{min_kept: 5}}, not {brief(value)}")
+    known = limit_names(measures)
+    for name in value:
+        if name not in known:
+            raise Invalid(
+                f"unknown limit {brief(name)}. {suggest(name, known)}"
+                " A limit on any other metric needs it in the suite's `measures`."
+            )
+    return {str(name): _bound(name, bound) for name, bound in value.items()}
+
+
+def limit_names(measures: Sequence[str]) -> list[str]:
+    return [f"{side}_{metric}" for metric in (*METRICS, *measures) for side in ("min", "max")]
+
+
+def _bound(name: str, value: object) -> float:
+    text = str(value).strip()
+    counts = name[4:] in ("kept", "bytes")
+    if (
+        isinstance(value, str)
+        and re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text)
+        and (counts or "," in text)
+    ):
+        raise Invalid(f"{name} is {text}, which may be thousands or decimals. Write it with no separator.")
+    try:
+        number = float(text.replace(",", "."))  # a decimal comma, as spreadsheets save in much of the world
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise Invalid(f"{name} must be a plain number, not {brief(value)}")
+    return int(number) if counts and number.is_integer() else number
+
+
+def _asserts(value: Any) -> tuple[str, ...]:
+    if isinstance(value, dict):
+        value = [{op: argument} for op, argument in value.items()]
+    items = value if isinstance(value, list) else [value]
+    return tuple([str(item) if isinstance(item, str) else _assert(item) for item in items])
+
+
+def _assert(item: object) -> str:
+    """`- contains: foo`, which YAML takes for a mapping, as the text `contains:foo`."""
+    if not isinstance(item, dict) or len(item) != 1:
+        raise Invalid("write each assert as one operator and its argument, such as 'contains:foo'")
+    ((op, argument),) = item.items()
+    if ":" in op:  # the colon that YAML split at was inside the argument
+        if not isinstance(argument, str):
+            raise Invalid(f"put quotes around the assert that starts with {brief(op)}")
+        return f"{op}: {argument}" if argument else f"{op}:"
+    base = op.removeprefix("not-")
+    if isinstance(argument, dict | list) and base in _TAKES_TEXT:
+        raise Invalid(f"{op} takes text, but was given {brief(argument)}. Put quotes around the argument.")
+    if isinstance(argument, list) and base in ("contains-any", "contains-all"):
+        argument = [str(each) if isinstance(each, str) else each for each in argument]  # 1.10 is not 1.1
+    return f"{op}:{_text(argument)}"

@@ -1,0 +1,90 @@
+"""A file of bounded size as text, and JSON that every reader would take the same way."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from evalkit import files
+from evalkit.errors import EvalkitError
+from evalkit.model import Json
+from evalkit.project.wording import Invalid, brief
+from evalkit.yamlread import MAX_DEPTH
+
+MAX_FILE_MB = 256
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+
+
+def read_text(path: Path, max_mb: int = MAX_FILE_MB) -> str:
+    with suppress(OSError):  # reading will say what is wrong
+        if path.stat().st_size > max_mb << 20:
+            raise EvalkitError(f"{files.shown(path)}: the file is larger than {max_mb} MB. Split it up.")
+    return files.read_text(path)
+
+
+def error_at(path: Path, line: int, problem: object) -> EvalkitError:
+    return EvalkitError(f"{files.shown(path)}:{line}: {problem}")
+
+
+def json_lines(path: Path) -> Iterator[tuple[int, Json]]:
+    # Not splitlines(): U+2028 and its kin may stand raw inside a JSON string.
+    for line, text in enumerate(read_text(path).split("\n"), 1):
+        if text.strip():
+            yield line, parse_json(text, path, line)
+
+
+def parse_json(text: str, path: Path, line: int = 1) -> Json:
+    try:
+        value = _decoder.decode(text)
+    except json.JSONDecodeError as error:
+        problem = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
+        if error.msg == "Extra data":
+            problem += " A .json file holds one value, and a .jsonl file one value a line."
+        raise error_at(path, line + error.lineno - 1, problem) from None
+    except _Repeated as error:
+        problem = f"the key {brief(error.args[0])} is given twice. Keep one."
+        raise error_at(path, line + _line_of_repeat(text), problem) from None
+    except RecursionError:
+        raise error_at(path, line, _TOO_DEEP) from None
+    except ValueError:
+        raise error_at(path, line, "a number has too many digits. Put quotes around it.") from None
+    level = [value] if len(text) > 2 * MAX_DEPTH else []
+    for _ in range(MAX_DEPTH + 1):
+        level = [each for each in level if type(each) is dict or type(each) is list]
+        if not level:
+            return value
+        level = [item for each in level for item in (each.values() if type(each) is dict else each)]
+    raise error_at(path, line, _TOO_DEEP)
+
+
+class _Repeated(Invalid):
+    pass
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise _Repeated(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return mapping
+
+
+_decoder = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def _line_of_repeat(text: str) -> int:
+    """Line breaks before the first repeated key. The decoder's hook is not told where it is."""
+    import re
+
+    open_objects: list[set[str]] = []
+    for token in re.finditer(r'[{}]|("(?:[^"\\]++|\\.)*+")(\s*:)?', text):
+        if token[0] == "{":
+            open_objects.append(set())
+        elif token[0] == "}":
+            open_objects.pop()
+        elif token[2]:
+            if (key := json.loads(token[1])) in open_objects[-1]:
+                return text.count("\n", 0, token.start())
+            open_objects[-1].add(key)
+    return 0
