@@ -3,6 +3,7 @@
 Built straight from libyaml's events, which is several times faster than PyYAML's loaders.
 """
 
+import re
 from typing import Any
 
 import yaml
@@ -11,11 +12,18 @@ from evalkit.errors import EvalkitError
 
 MAX_DEPTH = 200
 MAX_ALIASED_NODES = 1_000_000
+_HASH_WORD = re.compile(r" #\w")
 _TEXT_TAGS = ("tag:yaml.org,2002:str", "tag:yaml.org,2002:timestamp")
 
 
 class Plain(str):
     """A scalar written without quotes: the only kind that may stand for a number, a boolean or null."""
+
+    __slots__ = ()
+
+
+class Cut(Plain):
+    """In a file written by hand, one that ends at a `#word`, which may have been meant as more of it."""
 
     __slots__ = ()
 
@@ -31,39 +39,56 @@ def load(text: str, source: str, first_line: int = 1, *, by_hand: bool = False) 
     In a file written `by_hand`, `<<` merges mappings, and a tag is refused: it would swallow `!word`.
     """
     parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    cuts = {found.start() for found in _HASH_WORD.finditer(text)} if by_hand else None
     try:
-        return _build(parser(text).get_event, source, first_line, by_hand)
+        return _build(parser(text).get_event, source, first_line, cuts)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line, problem = (mark.line if mark else 0), error.problem
     except yaml.reader.ReaderError as error:
         line, problem = text.encode().count(b"\n", 0, error.position), error.reason
-    raise EvalkitError(f"{source}:{first_line + line}: not valid YAML: {problem}")
+    mend = _mend("".join(text.split("\n")[max(line - 1, 0) : line + 1])) if by_hand else ""
+    raise EvalkitError(f"{source}:{first_line + line}: not valid YAML: {problem}{mend}")
 
 
-def _build(next_event: Any, source: str, first_line: int, by_hand: bool) -> Any:
+def _mend(near: str) -> str:
+    if "\xa0" in near:
+        return ". There is a no-break space here: retype it as a plain one."
+    if "\t" in near:
+        return ". Indent with spaces, not tabs."
+    if "```" in near:
+        return ". Remove the ``` line."
+    return ". Check the indentation, and put 'single quotes' around text with punctuation or backslashes."
+
+
+def _build(next_event: Any, source: str, first_line: int, cuts: set[int] | None) -> Any:
     def refuse(problem: str) -> EvalkitError:
         return EvalkitError(f"{source}:{first_line + event.start_mark.line}: {problem}")
 
+    by_hand = cuts is not None
     documents: list[Any] = []
     parent: Any = documents
     key: str | None = None
-    stack: list[tuple[Any, str | None, str | None, int]] = []
-    anchors: dict[str, tuple[Any, int]] = {}
-    nodes = aliased = 0
+    stack: list[tuple[Any, str | None, str | None, int, int]] = []
+    anchors: dict[str, tuple[Any, int, int]] = {}  # the node, its size and its height
+    nodes = aliased = deepest = 0
     node: Any
     while (kind := type(event := next_event())) is not yaml.StreamEndEvent:
         if kind is yaml.ScalarEvent:
             node = event.value if event.style or event.tag else Plain(event.value)
             if event.tag and by_hand and event.tag not in _TEXT_TAGS:
                 raise refuse(f"YAML takes {event.tag} for a tag. Put quotes around text that starts with !.")
+            if cuts and type(node) is Plain and event.end_mark.index in cuts:
+                node = Cut(node)
+            size = len(node) >> 7  # long text counts as many values
+            nodes += size
             if event.anchor:
-                anchors[event.anchor] = node, 1
+                anchors[event.anchor] = node, size + 1, 0
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(stack) == MAX_DEPTH:
                 raise refuse(f"nested more than {MAX_DEPTH} levels deep")
-            stack.append((parent, key, event.anchor, nodes))
-            parent, key = [], None
+            stack.append((parent, key, event.anchor, nodes, deepest))
+            parent, key, deepest = [], None, len(stack)
             if kind is yaml.MappingStartEvent:
                 parent = Mapping()
                 parent.line = first_line + event.start_mark.line
@@ -72,13 +97,16 @@ def _build(next_event: Any, source: str, first_line: int, by_hand: bool) -> Any:
             node = parent
             if by_hand and kind is yaml.MappingEndEvent and "<<" in node and not _merge(node):
                 raise refuse("<< must name a mapping, or a list of mappings")
-            parent, key, anchor, before = stack.pop()
+            parent, key, anchor, before, outer = stack.pop()
             if anchor:
-                anchors[anchor] = node, nodes - before + 1
+                anchors[anchor] = node, nodes - before + 1, deepest - len(stack)
+            deepest = max(deepest, outer)
         elif kind is yaml.AliasEvent:
             if event.anchor not in anchors:
                 raise refuse(f"*{event.anchor} names no anchor. Put quotes around text that starts with *.")
-            node, size = anchors[event.anchor]
+            node, size, height = anchors[event.anchor]
+            if (deepest := max(deepest, len(stack) + height)) > MAX_DEPTH:
+                raise refuse(f"nested more than {MAX_DEPTH} levels deep")
             nodes, aliased = nodes + size, aliased + size
             if aliased > MAX_ALIASED_NODES:
                 raise refuse(f"aliases expand to more than {MAX_ALIASED_NODES:,} values")

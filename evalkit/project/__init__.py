@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
+from evalkit.files import shown
 from evalkit.model import Case, Suite
 from evalkit.project import settings
 from evalkit.project.cases import load_cases
@@ -14,7 +15,9 @@ from evalkit.project.wording import suggest
 
 def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suite]:
     """The named suites (default: all) of the project at or above `root`, with all their cases."""
-    declared = settings.read(settings.find(Path(root or ".").resolve()))
+    path = settings.find(Path(root or ".").resolve())
+    if not (declared := settings.read(path)):
+        raise EvalkitError(f"{shown(path)}: it has no suite. {settings.START}")
     suites = []
     for name in dict.fromkeys(names or declared):
         if name not in declared:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -12,6 +13,7 @@ from evalkit.errors import EvalkitError
 from evalkit.project.records import from_yaml
 
 _BOM = "\ufeff"
+_KEYWORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 
 
 def append_cases(path: Path, inputs: Mapping[str, str]) -> None:
@@ -31,10 +33,10 @@ def append_cases(path: Path, inputs: Mapping[str, str]) -> None:
 
 def _addition(text: str, inputs: Mapping[str, str]) -> tuple[int, str]:
     """Where to insert, and what, in the style of the list that is there."""
-    events = list(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+    events: list[Any] = list(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     at, indent = len(text), ""
-    if len(events) > 2 and isinstance(start := events[2], yaml.SequenceStartEvent):
-        last, end = events[-4:-2]
+    if any(isinstance(event, yaml.SequenceStartEvent) for event in events[:3]):
+        start, last, end = events[2], events[-4], events[-3]
         if start.flow_style:
             items = [f'\n  {{"id": {_quoted(name)}, "input": {_quoted(inputs[name])}}}' for name in inputs]
             return last.end_mark.index, "," * (last is not start) + ",".join(items)
@@ -49,9 +51,6 @@ def _scalar(text: str) -> str:
         r"[\d._eE+-]+$|0[xob]", text
     )
     return text if simple and text.lower() not in _KEYWORDS else _quoted(text)
-
-
-_KEYWORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 
 
 def _quoted(text: str) -> str:

@@ -23,7 +23,8 @@ def load_cases(folder: Path, measures: Sequence[str] = ()) -> tuple[Case, ...]:
     places: dict[str, tuple[Path, int]] = {}
     for case, path, line in found:
         if case.id in places:
-            raise _repeated(f"the id {brief(case.id)}", path, line, *places[case.id])
+            first = f"{files.shown(places[case.id][0])}:{places[case.id][1]}"
+            raise error_at(path, line, f"the id {brief(case.id)} is also used at {first}. Change one.")
         if case.id:
             places[case.id] = path, line
     cases, twins = [], dict[str, int]()
@@ -99,7 +100,3 @@ def _own_fields(front: dict[str, Any]) -> dict[str, Any]:
         if isinstance(front.get(name), str):
             del front[name]
     return front
-
-
-def _repeated(what: str, path: Path, line: int, first: Path, first_line: int) -> EvalkitError:
-    return error_at(path, line, f"{what} is also used at {files.shown(first)}:{first_line}. Change one.")

@@ -9,7 +9,7 @@ from typing import Any
 
 from evalkit.model import Case, Json
 from evalkit.project.wording import Invalid, brief, suggest
-from evalkit.yamlread import Plain
+from evalkit.yamlread import Cut, Plain
 
 METRICS = ("kept", "bytes", "ndcg", "mrr", "score")
 MAX_GRADE = 100  # nDCG's gain is 2^grade
@@ -31,7 +31,7 @@ def to_case(record: Mapping[str, Any], source: Path, measures: Sequence[str], de
     given = get("input")
     return Case(
         id=_id(get("id")) or default_id,
-        input=None if _blank(given) else str(given) if isinstance(given, str) else typed(given),
+        input=None if _blank(given) else _text(given) if isinstance(given, str) else typed(given),
         relevant=None if _null(value := get("relevant")) else _labels(value) or None,
         limit={} if _null(value := get("limit")) else _limits(value, measures),
         asserts=() if _null(value := get("asserts")) else _asserts(value),
@@ -47,23 +47,31 @@ def typed(node: Any) -> Json:
         return {str(key): typed(value) for key, value in node.items()}
     if isinstance(node, list):
         return [typed(item) for item in node]
-    if type(node) is not Plain:
+    if not isinstance(node, Plain):
         return node
-    if node in _WORDS:
+    if node in _WORDS and (node or type(node) is Plain):
         return _WORDS[node]
     if number := _JSON_NUMBER.fullmatch(node):
         if not number.lastindex:
             return int(node)
         if math.isfinite(float(node)):
             return float(node)
-    return str(node)
+    return _text(node)
 
 
 def grade(value: object) -> int:
-    whole = re.fullmatch(r"([-+]?[0-9]{1,3})(?:[.,]00?)?", str(value).strip())
-    if not whole or abs(int(whole[1])) > MAX_GRADE:
+    number = _number(value)
+    if not number.is_integer() or abs(number) > MAX_GRADE:
         raise Invalid(f"a grade must be a whole number up to {MAX_GRADE}, not {brief(value)}")
-    return int(whole[1])
+    return int(number)
+
+
+def _number(value: object) -> float:
+    """NaN for anything else. A comma is a decimal one, as spreadsheets save in much of the world."""
+    try:
+        return float(str(value).replace(",", ".")) if isinstance(value, str | int | float) else math.nan
+    except ValueError:
+        return math.nan
 
 
 def _blank(value: object) -> bool:
@@ -71,10 +79,15 @@ def _blank(value: object) -> bool:
 
 
 def _null(value: object) -> bool:
-    return value is None or (type(value) is Plain and value in _NULL)
+    return value is None or (isinstance(value, Plain) and value in _NULL)
 
 
 def _text(value: object) -> str:
+    if type(value) is Cut:
+        raise Invalid(
+            f"YAML ends {brief(value)} at the # after it. Put quotes around the whole text,"
+            " or, if that is a comment, a space after the #."
+        )
     return str(value) if isinstance(value, str) else json.dumps(typed(value), ensure_ascii=False)
 
 
@@ -117,19 +130,11 @@ def limit_names(measures: Sequence[str]) -> list[str]:
 
 
 def _bound(name: str, value: object) -> float:
-    text = str(value).strip()
     counts = name[4:] in ("kept", "bytes")
-    if (
-        isinstance(value, str)
-        and re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text)
-        and (counts or "," in text)
-    ):
-        raise Invalid(f"{name} is {text}, which may be thousands or decimals. Write it with no separator.")
-    try:
-        number = float(text.replace(",", "."))  # a decimal comma, as spreadsheets save in much of the world
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
+    grouped = isinstance(value, str) and re.fullmatch(r"[1-9][0-9]{0,2}([.,])[0-9]{3}", value)
+    if grouped and (counts or grouped[1] == ","):
+        raise Invalid(f"{name} is {value}, which may be thousands or decimals. Write it with no separator.")
+    if not math.isfinite(number := _number(value)):
         raise Invalid(f"{name} must be a plain number, not {brief(value)}")
     return int(number) if counts and number.is_integer() else number
 
@@ -138,7 +143,7 @@ def _asserts(value: Any) -> tuple[str, ...]:
     if isinstance(value, dict):
         value = [{op: argument} for op, argument in value.items()]
     items = value if isinstance(value, list) else [value]
-    return tuple([str(item) if isinstance(item, str) else _assert(item) for item in items])
+    return tuple([_text(item) if isinstance(item, str) else _assert(item) for item in items])
 
 
 def _assert(item: object) -> str:
@@ -149,10 +154,10 @@ def _assert(item: object) -> str:
     if ":" in op:  # the colon that YAML split at was inside the argument
         if not isinstance(argument, str):
             raise Invalid(f"put quotes around the assert that starts with {brief(op)}")
-        return f"{op}: {argument}" if argument else f"{op}:"
+        return f"{op}: {text}" if (text := _text(argument)) else f"{op}:"
     base = op.removeprefix("not-")
     if isinstance(argument, dict | list) and base in _TAKES_TEXT:
         raise Invalid(f"{op} takes text, but was given {brief(argument)}. Put quotes around the argument.")
     if isinstance(argument, list) and base in ("contains-any", "contains-all"):
-        argument = [str(each) if isinstance(each, str) else each for each in argument]  # 1.10 is not 1.1
+        argument = [_text(each) if isinstance(each, str) else each for each in argument]  # 1.10 is not 1.1
     return f"{op}:{_text(argument)}"

@@ -1,16 +1,22 @@
 """Labels kept apart from the cases, in TREC or BEIR form."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.model import Case
+from evalkit.project import table
 from evalkit.project.fields import grade
 from evalkit.project.reading import error_at, read_text
 from evalkit.project.wording import Invalid, brief
 
-_HEADERS = ("score", "grade", "relevance", "rel", "label")
+_COLUMNS = (
+    {"query_id", "qid"},
+    {"corpus_id", "doc_id", "docid", "docno"},
+    {"score", "relevance", "grade", "rel"},
+)
 
 
 def with_labels(cases: tuple[Case, ...], path: Path) -> tuple[Case, ...]:
@@ -34,30 +40,36 @@ def with_labels(cases: tuple[Case, ...], path: Path) -> tuple[Case, ...]:
 
 def read_qrels(path: Path) -> dict[str, dict[str, int]]:
     labels: dict[str, dict[str, int]] = {}
-    width = 0
-    for line, text in enumerate(read_text(path).split("\n"), 1):
-        cells = _cells(text.strip())
-        if not cells or cells[0].startswith("#") or (not labels and cells[-1].lower() in _HEADERS):
-            continue
+    for line, (query, key, text) in _judgments(path):
         try:
-            if len(cells) not in (3, 4):
-                raise Invalid("expected `query 0 document grade` (TREC) or `query document grade` (BEIR)")
-            if len(cells) != (width := width or len(cells)):
-                raise Invalid(f"this line has {len(cells)} columns, but those above it have {width}")
-            query, key, value = cells[0], cells[-2], grade(cells[-1])
-            if labels.setdefault(query, {}).setdefault(key, value) != value:
+            if not query or not key:
+                raise Invalid("a label needs both a query id and a document id")
+            if labels.setdefault(query, {}).setdefault(key, value := grade(text)) != value:
                 raise Invalid(f"{brief(key)} has two grades for the query {brief(query)}. Keep one.")
         except Invalid as problem:
             raise error_at(path, line, problem) from None
     return labels
 
 
-def _cells(text: str) -> list[str]:
-    """BEIR's ids may hold spaces and are quoted as in CSV; TREC's columns have any white space between."""
-    if text.count("\t") != 2 or text.split(None, 2)[1] in ("0", "Q0") and " " in text:
-        cells = text.split()
-    else:
-        cells = [cell.strip() for cell in text.split("\t")]
-    if '"' not in text:
-        return cells
-    return [cell[1:-1].replace('""', '"') if cell[:1] == cell[-1:] == '"' else cell for cell in cells]
+def _judgments(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Query, document and grade: by name under a header, as in BEIR, else by position, as in TREC."""
+    text = read_text(path)
+    rows = table.rows(text, path, lambda names: all(names & column for column in _COLUMNS))
+    if header := next(rows, None):
+        names = [table.column_name(cell.replace('"', "")) for cell in header[1]]
+        found = [[index for index, name in enumerate(names) if name in column] for column in _COLUMNS]
+        if any(len(each) != 1 for each in found):
+            raise error_at(path, header[0], "expected one column each of query-id, corpus-id and score")
+        for line, cells in rows:
+            yield line, [cells[index] if index < len(cells) else "" for (index,) in found]
+        return
+    width = 0
+    for line, row in enumerate(text.split("\n"), 1):
+        if not (cells := row.split()) or cells[0].startswith("#"):
+            continue
+        if len(cells) not in (3, 4) or len(cells) != (width := width or len(cells)):
+            problem = (
+                "expected `query 0 document grade` (TREC), or a header of query-id, corpus-id, score (BEIR)"
+            )
+            raise error_at(path, line, f"{problem}, but this line has {len(cells)} columns")
+        yield line, [cells[0], *cells[-2:]]

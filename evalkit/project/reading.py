@@ -1,6 +1,7 @@
 """A file of bounded size as text, and JSON that every reader would take the same way."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,11 +11,11 @@ from typing import Any
 from evalkit import files
 from evalkit.errors import EvalkitError
 from evalkit.model import Json
-from evalkit.project.wording import Invalid, brief
+from evalkit.project.wording import brief
 from evalkit.yamlread import MAX_DEPTH
 
 MAX_FILE_MB = 256
-_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
 def read_text(path: Path, max_mb: int = MAX_FILE_MB) -> str:
@@ -39,27 +40,34 @@ def parse_json(text: str, path: Path, line: int = 1) -> Json:
     try:
         value = _decoder.decode(text)
     except json.JSONDecodeError as error:
-        problem = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
-        if error.msg == "Extra data":
-            problem += " A .json file holds one value, and a .jsonl file one value a line."
+        rest = error.doc[error.pos :][:20].partition("\n")[0]
+        problem = (
+            f"not valid JSON: {error.msg.removesuffix(' at')} at {brief(rest) if rest else 'the end'}."
+            " JSON has no comments or trailing commas. A .json file holds one value, a .jsonl file one a line."
+        )
         raise error_at(path, line + error.lineno - 1, problem) from None
     except _Repeated as error:
         problem = f"the key {brief(error.args[0])} is given twice. Keep one."
         raise error_at(path, line + _line_of_repeat(text), problem) from None
     except RecursionError:
-        raise error_at(path, line, _TOO_DEEP) from None
+        raise error_at(path, line, TOO_DEEP) from None
     except ValueError:
         raise error_at(path, line, "a number has too many digits. Put quotes around it.") from None
-    level = [value] if len(text) > 2 * MAX_DEPTH else []
+    if len(text) > 2 * MAX_DEPTH and too_deep(value):
+        raise error_at(path, line, TOO_DEEP)
+    return value
+
+
+def too_deep(value: Json) -> bool:
+    level = [value]
     for _ in range(MAX_DEPTH + 1):
-        level = [each for each in level if type(each) is dict or type(each) is list]
-        if not level:
-            return value
+        if not (level := [each for each in level if type(each) is dict or type(each) is list]):
+            return False
         level = [item for each in level for item in (each.values() if type(each) is dict else each)]
-    raise error_at(path, line, _TOO_DEEP)
+    return True
 
 
-class _Repeated(Invalid):
+class _Repeated(Exception):
     pass
 
 
@@ -75,8 +83,6 @@ _decoder = json.JSONDecoder(object_pairs_hook=_object)
 
 def _line_of_repeat(text: str) -> int:
     """Line breaks before the first repeated key. The decoder's hook is not told where it is."""
-    import re
-
     open_objects: list[set[str]] = []
     for token in re.finditer(r'[{}]|("(?:[^"\\]++|\\.)*+")(\s*:)?', text):
         if token[0] == "{":

@@ -12,12 +12,15 @@ from evalkit import schemas
 from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.model import Engine, Function, Suite
-from evalkit.project.reading import error_at, read_text
+from evalkit.project.reading import TOO_DEEP, error_at, read_text, too_deep
 from evalkit.project.validate import Keys, dotted, problems
 from evalkit.project.wording import brief
+from evalkit.yamlread import MAX_DEPTH
 
 MAX_SETTINGS_MB = 1
-_START = "Run: evalkit init MODULE:FUNCTION"
+# tomllib's time and memory grow with the square of a dotted key's length.
+_LONG_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}"""
+START = "Run: evalkit init MODULE:FUNCTION"
 
 
 class Declared(NamedTuple):
@@ -33,7 +36,7 @@ def find(start: Path) -> Path:
         if path := in_folder(folder):
             return path
     raise EvalkitError(
-        f"no evalkit.toml, or pyproject.toml with [tool.evalkit], in {start} or above. {_START}"
+        f"no evalkit.toml, or pyproject.toml with [tool.evalkit], in {start} or above. {START}"
     )
 
 
@@ -54,14 +57,7 @@ def read(path: Path) -> dict[str, Declared]:
     declared = {name: _declare(name, each, path.parent) for name, each in table.get("suites", {}).items()}
     for keys, problem in _clashes([each.suite for each in declared.values()]):
         raise _error(path, keys, problem)
-    if not declared:
-        raise EvalkitError(f"{shown(path)}: it has no suite. {_START}")
     return declared
-
-
-def suite_names(path: Path) -> list[str]:
-    """The suites in a file that may have none."""
-    return list(read(path)) if _table(path) not in ({}, {"suites": {}}) else []
 
 
 def name_problem(name: str) -> str | None:
@@ -81,14 +77,19 @@ def folded(name: object) -> str:
 
 def _table(path: Path) -> Any:
     text = read_text(path, MAX_SETTINGS_MB)
+    deep = EvalkitError(f"{shown(path)}: {TOO_DEEP}")
+    if text.count(".") >= MAX_DEPTH and re.search(_LONG_KEY, text):
+        raise deep
     try:
         table = tomllib.loads(text)
     except RecursionError:
-        raise EvalkitError(f"{shown(path)}: it is nested too deeply") from None
+        raise deep from None
     except ValueError as error:
         problem, _, place = str(error).partition(" (at ")
         line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else text.count("\n") or 1
         raise error_at(path, line, f"not valid TOML: {problem}") from None
+    if too_deep(table):
+        raise deep
     return _lookup(table, _prefix(path))
 
 
@@ -148,7 +149,7 @@ def _error(path: Path, keys: Keys, problem: str) -> EvalkitError:
     header, statement, start = "", "", 1
     for number, line in enumerate(read_text(path).split("\n"), 1):
         statement += line + "\n"
-        if statement != line + "\n" and not any(closer in line for closer in ("]", "}", '"""', "'''")):
+        if number > start and not re.search(r"""[]}"']\s*(#.*)?$""", line):  # it cannot end here
             continue
         is_header = statement.lstrip().startswith("[")
         try:

@@ -15,8 +15,8 @@ def brief(value: object) -> str:
     """A user's value, short and safe for a terminal."""
     if isinstance(value, dict | list):
         return "a mapping" if isinstance(value, dict) else "a list"
-    if isinstance(value, bool):
-        return str(value).lower()
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else str(value).lower()
     return _repr.repr(str(value)) if isinstance(value, str) else str(value)[:80]
 
 

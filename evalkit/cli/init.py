@@ -1,0 +1,23 @@
+"""evalkit init"""
+
+import argparse
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", metavar="MODULE:FUNCTION", help="what to run, such as myapp.search:run")
+    parser.add_argument("--suite", metavar="NAME", help="default: the module's name")
+
+
+def run(args: argparse.Namespace) -> int:
+    from evalkit.api.init import init
+    from evalkit.files import shown
+
+    setup = init(args.target, suite=args.suite)
+    lines = [f"created   {shown(path)}" for path in setup.created]
+    lines += [f"added to  {shown(path)}" for path in setup.extended]
+    print("\n".join(lines) or f"The suite {setup.suite} is set up already.")
+    for note in setup.notes:
+        print(f"note: {note}")
+    print(f"\nPut your queries in {shown(setup.goldens)}/, then record them live and accept the results:")
+    print(f"  evalkit record {setup.suite}\n  evalkit accept {setup.suite}")
+    return 0
