@@ -13,6 +13,8 @@ Isolation: TypeAlias = Literal["fork", "process", "worker"]
 Status: TypeAlias = Literal["pass", "fail", "needs-judge", "no-output"]
 Note: TypeAlias = Literal["not_recorded", "request_changed", "extra_attempts", "unplayed", "escaped"]
 Fault: TypeAlias = Literal["timeout", "refused", "429", "500"]
+Verdict: TypeAlias = Literal["error", "stale", "missing", "regressed", "new", "improved", "changed", "same"]
+Cause: TypeAlias = Literal["cassette", "labels", "input", "outputs", "code"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,3 +160,132 @@ class Decision:
     model: str | None = None  # scores compare only within one tier and model
     checks: tuple[Check, ...] = ()
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A run, graded. It is also one entry of a baseline, where any part may be absent."""
+
+    case: str
+    output: Json = None  # without the suite's `ignore` paths
+    has_output: bool = False
+    metrics: Mapping[str, float] = field(default_factory=dict)  # with `score`, where a tier decided
+    decision: Decision | None = None
+    calls: Mapping[str, int] | None = None  # engine → how many
+    sources: Mapping[str, str] | None = None  # digests of the cassette, labels and input behind it
+
+    @property
+    def status(self) -> Status | None:
+        return self.decision.status if self.decision else None
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A result that both rankings have, at different ranks. Ranks count from 1."""
+
+    key: Json
+    before: int
+    after: int
+
+
+@dataclass(frozen=True, slots=True)
+class FieldChange:
+    key: Json  # the result that holds the field; None outside the ranked list
+    path: str  # from that result, or from the top of the output
+    before: Json
+    after: Json
+    pattern: str  # the `ignore` entry that would drop this field; empty for the whole output
+    kind: Literal["changed", "added", "removed"] = "changed"  # the absent side is None
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    """How two outputs differ. False where they do not."""
+
+    entered: tuple[Json, ...] = ()
+    left: tuple[Json, ...] = ()
+    moved: tuple[Move, ...] = ()
+    fields: tuple[FieldChange, ...] = ()
+    came_from: tuple[int | None, ...] = ()  # for each result now, its rank before; None if it entered
+
+    def __bool__(self) -> bool:
+        return bool(self.entered or self.left or self.moved or self.fields)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """One case against its baseline entry."""
+
+    suite: str
+    id: str
+    verdict: Verdict
+    failed: bool  # under the gate that applied
+    reasons: tuple[str, ...] = ()
+    case: Case | None = None  # these three are None for a missing case
+    run: Run | None = None
+    result: Result | None = None
+    before: Result | None = None  # the baseline's entry, ranked against today's labels
+    changes: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # metric → before, now
+    diff: Diff = Diff()
+    broken_limits: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = ()  # what a difference comes with; empty where that is not known
+    unlabelled: tuple[Json, ...] = ()  # results without a label that newly entered the top 10
+
+    @property
+    def metrics(self) -> Mapping[str, float]:
+        return self.result.metrics if self.result else {}
+
+    @property
+    def output(self) -> Json:
+        return self.result.output if self.result else None
+
+    @property
+    def status(self) -> Status | None:
+        return self.result.status if self.result else None
+
+
+@dataclass(frozen=True, slots=True)
+class Shift:
+    """How one metric changed, over the cases that have it on both sides."""
+
+    before: float
+    after: float
+    wins: int  # cases where it rose
+    ties: int
+    losses: int
+    change: float
+    interval: tuple[float, float] | None  # 95%, of the mean change; None for a single case
+    p: float  # paired sign-flip test, two-sided
+    p_holm: float
+    finding: Literal["unchanged", "too few cases", "not significant", "significant"]
+
+
+@dataclass(frozen=True, slots=True)
+class SuiteReport:
+    suite: Suite
+    cases: tuple[Comparison, ...]  # in the suite's order, then the missing ones
+    compared: bool  # whether there was a baseline
+    gate: str  # "exact+quality" where the default differs among its cases
+    means: Mapping[str, float] = field(default_factory=dict)
+    shifts: Mapping[str, Shift] = field(default_factory=dict)
+    failures: tuple[str, ...] = ()  # of the suite as a whole, under the `mean` gate
+    unlabelled_share: float | None = None  # of the labelled cases' top 10
+    recorded: tuple[str, str] | None = None  # the dates of the oldest and the newest cassette
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures and not any(case.failed for case in self.cases)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    suites: tuple[SuiteReport, ...]
+
+    @property
+    def ok(self) -> bool:
+        return all(suite.ok for suite in self.suites)
+
+    @property
+    def cases(self) -> list[Comparison]:
+        return [case for suite in self.suites for case in suite.cases]

@@ -1,0 +1,98 @@
+"""Makes replayed results the baseline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from evalkit.api.evaluate import Selection, choose, evaluate
+from evalkit.compare import baseline
+from evalkit.compare.baseline import Baseline, Dialect
+from evalkit.compare.equality import same
+from evalkit.errors import EvalkitError
+from evalkit.files import shown
+from evalkit.grade.audit import require_readable
+from evalkit.model import Comparison, Execution, Report, Result, SuiteReport
+from evalkit.report.style import clip, count
+
+
+def accept(
+    suites: Sequence[str] = (),
+    cases: Sequence[str] = (),
+    *,
+    root: Path | str | None = None,
+    execution: Execution = Execution(),
+) -> Report:
+    """Replays, writes the results to the baseline, and returns how they differed from the old one."""
+    selected, baselines = choose(suites, cases, root)
+    report = evaluate(isolated(selected), baselines=baselines, only=cases, execution=execution)
+    store(report, partial=bool(cases))
+    return report
+
+
+def isolated(selected: Selection) -> Selection:
+    """A baseline never comes from cases that shared a process."""
+    return [(replace(s, isolation=None) if s.isolation == "worker" else s, cases) for s, cases in selected]
+
+
+def store(
+    report: Report, *, partial: bool = False, path: Path | None = None, dialect: Dialect = "evalkit"
+) -> None:
+    """Writes a report's results to each suite's baseline, or to `path`: all of them, or none.
+
+    Unless the report is `partial`, entries of cases that the suite no longer has are removed.
+    """
+    _refuse_faults(report.cases)
+    alone = path is None or len(report.suites) == 1
+    updates = []
+    for part in report.suites:
+        is_blank = path is not None and path.is_file() and not path.stat().st_size  # as from mktemp
+        old = {} if is_blank else baseline.load(part.suite, path, alone=alone) or {}
+        changes = {case.id: _settled(case, old.get(case.id)) for case in part.cases}
+        if not partial:
+            changes |= dict.fromkeys(old.keys() - changes.keys())
+        _refuse_loss(part, old, partial, path or part.suite.baseline)
+        kept = [result.output for result in {**old, **changes}.values() if result and result.has_output]
+        require_readable(part.suite, part.suite.cases, kept)
+        updates.append((part.suite, changes))
+    for suite, changes in updates:
+        baseline.save(suite, changes, path=path, dialect=dialect)
+
+
+def _settled(case: Comparison, old: Result | None) -> Result | None:
+    """The result to store. Float noise and key order do not rewrite an entry's lines."""
+    new = case.result
+    if not (new and old and new.has_output and old.has_output and same(old.output, new.output)):
+        return new
+    return replace(new, output=old.output)
+
+
+def _refuse_faults(cases: Sequence[Comparison]) -> None:
+    faulty = [case for case in cases if case.verdict in ("error", "stale")]
+    if not faulty:
+        return
+    lines = [f"no baseline was written: {count(len(faulty), 'case')} cannot be accepted."]
+    lines += [f"  {c.verdict} {clip(f'{c.suite}/{c.id}')}: {clip(c.reasons[0], 200)}" for c in faulty[:10]]
+    if len(faulty) > 10:
+        lines.append(f"  … and {len(faulty) - 10:,} more")
+    stale = any(case.verdict == "stale" for case in faulty)
+    lines.append(f"Run: evalkit {'record --missing' if stale else 'replay'}")
+    if len(faulty) < len(cases):
+        lines.append("To accept other cases meanwhile: evalkit accept --case ID")
+    raise EvalkitError("\n".join(lines))
+
+
+def _refuse_loss(part: SuiteReport, old: Baseline, partial: bool, path: Path) -> None:
+    ran = [case for case in part.cases if case.case and case.result]
+    if any(map(_decided, ran)) or (partial and not ran):
+        return
+    at_stake = [old[case.id] for case in ran if case.id in old] if partial else old.values()
+    if any(entry.status in ("pass", "fail", None) for entry in at_stake):
+        raise EvalkitError(
+            f"{shown(path)}: this run decided nothing, so it does not replace a baseline that has results.\n"
+            "See that the cases have outputs, and run `evalkit judge` for those that need it."
+        )
+
+
+def _decided(case: Comparison) -> bool:
+    assert case.case and case.result
+    return case.status in ("pass", "fail") or (case.result.has_output and not case.case.is_page)

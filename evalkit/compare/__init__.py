@@ -1,0 +1,1 @@
+"""The one diff, the one baseline store, verdicts and significance."""

@@ -1,0 +1,203 @@
+"""The one baseline store.
+
+    {"schema": "evalkit-baseline/1", "cases": {ID: ENTRY, …}}
+
+An entry may lack any of its fields (see `_FIELDS`): what it did not store is not compared. A file from
+`replay --save-baseline` can hold several suites, as `"suites": {NAME: {ID: ENTRY, …}}` in place of `cases`.
+A wikieval file is turned into this shape on the way in, and back on the way out.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Literal, TypeAlias, get_args
+
+from evalkit import files
+from evalkit.errors import EvalkitError
+from evalkit.grade.metrics import PLACES
+from evalkit.model import Decision, Json, Result, Status, Suite
+
+SCHEMA = "evalkit-baseline/1"
+WIKIEVAL = "wikieval-baseline/v1"
+Dialect: TypeAlias = Literal["evalkit", "wikieval"]
+Baseline: TypeAlias = Mapping[str, Result]
+
+
+def _is_number(value: Json) -> bool:
+    return type(value) in (int, float)
+
+
+def _is_text(value: Json) -> bool:
+    return isinstance(value, str)
+
+
+def _table_of(is_valid: Callable[[Json], bool]) -> Callable[[Json], bool]:
+    return lambda table: isinstance(table, dict) and all(map(is_valid, table.values()))
+
+
+_FIELDS: dict[str, Callable[[Json], bool]] = {
+    "status": get_args(Status).__contains__,
+    "score": _is_number,
+    "decided_by": _is_text,
+    "model": _is_text,
+    "metrics": _table_of(_is_number),
+    "calls": _table_of(_is_number),  # engine → how many
+    "sources": _table_of(_is_text),
+    "output": lambda _: True,
+}
+_line = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+
+def load(suite: Suite, path: Path | None = None, *, alone: bool = True) -> dict[str, Result] | None:
+    """The suite's entries in `path` (by default its own baseline), or None where there is no such file.
+
+    `alone` is false where several suites are looking in the same file.
+    """
+    path = path or suite.baseline
+    if not path.exists():
+        return None
+    file = _File(path)
+    if not alone and "suites" not in file.ours:
+        raise EvalkitError(f"{files.shown(path)}: this baseline is of one suite. Name that suite.")
+    return {name: _result(name, entry) for name, entry in file.entries(suite).items()}
+
+
+def save(
+    suite: Suite,
+    changes: Mapping[str, Result | None],
+    *,
+    path: Path | None = None,
+    dialect: Dialect = "evalkit",
+) -> None:
+    """Sets those entries, removes the ones given as None, and leaves the others as they are.
+
+    `dialect` is for a new file: one that exists keeps its own.
+    """
+    path = (path or suite.baseline).resolve()
+    is_own = path == suite.baseline.resolve()
+    with files.locked(path):
+        file = _File(path) if path.exists() and (is_own or path.stat().st_size) else None
+        entries = dict(file.entries(suite)) if file else {}
+        for name, result in changes.items():
+            if result is None:
+                entries.pop(name, None)
+            else:
+                entries[name] = _entry(result)
+        entries = dict(sorted(entries.items()))
+        if file.is_wikieval if file else dialect == "wikieval":
+            from evalkit.interop.wikieval import to_wikieval
+
+            theirs = to_wikieval({"schema": SCHEMA, "cases": entries}, file.document if file else None, suite)
+            text = json.dumps(theirs, ensure_ascii=False, indent=2)
+        elif is_own or (file and "suites" not in file.ours):
+            text = _layout({"schema": SCHEMA, "cases": entries}, "", 2)
+        else:
+            suites = {**(file.ours["suites"] if file else {}), suite.name: entries}
+            text = _layout({"schema": SCHEMA, "suites": dict(sorted(suites.items()))}, "", 3)
+        if not file or file.text != text + "\n":
+            files.write_text(path, text + "\n")
+
+
+class _File:
+    """A baseline file that has been read and found sound."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.text = path, files.read_text(path)
+        try:
+            self.document = self.ours = json.loads(self.text)
+        except json.JSONDecodeError as error:
+            conflict = self.text.startswith(("<<<<<<<", "=======", ">>>>>>>"), error.pos)
+            problem = "it has a merge conflict" if conflict else f"not valid JSON: {error.msg}"
+            raise self._damaged(problem, error.pos) from None
+        except (RecursionError, ValueError) as error:
+            raise self._damaged(f"not readable JSON: {error}") from None
+        schema = self.document.get("schema") if isinstance(self.document, dict) else None
+        self.is_wikieval = schema == WIKIEVAL
+        if self.is_wikieval:
+            from evalkit.interop.wikieval import from_wikieval
+
+            try:
+                self.ours = from_wikieval(self.document)
+            except (EvalkitError, ValueError) as error:
+                raise self._damaged(str(error).rstrip(".")) from None
+        elif str(schema).startswith("evalkit-baseline/") and schema != SCHEMA:
+            raise EvalkitError(
+                f"{files.shown(path)}: its format, {schema}, is newer than this evalkit.\n"
+                "Run: pip install --upgrade evalkit-replay"
+            )
+        elif schema != SCHEMA:
+            raise self._damaged(f'its "schema" is not {SCHEMA}')
+
+    def entries(self, suite: Suite) -> dict[str, Json]:
+        suites = self.ours.get("suites")
+        entries = suites.get(suite.name, {}) if isinstance(suites, dict) else self.ours.get("cases")
+        if not isinstance(entries, dict):
+            raise self._damaged('it has no "cases"')
+        for name, entry in entries.items():
+            if not isinstance(entry, dict) or not entry:
+                raise self._damaged(f"the entry of {name} holds no result", self._place(name))
+            for field, value in entry.items():
+                if field not in _FIELDS or not (value is None or _FIELDS[field](value)):
+                    place = self.text.find(_line(field), self._place(name))
+                    raise self._damaged(f"the entry of {name} has a bad {field!r}", place)
+        # A merge can bring in one case twice, and JSON would quietly take the last.
+        heads = re.findall(r'\n    (".*": \{)\n', self.text) if suites is None else []
+        if len(heads) > len(entries):
+            head, times = Counter(heads).most_common(1)[0]
+            if times > 1:
+                raise self._damaged(f"{head[:-3]} is in it twice", self.text.rfind(f"\n    {head}") + 1)
+        return entries
+
+    def _place(self, name: str) -> int:
+        places = (self.text.find(f"{before}{_line(name)}:") for before in ("\n    ", ""))
+        return next((place + 1 for place in places if place >= 0), 0)
+
+    def _damaged(self, problem: str, position: int = 0) -> EvalkitError:
+        line = self.text.count("\n", 0, max(position, 0)) + 1
+        return EvalkitError(
+            f"{files.shown(self.path)}:{line}: the baseline is damaged: {problem}.\n"
+            "Mend it or restore it from git. To start afresh, delete it and run: evalkit accept"
+        )
+
+
+def _result(name: str, entry: dict[str, Json]) -> Result:
+    metrics, decision = entry.get("metrics") or {}, None
+    if entry.get("status"):
+        decision = Decision(entry["status"], entry.get("score"), entry.get("decided_by"), entry.get("model"))
+        if decision.score is not None:
+            metrics = {**metrics, "score": decision.score}
+    output, calls, sources = entry.get("output"), entry.get("calls"), entry.get("sources")
+    return Result(name, output, "output" in entry, metrics, decision, calls, sources)
+
+
+def _entry(result: Result) -> dict[str, Json]:
+    entry: dict[str, Json] = {}
+    if decision := result.decision:
+        score = None if decision.score is None else round(decision.score, PLACES)
+        entry |= {"status": decision.status, "score": score}
+        entry |= {"decided_by": decision.decided_by, "model": decision.model}
+    metrics = {name: round(value, PLACES) for name, value in result.metrics.items() if name != "score"}
+    entry |= {"metrics": metrics or None, "calls": result.calls, "sources": result.sources}
+    entry = {name: value for name, value in entry.items() if value is not None}
+    return {**entry, "output": result.output} if result.has_output else entry
+
+
+def _layout(value: Json, indent: str, entry_depth: int) -> str:
+    """JSON with a field or a result on each line, so that git shows and merges it by those."""
+    inner = indent + "  "
+    if isinstance(value, dict) and value:
+        lines = [
+            f"{_line(name)}: "
+            + (
+                _line(item)
+                if entry_depth == 0 and name != "output"
+                else _layout(item, inner, entry_depth - 1)
+            )
+            for name, item in value.items()
+        ]
+        return f"{{\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and not all(map(_is_number, value)):
+        return f"[\n{inner}" + f",\n{inner}".join(map(_line, value)) + f"\n{indent}]"
+    return _line(value)

@@ -1,0 +1,39 @@
+"""A case's `limit`: the least and the most that each metric may be."""
+
+from collections.abc import Mapping
+
+from evalkit.errors import EvalkitError
+from evalkit.files import shown
+from evalkit.grade.metrics import PLACES, SIZES, figure
+from evalkit.model import Case, Suite
+
+
+def require_measurable(case: Case, suite: Suite) -> None:
+    """A limit on a metric that the case cannot have would never fail, so it is refused."""
+    for name in case.limit:
+        metric = name[4:]
+        if metric == "score":
+            has, mend = bool(case.asserts or case.expected or case.rubric), "asserts, expected or rubric"
+        elif metric in ("ndcg", "mrr", *suite.measures):
+            has, mend = bool(case.relevant), "`relevant` labels"
+        else:
+            has, mend = metric in SIZES, f"{metric!r} to the suite's `measures`"
+        if not has:
+            raise EvalkitError(
+                f"{shown(case.source or suite.goldens)}: case {case.id} has the limit {name}, "
+                f"but no {metric} to hold to it. Add {mend}, or remove the limit."
+            )
+
+
+def broken_limits(case: Case, metrics: Mapping[str, float]) -> tuple[str, ...]:
+    broken = []
+    for name, bound in case.limit.items():
+        metric, is_floor = name[4:], name.startswith("min_")
+        if metric not in metrics:
+            broken.append(f"no {metric} to hold to {name} {figure(bound)}")
+            continue
+        value, bound = round(metrics[metric], PLACES), round(bound, PLACES)
+        if not (value >= bound if is_floor else value <= bound):
+            side = "below" if is_floor else "above"
+            broken.append(f"{metric} {figure(value)} is {side} {name} {figure(bound)}")
+    return tuple(broken)

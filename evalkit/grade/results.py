@@ -1,0 +1,63 @@
+"""Run → Result."""
+
+import hashlib
+import json
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from evalkit.grade.metrics import Metrics
+from evalkit.grade.ranking import drop_ignored
+from evalkit.model import Case, Json, Result, Run, Suite
+
+if TYPE_CHECKING:
+    from evalkit.grade.cascade import Cascade
+
+_canonical = json.JSONEncoder(sort_keys=True, default=str).encode
+
+
+class Grader:
+    def __init__(self, suite: Suite) -> None:
+        self.suite = suite
+        self._metrics = Metrics(suite)
+
+    @cached_property
+    def _cascade(self) -> "Cascade":
+        from evalkit.grade.cascade import Cascade
+
+        return Cascade(self.suite)
+
+    def grade(self, case: Case, run: Run) -> Result:
+        suite = self.suite
+        output = drop_ignored(run.output, suite.ignore)
+        metrics: dict[str, float] = {}
+        if run.has_output:
+            metrics = self._metrics.of(case, output, run.view if suite.view else output)
+        decision = None
+        if case.is_page or case.asserts or case.expected is not None or case.rubric is not None:
+            decision = self._cascade.decide(
+                case, run if output is run.output else replace(run, output=output)
+            )
+        if decision and decision.score is not None:
+            metrics["score"] = decision.score
+        labels = [case.relevant and dict(case.relevant), case.asserts, case.expected, case.rubric]
+        sources = {"input": _digest(case.input), "labels": _digest(labels)}
+        if run.cassette_digest:
+            sources["cassette"] = run.cassette_digest
+        calls = dict(sorted(Counter(call.engine for call in run.calls).items())) if run.calls else {}
+        return Result(case.id, output, run.has_output, metrics, decision, calls, sources)
+
+    def regrade(self, case: Case, stored: Result) -> Result:
+        """A baseline's entry under today's labels and settings. A metric that today lacks is kept."""
+        if not stored.has_output:
+            return stored
+        output = drop_ignored(stored.output, self.suite.ignore)
+        today = self._metrics.of(case, output, output)
+        if self.suite.view:
+            del today["bytes"]  # only the code of that day could make its view
+        return replace(stored, output=output, metrics={**stored.metrics, **today})
+
+
+def _digest(value: Json) -> str:
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:12]
