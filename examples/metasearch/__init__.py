@@ -1,0 +1,1 @@
+"""A small metasearch over three engines."""
