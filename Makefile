@@ -1,0 +1,70 @@
+# Needs only Python 3.11 or later. Each target installs what it needs into .venv, at the locked versions.
+# ARGS goes to the command, as in: make replay ARGS="metasearch --case dull-knife"
+
+PYTHON ?= python3
+VENV ?= .venv
+CRANFIELD ?= ../shared/data/cranfield
+SCRATCH ?= scratch/cranfield
+UV ?= uv
+# Named, so that a machine's own CPU build can be taken in place of several gigabytes of CUDA.
+TORCH ?= torch==2.13.0
+
+BIN = $(abspath $(VENV))/bin
+EVALKIT = "$(BIN)/python" -m evalkit
+LOCK = requirements-dev.lock
+INSTALL = -m pip install --quiet --disable-pip-version-check
+
+.PHONY: check record replay accept test test-models cranfield lock
+.NOTPARALLEL:
+
+check: $(VENV)/.gate
+	$(EVALKIT) lint
+	$(EVALKIT) check $(ARGS)
+
+record: $(VENV)/.gate
+	"$(BIN)/python" examples/serve.py $(EVALKIT) record $(ARGS)
+
+replay accept: $(VENV)/.gate
+	$(EVALKIT) $@ $(ARGS)
+
+test: $(VENV)/.dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy" --strict
+	"$(BIN)/pytest" -q -n auto --dist loadgroup $(ARGS)
+	$(MAKE) --no-print-directory check ARGS=
+
+test-models: .venv-models/.models
+	.venv-models/bin/pytest -m models $(ARGS)
+
+# The first run records and accepts. Later ones compare the pipeline, as it is now, with that baseline.
+cranfield: $(VENV)/.gate $(SCRATCH)/goldens/cranfield/baseline.json
+	cd "$(SCRATCH)" && $(EVALKIT) check $(ARGS)
+
+$(SCRATCH)/goldens/cranfield/baseline.json: | $(VENV)/.gate
+	"$(BIN)/python" examples/cranfield.py "$(CRANFIELD)" "$(SCRATCH)"
+	cd "$(SCRATCH)" && "$(BIN)/python" "$(CURDIR)/examples/serve.py" \
+		--corpus "$(abspath $(CRANFIELD))/docs.jsonl" $(EVALKIT) record
+	cd "$(SCRATCH)" && $(EVALKIT) accept
+
+# Keeps the locked versions where it can; ARGS=--upgrade moves them all.
+lock:
+	$(UV) pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
+		--extra dev pyproject.toml --output-file $(LOCK) $(ARGS)
+
+%/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("evalkit needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv "$*" || { rm -f "$@"; exit 1; }
+
+# The gate needs evalkit and the examples' one other library, which is much less than the tests need.
+$(VENV)/.gate: pyproject.toml $(LOCK) | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" $(INSTALL) --constraint $(LOCK) --editable . openai
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml $(LOCK) | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" $(INSTALL) --requirement $(LOCK) --editable ".[dev]"
+	@touch $@ $(VENV)/.gate
+
+.venv-models/.models: pyproject.toml $(LOCK) | .venv-models/pyvenv.cfg
+	.venv-models/bin/python $(INSTALL) --requirement $(LOCK) --editable ".[dev,embeddings]" "$(TORCH)"
+	@touch $@
