@@ -10,7 +10,7 @@ from evalkit.model import Case, Suite
 from evalkit.project import settings
 from evalkit.project.cases import load_cases
 from evalkit.project.qrels import with_labels
-from evalkit.project.wording import suggest
+from evalkit.project.wording import brief, suggest
 
 
 def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suite]:
@@ -24,6 +24,8 @@ def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suit
             raise EvalkitError(f"there is no suite {name!r}. {suggest(name, declared)}")
         suite, qrels = declared[name]
         cases = load_cases(suite.goldens, suite.measures)
+        if suite.outputs is None:
+            _require_inputs(cases)
         suites.append(replace(suite, cases=with_labels(cases, qrels) if qrels else cases))
     return suites
 
@@ -47,3 +49,10 @@ def select(
         if name not in known:
             raise EvalkitError(f"there is no case {name!r}. {suggest(name, sorted(known))}".strip())
     return selected
+
+
+def _require_inputs(cases: Sequence[Case]) -> None:
+    """A data file's unknown fields are passed over, and the input may have been one of them."""
+    for case in cases:
+        if case.input is None and case.source and case.source.suffix.lower() not in (".md", ".yaml", ".yml"):
+            raise EvalkitError(f"{shown(case.source)}: the case {brief(case.id)} has no `input` to run with")

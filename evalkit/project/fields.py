@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ def to_case(record: Mapping[str, Any], source: Path, measures: Sequence[str], de
         relevant=None if _null(value := get("relevant")) else _labels(value) or None,
         limit={} if _null(value := get("limit")) else _limits(value, measures),
         asserts=() if _null(value := get("asserts")) else _asserts(value),
-        expected=None if _blank(value := get("expected")) else _text(value),
+        expected=None if _null(value := get("expected")) else _text(value),
         rubric=None if _null(value := get("rubric")) else _text(value),
         source=source,
     )
@@ -115,7 +116,7 @@ def _labels(value: Any) -> dict[str, int]:
 def _limits(value: object, measures: Sequence[str]) -> dict[str, float]:
     if not isinstance(value, dict):
         raise Invalid(f"`limit` must be a mapping such as {{min_kept: 5}}, not {brief(value)}")
-    known = limit_names(measures)
+    known = limit_names(tuple(measures))
     for name in value:
         if name not in known:
             raise Invalid(
@@ -125,7 +126,8 @@ def _limits(value: object, measures: Sequence[str]) -> dict[str, float]:
     return {str(name): _bound(name, bound) for name, bound in value.items()}
 
 
-def limit_names(measures: Sequence[str]) -> list[str]:
+@cache
+def limit_names(measures: tuple[str, ...]) -> list[str]:
     return [f"{side}_{metric}" for metric in (*METRICS, *measures) for side in ("min", "max")]
 
 

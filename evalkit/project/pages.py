@@ -13,7 +13,7 @@ from evalkit.project.reading import error_at, read_text
 
 SKIPPED = frozenset({"README.md", "_template.md", "index.md", "log.md"})
 _OPENING = re.compile(r"\s*^---[ \t]*(?:\n|\Z)", re.MULTILINE)
-_CLOSING = re.compile(r"\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_CLOSING = re.compile(r"\n---[ \t]*(?:\n|\Z)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +50,7 @@ def _read(path: Path, label: str) -> Page | None:
     line = text.count("\n", 0, start)
     if not (closing := _CLOSING.search(text, start - 1)):
         raise error_at(path, line or 1, "the frontmatter never ends. Close it with a --- line.")
+    # Without the last line break, as wikieval read it: its similarity scores depend on that.
     front = yamlread.load(text[start : closing.start()], label, line + 1, by_hand=True)
     if front is None:
         return None

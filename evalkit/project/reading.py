@@ -43,7 +43,7 @@ def parse_json(text: str, path: Path, line: int = 1) -> Json:
         rest = error.doc[error.pos :][:20].partition("\n")[0]
         problem = (
             f"not valid JSON: {error.msg.removesuffix(' at')} at {brief(rest) if rest else 'the end'}."
-            " JSON has no comments or trailing commas. A .json file holds one value, a .jsonl file one a line."
+            " JSON has no comments or trailing commas. A .json file has one value, .jsonl one a line."
         )
         raise error_at(path, line + error.lineno - 1, problem) from None
     except _Repeated as error:

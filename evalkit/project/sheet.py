@@ -41,7 +41,7 @@ def _is_header(names: set[str]) -> bool:
 
 def _columns(header: list[str], measures: Sequence[str], path: Path, line: int) -> list[str]:
     """Each column's name as we spell it; empty for the user's own columns."""
-    limits = {table.column_name(name): name for name in limit_names(measures)}
+    limits = {table.column_name(name): name for name in limit_names(tuple(measures))}
     columns: dict[str | int, None] = {}
     for index, cell in enumerate(header):
         name = table.column_name(cell)

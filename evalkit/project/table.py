@@ -42,7 +42,7 @@ def _rows(lines: list[str], delimiter: str, path: Path, offset: int) -> Iterator
             ):
                 problem = f"a cell has no column name. Add one, or put quotes around text with {delimiter!r}."
                 raise error_at(path, line, problem)
-            if any(cells) and cells != header:
+            if any(cells) and (cells != header or len(header) == 1):  # pasted sheets repeat the header
                 yield line, cells
             line = offset + reader.line_num + 1
     except csv.Error as error:

@@ -17,6 +17,8 @@ def brief(value: object) -> str:
         return "a mapping" if isinstance(value, dict) else "a list"
     if value is None or isinstance(value, bool):
         return "null" if value is None else str(value).lower()
+    if isinstance(value, int) and value.bit_length() > 64:
+        return "a huge number"  # str() refuses the longest
     return _repr.repr(str(value)) if isinstance(value, str) else str(value)[:80]
 
 
