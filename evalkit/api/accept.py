@@ -35,19 +35,30 @@ def isolated(selected: Selection) -> Selection:
 
 
 def store(
-    report: Report, *, partial: bool = False, path: Path | None = None, dialect: Dialect = "evalkit"
+    report: Report,
+    *,
+    partial: bool = False,
+    path: Path | None = None,
+    dialect: Dialect = "evalkit",
+    picked: Sequence[Comparison] | None = None,
 ) -> None:
     """Writes a report's results to each suite's baseline, or to `path`: all of them, or none.
 
     Unless the report is `partial`, entries of cases that the suite no longer has are removed.
+    `picked` narrows a partial report further, to some of its cases.
     """
-    _refuse_faults(report.cases)
+    cases = report.cases if picked is None else picked
+    _refuse_faults(cases)
     alone = path is None or len(report.suites) == 1
     updates = []
     for part in report.suites:
         is_blank = path is not None and path.is_file() and not path.stat().st_size  # as from mktemp
         old = {} if is_blank else baseline.load(part.suite, path, alone=alone) or {}
-        changes = {case.id: _settled(case, old.get(case.id)) for case in part.cases}
+        changes = {
+            case.id: _settled(case, old.get(case.id)) for case in cases if case.suite == part.suite.name
+        }
+        if not changes:
+            continue
         if not partial:
             changes |= dict.fromkeys(old.keys() - changes.keys())
         _refuse_loss(part, old, partial, path or part.suite.baseline)

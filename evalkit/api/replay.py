@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalkit.api.accept import store
+from evalkit.api.accept import isolated, store
 from evalkit.api.evaluate import choose, evaluate
 from evalkit.model import Execution, Report
 
@@ -23,8 +23,11 @@ def replay(
     With `check`, `report.ok` depends on limits and cassette coverage alone.
     """
     selected, baselines = choose(suites, cases, root, Path(compare).absolute() if compare else None)
-    gate = "limits" if check else None
-    report = evaluate(selected, baselines=baselines, only=cases, gate=gate, execution=execution)  # type: ignore[arg-type]
+    if save_baseline:
+        selected = isolated(selected)
+    report = evaluate(
+        selected, baselines=baselines, only=cases, gate="limits" if check else None, execution=execution
+    )
     if save_baseline:
         store(report, partial=bool(cases), path=Path(save_baseline).absolute())
     return report

@@ -1,7 +1,19 @@
 """Flags that several commands share."""
 
 import argparse
-from typing import Any
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evalkit.model import Report
+
+_FORMATS = {
+    "markdown": "write a report that fits a pull-request comment",
+    "junit": "write JUnit XML",
+    "html": "write a self-contained HTML report",
+}
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +37,44 @@ def selection(args: argparse.Namespace) -> dict[str, Any]:
     if "jobs" in args:
         chosen["execution"] = Execution(jobs=args.jobs, progress=True)
     return chosen
+
+
+def add_report_files(parser: argparse.ArgumentParser) -> None:
+    for name, summary in _FORMATS.items():
+        parser.add_argument(f"--{name}", type=Path, metavar="PATH", help=summary)
+
+
+def write_report_files(args: argparse.Namespace, report: "Report") -> None:
+    """Writes the files that the flags of `add_report_files` ask for."""
+    from evalkit.files import write_text
+
+    for name in _FORMATS:
+        if path := getattr(args, name):
+            text = import_module(f"evalkit.report.{name}").render(report)
+            if path.exists() and not path.is_file():  # /dev/stdout or a pipe cannot be replaced
+                path.write_text(text, encoding="utf-8")
+            else:
+                write_text(path.resolve(), text)
+
+
+def add_reports(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-v", "--verbose", action="store_true", help="show every case and every change")
+    parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+    add_report_files(parser)
+
+
+def show_report(args: argparse.Namespace, report: "Report", *, listing: bool = False) -> None:
+    """Writes and prints a report as the flags of `add_reports` ask. `listing` shows every case's metrics."""
+    write_report_files(args, report)
+    if args.json:
+        from evalkit.report.json_report import render as as_json
+
+        print(as_json(report))
+    else:
+        from evalkit.report.style import Style
+        from evalkit.report.terminal import render
+
+        print(render(report, Style(sys.stdout), listing=listing, full=args.verbose or bool(args.case)))
 
 
 def _positive(text: str) -> int:

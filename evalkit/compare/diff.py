@@ -2,11 +2,13 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from evalkit.compare.equality import identical, same
 from evalkit.grade.ranking import Steps, key_of, key_text, locate
 from evalkit.model import Diff, FieldChange, Json, Move, Suite
+
+_Found: TypeAlias = tuple[Steps, Literal["changed", "added", "removed"], Json, Json]
 
 
 class _Pair(NamedTuple):
@@ -91,18 +93,19 @@ def _fields(pairs: Sequence[_Pair]) -> tuple[FieldChange, ...]:
     for pair in pairs:
         if same(pair.before, pair.after):
             continue
+        whole: _Found = ((), "changed", pair.before, pair.after)
         try:
             found = sorted(_differences(pair.before, pair.after), key=_in_path_order)
         except RecursionError:
             found = []
         # `same` has the last word: a difference that deepdiff cannot place is still reported.
-        for steps, kind, before, after in found or [((), "changed", pair.before, pair.after)]:
+        for steps, kind, before, after in found or [whole]:
             pattern = (*pair.prefix, *("*" if isinstance(step, int) else step for step in steps))
             changes.append(FieldChange(pair.key, _dotted(steps), before, after, _dotted(pattern), kind))
     return tuple(changes)
 
 
-def _differences(before: Json, after: Json) -> Iterator[tuple[Steps, Any, Json, Json]]:
+def _differences(before: Json, after: Json) -> Iterator[_Found]:
     if isinstance(before, dict) and isinstance(after, dict):
         # Most changes are a score or a snippet, and deepdiff takes 0.2 ms to start.
         for name in before.keys() | after.keys():
@@ -117,7 +120,7 @@ def _differences(before: Json, after: Json) -> Iterator[tuple[Steps, Any, Json, 
         yield from _nested(before, after)
 
 
-def _nested(before: Json, after: Json) -> Iterator[tuple[Steps, Any, Json, Json]]:
+def _nested(before: Json, after: Json) -> Iterator[_Found]:
     if _is_one_field(before, after):
         yield (), "changed", before, after
         return
@@ -167,7 +170,7 @@ class _Leaves:
         return obj
 
 
-def _in_path_order(found: tuple[Steps, Any, Json, Json]) -> list[tuple[bool, str | int]]:
+def _in_path_order(found: _Found) -> list[tuple[bool, str | int]]:
     return [(isinstance(step, str), step) for step in found[0]]
 
 

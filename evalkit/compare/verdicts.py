@@ -145,7 +145,9 @@ def _losses(case: Case, before: Result | None, now: Result) -> Iterator[str]:
     if before.has_output and not now.has_output and not case.is_page and was != "pass":
         yield "the output vanished"
     for name, value in before.metrics.items():
-        if name not in now.metrics and is_quality(name) and name != "score":
+        # A golden that scored 0 had nothing to lose, and a lost pass has been said.
+        is_moot = name == "score" and (not value or was == "pass")
+        if name not in now.metrics and is_quality(name) and not is_moot:
             yield f"{name} vanished: it was {figure(value)}"
 
 

@@ -3,7 +3,6 @@
 import re
 from difflib import SequenceMatcher
 from itertools import groupby
-from os.path import commonprefix
 from typing import Literal, TypeAlias
 
 Mark: TypeAlias = Literal["=", "-", "+"]
@@ -34,8 +33,8 @@ def diff_words(before: str, after: str) -> list[Span]:
 def _match(before: str, after: str, units: tuple[re.Pattern[str], ...]) -> list[Span]:
     for unit in units:
         old, new = unit.findall(before), unit.findall(after)
-        start = len(commonprefix([old, new]))
-        end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))
+        start = _shared(old, new)
+        end = _shared(old[start:][::-1], new[start:][::-1])
         head, tail = "".join(old[:start]), "".join(old[len(old) - end :])
         old, new = old[start : len(old) - end], new[start : len(new) - end]
         if len(old) * len(new) > _MAX_PAIRS:
@@ -51,3 +50,9 @@ def _match(before: str, after: str, units: tuple[re.Pattern[str], ...]) -> list[
                 spans += [("-", gone), ("+", come)]
         return [*spans, ("=", tail)]
     return [("=", head), ("-", "".join(old)), ("+", "".join(new)), ("=", tail)]
+
+
+def _shared(old: list[str], new: list[str]) -> int:
+    """How many items the two lists start with in common."""
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))

@@ -29,11 +29,8 @@ class Measures:
 
     def of(self, keys: Sequence[str | None], labels: Mapping[str, int]) -> dict[str, float]:
         # Results go by number: the C code underneath does not take every text as an id.
-        ids = {key: f"label{number}" for number, key in enumerate(labels)}
+        ids: dict[str | None, str] = {key: f"label{number}" for number, key in enumerate(labels)}
         qrels = {ids[key]: grade for key, grade in labels.items()}
-        run = {
-            ids[key] if key in ids else f"rank{rank}": float(len(keys) - rank)
-            for rank, key in enumerate(keys)
-        }
+        run = {ids.get(key, f"rank{rank}"): float(len(keys) - rank) for rank, key in enumerate(keys)}
         values = self._calculate(set(self._measures.values()), {"1": qrels}, {"1": run} if run else {})
         return {name: float(values[measure]) for name, measure in self._measures.items()}

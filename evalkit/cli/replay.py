@@ -1,0 +1,29 @@
+"""evalkit replay"""
+
+import argparse
+import sys
+
+from evalkit.cli import options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_selection(parser)
+    parser.add_argument("--save-baseline", metavar="PATH", help="save the results to this file")
+    parser.add_argument("--compare", metavar="PATH", help="compare with this file, not the suite's baseline")
+    parser.add_argument(
+        "--check", action="store_true", help="exit 2 on a broken limit, a stale cassette or an error"
+    )
+    options.add_execution(parser)
+    options.add_reports(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from evalkit.api.replay import replay
+
+    report = replay(
+        **options.selection(args), compare=args.compare, save_baseline=args.save_baseline, check=args.check
+    )
+    options.show_report(args, report, listing=True)
+    if args.save_baseline:
+        print(f"Saved the results to {args.save_baseline}", file=sys.stderr)
+    return 2 if args.check and not report.ok else 0

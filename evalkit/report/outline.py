@@ -1,0 +1,180 @@
+"""What every format says alike: the order of cases, a ranking's rows, and the sentences around them."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, get_args
+
+from evalkit.compare.diff import name_of
+from evalkit.grade.metrics import figure, is_quality
+from evalkit.grade.ranking import key_text, ranked
+from evalkit.model import Case, Comparison, Json, Report, Result, Shift, Suite, SuiteReport, Verdict
+from evalkit.report.style import count, quoted
+
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+_TITLES = ("title", "name", "text", "snippet", "content")
+_CAUSES = {"cassette": "a new cassette", "labels": "new labels", "input": "a new input"}
+_GATES = {"limits": "limits and cassettes only"}
+
+as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+
+class Row(NamedTuple):
+    key: str
+    title: str
+    grade: int | None
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else as_json(value)
+
+
+def worst_first(cases: Iterable[Comparison]) -> list[Comparison]:
+    """Failures, then by verdict, then by how far the quality moved, then by how much changed."""
+
+    def order(case: Comparison) -> tuple[bool, int, float, int]:
+        moves = [b - a for name, (a, b) in case.changes.items() if is_quality(name) and a != b] or [0]
+        size = min(moves) if case.verdict == "regressed" else -max(moves)
+        return not case.failed, VERDICTS.index(case.verdict), size, -len(case.diff.entered + case.diff.moved)
+
+    return sorted(cases, key=order)
+
+
+def rows(result: Result | None, case: Case | None, suite: Suite) -> list[Row] | None:
+    """A result's ranking, or None where it has none."""
+    items = ranked(result.output, suite) if result else None
+    if items is None:
+        return None
+    labels = (case and case.relevant) or {}
+    keys = (key_text(name_of(items, index, suite)) for index in range(len(items)))
+    return [Row(key, _title(item, key), labels.get(key)) for key, item in zip(keys, items, strict=True)]
+
+
+def _title(item: Json, key: str) -> str:
+    if isinstance(item, dict):
+        for name in _TITLES:
+            if isinstance(title := item.get(name), str) and title and title != key:
+                return " ".join(title[:200].split())
+    return ""
+
+
+def tally(cases: Iterable[Comparison]) -> str:
+    counts = Counter(case.verdict for case in cases)
+    return ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if counts[verdict])
+
+
+def statuses(cases: Iterable[Comparison]) -> str:
+    counts = Counter(case.status for case in cases if case.status)
+    return ", ".join(f"{number:,} {status}" for status, number in counts.most_common())
+
+
+def headline(report: Report) -> str:
+    cases = report.cases
+    if failed := sum(case.failed for case in cases):
+        return f"Failed: {failed:,} of {count(len(cases), 'case')}"
+    return f"Passed: {count(len(cases), 'case')}" if report.ok else "Failed: a mean fell"
+
+
+def facts(part: SuiteReport) -> list[str]:
+    """What stands beside a suite's name."""
+    found = [count(len(part.cases), "case")]
+    found.append(f"gate: {_GATES.get(part.gate, part.gate)}" if part.compared else "no baseline")
+    if part.recorded:
+        found.append("recorded " + " to ".join(dict.fromkeys(part.recorded)))
+    return found
+
+
+def cause(causes: Sequence[str]) -> str:
+    if not causes:
+        return ""
+    if causes[0] in _CAUSES:
+        return "with " + " and ".join(_CAUSES[name] for name in causes)
+    return "from code alone" if causes[0] == "code" else "from the outputs file"
+
+
+def notes(part: SuiteReport) -> list[str]:
+    """What a reader should know about the suite as a whole, apart from its warnings."""
+    found = []
+    causes = Counter(cause(case.causes) for case in part.cases if case.causes)
+    if causes:
+        found.append("Differences: " + ", ".join(f"{n:,} {why}" for why, n in causes.most_common()) + ".")
+    if graded := statuses(part.cases):
+        found.append(f"Graded: {graded}.")
+    if part.unlabelled_share:
+        new = sum(len(case.unlabelled) for case in part.cases)
+        found.append(
+            f"{part.unlabelled_share:.0%} of the top 10 results have no label and count as not relevant"
+            + (f"; {new:,} of them newly entered it." if new else ".")
+        )
+    if part.suite.allow:
+        found.append(f"Live and unrecorded, by `allow`: {', '.join(part.suite.allow)}.")
+    return found
+
+
+def amount(metric: str, value: float, *, signed: bool = False) -> str:
+    """A mean or its change, with as many places as that metric deserves."""
+    places = 4 if is_quality(metric) else 0 if metric == "bytes" else 2
+    return f"{round(value, places) + 0:{'+' if signed else ''},.{places}f}"
+
+
+def metric_table(part: SuiteReport) -> list[list[str]]:
+    """The suite's means as rows of text, headings first. Only where one moved does it have their changes."""
+    if all(shift.finding == "unchanged" for shift in part.shifts.values()):
+        return [["metric", "mean"], *([name, amount(name, mean)] for name, mean in part.means.items())]
+    table = [["metric", "before", "now", "change", "95% interval", "up/same/down", "p (Holm)", ""]]
+    for name, mean in part.means.items():
+        shift = part.shifts.get(name)
+        table.append([name, *_cells(name, shift)] if shift else [name, "", amount(name, mean), *[""] * 5])
+    return table
+
+
+def _cells(name: str, shift: Shift) -> list[str]:
+    cells = [amount(name, shift.before), amount(name, shift.after)]
+    counts = f"{shift.wins}/{shift.ties}/{shift.losses}"
+    if shift.finding == "unchanged":
+        return [*cells, "", "", counts, "", "unchanged"]
+    interval = " to ".join(amount(name, end, signed=True) for end in shift.interval or ())
+    p = "<0.001" if shift.p_holm < 0.001 else f"{shift.p_holm:.3f}"
+    return [*cells, amount(name, shift.change, signed=True), interval, counts, p, finding(name, shift)]
+
+
+def finding(metric: str, shift: Shift) -> str:
+    if shift.finding == "significant":
+        words = ("worse", "better") if is_quality(metric) else ("lower", "higher")
+        return f"significantly {words[shift.change > 0]}"
+    return "too few cases to tell" if shift.finding == "too few cases" else shift.finding
+
+
+def figures(case: Comparison) -> str:
+    return "  ".join(f"{name} {figure(value)}" for name, value in case.metrics.items())
+
+
+def next_steps(report: Report) -> list[tuple[str, str]]:
+    """Commands to run next, each with what it is for."""
+    steps = []
+    for part in report.suites:
+        name = quoted(part.suite.name)
+        cases = worst_first(case for case in part.cases if case.verdict != "same")
+        faulty = [case for case in cases if case.verdict in ("error", "stale")]
+        if any(case.verdict == "stale" for case in faulty):
+            steps.append((f"evalkit record {name} --missing", "record the calls that cassettes lack"))
+        if part.compared and (shown := next((case for case in cases if case.case), None)):
+            steps.append((f"evalkit replay {name} {case_flag(shown)}", "look at one case"))
+        if any(case.status == "needs-judge" and case.failed for case in cases):
+            steps.append((f"evalkit judge {name}", "score the outputs that need a model"))
+        if not part.compared and not faulty:
+            steps.append((f"evalkit accept {name}", "make these results the baseline"))
+        elif not faulty and any(not case.broken_limits for case in cases):
+            steps.append((f"evalkit accept {name}", "if the changes are meant (`review` asks case by case)"))
+    return steps
+
+
+def case_flag(case: Comparison) -> str:
+    return f"--case{'=' if case.id.startswith('-') else ' '}{quoted(case.id)}"
+
+
+def excuse(case: Comparison) -> str | None:
+    """Why a case that the gate lets through is still no passed test."""
+    if case.status == "fail":
+        return "fail, but not below the baseline"
+    return case.status if case.status != "pass" else None

@@ -1,0 +1,125 @@
+"""The report for a terminal: what failed, why, the suite's means, and the next command."""
+
+from collections.abc import Iterator, Sequence
+
+from evalkit.files import shown
+from evalkit.model import Comparison, Report, SuiteReport
+from evalkit.report import outline
+from evalkit.report.detail import Detail
+from evalkit.report.style import Style, clip, count, safe
+
+DETAILED = 10  # cases told in full; the rest get a line
+LISTED = {"regressed": 500}  # lines for each verdict, if not 20
+_LOOKS = {"new": "cyan", "improved": "green", "changed": "yellow", "same": "dim"}
+
+
+def render(report: Report, style: Style, *, listing: bool = False, full: bool = False) -> str:
+    """`listing` also shows the cases that did not change, and `full` leaves nothing out."""
+    lines = []
+    for part in sorted(report.suites, key=lambda part: part.ok):
+        lines.append(
+            f"{style(safe(part.suite.name), 'bold')}  {style(' · '.join(outline.facts(part)), 'dim')}"
+        )
+        lines += _cases(part, style, listing, full)
+        lines += ["", *_summary(part, style), ""]
+    if listing and all(part.gate != "limits" or not part.compared for part in report.suites):
+        lines.append(style(f"Replayed {count(len(report.cases), 'case')}", "bold") + _tally(report))
+    else:
+        lines.append(
+            style(outline.headline(report), "bold", "green" if report.ok else "red") + _tally(report)
+        )
+    steps = outline.next_steps(report)
+    width = max((len(command) for command, _ in steps), default=0)
+    lines += [f"  {command:<{width}}  {style(f'# {why}', 'dim')}" for command, why in steps]
+    return "\n".join(lines)
+
+
+def render_case(case: Comparison, part: SuiteReport, detail: Detail, *, whole: bool = False) -> list[str]:
+    question = outline.as_text(case.case.input) if case.case and case.case.input is not None else ""
+    title = f"{_title(case, detail.style)}  {detail.style(clip(question, 80), 'dim')}".rstrip()
+    return [title, *(f"    {line}" for line in detail.lines(case, part.suite, whole=whole))]
+
+
+def render_accepted(report: Report, style: Style) -> str:
+    lines = []
+    for part in report.suites:
+        lines.append(
+            f"Accepted {count(len(part.cases), 'case')} into {safe(shown(part.suite.baseline))} "
+            f"({outline.tally(part.cases)})"
+        )
+        warnings = [
+            f"{clip(case.id)}: {safe(limit)}, so `check` still fails. Mend it, or change the limit."
+            for case in part.cases
+            for limit in case.broken_limits
+        ]
+        failing = [case.id for case in part.cases if case.status == "fail"]
+        if failing:
+            warnings.append(
+                f"Accepted as failing, so `check` lets them fail: {clip(', '.join(failing), 300)}"
+            )
+        lines += [f"  {style('!', 'yellow')} {text}" for text in (*warnings[:20], *map(safe, part.warnings))]
+    return "\n".join(lines)
+
+
+def _tally(report: Report) -> str:
+    return f" ({outline.tally(report.cases)})"
+
+
+def _title(case: Comparison, style: Style) -> str:
+    look = _LOOKS.get(case.verdict, "red")
+    mark = style("✗", "red") if case.failed else style("·", "dim")
+    return f"{mark} {style(f'{case.verdict:<9}', look)} {style(clip(case.id), 'bold')}"
+
+
+def _cases(part: SuiteReport, style: Style, listing: bool, full: bool) -> Iterator[str]:
+    # Without a baseline every case is new, which is no news.
+    quiet = ("same",) if part.compared else ("same", "new")
+    notable = outline.worst_first(case for case in part.cases if case.verdict not in quiet)
+    others = [case for case in part.cases if case.verdict in quiet]
+    if full:
+        told, notable, others = notable + (others if listing else []), [], []
+    else:
+        told = [case for case in notable[:DETAILED] if case.failed or case.verdict != "new"]
+        notable = [case for case in notable if not any(case is other for other in told)]
+    detail = Detail(style, most=None, width=200) if full else Detail(style)
+    for case in told:
+        yield ""
+        yield from render_case(case, part, detail, whole=full and listing)
+    if not listing:  # a golden that fails as it did before is let through, but not in silence
+        others = [case for case in others if case.status not in (None, "pass")]
+    if notable or others:
+        yield ""
+    for verdict in outline.VERDICTS:
+        group = [case for case in notable if case.verdict == verdict]
+        yield from _briefly(group, LISTED.get(verdict, 20), style)
+    yield from _briefly(others, 500 if listing else 20, style)
+
+
+def _briefly(cases: Sequence[Comparison], most: int, style: Style) -> Iterator[str]:
+    width = min(30, max((len(case.id) for case in cases[:most]), default=0))
+    for case in cases[:most]:
+        if case.verdict in ("same", "new"):
+            why = f"{case.status or ''}  {outline.figures(case)}".strip()
+        else:
+            why = "; ".join(case.reasons)
+        yield f"{_title(case, style)}{' ' * (width - len(case.id))}  {clip(why, 140)}".rstrip()
+    if len(cases) > most:
+        yield style(f"  … and {outline.tally(cases[most:])} (--verbose shows all)", "dim")
+
+
+def _summary(part: SuiteReport, style: Style) -> Iterator[str]:
+    table = [[safe(cell) for cell in row] for row in outline.metric_table(part)]
+    if len(table[0]) > 2:
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        for number, (name, *cells, finding) in enumerate(table):
+            row = "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), finding]).rstrip()
+            looks = {"worse": ["red"], "better": ["green"]}.get(finding.rpartition(" ")[2], [])
+            yield "  " + style(row, *(looks if number else ["dim"]))
+    elif table[1:]:
+        yield "  Means: " + "  ".join(f"{name} {mean}" for name, mean in table[1:])
+    for note in outline.notes(part):
+        yield f"  {style(safe(note), 'dim')}"
+    for warning in part.warnings:
+        yield f"  {style('!', 'yellow')} {clip(warning, 500)}"
+    for failure in part.failures:
+        yield f"{style('✗', 'red')} {safe(failure)}"
