@@ -1,0 +1,15 @@
+"""`pytest --evalkit`. pytest loads this file in every run, so the work is in `evalkit.pytest_items`."""
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--evalkit", action="store_true", help="also run each evalkit case as a test")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("evalkit"):
+        from evalkit.pytest_items import Plugin
+
+        config.addinivalue_line("markers", "evalkit: a case of an evalkit suite")
+        config.pluginmanager.register(Plugin(config), "evalkit-items")

@@ -1,0 +1,123 @@
+// One case: its metrics, the two rankings side by side, field changes and calls.
+
+const ROW = 42; // the height of a .result, with its margin
+const AT_FIRST = 200; // rows of a table, until the rest is asked for
+
+function casePage(item) {
+  const section = (title, ...content) => [h("h3", title), content];
+  return [
+    h(
+      "div.line",
+      h(`span.badge.${item.verdict}`, item.verdict),
+      h("h2", item.id),
+      item.status && h(`span.badge.${item.status}`, item.status),
+      h("span.dim.small", [item.suite, item.failed ? "fails the gate" : "passes the gate", item.cause].filter(Boolean).join(" · ")),
+    ),
+    h("p.question.text", item.input),
+    h("div.figures", item.metrics?.map(metricFigure)),
+    h("ul.small", item.reasons?.map((reason) => h("li", reason))),
+    item.error && section("Error", h("pre.block", item.error)),
+    item.findings && section("Notes on calls", item.findings.map(finding)),
+    (item.checks || item.remarks) && section("Grading", item.checks?.map(check), h("p.dim.small.text", item.remarks?.join(" · "))),
+    item.before ? rankings(item) : item.now && section("Ranking", item.now.map((row, index) => result(row, index))),
+    item.fields && section(`Field changes (${item.fields.length})`, table(item.fields, fieldRow)),
+    item.output && section("Output", h("div.block.text", item.output)),
+    item.expected && section("Expected", h("div.block.text", item.expected)),
+    item.calls && section(`Calls${item.recorded ? `, recorded ${item.recorded.slice(0, 10)}` : ""}`, table(item.calls, callRow)),
+  ];
+}
+
+function metricFigure([name, before, now]) {
+  const change = before == null ? 0 : now - before;
+  return h(
+    `span.${toneOf(name, change)}`,
+    h("span.dim", `${name} `),
+    change !== 0 && `${figure(before)} → `,
+    h(change ? "b.toned" : "b", figure(now)),
+  );
+}
+
+function check([text, passed, why]) {
+  return h(`p.text.${passed ? "good" : "bad"}`, h("b.toned", passed ? "✓ " : "✗ "), h("code", text), why && h("span.dim", `  ${why}`));
+}
+
+function finding([note, message, fields]) {
+  return [h("p.text", h("span.badge.warn", note), " ", message), table(fields, fieldRow)];
+}
+
+function table(rows, draw) {
+  const node = h("table", rows.slice(0, AT_FIRST).map(draw));
+  const more = rows.length > AT_FIRST && h("button", `Show all ${figure(rows.length)}`);
+  if (more) {
+    more.onclick = () => {
+      fill(node, rows.slice(AT_FIRST).map(draw));
+      more.remove();
+    };
+  }
+  return [node, more];
+}
+
+function fieldRow([key, path, spans]) {
+  const tags = { "=": "span", "-": "del", "+": "ins" };
+  return h(
+    "tr",
+    h(key === null ? "td.label.mono" : "td.key.mono", key !== null && h("span.dim", `${key} `), h("b", path || (key === null && "output"))),
+    h("td.text", spans.map(([mark, text]) => h(tags[mark], text))),
+  );
+}
+
+function callRow([engine, request, outcome, size]) {
+  const tone = /^[23]\d\d$/.test(outcome) ? "flat" : "warn";
+  return h(
+    "tr",
+    h("td.label", engine),
+    h("td.mono", request),
+    h("td.number", h(`span.badge.${tone}`, outcome)),
+    h("td.number.dim.small", size > 0 && `${figure(size)} bytes`),
+  );
+}
+
+function result([key, title, grade], index, tone = "plain", note = null) {
+  const node = h(
+    `div.result.${tone}`,
+    h("span.rank", index + 1),
+    h("div.what", h("div.one-line", title || key), title && h("div.one-line.mono.dim", key)),
+    note,
+    grade !== null && h(`span.badge.${grade > 0 ? "new" : "flat"}`, `grade ${grade}`),
+  );
+  node.title = `${title}\n${key}`.trim();
+  return node;
+}
+
+function rankings({ before, now = [], cameFrom = [], unlabelled = [], fields = [] }) {
+  const kept = new Set(cameFrom);
+  const edited = new Set(fields.map(([key]) => key));
+  const left = before.map((row, index) =>
+    kept.has(index + 1) ? result(row, index) : result(row, index, "bad", h("span.toned", "left")),
+  );
+  const lines = [];
+  const right = now.map((row, index) => {
+    const [key, , grade] = row;
+    if (cameFrom[index] === null) {
+      return result(row, index, "good", h("span.toned", unlabelled.includes(key) ? "entered, no label" : "entered"));
+    }
+    const from = cameFrom[index] - 1;
+    const tone = from === index ? "flat" : from > index ? "good" : "bad";
+    const move = from !== index && h(`span.toned.${tone}`, `${from > index ? "↑" : "↓"}${Math.abs(from - index)}`);
+    const node = result(row, index, "plain", [edited.has(key) && h("span.toned.warn", "edited"), move]);
+    const [y1, y2] = [from, index].map((rank) => rank * ROW + ROW / 2 - 2);
+    const line = svg("path", { class: `${tone} ${grade > 0 ? "labelled" : ""}`, d: `M0,${y1}C48,${y1} 48,${y2} 96,${y2}` });
+    lines.push(line);
+    const light = (on) => () => [node, left[from], line].forEach((part) => part.classList.toggle("lit", on));
+    for (const end of [node, left[from]]) Object.assign(end, { onmouseenter: light(true), onmouseleave: light(false) });
+    return node;
+  });
+  const height = ROW * Math.max(before.length, now.length);
+  return h(
+    "div.rankings",
+    [h("h3", "Baseline"), h("span"), h("h3", "Now")],
+    h("div", left),
+    svg("svg", { height, viewBox: `0 0 96 ${height}`, preserveAspectRatio: "none", "aria-hidden": true }, lines),
+    h("div", right),
+  );
+}

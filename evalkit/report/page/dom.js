@@ -1,0 +1,42 @@
+"use strict";
+
+const report = JSON.parse(document.getElementById("data").textContent);
+const byId = (id) => document.getElementById(id);
+
+// Strings become text nodes here and nowhere else, so nothing in the report is ever read as markup.
+function fill(node, children) {
+  for (const child of children.flat(Infinity)) {
+    if (child || child === 0) node.append(child);
+  }
+  return node;
+}
+
+// h("span.dim.small", "text", child, [children])
+function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag);
+  if (classes.length) node.className = classes.join(" ");
+  return fill(node, children);
+}
+
+function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return fill(node, children);
+}
+
+function replace(node, ...children) {
+  node.replaceChildren();
+  return fill(node, children);
+}
+
+function chip(label, tone, isPressed, onclick) {
+  const node = Object.assign(h(`button.chip.${tone}`, label), { onclick });
+  node.setAttribute("aria-pressed", isPressed);
+  return node;
+}
+
+const isQuality = (metric) => metric !== "kept" && metric !== "bytes";
+const figure = (value) => value.toLocaleString("en", { maximumFractionDigits: 4 });
+const signed = (value) => (value > 0 ? "+" : "−") + figure(Math.abs(value));
+const toneOf = (metric, change) => (!change ? "flat" : !isQuality(metric) ? "warn" : change > 0 ? "good" : "bad");

@@ -1,0 +1,109 @@
+// A suite's card: its means with their intervals, and a plot of wins and losses by case.
+
+function suiteCard(suite, open) {
+  const [headings, ...rows] = suite.table;
+  const moved = Object.keys(suite.shifts);
+  return h(
+    "section.card.suite",
+    h("div.line", h("h2", suite.name), h("span.dim", suite.facts.join(" · "))),
+    h(
+      "div.overview",
+      headings.length > 2
+        ? h("div.means", h("table", h("tr", headings.map((text) => h("th", text))), rows.map((row) => meanRow(suite, row))))
+        : h("div.figures", rows.map(([name, mean]) => h("span", h("span.dim", `mean ${name} `), h("b", mean)))),
+      moved.length > 0 && plot(suite, moved, open),
+    ),
+    suite.notes.map((text) => h("p.dim.small", text)),
+    suite.warnings.map((text) => h("p.alert.warn.small", text)),
+    suite.failures.map((text) => h("p.alert.bad", text)),
+  );
+}
+
+function meanRow(suite, [name, before, now, change, interval, counts, p, finding]) {
+  const shift = suite.shifts[name];
+  const tone = finding.startsWith("significantly") ? toneOf(name, shift.change) : "flat";
+  return h(
+    `tr.${tone}`,
+    [name, before, now, change].map((text) => h("td", text)),
+    h("td", interval, shift?.interval && forest(suite, shift)),
+    [counts, p].map((text) => h("td", text)),
+    h("td", h(tone === "flat" ? "span.dim" : "span.badge", finding)),
+  );
+}
+
+// Quality metrics share one scale, so that their intervals can be compared by eye.
+function forest(suite, shift) {
+  const peers = shift.quality ? Object.values(suite.shifts).filter((other) => other.quality) : [shift];
+  const reach = Math.max(...peers.flatMap((other) => other.interval ?? []).map(Math.abs)) || 1;
+  const x = (value) => 55 + (50 * value) / reach;
+  return svg(
+    "svg",
+    { class: "forest", viewBox: "0 0 110 16", "aria-hidden": true },
+    svg("line", { class: "axis", x1: 55, x2: 55, y1: 0, y2: 16 }),
+    svg("line", { x1: x(shift.interval[0]), x2: x(shift.interval[1]), y1: 8, y2: 8 }),
+    svg("circle", { cx: x(shift.change), cy: 8, r: 3.5 }),
+  );
+}
+
+function plot(suite, metrics, open) {
+  const node = h("div.plot");
+  const draw = (metric) => {
+    const choices = metrics.map((name) => chip(name, "plain", name === metric, () => draw(name)));
+    const hadFocus = node.contains(document.activeElement);
+    replace(node, h("div.line", h("span.dim.small", "Change by case"), choices), bars(suite, metric, open));
+    if (hadFocus) choices[metrics.indexOf(metric)].focus();
+  };
+  draw(metrics[0]);
+  return node;
+}
+
+function bars(suite, metric, open) {
+  const points = report.cases
+    .filter((item) => item.suite === suite.name && item.verdict !== "error" && item.verdict !== "stale")
+    .map((item) => {
+      const [, before, now] = item.metrics?.find(([name]) => name === metric) ?? [];
+      return { item, change: before == null ? 0 : now - before };
+    })
+    .filter((point) => point.change)
+    .sort((a, b) => a.change - b.change);
+  const top = Math.max(0, points.at(-1).change);
+  const span = top - Math.min(0, points[0].change);
+  const zero = (100 * top) / span;
+  const slots = Math.max(points.length, 24);
+  const first = (slots - points.length) / 2;
+  const width = points.length > 150 ? 1 : 0.8;
+  const path = (sign) => {
+    const bar = ({ change }, index) =>
+      change * sign > 0 ? `M${first + index},${zero}v${(-100 * change) / span}h${width}V${zero}z` : "";
+    return svg("path", { class: toneOf(metric, sign), d: points.map(bar).join("") });
+  };
+  const down = points.filter((point) => point.change < 0).length;
+  const legend = `${down} down, ${points.length - down} up, from ${signed(points[0].change)} to ${signed(points.at(-1).change)}`;
+  const caption = h("p.dim.small.one-line", legend);
+  const cursor = svg("rect", { y: 0, height: 100, width: 0 });
+  const chart = svg(
+    "svg",
+    { viewBox: `0 0 ${slots} 100`, preserveAspectRatio: "none", role: "img", "aria-label": `${metric}: ${legend}` },
+    path(-1),
+    path(1),
+    svg("line", { class: "axis", x1: 0, x2: slots, y1: zero, y2: zero }),
+    cursor,
+  );
+  const indexAt = (event) => {
+    const box = chart.getBoundingClientRect();
+    const slot = Math.floor(((event.clientX - box.left) / box.width) * slots - first);
+    return Math.max(0, Math.min(points.length - 1, slot));
+  };
+  chart.onmousemove = (event) => {
+    const { item, change } = points[indexAt(event)];
+    cursor.setAttribute("x", first + indexAt(event));
+    cursor.setAttribute("width", width);
+    replace(caption, h("b", `${item.id} ${signed(change)} `), item.input);
+  };
+  chart.onmouseleave = () => {
+    cursor.setAttribute("width", 0);
+    replace(caption, legend);
+  };
+  chart.onclick = (event) => open(points[indexAt(event)].item);
+  return [chart, caption];
+}
