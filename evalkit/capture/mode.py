@@ -1,0 +1,15 @@
+"""What a run does with the calls that it meets."""
+
+from dataclasses import dataclass
+
+from evalkit.model import Fault
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    live: bool = False
+    reuse: bool = False  # live, but what the cassette has is played from it
+    refresh: tuple[str, ...] = ()  # engines that are called even so
+    fault: tuple[str, Fault] | None = None  # an engine that is made to fail
+    patience: float = 0.0  # more seconds that a silence may last, while `record` measures them
+    skew: float = 0.0  # puts the clock off, to find the fields that only tell the time

@@ -1,0 +1,150 @@
+"""One recorded call, played back at the pace that it had."""
+
+import time
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeAlias
+
+from evalkit.capture import wire
+from evalkit.cassette.calls import Call, Failure, Phase, Request, Response
+
+if TYPE_CHECKING:
+    from evalkit.capture.session import Session
+
+Event: TypeAlias = Response | bytes | Failure  # the head, then the body's pieces; a failure is the last
+Steps: TypeAlias = Generator[float | Event, None, None]  # a number is seconds to wait
+
+_INSTANT = 1e-8  # sets apart calls that end in the same millisecond
+_BURST = 0.02  # a stream's pauses are gathered into waits of about this long, since each wait has a cost
+
+
+class Playback:
+    def __init__(self, session: "Session", call: Call, request: Request) -> None:
+        self.session, self.call, self.request = session, call, request
+        self.started = self.last = time.monotonic()
+        self.due = self.started + (call.timing.latency + call.timing.transfer) / 1000
+        self.silent_since: float | None = None
+        self.waited = 0.0  # how long the program bore the silence
+
+    def connect(self, timeout: float | None) -> Steps:
+        """Nothing, unless the call failed before it was sent."""
+        if self.call.failure and self.call.failure.phase != "read":
+            yield from self._play(lambda: timeout, self.call.failure.phase, lambda: True)
+
+    def read(
+        self, timeout: Callable[[], float | None], is_awaited: Callable[[], bool] = lambda: True
+    ) -> Steps:
+        return self._play(timeout, "read", is_awaited)
+
+    def _play(
+        self, timeout: Callable[[], float | None], phase: Phase, is_awaited: Callable[[], bool]
+    ) -> Steps:
+        call, timing = self.call, self.call.timing
+        events: list[Event] = []
+        if call.response:
+            headers, pieces = wire.pieces_of(call, self.request.method)
+            events = [replace(call.response, headers=headers), *pieces]
+        silent = call.failure is not None and call.failure.kind in ("timeout", "abandoned")
+        if call.failure and not silent:
+            events.append(call.failure)
+        self.session.in_flight[self] = None
+        try:
+            pause, owed = timing.latency / 1000, 0.0
+            for left, event in zip(range(len(events), 0, -1), events, strict=True):
+                limit = timeout()
+                if limit is not None and pause > limit:
+                    yield limit
+                    yield Failure("timeout", phase, "timed out")
+                    return
+                owed += pause
+                if left == 1 and not silent:
+                    yield owed + timing.order * _INSTANT + self.session.lag
+                    yield from self._after_earlier_calls()
+                elif owed >= _BURST or left == 1:
+                    yield owed
+                    owed = 0.0
+                yield event
+                pause = timing.transfer / 1000 / max(len(events) - 1, 1)
+        finally:
+            self.session.in_flight.pop(self, None)
+            self.last = time.monotonic()
+        if silent:
+            yield from self._silence(timeout(), phase, is_awaited)
+
+    def _after_earlier_calls(self) -> Steps:
+        """Answers come in the recorded order. Only calls under way are waited for, so this always ends."""
+        order = self.call.timing.order
+        while len(self.session.in_flight) > 1:
+            earlier = [
+                other.due + (order - other.call.timing.order) * _INSTANT
+                for other in list(self.session.in_flight)
+                if 0 < other.call.timing.order < order
+            ]
+            self.due = max(earlier, default=0.0) + order * _INSTANT + self.session.lag
+            if self.due <= (now := time.monotonic()):
+                return
+            yield self.due - now
+
+    def _silence(self, timeout: float | None, phase: Phase, is_awaited: Callable[[], bool]) -> Steps:
+        """The engine said nothing for a while. What it would have said after that is not known."""
+        assert self.call.failure
+        known = self.call.timing.silence / 1000
+        bearable = known * 1.02 + 0.002 + self.session.patience
+        self.silent_since = time.monotonic()
+        try:
+            yield bearable if timeout is None else min(timeout, bearable)
+            if timeout is None or timeout > bearable:
+                while not is_awaited():
+                    yield (bearable := bearable * 2)
+                self.session.outwaited(self.call, known)
+        finally:
+            self.end_silence()
+        yield (
+            self.call.failure
+            if self.call.failure.kind == "timeout"
+            else Failure("timeout", phase, "timed out")
+        )
+
+    def end_silence(self) -> None:
+        if self.silent_since is not None:
+            self.waited, self.silent_since = time.monotonic() - self.silent_since, None
+
+    def on_the_wire(self, steps: Steps) -> Steps:
+        """The same steps with the head and the pieces as HTTP/1.1 bytes."""
+        response = self.call.response
+        chunked = response and wire.is_chunked(response) and wire.has_body(response, self.request.method)
+        with closing(steps):
+            for step in steps:
+                if isinstance(step, Response):
+                    yield wire.head_bytes(step)
+                elif isinstance(step, bytes) and chunked:
+                    yield b"%x\r\n%b\r\n" % (len(step), step)
+                elif isinstance(step, Failure) and step.kind in ("disconnected", "protocol"):
+                    if step.kind == "protocol":
+                        yield step.message.encode("latin-1", "replace")
+                    return
+                else:
+                    yield step
+        if chunked:
+            yield b"0\r\n\r\n"
+
+
+def events(steps: Steps) -> Iterator[Event]:
+    with closing(steps):
+        for step in steps:
+            if isinstance(step, float | int):
+                time.sleep(step)
+            else:
+                yield step
+
+
+async def async_events(steps: Steps) -> AsyncIterator[Event]:
+    import asyncio
+
+    with closing(steps):
+        for step in steps:
+            if isinstance(step, float | int):
+                await asyncio.sleep(step)
+            else:
+                yield step

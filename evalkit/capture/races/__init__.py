@@ -1,0 +1,1 @@
+"""Waits on several futures, which replay with the winners that they had."""

@@ -1,0 +1,102 @@
+"""Names each thread and task by who started it, so that it is the same one in every run."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from random import Random
+from typing import Any
+
+from evalkit.capture.imports import when_imported, wrap
+
+_ages = itertools.count()
+
+
+class Strand:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.random: Random | None = None
+        self.time = 0.0  # at replay: ahead of the clock by what it has spent reading it
+        self.reads = 0
+        self.read_since = 0.0
+        self._counts: dict[str, int] = {}
+
+    def number(self, kind: str) -> str:
+        """A name for its next thing of this kind."""
+        count = self._counts[kind] = self._counts.get(kind, 0) + 1
+        return f"{self.path}/{kind}#{count}".removeprefix("/")
+
+    def child(self, work: object) -> "Strand":
+        child = Strand(self.number(getattr(work, "__name__", type(work).__name__)))
+        child.time = self.time
+        return child
+
+
+current: ContextVar[Strand] = ContextVar("strand", default=Strand("unknown"))  # noqa: B039
+# True inside a call that is being recorded as a whole: what it does to get its answer is not captured again.
+inside_call: ContextVar[bool] = ContextVar("inside_call", default=False)
+
+
+@contextmanager
+def calling() -> Iterator[None]:
+    token = inside_call.set(True)
+    try:
+        yield
+    finally:
+        inside_call.reset(token)
+
+
+def identity(future: Any) -> tuple[str, int]:
+    """Sorts futures by the work that they were given, so that code may start them in another order."""
+    return getattr(future, "_evalkit_identity", ("", 0))
+
+
+def install() -> None:
+    @wrap(threading.Thread, "start")
+    def start(original: Any, thread: Any) -> None:
+        thread.run = _in_new_strand(thread.run, getattr(thread, "_target", None) or thread)
+        original(thread)
+
+    when_imported("concurrent.futures.thread", _name_pool_tasks)
+    when_imported("asyncio", _name_async_tasks)
+
+
+def _in_new_strand(run: Callable[..., Any], work: object) -> Callable[..., Any]:
+    strand, inside = current.get().child(work), inside_call.get()
+
+    def named(*args: Any, **kwargs: Any) -> Any:
+        current.set(strand)
+        inside_call.set(inside)
+        return run(*args, **kwargs)
+
+    return named
+
+
+def _name_pool_tasks(module: Any) -> None:
+    @wrap(module.ThreadPoolExecutor, "submit")
+    def submit(original: Any, pool: Any, work: Any, /, *args: Any, **kwargs: Any) -> Any:
+        future = original(pool, _in_new_strand(work, work), *args, **kwargs)
+        return _identify(future, getattr(work, "__self__", None), work, *args, *kwargs.values())
+
+
+def _name_async_tasks(asyncio: Any) -> None:
+    @wrap(asyncio.BaseEventLoop, "create_task")
+    def create_task(original: Any, loop: Any, coro: Any, **options: Any) -> Any:
+        if options.get("context") is None:
+            options["context"] = copy_context()
+            options["context"].run(current.set, current.get().child(coro))
+        arguments = list(getattr(getattr(coro, "cr_frame", None), "f_locals", {}).values())
+        return _identify(original(loop, coro, **options), coro, *arguments)
+
+
+def _identify(future: Any, *work: object) -> Any:
+    future._evalkit_identity = " ".join(map(_label, work)), next(_ages)
+    return future
+
+
+def _label(value: object) -> str:
+    if isinstance(value, str):
+        return value[:200]
+    name = getattr(value, "__dict__", {}).get("name") or getattr(value, "__name__", None)
+    return name if isinstance(name, str) else type(value).__name__

@@ -1,0 +1,1 @@
+"""Time at replay: it stands still while code runs, and jumps while everything waits."""

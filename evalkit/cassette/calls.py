@@ -1,0 +1,103 @@
+"""What a cassette holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+Headers: TypeAlias = tuple[tuple[str, str], ...]  # in order, with repeats; bytes are read as Latin-1
+Phase: TypeAlias = Literal["connect", "send", "read"]
+Match: TypeAlias = Literal["exact", "no-headers", "order"]
+
+FUNCTION = "CALL"  # the method of a recorded function: its URL is the name, its body the arguments
+DNS_ENGINE = "dns"
+
+
+def header(headers: Headers, name: str) -> str:
+    """The first value of the header `name`, given in lower case, or ''."""
+    for key, value in headers:
+        if key.lower() == name:
+            return value
+    return ""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    method: str
+    url: str
+    headers: Headers = ()
+    body: bytes = b""
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.url}"
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """An HTTP response or, with no status, the value that a function returned."""
+
+    status: int = 0
+    reason: str = ""
+    headers: Headers = ()
+    body: bytes = b""  # decompressed, unless `opaque`
+    version: str = "HTTP/1.1"
+    opaque: bool = False  # its Content-Encoding could not be undone
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """How a call ended, if not with a whole response. Part of one may have come first."""
+
+    kind: str  # "timeout", "refused", "abandoned"…; "raised" for a function's exception
+    phase: Phase = "read"
+    message: str = ""
+    raised: str = ""  # the client's own exception class, where that says more than `kind`
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    """What belongs to one run of a call. Times are whole milliseconds."""
+
+    order: int = 0  # 1 for the call that ended first; 0 where unknown
+    latency: int = 0  # until the headers, or the failure
+    transfer: int = 0  # from the headers to the last byte
+    silence: int = 0  # how long nothing came before a time-out fired or the program gave up
+    pieces: tuple[int, ...] = ()  # sizes of a stream's pieces, where they are not its events or lines
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    engine: str
+    request: Request
+    response: Response | None = None
+    failure: Failure | None = None
+    timing: Timing = Timing()
+    match: Match = "exact"  # looser only for calls from other tools' files, which hold less
+
+    @property
+    def outcome(self) -> str:
+        status = [str(self.response.status or "returned")] if self.response else []
+        return ", then ".join(status + ([self.failure.kind] if self.failure else []))
+
+
+@dataclass(frozen=True, slots=True)
+class Race:
+    """What one wait on several futures saw."""
+
+    winners: tuple[int, ...]  # the futures' positions by age, in the order they were handed over
+    timeout: float | None = None  # seconds, if it ran out
+    ended: float = 0.0  # when it ran out, in seconds since the case began
+
+
+@dataclass(frozen=True, slots=True)
+class Cassette:
+    calls: tuple[Call, ...] = ()
+    secrets: dict[str, str] = field(default_factory=dict)  # variable that the target read → its stand-in
+    recorded: str | None = None  # ISO 8601, UTC
+    seed: int | None = None
+    races: dict[str, Race] = field(default_factory=dict)
+    startup: Cassette | None = None  # the same, for importing the target
+
+    @property
+    def every_call(self) -> tuple[Call, ...]:
+        return (self.startup.calls if self.startup else ()) + self.calls

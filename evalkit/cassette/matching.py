@@ -1,0 +1,193 @@
+"""Which recorded call answers a request."""
+
+import hashlib
+import json
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from evalkit.cassette.calls import Call, Match, Request, header
+from evalkit.model import Engine, Json, Note
+
+# Headers that say how or when a request was sent, not what it asks. docs/matching.md lists them.
+UNMATCHED_HEADERS = re.compile(
+    r"user-agent|date|content-length|accept-encoding|host|expect"
+    r"|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings"
+    r"|traceparent|tracestate|baggage|b3|x-b3-.*|sentry-trace|newrelic|x-datadog-.*|uber-trace-id"
+    r"|x-amzn-trace-id|x-cloud-trace-context|(x-)?(ms-)?(client-)?(request|correlation)-id"
+    r"|(.*-)?idempotency-(key|token)"
+    r"|(.*-)?signature(-input)?|(content-)?digest|content-md5|x-(amz|ms|goog)-date|x-amz-content-sha256"
+    r"|x-amz-security-token|x-amz-(sdk-)?checksum-.*"
+    r"|x-stainless-.*|amz-sdk-.*|x-goog-api-client|x-fern-.*|x-.*-user-agent|x-elastic-client-meta|sec-fetch-.*",
+    re.IGNORECASE,
+)
+_SAYS_NOTHING = {("accept", "*/*"), ("accept-language", "*")}
+_NAMED_SECRET = re.compile(r"__SECRET_\w+?__")
+_BOUNDARY = re.compile(r'boundary="?([^";]+)')
+_DEFAULT_PORT = {"http": ":80", "https": ":443"}
+
+
+def engine_of(url: str, engines: Mapping[str, Engine]) -> str:
+    """The name given to the longest prefix of `url`, or else its host."""
+    scheme, host, path, query = _split(url)
+    best, name = -1, host
+    for candidate, engine in engines.items():
+        its_scheme, its_host, *rest = _split(engine.url)
+        prefix = "?".join(rest).rstrip("?")
+        if (
+            (its_scheme, its_host) == (scheme, host)
+            and f"{path}?{query}".startswith(prefix)
+            and len(prefix) > best
+        ):
+            best, name = len(prefix), candidate
+    return name
+
+
+def _split(url: str) -> tuple[str, str, str, str]:
+    scheme, netloc, path, query, _ = urlsplit(url)
+    host = netloc.rpartition("@")[2].lower().removesuffix(_DEFAULT_PORT.get(scheme, ""))
+    return scheme, host, path or "/", query
+
+
+def without_noise(request: Request) -> Request:
+    """The request as a cassette stores it: no header that is not matched, and no random multipart boundary."""
+    headers = tuple(
+        [
+            (name, value)
+            for name, value in request.headers
+            if not UNMATCHED_HEADERS.fullmatch(name) and (name.lower(), value) not in _SAYS_NOTHING
+        ]
+    )
+    body = request.body
+    if body and (boundary := _BOUNDARY.search(header(headers, "content-type"))):
+        body = body.replace(b"--" + boundary[1].encode("latin-1"), b"--BOUNDARY")
+        headers = tuple(
+            (name, value.replace(boundary[0], "boundary=BOUNDARY").rstrip('"')) for name, value in headers
+        )
+    return Request(request.method, request.url, headers, body)
+
+
+def describe(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> dict[str, Any]:
+    """All that matters in a request, as plain data. Two requests match where this is equal."""
+    scheme, host, path, query = _split(request.url)
+    described: dict[str, Any] = {
+        "method": request.method,
+        "url": f"{scheme}://{host}{path}" if host else path,
+    }
+    if query:
+        described["query"] = _parameters(query)
+    if request.headers and match == "exact":
+        described["headers"] = _headers(request)
+    if request.body:
+        described["body"] = _body(request.body)
+    for name in ignored:
+        for part in ("query", "body"):
+            _drop(described.get(part), name.split("."), anywhere=True)
+            _drop(described.get(part), [name], anywhere=False)
+        _drop(described.get("headers"), [name.lower()], anywhere=False)
+    return {part: value for part, value in described.items() if value != {} or part == "body"}
+
+
+def key_of(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> str:
+    if match == "order":
+        return ""
+    return _NAMED_SECRET.sub("__SECRET__", json.dumps(describe(request, ignored, match), sort_keys=True))
+
+
+def _headers(request: Request) -> dict[str, str]:
+    joined: dict[str, str] = {}
+    for name, value in request.headers:
+        name = name.lower()
+        joined[name] = f"{joined[name]}, {value}" if name in joined else value
+    return {
+        name: "__SECRET__" if name in ("authorization", "cookie") or "__SECRET_" in value else value
+        for name, value in joined.items()
+    }
+
+
+def _parameters(query: str) -> dict[str, Json]:
+    """A repeated name keeps the order of its values."""
+    values: dict[str, list[str]] = defaultdict(list)
+    for name, value in parse_qsl(query, keep_blank_values=True, errors="backslashreplace"):
+        values[name].append(value)
+    return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
+
+
+def _body(body: bytes) -> Json:
+    try:
+        text = body.decode()
+    except UnicodeDecodeError:
+        return f"{len(body)} bytes, SHA-256 {hashlib.sha256(body).hexdigest()}"
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return _parameters(text) if re.fullmatch(r"[\w.%\[\]+-]+=\S*", text) else text
+
+
+def _drop(value: Json, path: list[str], anywhere: bool) -> None:
+    """A bare name is dropped at any depth, and a dotted path from the top."""
+    anywhere = anywhere and len(path) == 1
+    children = (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    )
+    for name, child in list(children):
+        hit = name == path[0] or fnmatchcase(str(name), path[0])
+        if hit and len(path) > 1:
+            _drop(child, path[1:], anywhere=False)
+        elif hit and isinstance(value, dict):
+            del value[name]
+        elif anywhere:
+            _drop(child, path, anywhere)
+
+
+class Matcher:
+    """Hands out one cassette's calls by the matching rule. Not thread-safe."""
+
+    def __init__(self, calls: Iterable[Call], ignored: Iterable[str] = ()) -> None:
+        self.ignored = tuple(ignored)
+        self.calls = list(calls)
+        self._waiting: dict[tuple[str, str], deque[Call]] = defaultdict(deque)
+        self._last: dict[tuple[str, str], Call] = {}
+        self._kinds = sorted({call.match for call in self.calls})
+        for call in self.calls:
+            self._waiting[call.engine, key_of(call.request, self.ignored, call.match)].append(call)
+
+    def same(self, engine: str, request: Request) -> tuple[Call | None, Note | None]:
+        """The first unplayed call with this very request, or the last played one."""
+        keys = [(engine, key_of(request, self.ignored, kind)) for kind in self._kinds]
+        for key in keys:
+            if self._waiting.get(key):
+                self._last[key] = self._waiting[key].popleft()
+                return self._last[key], None
+        for key in keys:
+            if key in self._last:
+                return self._last[key], "extra_attempts"
+        return None, "not_recorded"
+
+    def nearest(self, engine: str, request: Request) -> Call | None:
+        """The most similar call with the same method and path."""
+        place = request.method, _split(request.url)[2]
+        wanted = self._words(request)
+
+        def likeness(call: Call) -> float:
+            words = self._words(call.request)
+            return len(words & wanted) / len(words | wanted)
+
+        alike = (
+            call
+            for call in self.calls
+            if call.engine == engine and (call.request.method, _split(call.request.url)[2]) == place
+        )
+        return max(alike, key=likeness, default=None)
+
+    def unplayed(self) -> list[Call]:
+        return [call for calls in self._waiting.values() for call in calls]
+
+    def _words(self, request: Request) -> set[str]:
+        return set(
+            re.findall(r"[a-zA-Z\d]+|\w", json.dumps(describe(request, self.ignored), ensure_ascii=False))
+        )

@@ -1,0 +1,87 @@
+"""What recording again does to a cassette that is already there."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import replace
+
+from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
+from evalkit.cassette.matching import key_of
+
+_PASSING_HEADER = re.compile(
+    r"date|age|expires|last-modified|etag|via|content-length|server-timing|alt-svc|nel|report-to|set-cookie|cf-.*"
+    r"|x-cache.*|x-served-by|x-amz-(cf-.*|id-2)|.*(id|trace|traceparent|time|timer|ms|runtime|duration|latency)"
+    r"|.*rate-?limit.*",
+    re.IGNORECASE,
+)
+_PASSING_VALUE = re.compile(
+    rb'"(?:(?:request|trace|response|search)_?id|created|timestamp|took|q?time|\w*(?:latency|elapsed|duration)\w*'
+    rb'|\w+_?time(?:_?ms)?|system_fingerprint|obfuscation)"\s*:\s*(?:"[^"]*"|[\d.e-]+)'
+    rb"|\b(?:chatcmpl|cmpl|gen|msg|resp|req)[-_][\w-]+"
+    rb"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]+",
+    re.IGNORECASE,
+)
+
+
+def in_stable_order(calls: Iterable[Call], ignored: tuple[str, ...]) -> tuple[Call, ...]:
+    """By engine and request, so that thread timing moves no line; identical requests stay in call order."""
+    return tuple(sorted(calls, key=lambda call: (call.engine, key_of(call.request, ignored, call.match))))
+
+
+def candidates(old: Cassette | None, new: Cassette, ignored: tuple[str, ...]) -> list[Cassette]:
+    """What could be stored, the smallest change first. The first that replays to the live output is the one."""
+    if old is None:
+        return [new]
+    merged, untouched = _merge(old, new, ignored)
+    return [old] * untouched + [merged] * (merged != new) + [new]
+
+
+def _merge(old: Cassette, new: Cassette, ignored: tuple[str, ...]) -> tuple[Cassette, bool]:
+    """`new` with the old lines of its unchanged calls, and whether that is all of them."""
+    spare: dict[object, deque[Call]] = defaultdict(deque)
+    for call in old.calls:
+        spare[_substance(call, ignored)].append(call)
+    calls, same = [], len(old.calls) == len(new.calls) and old.secrets == new.secrets
+    for call in new.calls:
+        twins = spare[_substance(call, ignored)]
+        same = same and bool(twins)
+        calls.append(replace(twins.popleft(), timing=call.timing) if twins else call)
+    startup = new.startup
+    if old.startup and startup:
+        startup, same_startup = _merge(old.startup, startup, ignored)
+        same = same and same_startup
+    return replace(new, calls=tuple(calls), startup=startup), same and bool(old.startup) == bool(startup)
+
+
+def _substance(call: Call, ignored: tuple[str, ...]) -> object:
+    """A call without its dates, request ids and latencies."""
+    answer = None
+    if (response := call.response) and call.engine != DNS_ENGINE:
+        headers = sorted(pair for pair in response.headers if not _PASSING_HEADER.fullmatch(pair[0]))
+        answer = response.status, tuple(headers), _PASSING_VALUE.sub(b"", response.body)
+    return call.engine, key_of(call.request, ignored, call.match), answer, call.failure and call.failure.kind
+
+
+def outages(old: Cassette, new: Cassette) -> dict[str, str]:
+    """Engines that answered before and now only fail, each with how."""
+    slowest: dict[str, int] = {}
+    for call in old.every_call:
+        if call.response and call.response.status < 400:
+            took = call.timing.latency + call.timing.transfer
+            slowest[call.engine] = max(took, slowest.get(call.engine, 0))
+    now: dict[str, list[Call]] = defaultdict(list)
+    for call in new.every_call:
+        now[call.engine].append(call)
+    return {
+        engine: calls[-1].outcome
+        for engine, calls in now.items()
+        if engine in slowest and all(_failed(call, slowest[engine]) for call in calls)
+    }
+
+
+def _failed(call: Call, usual_ms: int) -> bool:
+    if call.response:
+        return call.response.status >= 400
+    if call.failure and call.failure.kind == "abandoned":  # losing a race is no outage, but hanging is
+        return call.timing.silence > 3 * usual_ms + 200
+    return True

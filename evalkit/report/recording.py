@@ -1,0 +1,73 @@
+"""What `record` did, for a terminal: the cases that need attention, why, and the next command."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from evalkit.model import Comparison, Suite
+from evalkit.report.detail import Detail
+from evalkit.report.style import Style, clip, count, quoted, safe
+from evalkit.runner.recording import Recorded
+
+DETAILED = 10
+
+
+def render(suites: Sequence[Suite], cases: Sequence[Recorded], style: Style) -> str:
+    lines: list[str] = []
+    for suite in suites:
+        if own := [case for case in cases if case.suite == suite.name]:
+            lines += _suite(suite, own, style)
+    return "\n".join(lines)
+
+
+def _suite(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]:
+    troubled = [case for case in cases if case.doubt or case.state in ("failed", "outage")]
+    for number, case in enumerate(troubled):
+        label, reason = _trouble(case)
+        yield f"{style('✗', 'red')} {style(clip(case.live.case), 'bold')}  {style(label, 'red')}: {clip(reason, 300)}"
+        if number < DETAILED:
+            run, diff = (case.doubt.replayed, case.doubt.diff) if case.doubt else (case.live, None)
+            story = Comparison(suite.name, run.case, "error", True, run=run)
+            lines = Detail(style).lines(story, suite)
+            lines += [Detail(style).field(change) for change in diff.fields[:8]] if diff else []
+            yield from (f"    {line}" for line in lines)
+    states = Counter("not stored" if case.state in ("failed", "outage") else case.state for case in cases)
+    calls = sum(len(case.live.calls) for case in cases)
+    tally = ", ".join(f"{number:,} {state}" for state, number in sorted(states.items(), reverse=True))
+    yield f"{style(safe(suite.name), 'bold')}  {count(len(cases), 'case')}, {count(calls, 'call')}: {tally}"
+    if suite.allow:
+        yield f"  Live and unrecorded, by `allow`: {safe(', '.join(suite.allow))}."
+    if not troubled:
+        yield style("  Every cassette replays to the live output.", "green")
+    yield from (f"  {line}" for line in _next_steps(suite, troubled))
+
+
+def _trouble(case: Recorded) -> tuple[str, str]:
+    if case.state == "outage":
+        return "old cassette kept", "; ".join(
+            f"{name} answered before, and now only: {how}" for name, how in case.outages
+        )
+    if not case.doubt:
+        return "failed", (case.live.error or "").partition("\n")[0]
+    replayed, diff = case.doubt.replayed, case.doubt.diff
+    if diff.entered or diff.left or diff.moved:
+        return "does not replay", "the ranking differs from the live run's"
+    reason = replayed.stale or (replayed.error or "").partition("\n")[0]
+    return "does not replay", reason or "these fields differ (live → replay)"
+
+
+def _next_steps(suite: Suite, troubled: list[Recorded]) -> Iterator[str]:
+    name = quoted(suite.name)
+    doubts = [case.doubt for case in troubled if case.doubt]
+    for setting in ("ignore_request", "ignore"):
+        if wanted := sorted({entry for doubt in doubts for entry in getattr(doubt, setting)}):
+            yield f"If they do not matter, put this under [suites.{safe(suite.name)}] and record again:"
+            yield f"  {setting} = {safe(json.dumps([*getattr(suite, setting), *wanted], ensure_ascii=False))}"
+    if any(not (doubt.ignore or doubt.ignore_request) for doubt in doubts):
+        yield "Something that evalkit does not record decides the output. docs/replay.md lists the usual causes."
+    if any(case.state == "outage" for case in troubled):
+        yield f"Try again later or, to store the failure, run: evalkit record {name} --force"
+    elif troubled:
+        yield f"Then run: evalkit record {name} --case={quoted(troubled[0].live.case)}"
+    else:
+        yield f"Next: evalkit {'check' if suite.baseline.exists() else 'accept'} {name}"

@@ -1,0 +1,131 @@
+"""One case, inside its own process: from a task to its outcome."""
+
+import json
+import os
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from evalkit import files
+from evalkit.capture import chance, session, strands
+from evalkit.capture.mode import Mode
+from evalkit.capture.playback import Playback
+from evalkit.capture.session import Session
+from evalkit.capture.time import patches
+from evalkit.cassette import reader, refresh, store
+from evalkit.cassette.calls import Call, Cassette
+from evalkit.cassette.redact import Redactor
+from evalkit.errors import EvalkitError
+from evalkit.model import CallSummary, Finding, Run, Suite
+from evalkit.runner.messages import Outcome, Task
+from evalkit.runner.target import Target, explain
+
+
+def begin(suite: Suite, redactor: Redactor, cassette: Cassette, mode: Mode, box: Path) -> Session:
+    """Sets the date, the seed and the stand-in keys, and opens the session that answers calls."""
+    if mode.live:
+        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        cassette = replace(cassette, recorded=now, seed=chance.new_seed())
+    else:
+        patches.start(datetime.fromisoformat(cassette.recorded or "2000-01-01T00:00Z").timestamp(), mode.skew)
+        os.environ.update(cassette.secrets)
+    strands.current.set(strands.Strand(""))
+    chance.start(cassette.seed or 0)
+    session.active = Session(suite, redactor, cassette, mode, box)
+    return session.active
+
+
+def run(task: Task, target: Target, startup: Session, inherited: tuple[Finding, ...]) -> Outcome:
+    """`startup` is the finished session of the import, and `inherited` its notes."""
+    text = files.read_text(task.cassette) if task.cassette else ""
+    cassette = reader.parse(text, files.shown(task.cassette)) if task.cassette else Cassette()
+    redactor = startup.redactor
+    now = begin(startup.suite, redactor, cassette, task.mode, startup.box)
+    pid, texts, error = os.getpid(), ("null", "null"), None
+    try:
+        texts = target.run(task.input)
+    except BaseException as raised:
+        error = explain(raised)
+    if os.getpid() != pid:  # a fork of the target's that returned from it
+        os._exit(0)
+    findings, seconds = (*inherited, *now.finish()), time.monotonic() - now.started
+
+    recorded = None
+    if task.mode.live:
+        try:
+            recorded = _recorded(now, startup)
+        except EvalkitError as problem:
+            error = error or str(problem)
+    # The folders' names are new in every run.
+    box = json.dumps(str(startup.box), ensure_ascii=False)[1:-1]
+    output, view = (json.loads(redactor.everywhere(each.replace(box, "<sandbox>"))) for each in texts)
+    calls = (
+        recorded.calls if recorded else [each.call for each in now.exchanges if isinstance(each, Playback)]
+    )
+    result = Run(
+        task.case,
+        output,
+        has_output=error is None,
+        view=view,
+        error=error and redactor.everywhere(error),
+        stale=None if task.mode.live else _why_stale(now, findings),
+        findings=findings,
+        calls=tuple(sorted(map(_summary, calls), key=lambda call: (call.engine, call.request))),
+        recorded_at=now.cassette.recorded,
+        cassette_digest=store.digest_of(text),
+    )
+    return Outcome(result, recorded, seconds, _waited(now), redactor.known)
+
+
+def _recorded(case: Session, startup: Session) -> Cassette:
+    for call in (
+        *startup.calls,
+        *case.calls,
+    ):  # learns every secret, so that it is also found where it stood earlier
+        case.redactor.call(call)
+        if call.failure and call.failure.kind == "unstorable":
+            raise EvalkitError(call.failure.message)
+    imported = _cassette(startup)
+    return replace(_cassette(case), startup=imported if imported != Cassette() else None)
+
+
+def _cassette(of: Session) -> Cassette:
+    return Cassette(
+        calls=refresh.in_stable_order(map(of.redactor.call, of.calls), of.suite.ignore_request),
+        secrets=of.secrets,
+        recorded=of.cassette.recorded,
+        seed=of.cassette.seed,
+        races=of.outcomes,
+    )
+
+
+def _why_stale(now: Session, findings: tuple[Finding, ...]) -> str | None:
+    reasons = []
+    for note, words in (
+        ("not_recorded", "not recorded"),
+        ("request_changed", "request changed"),
+        ("escaped",) * 2,
+    ):
+        if engines := sorted({finding.engine for finding in findings if finding.note == note}):
+            reasons.append(f"{words}: {', '.join(engines)}")
+    if now.cassette.calls and not now.exchanges:
+        reasons.append("the cassette has calls and none was played: did a cache outside HOME answer?")
+    return "; ".join(reasons) or None
+
+
+def _summary(call: Call) -> CallSummary:
+    return CallSummary(
+        call.engine, str(call.request), call.outcome, len(call.response.body) if call.response else 0
+    )
+
+
+def _waited(now: Session) -> dict[int, float]:
+    silent = {
+        id(each.call): each.waited for each in now.exchanges if isinstance(each, Playback) and each.waited
+    }
+    return {
+        index: silent[id(call)]
+        for index, call in enumerate(now.cassette.calls)
+        if silent and id(call) in silent
+    }

@@ -1,0 +1,13 @@
+"""Runs made elsewhere, from a suite's `outputs` file."""
+
+from collections.abc import Iterator, Sequence
+
+from evalkit.cassette.redact import Redactor
+from evalkit.model import Case, Run, Suite
+from evalkit.project.outputs import load_outputs
+
+
+def given_runs(suite: Suite, cases: Sequence[Case]) -> Iterator[Run]:
+    assert suite.outputs
+    outputs = Redactor(suite).value(load_outputs(suite.outputs))
+    return (Run(case.id, outputs.get(case.id), has_output=case.id in outputs) for case in cases)

@@ -1,0 +1,192 @@
+"""Runs tasks one after another in worker processes, starting a new one where the last cannot serve."""
+
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from evalkit.errors import EvalkitError
+from evalkit.model import Run, Suite
+from evalkit.runner import sandbox
+from evalkit.runner.messages import Outcome, Ready, Task
+
+MAX_PRINTED = 2**20
+_KEPT_WORKERS = 3  # recording needs a live one, and one each to replay the old and the new cassette
+_START = "import sys; sys.path.append(sys.argv.pop()); from evalkit.runner.worker import main; main()"
+
+
+class Lane:
+    def __init__(self, suite: Suite, scratch: Path) -> None:
+        self.suite, self.scratch = replace(suite, cases=()), scratch
+        self._workers: dict[object, Process] = {}
+        self._closed = False
+
+    def run(self, task: Task) -> Outcome:
+        key = task.mode.live, task.startup, task.mode.fault
+        worker = self._workers.get(key)
+        if not (worker and worker.serves(task)):
+            worker = self._start(key, task)
+        return worker.run(task)
+
+    def _start(self, key: object, task: Task) -> "Process":
+        if key in self._workers or len(self._workers) == _KEPT_WORKERS:
+            idle = (
+                key if key in self._workers else min(self._workers, key=lambda each: self._workers[each].used)
+            )
+            self._workers.pop(idle).close()
+        worker = self._workers[key] = Process(self.suite, self.scratch, task.mode.live)
+        if self._closed:
+            worker.stop()
+        worker.set_up(task)
+        return worker
+
+    def watch(self) -> None:
+        for worker in list(self._workers.values()):
+            worker.watch()
+
+    def stop(self) -> None:
+        self._closed = True
+        for worker in list(self._workers.values()):
+            worker.stop()
+
+    def close(self) -> None:
+        for worker in self._workers.values():
+            worker.close()
+
+
+class Process:
+    """Our end of one worker."""
+
+    def __init__(self, suite: Suite, scratch: Path, live: bool) -> None:
+        self.suite, self.folder = suite, Path(tempfile.mkdtemp(dir=scratch))
+        self.used = time.monotonic()
+        self._ready: Ready | None = None
+        self._day = ""
+        self._deadline: float | None = None
+        self._stopped_for: str | None = None
+        self._log = (self.folder / "log").open("a+b", buffering=0)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2])],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            cwd=suite.root,
+            env=sandbox.create(suite, self.folder / "box", live),
+            start_new_session=True,  # Ctrl-C comes to us alone, and we end the workers
+        )
+
+    def set_up(self, first: Task) -> None:
+        reply = self._ask((self.suite, first, self.folder))
+        printed = self._printed({})
+        if isinstance(reply, EvalkitError):
+            raise reply
+        if reply is None:
+            why = self._death(self._process.wait(), printed)
+            raise EvalkitError(f"cannot import the target {self.suite.target}: {why}")
+        sys.stderr.write(printed)
+        self._ready, self._day = reply, first.day
+
+    def serves(self, task: Task) -> bool:
+        alive = self._ready and self._process.poll() is None
+        return bool(alive and self._ready and (not self._ready.day_bound or self._day == task.day))
+
+    def run(self, task: Task) -> Outcome:
+        # The case ends itself at its time limit. This is for one that has disarmed that.
+        self.used = time.monotonic()
+        self._deadline = self.used + self.suite.timeout + 5
+        status = self._ask(task)
+        self._deadline = None
+        if status is None:
+            status = self._process.wait()
+            self.stop()
+        result, outcome = self.folder / "outcome", None
+        with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):
+            outcome = pickle.loads(result.read_bytes())
+        result.unlink(missing_ok=True)
+        if isinstance(outcome, EvalkitError):
+            raise outcome
+        self._check_log()
+        printed = self._printed(outcome.secrets if outcome else {})
+        if outcome is None or self._stopped_for:
+            error, self._stopped_for = self._death(status, printed), None
+            return Outcome(Run(task.case, has_output=False, error=error))
+        sys.stderr.write(printed)
+        assert isinstance(outcome, Outcome)
+        return outcome
+
+    def watch(self) -> None:
+        if self._deadline:
+            if time.monotonic() > self._deadline:
+                self._stopped_for = self._too_slow()
+            self._check_log()
+            if self._stopped_for:
+                self.stop()
+
+    def stop(self) -> None:
+        forks, self._ready = self._ready and self._ready.forks, None
+        with suppress(ProcessLookupError, PermissionError):
+            if forks or not hasattr(os, "killpg"):
+                self._process.terminate()  # it ends its case's processes first
+            else:
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        if self._process.returncode is None:
+            self.stop()
+        with suppress(BrokenPipeError), self._process:
+            self._log.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _ask(self, message: object) -> Any:
+        """None if the worker has ended."""
+        assert self._process.stdin and self._process.stdout
+        with suppress(EOFError, OSError):
+            pickle.dump(message, self._process.stdin)
+            self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        return None
+
+    def _check_log(self) -> None:
+        if os.fstat(self._log.fileno()).st_size > MAX_PRINTED:
+            self._stopped_for = f"printed more than {MAX_PRINTED // 2**20} MiB"
+
+    def _printed(self, secrets: dict[str, str]) -> str:
+        """What the target printed since last time, without secrets."""
+        size = self._log.seek(0, os.SEEK_END)
+        if not size:
+            return ""
+        from evalkit.cassette.redact import Redactor
+
+        self._log.seek(max(size - MAX_PRINTED, 0))
+        text = self._log.read(MAX_PRINTED).decode("utf-8", "replace")
+        self._log.truncate(0)
+        redactor = Redactor(self.suite, {**os.environ, **self.suite.env})
+        redactor.adopt(secrets)
+        return redactor.everywhere(text)
+
+    def _death(self, status: int, printed: str) -> str:
+        if self._stopped_for:
+            return self._stopped_for
+        why = (
+            f"crashed: {signal.strsignal(-status)}"
+            if status < 0
+            else f"ended its process with status {status}"
+        )
+        if "Timeout (" in printed:
+            why, printed = self._too_slow(), printed.rpartition("Timeout (")[2].partition("\n")[2]
+        own = str(Path(__file__).parents[1])
+        lines = [
+            line for line in printed.splitlines() if own not in line and not line.startswith("Extension mod")
+        ]
+        return "\n".join([why, *lines[-60:]]).rstrip()
+
+    def _too_slow(self) -> str:
+        return f"timed out after {self.suite.timeout:g} s (the `timeout` setting)"

@@ -1,0 +1,35 @@
+"""What evalkit and its workers tell each other."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalkit.capture.mode import Mode
+from evalkit.cassette.calls import Cassette
+from evalkit.model import Json, Run
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    case: str
+    input: Json
+    mode: Mode
+    cassette: Path | None = None
+    startup: bytes = b""  # these two are `store.peek` of the cassette
+    day: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    """The target is imported."""
+
+    forks: bool  # if not, the worker serves one case
+    day_bound: bool  # the import took its date from the first case, so it serves that day's cases alone
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    run: Run
+    cassette: Cassette | None = None  # of a live run
+    seconds: float = 0.0
+    waited: dict[int, float] = field(default_factory=dict)  # a silent call's index → how long it was borne
+    secrets: dict[str, str] = field(default_factory=dict)  # for redacting what the target printed

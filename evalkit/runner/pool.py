@@ -1,0 +1,91 @@
+"""Spreads work over several lanes, and leaves no process behind."""
+
+import os
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Any, TypeVar
+
+from evalkit.model import Execution, Suite
+from evalkit.runner.lane import Lane
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+_WATCH_EVERY = 0.1
+
+
+def each(
+    work: Callable[[Lane, Item], Done], items: Sequence[Item], suite: Suite, execution: Execution, doing: str
+) -> Iterator[Done]:
+    """The result of `work` for every item, as they finish."""
+    suite = replace(suite, isolation=execution.isolation or suite.isolation)
+    waiting = deque(items)
+    finished: SimpleQueue[Done | BaseException] = SimpleQueue()
+
+    def drive(lane: Lane) -> None:
+        try:
+            while item := _take(waiting):
+                finished.put(work(lane, *item))
+        except BaseException as error:
+            finished.put(error)
+        finally:
+            lane.close()
+
+    with tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True) as scratch:
+        lanes = [
+            Lane(suite, Path(scratch).resolve()) for _ in range(min(execution.jobs or _cores(), len(items)))
+        ]
+        threads = [Thread(target=drive, args=(lane,), daemon=True) for lane in lanes]
+        try:
+            for thread in threads:
+                thread.start()
+            yield from _with_progress(_collect(finished, len(items), lanes), len(items), execution, doing)
+        finally:
+            waiting.clear()
+            for lane in lanes:
+                lane.stop()
+            for thread in threads:
+                thread.join()
+
+
+def _take(waiting: deque[Item]) -> tuple[Item] | None:
+    with suppress(IndexError):
+        return (waiting.popleft(),)
+    return None
+
+
+def _collect(finished: SimpleQueue[Done | BaseException], count: int, lanes: list[Lane]) -> Iterator[Done]:
+    watched = time.monotonic()
+    while count:
+        if time.monotonic() > watched + _WATCH_EVERY:
+            watched = time.monotonic()
+            for lane in lanes:
+                lane.watch()
+        try:
+            result = finished.get(timeout=_WATCH_EVERY)
+        except Empty:
+            continue
+        if isinstance(result, BaseException):
+            raise result
+        count -= 1
+        yield result
+
+
+def _with_progress(results: Iterator[Done], count: int, execution: Execution, doing: str) -> Any:
+    if not (execution.progress and sys.stderr.isatty()):
+        return results
+    from tqdm import tqdm
+
+    return tqdm(results, desc=doing, total=count, unit="case", delay=1, leave=False)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
