@@ -10,6 +10,7 @@ from evalkit.files import read_text
 from evalkit.grade import jsonpath, jsontext, patterns
 from evalkit.grade.helper import Broken, Helper
 from evalkit.model import Case, Check, Json, Suite
+from evalkit.project.wording import suggest
 
 
 class Subject(NamedTuple):
@@ -63,11 +64,8 @@ class Asserts:
         op = op.strip()
         name = op.removeprefix("not-")
         if name not in _OPERATORS:
-            from difflib import get_close_matches
-
-            nearest = get_close_matches(name.lower(), _OPERATORS, 1)
-            hint = f"did you mean {op.removesuffix(name)}{nearest[0]}?" if nearest else None
-            raise Broken(f"unknown operator {op!r}; {hint or 'there are ' + ', '.join(_OPERATORS)}")
+            known = [op.removesuffix(name) + each for each in _OPERATORS]
+            raise Broken(f"unknown operator {op!r}. {suggest(op, known)}")
         if name in _BARE:
             if argument.strip():
                 raise Broken(f"{op} takes no argument")

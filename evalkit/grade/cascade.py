@@ -39,7 +39,7 @@ class Cascade:
         """None for a pipeline case that asks nothing of the cascade."""
         if not (case.asserts or case.expected is not None or case.rubric or case.is_page):
             return None
-        if not self._has_output(run):
+        if not self.has_output(run):
             return Decision("no-output")
         if case.asserts:
             checks = self._asserts.check(case, run.output)
@@ -50,18 +50,24 @@ class Cascade:
             return _against(self.settings.embedding.threshold, score, LEXICAL)
         return self._from_stored(case, self.question(case, run))
 
-    def question(self, case: Case, run: Run) -> Question | None:
-        """None where no model has a say in this case."""
+    def model_tier(self, case: Case) -> str | None:
+        """The tier at which a model would score this case, if one would."""
         provider = self._similarity(case)
-        if case.asserts or provider == "difflib" or not self._has_output(run):
+        if case.asserts or provider == "difflib":
+            return None
+        return EMBEDDING if provider != "none" else JUDGE if case.rubric or case.expected else None
+
+    def question(self, case: Case, run: Run) -> Question | None:
+        """None where no model has a say in this run."""
+        if not (tier := self.model_tier(case)) or not self.has_output(run):
             return None
         judge, output = self.settings.judge, as_text(run.output)
         ingredients: list[Json]
-        if provider != "none":
-            tier, model = EMBEDDING, self.settings.embedding.model
-            ingredients = [provider, case.expected]
-        elif judge.enabled and (case.rubric or case.expected):
-            tier, model = JUDGE, judge.model
+        if tier == EMBEDDING:
+            model = self.settings.embedding.model
+            ingredients = [self.settings.embedding.provider, case.expected]
+        elif judge.enabled:
+            model = judge.model
             temperature = None if judge.temperature is None else float(judge.temperature)
             ingredients = [judge.provider, judge.max_tokens, judge.thinking, temperature, judge.json_mode]
             ingredients += [judge.rubric_prompt, case.input, case.expected, case.rubric]
@@ -69,7 +75,7 @@ class Cascade:
             return None
         return Question(scores.key_of([tier, model, output, *ingredients]), tier, model, case, output)
 
-    def _has_output(self, run: Run) -> bool:
+    def has_output(self, run: Run) -> bool:
         # In an outputs file, null is how a producer says that it has no answer.
         return run.has_output and not (
             run.output is None and self.suite.target is None and not self.suite.command
@@ -82,8 +88,7 @@ class Cascade:
         why = "embedding.backend is not set" if case.expected else "there is no expected answer"
         skipped = () if question and question.tier == EMBEDDING else (f"similarity skipped: {why}",)
         if question is None:
-            can_judge = case.rubric or case.expected
-            note = "judge.enabled is not true" if can_judge else "there is no rubric to judge by"
+            note = "judge.enabled is not true" if self.model_tier(case) else "there is no rubric to judge by"
             return Decision("needs-judge", None, JUDGE, notes=(*skipped, note))
         tier, model, stored = question.tier, question.model, self.stored.get(question.key)
         if stored is None:

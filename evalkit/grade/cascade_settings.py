@@ -7,6 +7,7 @@ from typing import Any
 
 from evalkit.errors import EvalkitError
 from evalkit.model import Json
+from evalkit.project.wording import suggest
 
 DEFAULT_PROMPT = """\
 Grade the candidate answer by the rubric. Where there is no rubric, grade how well it agrees with the \
@@ -128,11 +129,7 @@ def _embedding(given: dict[str, Json], source: str) -> Embedding:
 def _checked(given: Mapping[str, Json], rules: Mapping[str, Rule], prefix: str) -> dict[str, Json]:
     for key, value in given.items():
         if key not in rules:
-            from difflib import get_close_matches
-
-            nearest = get_close_matches(str(key), rules, 1)
-            hint = f"Did you mean {nearest[0]}?" if nearest else f"The settings are {', '.join(rules)}."
-            raise EvalkitError(f"{prefix}{key} is not a setting. {hint}")
+            raise EvalkitError(f"{prefix}{key} is not a setting. {suggest(key, rules)}")
         is_valid, wanted = rules[key]
         if value is not None and not is_valid(value):  # the value is not shown: it may be a pasted key
             raise EvalkitError(f"{prefix}{key} must be {wanted}.")

@@ -1,0 +1,59 @@
+"""Grades a wikieval project's goldens."""
+
+from dataclasses import replace
+
+from evalkit.api.accept import store
+from evalkit.api.evaluate import assess, evaluate
+from evalkit.compare import baseline as baselines
+from evalkit.errors import EvalkitError
+from evalkit.files import shown
+from evalkit.interop.wikieval import Place, load_suite
+from evalkit.model import Report, Run
+
+
+def wiki(
+    outputs: Place = None,
+    *,
+    check: bool = False,
+    write_baseline: bool = False,
+    evals_dir: Place = None,
+    baseline: Place = None,
+    config: Place = None,
+    root: Place = None,
+) -> Report:
+    """With `check`, `report.ok` is the gate's answer, and a run that fails it writes no baseline."""
+    suite = load_suite(root, outputs=outputs, evals_dir=evals_dir, baseline=baseline, config=config)
+    before = baselines.load(suite) if check else None
+    if check and before is None and not write_baseline:
+        raise EvalkitError(
+            f"{shown(suite.baseline)}: there is no baseline yet.\nRun the same command with --write-baseline"
+        )
+    if not (suite.cases or before):
+        raise EvalkitError(
+            f"{shown(suite.goldens)}: it has no golden. "
+            "A golden is a Markdown page with `input`, `expected` or `asserts` in its frontmatter."
+        )
+    if suite.outputs:
+        report = evaluate([(suite, suite.cases)], baselines={suite.name: before})
+    else:
+        runs = (Run(case.id, has_output=False) for case in suite.cases)
+        report = Report((assess(suite, suite.cases, runs, before),))
+    if write_baseline and (report.ok or not check):
+        store(report, dialect="wikieval")
+    return report
+
+
+def self_test(*, evals_dir: Place = None, config: Place = None, root: Place = None) -> Report:
+    """Grades each golden's `expected` by its own asserts. `report.ok` is whether they all hold."""
+    suite = load_suite(root, evals_dir=evals_dir, config=config)
+    cases = [case for case in suite.cases if case.asserts and case.expected is not None]
+    if not cases:
+        raise EvalkitError(f"{shown(suite.goldens)}: no golden has both `expected` and `asserts` to test")
+    part = assess(suite, cases, (Run(case.id, case.expected) for case in cases), None)
+    judged = tuple(replace(case, failed=case.status != "pass") for case in part.cases)
+    warnings = tuple(
+        f"{case.id} was not tested: it has no `expected`"
+        for case in suite.cases
+        if case.asserts and case.expected is None
+    )
+    return Report((replace(part, cases=judged, warnings=warnings),))
