@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -89,3 +90,14 @@ def test_a_refusal_writes_nothing(project, target, suite, message):
     with pytest.raises(EvalkitError, match=message):
         init(target, suite=suite, root=project.root)
     assert snapshot(project) == before
+
+
+def test_from_init_to_a_first_gate(project):
+    project.write("src/myapp/search.py", "def run(query): return query.split()")
+    printed = project.evalkit("init", "myapp.search:run").stdout
+    for command in re.findall(r"^  evalkit (.+)", printed, re.MULTILINE):
+        project.evalkit(*command.split())
+    for command in recipe(project, "check"):
+        project.evalkit(*command.split()[1:])
+    project.edit("src/myapp/search.py", "split()", "split()[::-1]")
+    assert project.cases("check", status=2)["example"]["verdict"] == "changed"
