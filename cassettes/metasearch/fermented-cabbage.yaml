@@ -1,0 +1,81 @@
+format: evalkit-cassette/1
+secrets:
+  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
+engines:
+  grams:
+  - request:
+      method: GET
+      url: http://127.0.0.1:8703/feed?terms=fermenting+cabbage+with+salt&count=15
+    response:
+      status: 200 OK
+      version: HTTP/1.0
+      headers: |-
+        Server: Grams
+        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Content-Type: application/atom+xml; charset=utf-8
+        Content-Length: 615
+      form: newline
+      body: |-
+        <feed xmlns="http://www.w3.org/2005/Atom">
+        <title>fermenting cabbage with salt</title>
+        <entry><id>http://www.library.example/kimchi/</id><title>Everyday kimchi</title><summary>Salt napa cabbage until it bends, rinse it, and coat it with chilli, garlic and ginger. After a few days of fermentation, move the jar to the fridge.</summary></entry>
+        <entry><id>http://www.library.example/sauerkraut/</id><title>Sauerkraut in a jar</title><summary>Rub shredded cabbage with two percent of its weight in salt and press it under its own brine. It ferments at room temperature in two to four weeks.</summary></entry>
+        </feed>
+  stems:
+  - request:
+      method: GET
+      url: http://127.0.0.1:8701/search?q=fermenting+cabbage+with+salt&n=15
+    response:
+      status: 200 OK
+      version: HTTP/1.0
+      headers: |-
+        Server: Stems
+        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Content-Type: application/json
+        Content-Length: 489
+      form: json-spaced
+      body: |-
+        {
+          "results": [
+            {"url": "https://library.example/kimchi", "title": "Everyday kimchi", "snippet": "Salt napa cabbage until it bends, rinse it, and coat it with chilli, garlic and ginger. After a few days of fermentation, move the jar to the fridge."},
+            {"url": "https://library.example/sauerkraut", "title": "Sauerkraut in a jar", "snippet": "Rub shredded cabbage with two percent of its weight in salt and press it under its own brine. It ferments at room temperature in two to four weeks."}
+          ]
+        }
+  titles:
+  - request:
+      method: POST
+      url: http://127.0.0.1:8702/query
+      headers: |-
+        Content-Type: application/json
+      body: |-
+        {"text": "fermenting cabbage with salt", "size": 15}
+    response:
+      status: 200 OK
+      version: HTTP/1.0
+      headers: |-
+        Server: Titles
+        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Content-Type: application/json
+        Content-Length: 136
+        Content-Encoding: gzip
+      form: json-spaced
+      body: |-
+        {
+          "hits": [
+            {"link": "https://library.example/kimchi?utm_source=titles", "name": "Everyday kimchi"},
+            {"link": "https://library.example/sauerkraut?utm_source=titles", "name": "Sauerkraut in a jar"}
+          ]
+        }
+run:
+  recorded: "2027-01-02T08:39:36.007Z"
+  seed: 9009573632756793698
+  calls:
+    grams:
+    - {order: 3, ms: 1}
+    stems:
+    - {order: 1, ms: 4}
+    titles:
+    - {order: 2, ms: 6}
+  races:
+    "as_completed(3)#1": {winners: [1, 0, 2]}
+end: true

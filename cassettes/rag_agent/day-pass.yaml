@@ -1,0 +1,145 @@
+format: evalkit-cassette/1
+import:
+  secrets:
+    OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
+  engines: {}
+engines:
+  model:
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"How much does a day pass cost?"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"How much does a day pass cost?\"}"}}]},
+            {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Prices\", \"Refunds\"]"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_read_section","type":"function","function":{"name":"read_section","arguments":"{\"title\": \"Prices\"}"}}]},
+            {"role":"tool","tool_call_id":"call_read_section","content":"\"Unlocking a bicycle costs 1 euro. Riding costs 15 cents a minute. A day pass costs 12 euros and covers any number of rides of up to an hour.\""}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "A day pass "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "costs 12 euros "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "and covers any "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "number of rides "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "of up to "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "an hour."}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"How much does a day pass cost?"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"How much does a day pass cost?\"}"}}]},
+            {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Prices\", \"Refunds\"]"}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_read_section", "type": "function", "function": {"name": "read_section", "arguments": ""}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"title\": \"Prices\"}"}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"How much does a day pass cost?"}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_search_handbook", "type": "function", "function": {"name": "search_handbook", "arguments": ""}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"query\": \"How much "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "does a day "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "pass cost?\"}"}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+run:
+  recorded: "2027-01-02T08:39:39.325Z"
+  seed: 4174823108540660479
+  calls:
+    model:
+    - {order: 3, ms: 14}
+    - {order: 2, ms: 6}
+    - {order: 1, ms: 14, transfer: 3}
+end: true

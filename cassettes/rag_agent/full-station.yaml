@@ -1,0 +1,147 @@
+format: evalkit-cassette/1
+import:
+  secrets:
+    OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
+  engines: {}
+engines:
+  model:
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"What do I do if the station is full?"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"What do I do if the station is full?\"}"}}]},
+            {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Returning a bicycle\", \"Refunds\"]"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_read_section","type":"function","function":{"name":"read_section","arguments":"{\"title\": \"Returning a bicycle\"}"}}]},
+            {"role":"tool","tool_call_id":"call_read_section","content":"\"Push the bicycle into any dock until the light turns green. If the station is full, press the clock button to get 15 free minutes to reach another.\""}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "If the station "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "is full, press "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "the clock button "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "to get 15 "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "free minutes to "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "reach another."}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"What do I do if the station is full?"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"What do I do if the station is full?\"}"}}]},
+            {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Returning a bicycle\", \"Refunds\"]"}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_read_section", "type": "function", "function": {"name": "read_section", "arguments": ""}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"title\": \"Returning a "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "bicycle\"}"}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"What do I do if the station is full?"}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_search_handbook", "type": "function", "function": {"name": "search_handbook", "arguments": ""}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"query\": \"What do "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "I do if "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "the station is "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "full?\"}"}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+run:
+  recorded: "2027-01-02T08:39:39.277Z"
+  seed: 8152524117919671213
+  calls:
+    model:
+    - {order: 3, ms: 6}
+    - {order: 2, ms: 6}
+    - {order: 1, ms: 19, transfer: 23}
+end: true

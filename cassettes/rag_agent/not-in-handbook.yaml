@@ -1,0 +1,96 @@
+format: evalkit-cassette/1
+import:
+  secrets:
+    OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
+  engines: {}
+engines:
+  model:
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"Do you sell umbrellas?"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"Do you sell umbrellas?\"}"}}]},
+            {"role":"tool","tool_call_id":"call_search_handbook","content":"[]"}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:44 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "The handbook does "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "not say."}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"Do you sell umbrellas?"}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:44 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_search_handbook", "type": "function", "function": {"name": "search_handbook", "arguments": ""}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"query\": \"Do you "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "sell umbrellas?\"}"}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+run:
+  recorded: "2027-01-02T08:39:44.400Z"
+  seed: 4697615521181092035
+  calls:
+    model:
+    - {order: 2, ms: 9}
+    - {order: 1, ms: 33, transfer: 19}
+end: true

@@ -1,0 +1,144 @@
+format: evalkit-cassette/1
+import:
+  secrets:
+    OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
+  engines: {}
+engines:
+  model:
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"Can an unused day pass be refunded?"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"Can an unused day pass be refunded?\"}"}}]},
+            {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Refunds\", \"Prices\", \"Who may ride\"]"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_read_section","type":"function","function":{"name":"read_section","arguments":"{\"title\": \"Refunds\"}"}}]},
+            {"role":"tool","tool_call_id":"call_read_section","content":"\"An unused day pass is refunded in full within 14 days of purchase. Refunds reach your card in five working days.\""}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:45 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "An unused day "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "pass is refunded "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "in full within "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "14 days of "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "purchase."}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"Can an unused day pass be refunded?"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"Can an unused day pass be refunded?\"}"}}]},
+            {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Refunds\", \"Prices\", \"Who may ride\"]"}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:45 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_read_section", "type": "function", "function": {"name": "read_section", "arguments": ""}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"title\": \"Refunds\"}"}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+  - request:
+      method: POST
+      url: http://127.0.0.1:8704/v1/chat/completions
+      headers: |-
+        authorization: Bearer __SECRET_OPENAI_API_KEY__
+        accept: application/json
+        content-type: application/json
+      form: json
+      body: |-
+        {
+          "model":"scripted",
+          "stream":true,
+          "messages":[
+            {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
+            {"role":"user","content":"Can an unused day pass be refunded?"}
+          ],
+          "tools":[
+            {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
+            {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
+          ]
+        }
+    response:
+      status: 200 OK
+      headers: |-
+        Server: stand-in
+        Date: Sat, 02 Jan 2027 08:39:45 GMT
+        Content-Type: text/event-stream
+        Transfer-Encoding: chunked
+        Connection: close
+      form: events newline
+      body: |-
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_search_handbook", "type": "function", "function": {"name": "search_handbook", "arguments": ""}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"query\": \"Can an "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "unused day pass "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "be refunded?\"}"}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: [DONE]
+    error:
+      kind: abandoned
+      phase: read
+run:
+  recorded: "2027-01-02T08:39:44.976Z"
+  seed: 4020366712799537151
+  calls:
+    model:
+    - {order: 3, ms: 2}
+    - {order: 2, ms: 7}
+    - {order: 1, ms: 6, transfer: 2}
+end: true
