@@ -1,12 +1,15 @@
 """The cascade: asserts, else similarity, else the judge. It reads stored scores and uses no model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from evalkit.cassette.secrets import PLACEHOLDER
 from evalkit.grade import cascade_settings, scores, similarity
 from evalkit.grade.asserts import Asserts
 from evalkit.grade.jsontext import as_text
+from evalkit.grade.ranking import drop_ignored
 from evalkit.model import Case, Decision, Json, Run, Suite
+from evalkit.project.outputs import load_outputs
 
 ASSERTS = "tier1-asserts"
 LEXICAL = "tier2-lexical-difflib"
@@ -41,12 +44,15 @@ class Cascade:
             return None
         if not self.has_output(run):
             return Decision("no-output")
+        output = self._unredacted(run)
         if case.asserts:
-            checks = self._asserts.check(case, run.output)
+            checks = self._asserts.check(case, output)
+            if output is not run.output:  # a reason may quote the secret
+                checks = tuple(replace(check, why=self._asserts.fault(check.text)) for check in checks)
             passed = all(check.passed for check in checks)
             return Decision("pass" if passed else "fail", float(passed), ASSERTS, checks=checks)
         if self._similarity(case) == "difflib":
-            score = similarity.lexical(as_text(run.output), case.expected or "")
+            score = similarity.lexical(as_text(output), case.expected or "")
             return _against(self.settings.embedding.threshold, score, LEXICAL)
         return self._from_stored(case, self.question(case, run))
 
@@ -80,6 +86,16 @@ class Cascade:
         return run.has_output and not (
             run.output is None and self.suite.target is None and not self.suite.command
         )
+
+    def _unredacted(self, run: Run) -> Json:
+        """What the outputs file really says. Else `not-contains:sk-` would pass just where a key leaked."""
+        if self.suite.outputs and PLACEHOLDER.search(as_text(run.output)):
+            return drop_ignored(self._given.get(run.case, run.output), self.suite.ignore)
+        return run.output
+
+    @cached_property
+    def _given(self) -> dict[str, Json]:
+        return load_outputs(self.suite.outputs) if self.suite.outputs else {}
 
     def _similarity(self, case: Case) -> str:
         return self.settings.embedding.provider if case.expected else "none"

@@ -87,6 +87,15 @@ def test_from_a_first_baseline_to_a_regression(project):
     assert (cases["drifting"].status, cases["drifting"].metrics["score"]) == ("pass", round(ratio, 4))
 
 
+def test_asserts_see_a_leaked_key_that_reports_and_the_baseline_do_not(project):
+    key = "sk-live4f9a8b7c6d5e4f3a"
+    write_pages(project, leak={"asserts": ["not-contains:sk-live", "json-path:url == none"]})
+    write_outputs(project, leak={"url": f"https://a.example/?api_key={key}"})
+    shown = project.evalkit("wiki", "--outputs", "outputs.json", "--write-baseline", "--json").stdout
+    assert [check["pass"] for check in json.loads(shown)[0]["checks"]] == [False, False]
+    assert key not in shown + project.read(BASELINE)
+
+
 @pytest.fixture
 def accepted(project):
     write_pages(project, one={"asserts": ["contains:a"], "expected": "b"}, two={"asserts": ["is-json"]})
