@@ -23,8 +23,8 @@ MEANS = "(means)"  # the test of a suite whose gate is `mean`
 class Plugin:
     def __init__(self, config: pytest.Config) -> None:
         # Under pytest-xdist the first worker to need a suite replays it, and leaves the outcomes here.
-        self.folder = getattr(config, "workerinput", {}).get("evalkit")
-        if self.folder is None:
+        self.folder: str = getattr(config, "workerinput", {}).get("evalkit", "")
+        if not self.folder:
             scratch = tempfile.TemporaryDirectory(prefix="evalkit-pytest-")
             config.add_cleanup(scratch.cleanup)
             self.folder = scratch.name

@@ -11,7 +11,8 @@ from evalkit.compare.equality import same
 from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.grade.audit import require_readable
-from evalkit.model import Comparison, Execution, Report, Result, SuiteReport
+from evalkit.grade.metrics import size
+from evalkit.model import Comparison, Execution, Report, Result, Suite, SuiteReport
 from evalkit.report.style import clip, count
 
 
@@ -55,7 +56,9 @@ def store(
         is_blank = path is not None and path.is_file() and not path.stat().st_size  # as from mktemp
         old = {} if is_blank else baseline.load(part.suite, path, alone=alone) or {}
         changes = {
-            case.id: _settled(case, old.get(case.id)) for case in cases if case.suite == part.suite.name
+            case.id: _settled(case, old.get(case.id), part.suite)
+            for case in cases
+            if case.suite == part.suite.name
         }
         if not changes:
             continue
@@ -69,12 +72,13 @@ def store(
         baseline.save(suite, changes, path=path, dialect=dialect)
 
 
-def _settled(case: Comparison, old: Result | None) -> Result | None:
+def _settled(case: Comparison, old: Result | None, suite: Suite) -> Result | None:
     """The result to store. Float noise and key order do not rewrite an entry's lines."""
     new = case.result
     if not (new and old and new.has_output and old.has_output and same(old.output, new.output)):
         return new
-    return replace(new, output=old.output)
+    metrics = new.metrics if suite.view else {**new.metrics, "bytes": size(old.output)}
+    return replace(new, output=old.output, metrics=metrics)
 
 
 def _refuse_faults(cases: Sequence[Comparison]) -> None:

@@ -57,7 +57,8 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
         if now.status == "pass" and before.status not in ("pass", None):
             rose.insert(0, f"{before.status} → pass")
         other += _other_changes(before, now) if not lost else _call_changes(before, now)
-        if untouched and "bytes" in changes and changes["bytes"][0] != changes["bytes"][1]:
+        # A view may spell out ignored fields, so its size counts only where there are none.
+        if untouched and not suite.ignore and len(set(changes.get("bytes", ()))) > 1:
             other.append(f"the view changed: {_arrow('bytes', *changes['bytes'])}")
 
     if not faults:

@@ -1,6 +1,7 @@
 """Word-level differences between two texts."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Literal, TypeAlias
@@ -11,7 +12,9 @@ Span: TypeAlias = tuple[Mark, str]
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"  # each character counts as a word
 _WORD = re.compile(rf"[^\W{_UNSPACED}]+|\s+|.", re.DOTALL)
 _LINE = re.compile(r"[^\n.。]*[\n.。]|.+", re.DOTALL)
-_MAX_PAIRS = 1_000_000  # matching is quadratic: longer texts are matched by sentence first
+# Matching is quadratic. Past these, texts are matched by sentence first, and failing that replaced whole.
+_MAX_ITEMS = 4_000
+_MAX_PAIRS = 300_000  # of equal items
 
 
 def diff_words(before: str, after: str) -> list[Span]:
@@ -37,7 +40,8 @@ def _match(before: str, after: str, units: tuple[re.Pattern[str], ...]) -> list[
         end = _shared(old[start:][::-1], new[start:][::-1])
         head, tail = "".join(old[:start]), "".join(old[len(old) - end :])
         old, new = old[start : len(old) - end], new[start : len(new) - end]
-        if len(old) * len(new) > _MAX_PAIRS:
+        counts = Counter(new)
+        if len(old) > _MAX_ITEMS or sum(counts[item] for item in old) > _MAX_PAIRS:
             continue
         spans: list[Span] = [("=", head)]
         for op, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():

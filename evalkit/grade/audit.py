@@ -13,7 +13,13 @@ def require_readable(suite: Suite, cases: Sequence[Case], outputs: Sequence[Json
     if not outputs:
         return
     unignored = ", and see that `ignore` does not drop it" if suite.ignore else ""
-    if any(expects_ranking(case, suite) for case in cases):
+    is_ranked = any(expects_ranking(case, suite) for case in cases)
+    for path in suite.ignore:
+        if path == "*" or (is_ranked and path in ("*.*", f"{suite.results or 'results'}.*")):
+            raise EvalkitError(
+                f"suite {suite.name}: {path!r} in `ignore` leaves nothing to grade. Name fields."
+            )
+    if is_ranked:
         lists = [items for output in outputs if (items := ranked(output, suite)) is not None]
         if not lists:
             raise EvalkitError(
@@ -28,10 +34,6 @@ def require_readable(suite: Suite, cases: Sequence[Case], outputs: Sequence[Json
                 f"{_fields('A result', next(filter(None, lists))[0])}\n"
                 f"Set `key` to the field that identifies a result{unignored}."
             )
-    if "*" in suite.ignore:
-        raise EvalkitError(
-            f'suite {suite.name}: `ignore = ["*"]` leaves nothing to compare. Name the fields.'
-        )
 
 
 def _fields(what: str, value: Json) -> str:

@@ -33,7 +33,8 @@ class Grader:
         output = drop_ignored(run.output, suite.ignore)
         metrics: dict[str, float] = {}
         if run.has_output:
-            metrics = self._metrics.of(case, output, run.view if suite.view else output)
+            view = drop_ignored(run.view, suite.ignore) if suite.view else output
+            metrics = self._metrics.of(case, output, view)
         decision = None
         if case.is_page or case.asserts or case.expected is not None or case.rubric is not None:
             decision = self._cascade.decide(

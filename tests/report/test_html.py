@@ -1,0 +1,105 @@
+"""The HTML report, in a real Chromium."""
+
+import shutil
+
+import pytest
+from support.graded import compared, hostile_report, ranking, shuffled_report, suite_of
+
+from evalkit.model import Case
+from evalkit.report import html
+
+playwright = pytest.importorskip("playwright.sync_api")
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")
+expect = playwright.expect
+
+
+@pytest.fixture
+def show(tmp_path):
+    """Opens a report. Any error, dialog or request beyond the file itself fails the test."""
+    trouble = []
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+
+        def show(report, name):
+            (path := tmp_path / f"{name}.html").write_text(html.render(report), encoding="utf-8")
+            page.goto(path.as_uri())
+            return page
+
+        yield show
+        browser.close()
+    assert trouble == []
+
+
+def test_the_report_in_a_browser(show):
+    """One test, since starting the browser is most of the cost."""
+    read_a_change(show(small_report(), "small"))
+    text_stays_text(show(hostile_report(), "hostile"))
+    reach_every_case(show(shuffled_report(450), "large"))
+    passed = show(compared(suite_of(Case("q")), {"q": "words"}, {"q": "words"}), "passed")
+    expect(passed.locator("h1")).to_have_text("✓ Passed: 1 case")
+
+
+def small_report():
+    cases = [Case(name, f"about {name}", {"a": 3}) for name in ("steady", "worse", "better")]
+    before = {case.id: ranking("xay", title="The old title") for case in cases}
+    after = before | {"worse": ranking("zxa", title="The new title"), "better": ranking("ax")}
+    return compared(suite_of(*cases), before, after)
+
+
+def read_a_change(page):
+    title, entries = page.locator("#case h2"), page.locator(".entry")
+    expect(page.locator("h1")).to_have_text("✗ Failed: 2 of 3 cases")
+    expect(page.locator(".means tr").nth(1)).to_contain_text("too few cases to tell")
+    expect(title).to_have_text("worse")
+    expect(page.locator(".result.good")).to_contain_text("entered, no label")
+    expect(page.locator(".result.bad")).to_contain_text("left")
+    expect(page.locator("#case ins").first).to_have_text("new")
+
+    # The labelled result's line runs from the middle of its old row to the middle of its new one.
+    line = page.locator("path.labelled").evaluate("path => path.getBoundingClientRect().toJSON()")
+    old, new = (row.bounding_box() for row in page.locator(".result", has_text="grade 3").all())
+    middles = [row["y"] + row["height"] / 2 for row in (old, new)]
+    assert [line["top"], line["bottom"]] == pytest.approx(middles, abs=1)
+
+    for key, name in [("j", "better"), ("j", "steady"), ("j", "steady"), ("k", "better")]:
+        page.keyboard.press(key)
+        expect(title).to_have_text(name)
+    page.reload()
+    expect(title).to_have_text("better")
+    page.keyboard.press("f")
+    expect(entries).to_have_count(2)
+    page.get_by_role("button", name="same 1").click()
+    expect(title).to_have_text("steady")
+    page.locator(".plot svg").click(position={"x": 2, "y": 50})
+    expect(title).to_have_text("worse")
+    page.keyboard.type("/NEW title")
+    expect(entries).to_have_count(1)
+    page.keyboard.type(" nothing")
+    expect(page.locator("#list")).to_have_text("No case matches.")
+
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 22)")
+    page.get_by_role("button", name="Light / dark").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
+
+
+def text_stays_text(page):
+    for _ in range(2):
+        expect(page.locator("#case")).to_contain_text("</script><img src=x onerror=alert(1)>")
+        assert page.locator("img, a").count() == 0
+        page.keyboard.press("j")
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.set_viewport_size({"width": 1400, "height": 900})
+
+
+def reach_every_case(page):
+    assert page.locator(".entry").count() < 450
+    page.wait_for_function("() => { byId('list').scrollTop = 1e6; return entries.size === 450 }")
+    expect(page.locator(".entry")).to_have_count(450)
