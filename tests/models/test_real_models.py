@@ -1,0 +1,80 @@
+"""The judge and the embeddings against real models, through the real command."""
+
+import json
+import shutil
+import tomllib
+
+import pytest
+from models.llama_server import serving
+from support.project import REPOSITORY
+from support.server import free_port
+from wiki.pages import CONFIG, write_outputs, write_pages
+
+pytestmark = pytest.mark.models
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+OWN = tomllib.loads((REPOSITORY / "evalkit.toml").read_text(encoding="utf-8"))["suites"]["wiki"]
+OUTPUTS = "--outputs", "outputs.json"
+
+
+@pytest.fixture(scope="module")
+def llama():
+    # Few threads: on a busy machine, llama.cpp's threads spend their time waiting for each other.
+    with serving(free_port(), "--threads", "1", "--embeddings", "--pooling", "last") as url:
+        yield url
+
+
+def judged(project, **config):
+    project.write(CONFIG, json.dumps({"verified": True, **config}))
+    project.evalkit("judge", *OUTPUTS)
+    return {row["id"]: row for row in json.loads(project.evalkit("wiki", *OUTPUTS, "--json").stdout)}
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_a_real_judge_tells_an_answer_from_none(project, llama, provider):
+    golden = {"rubric": "The answer says that replay works offline."}
+    write_pages(project, right=golden, wrong=golden)
+    write_outputs(project, right="Replay works offline, from its cassettes.", wrong="I do not know.")
+    rows = judged(project, judge=OWN["judge"] | {"provider": provider, "base_url": f"{llama}/v1"})
+    assert (rows["right"]["pass"], rows["wrong"]["pass"]) == (True, False)
+    assert rows["right"]["decided_by"] == "tier3-judge"
+
+
+def test_embeddings_from_a_real_endpoint(project, llama):
+    write_pages(project, same={"expected": "The cat sleeps."}, other={"expected": "The cat sleeps."})
+    write_outputs(project, same="The cat sleeps.", other="SELECT price FROM stock")
+    rows = judged(project, embedding={"backend": "smol", "base_url": f"{llama}/v1"})
+    assert rows["same"]["score"] == pytest.approx(1, abs=1e-3)
+    assert rows["other"]["score"] < 0.99
+
+
+def test_minilm_scores_meaning_and_reads_long_outputs_to_their_end(project):
+    from sentence_transformers import SentenceTransformer
+
+    expected, reworded = "A man is playing a guitar.", "A guy plays the guitar."
+    long = f"{expected} " * 60
+    write_pages(
+        project, reworded={"expected": expected}, other={"expected": expected}, tail={"expected": long}
+    )
+    write_outputs(
+        project, reworded=reworded, other="Taxes are due in April.", tail=long + "Pay your tax. " * 300
+    )
+    rows = judged(project, embedding={"backend": MINILM})
+    assert [rows[name]["pass"] for name in ("reworded", "other", "tail")] == [True, False, False]
+    model = SentenceTransformer(MINILM)
+    reference = float(model.similarity(model.encode(reworded), model.encode(expected)))
+    assert rows["reworded"]["score"] == pytest.approx(reference, abs=1e-4)
+
+
+def test_this_repository_s_stored_verdicts_can_be_made_again(project, llama):
+    shutil.copytree(REPOSITORY / "goldens" / "wiki", project.root / "goldens" / "wiki")
+    shutil.copy(REPOSITORY / "evalkit.toml", project.root)
+    project.edit("evalkit.toml", OWN["judge"]["base_url"], f"{llama}/v1")
+
+    def scores():
+        verdicts = json.loads(project.read("goldens/wiki/verdicts.json"))["verdicts"]
+        return {key: verdict["score"] for key, verdict in verdicts.items()}
+
+    committed = scores()
+    (project.root / "goldens/wiki/verdicts.json").unlink()
+    project.evalkit("judge", "wiki")
+    assert scores() == pytest.approx(committed, abs=1e-3)
