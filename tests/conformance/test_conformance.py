@@ -20,7 +20,8 @@ from conformance import matrix, upstream
 from support.project import REPOSITORY, Project
 from support.server import Server
 
-JOBS = 6  # many cases only wait for a time-out
+# Many outcomes only wait for a time-out, while each job on the SDKs pays for their import.
+JOBS = {"outcomes": 6, "sdks": 2, "startup": 2}
 
 
 def group(suite):
@@ -38,10 +39,10 @@ def three_ways(root, suite, pairs):
     shutil.copytree(Path(__file__).with_name("program"), root)
     project = Project(root)
     project.write("evalkit.toml", f'[suites.{suite}]\ntarget = "{suite}:run"\n')
-    cases = [
-        {"id": f"{scenario.name}--{client}", "input": {"scenario": scenario.name, "client": client}}
-        for scenario, client in pairs
-    ]
+    inputs = {f"{one.name}--{client}": {"scenario": one.name, "client": client} for one, client in pairs}
+    if suite == "startup":
+        inputs = {one.name: {"scenario": one.name} for one in matrix.SUITES[suite]}
+    cases = [{"id": id, "input": input} for id, input in inputs.items()]
     project.write(f"goldens/{suite}/cases.yaml", json.dumps(cases))
 
     def run(way, *command, **more):
@@ -76,9 +77,9 @@ def three_ways(root, suite, pairs):
             "AWS_EC2_METADATA_DISABLED": "true",
         }
         # Forks would share the connections that `startup` opens at import.
-        plain = run("plain", "plain.py", suite, 1 if suite == "startup" else JOBS)
+        plain = run("plain", "plain.py", suite, 1 if suite == "startup" else JOBS[suite])
         assert plain.returncode == 0, plain.stderr
-        record = run("record", "-m", "evalkit", "record", "-j", JOBS)
+        record = run("record", "-m", "evalkit", "record", "-j", JOBS[suite])
         for server in (http, https, stranger):
             server.stop()
         replay = run("replay", "-m", "evalkit", "replay", "--json", RESOLVER="down")
@@ -118,10 +119,11 @@ def test_pair(ways, suite, scenario, client):
     assert case in ran.record.seen, (ran.record.stdout + ran.record.stderr)[-3000:]
     assert ran.record.seen[case] == plain, "recording changed what the program sees"
 
-    assert case in ran.cases, ran.replay.stderr[-3000:]
-    replayed = ran.cases[case]
+    assert ran.replay.returncode == 0, ran.replay.stderr[-3000:]
+    replayed = ran.cases[scenario.name if suite == "startup" else case]
     assert replayed["verdict"] == "new", replayed["reasons"]
-    assert replayed["output"] == plain, "the replay differs from the live run"
+    output = replayed["output"][client] if suite == "startup" else replayed["output"]
+    assert output == plain, "the replay differs from the live run"
     assert {note: engines for note, engines in replayed["calls"].items() if engines} == {}
 
 

@@ -24,8 +24,9 @@ def _settings(name, base):
 SETTINGS = {(name, base): _settings(name, base) for name in CLIENTS for base in SERVERS.values()}
 
 
-def run(scenario, client):
-    return both_schemes(f"{scenario}--{client}", globals()[scenario], client)
+def run(scenario):
+    """One case for all the clients, since each case here pays for an import of its own."""
+    return {name: both_schemes(f"{scenario}--{name}", globals()[scenario], name) for name in CLIENTS}
 
 
 def call_at_import(name, base):
