@@ -34,6 +34,7 @@ test: $(VENV)/.dev
 	"$(BIN)/pytest" -q -n auto --dist loadgroup $(ARGS)
 	$(MAKE) --no-print-directory check ARGS=
 
+# Also needs llama.cpp: `llama-server` on PATH, or its path in LLAMA_SERVER.
 test-models: .venv-models/.models
 	.venv-models/bin/pytest -m models $(ARGS)
 
@@ -66,5 +67,5 @@ $(VENV)/.dev: pyproject.toml $(LOCK) | $(VENV)/pyvenv.cfg
 	@touch $@ $(VENV)/.gate
 
 .venv-models/.models: pyproject.toml $(LOCK) | .venv-models/pyvenv.cfg
-	.venv-models/bin/python $(INSTALL) --requirement $(LOCK) --editable ".[dev,embeddings]" "$(TORCH)"
+	.venv-models/bin/python $(INSTALL) --requirement $(LOCK) --editable ".[dev,embeddings]" "$(TORCH)" gguf
 	@touch $@
