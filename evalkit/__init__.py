@@ -12,6 +12,13 @@ _OPERATIONS = {
     "judge": "judge",
     "lint": "lint",
     "init": "init",
+    "show": "show",
+    "diff": "diff",
+    "prune": "prune",
+    "compare_revision": "compare",
+    "ablate": "ablate",
+    "import_files": "import_files",
+    "export": "export",
 }
 
 

@@ -16,6 +16,7 @@ _ADAPTERS = {
     "httpx2": "clients.httpx",
     "aiohttp": "clients.aiohttp",
     "concurrent.futures": "races.threads",
+    "concurrent.futures.thread": "races.pools",
     "asyncio": "races.tasks",
 }
 

@@ -37,7 +37,7 @@ class Allowed:
     def address(self, address: Any) -> bool:
         if not isinstance(address, tuple):  # a Unix socket
             return str(address).startswith(self._paths)
-        host, port = _host(resolved.get(address[0], address[0])), address[1]
+        host, port = _host(resolved.get(address[0]) or str(address[0])), address[1]
         if self._places & {(host, port), (host, None)}:
             return True
         return host == "localhost" and any(

@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from evalkit.capture import strands
+from evalkit.capture import imports, strands
 from evalkit.capture.imports import when_imported, wrap
 
 _seed = 0
 _state: object = None
 _drew_uuid = False
+_library_draws = random.Random(
+    0
+)  # as libraries load; the same always, so that recordings can share an import
 
 
 def new_seed() -> int:
@@ -59,6 +62,8 @@ def _patch_uuid(uuid: Any) -> None:
         global _drew_uuid
         if strands.inside_call.get():
             return original()
+        if imports.under_way and not imports.is_of_the_project(sys._getframe()):
+            return uuid.UUID(int=_library_draws.getrandbits(128), version=4)
         _drew_uuid = True
         strand = strands.current.get()  # one sequence each, so thread timing does not swap them
         strand.random = strand.random or random.Random(f"{_seed} {strand.path}")

@@ -22,7 +22,7 @@ def install() -> None:
             session.active.redactor.variable(name, value)
         put(self, name, value)
 
-    environ.__getitem__, environ.__setitem__ = getitem, setitem  # type: ignore[method-assign,assignment]
+    environ.__getitem__, environ.__setitem__ = getitem, setitem  # type: ignore[method-assign]
     when_imported("dotenv.main", _patch_dotenv)
 
 

@@ -1,4 +1,4 @@
-"""Transport errors as a cassette stores them, and back. Classes come from the table here, never from a file."""
+"""Transport errors as a cassette stores them, and back. Classes come from the table here alone."""
 
 import re
 import socket
@@ -28,6 +28,8 @@ def describe(error: BaseException, phase: Phase) -> Failure:
     if not isinstance(error, Exception):
         return Failure("abandoned")
     for cause in reversed(list(_chain(error))):
+        if type(cause).__name__ == "CertificateError":  # urllib3's own, for a host name that does not match
+            return Failure("certificate", phase, str(cause))
         for kind in _KINDS:
             if isinstance(cause, _class_of(kind)):
                 return Failure(kind, phase, str(cause))

@@ -12,7 +12,7 @@ from evalkit.capture.imports import wrap
 from evalkit.capture.time.clock import clock
 from evalkit.cassette.calls import DNS_ENGINE
 
-# Set while a client is made to meet a recorded failure where it met the real one, so it wraps it the same way.
+# Makes a client meet a recorded failure where it met the real one, so that it wraps it the same way.
 pending_error: ContextVar[OSError | None] = ContextVar("pending_error", default=None)
 
 _LOOK_UPS = ("getaddrinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr", "getnameinfo")

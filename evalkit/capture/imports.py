@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from functools import wraps
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
+under_way = True  # until the target is imported
 _hooks: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
 
 
@@ -42,6 +43,16 @@ def hidden(*names: str) -> Iterator[None]:
     finally:
         for name in absent:
             del sys.modules[name]
+
+
+def is_of_the_project(frame: FrameType | None) -> bool:
+    """Whether the module whose import led to `frame` is the user's own, and not a library's."""
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    name = frame.f_globals.get("__name__", "").partition(".")[0] if frame else "__main__"
+    if name in ("__main__", "evalkit") or name in sys.stdlib_module_names:
+        return False
+    return bool(frame and "-packages" not in frame.f_code.co_filename)
 
 
 def write_no_bytecode_under(root: Path) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from evalkit.capture import wire
-from evalkit.cassette.calls import Call, Failure, Phase, Request, Response
+from evalkit.cassette.calls import SILENT, Call, Failure, Phase, Request, Response
 
 if TYPE_CHECKING:
     from evalkit.capture.session import Session
@@ -23,7 +23,8 @@ class Playback:
     def __init__(self, session: "Session", call: Call, request: Request) -> None:
         self.session, self.call, self.request = session, call, request
         self.started = self.last = time.monotonic()
-        self.due = self.started + (call.timing.latency + call.timing.transfer) / 1000
+        takes = (call.timing.latency + call.timing.transfer) / 1000
+        self.due = self.started + takes + session.lag + call.timing.order * _INSTANT
         self.silent_since: float | None = None
         self.waited = 0.0  # how long the program bore the silence
 
@@ -45,12 +46,12 @@ class Playback:
         if call.response:
             headers, pieces = wire.pieces_of(call, self.request.method)
             events = [replace(call.response, headers=headers), *pieces]
-        silent = call.failure is not None and call.failure.kind in ("timeout", "abandoned")
+        silent = call.failure is not None and call.failure.kind in SILENT
         if call.failure and not silent:
             events.append(call.failure)
         self.session.in_flight[self] = None
         try:
-            pause, owed = timing.latency / 1000, 0.0
+            pause, owed = timing.latency / 1000, self.session.lag
             for left, event in zip(range(len(events), 0, -1), events, strict=True):
                 limit = timeout()
                 if limit is not None and pause > limit:
@@ -59,7 +60,7 @@ class Playback:
                     return
                 owed += pause
                 if left == 1 and not silent:
-                    yield owed + timing.order * _INSTANT + self.session.lag
+                    yield owed + timing.order * _INSTANT
                     yield from self._after_earlier_calls()
                 elif owed >= _BURST or left == 1:
                     yield owed
@@ -81,8 +82,8 @@ class Playback:
                 for other in list(self.session.in_flight)
                 if 0 < other.call.timing.order < order
             ]
-            self.due = max(earlier, default=0.0) + order * _INSTANT + self.session.lag
-            if self.due <= (now := time.monotonic()):
+            self.due = max(earlier, default=0.0)
+            if self.due <= (now := time.monotonic()) + _INSTANT / 2:
                 return
             yield self.due - now
 

@@ -5,7 +5,7 @@ from time import monotonic
 
 from evalkit.capture import wire
 from evalkit.cassette import compression
-from evalkit.cassette.calls import Call, Failure, Request, Response, Timing, header
+from evalkit.cassette.calls import SILENT, Call, Failure, Request, Response, Timing, header
 from evalkit.errors import EvalkitError
 
 
@@ -62,9 +62,11 @@ class Recording:
             failure = flaw and (flaw if flaw.kind == "protocol" else failure or flaw)
         elif not self._whole:
             failure = failure or Failure("abandoned")
+        if failure and failure.kind == "abandoned" and b"".join(pieces[-2:]).endswith(b"data: [DONE]\n\n"):
+            failure = None  # the SDKs hang up at this event, which is the last
         ended = self.ended or monotonic()
         silence = 0.0
-        if failure and failure.kind in ("timeout", "abandoned"):
+        if failure and failure.kind in SILENT:
             silence = self._timeout or ended - self.last
         elif failure:
             self.last, self.first = ended, self.first if response else ended

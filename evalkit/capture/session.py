@@ -3,7 +3,6 @@
 import os
 import time
 from _thread import RLock
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +10,11 @@ from evalkit.capture import strands
 from evalkit.capture.allowed import Allowed
 from evalkit.capture.mode import Mode
 from evalkit.capture.playback import Playback
+from evalkit.capture.races.log import RaceLog
 from evalkit.capture.recording import Recording
+from evalkit.capture.time.clock import clock
 from evalkit.cassette import compression
-from evalkit.cassette.calls import Call, Cassette, Failure, Race, Request, Response, Timing, header
+from evalkit.cassette.calls import SILENT, Call, Cassette, Failure, Race, Request, Response, Timing, header
 from evalkit.cassette.matching import Matcher, describe, engine_of, without_noise
 from evalkit.cassette.redact import Redactor
 from evalkit.model import Fault, Finding, Note, Suite
@@ -35,11 +36,11 @@ class Session:
         self.allowed = Allowed(suite.allow, box)
         self.lag = mode.skew or 1e-6
         self.patience = _FOREVER if mode.fault else mode.patience
-        self.started = time.monotonic()
         self.exchanges: list[Recording | Playback] = []
         self.in_flight: dict[Playback, None] = {}
+        self.stragglers: list[Call] = []
         self.secrets: dict[str, str] = {}
-        self.races: dict[str, Callable[[], Race]] = {}
+        self.races = RaceLog({} if mode.live or mode.fault else cassette.races)
         self.calls: list[Call] = []  # these two are filled in when a live run finishes
         self.outcomes: dict[str, Race] = {}
         self.matcher = Matcher(cassette.calls, suite.ignore_request)
@@ -50,7 +51,7 @@ class Session:
         self._over = False
 
     def answer(self, request: Request, engine: str | None = None) -> Recording | Playback | None:
-        """A `Recording` for a call that goes out, a `Playback` for one that does not, None for one not ours."""
+        """A `Recording` for a call that goes out, a `Playback` for one that does not; None to let it be."""
         if strands.inside_call.get() or (engine is None and self.allowed.url(request.url)):
             return None
         if self._over:  # a thread that outlived its case, or the import
@@ -82,6 +83,9 @@ class Session:
         if self.mode.fault and self.mode.fault[0] == engine:
             return Playback(self, _faulty(engine, request, self.mode.fault[1]), request)
         call, note = self.matcher.same(engine, request)
+        if call is None and self.mode.stragglers and strands.current.get().path:
+            self.stragglers.append(Call(engine, request, failure=Failure("abandoned", message="never sent")))
+            return Playback(self, self.stragglers[-1], request)
         if call is None and (call := self.matcher.nearest(engine, request)):
             was, now = (
                 describe(each, self.suite.ignore_request, call.match) for each in (call.request, request)
@@ -125,6 +129,8 @@ class Session:
 
     def finish(self) -> tuple[Finding, ...]:
         """Ends the case, and returns its notes."""
+        if not self.live:
+            clock.settle()  # so that how many calls were made never depends on which thread ran last
         self._over = True
         for exchange in self.exchanges:
             if isinstance(exchange, Playback):
@@ -136,7 +142,7 @@ class Session:
             self._escapes.unlink()
         if self.live:
             self.calls = _in_call_order(self.exchanges)
-            self.outcomes = {name: outcome() for name, outcome in list(self.races.items())}
+            self.outcomes = self.races.outcomes()
         else:
             for call in self.matcher.unplayed():
                 self.note(Finding("unplayed", call.engine, str(call.request)))
@@ -164,7 +170,7 @@ def _can_stand_in(call: Call) -> bool:
             b'"__SECRET_access_token' not in call.response.body
             and b'"__SECRET_token' not in call.response.body
         )
-    return not call.timing.silence
+    return not (call.failure and call.failure.kind in SILENT)
 
 
 def _refusal(engine: str, request: Request) -> Call:

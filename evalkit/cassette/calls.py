@@ -11,6 +11,7 @@ Match: TypeAlias = Literal["exact", "no-headers", "order"]
 
 FUNCTION = "CALL"  # the method of a recorded function: its URL is the name, its body the arguments
 DNS_ENGINE = "dns"
+SILENT = ("timeout", "abandoned")  # the failures in which the engine said nothing more, for all we know
 
 
 def header(headers: Headers, name: str) -> str:
@@ -51,7 +52,7 @@ class Failure:
     kind: str  # "timeout", "refused", "abandoned"…; "raised" for a function's exception
     phase: Phase = "read"
     message: str = ""
-    raised: str = ""  # the client's own exception class, where that says more than `kind`
+    raised: str = ""  # the client's own exception, where the three above do not give it
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,7 +54,7 @@ def _split(url: str) -> tuple[str, str, str, str]:
 
 
 def without_noise(request: Request) -> Request:
-    """The request as a cassette stores it: no header that is not matched, and no random multipart boundary."""
+    """The request as a cassette stores it: no unmatched header, and no random multipart boundary."""
     headers = tuple(
         [
             (name, value)

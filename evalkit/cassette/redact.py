@@ -198,7 +198,7 @@ def _swap(found: re.Match[str], group: int, text: str) -> str:
 
 
 def _spellings(secret: str) -> Iterator[str]:
-    """The ways that clients and servers write a value. Each is replaced by the same spelling of its placeholder."""
+    """The ways that programs write a value. Each gives way to the same spelling of its placeholder."""
     raw = secret.encode("utf-8", "surrogateescape")
     escaped = json.dumps(secret)[1:-1]
     yield from (secret, escaped, escaped.replace("/", "\\/"), json.dumps(escaped)[1:-1], html.escape(secret))

@@ -29,7 +29,7 @@ def in_stable_order(calls: Iterable[Call], ignored: tuple[str, ...]) -> tuple[Ca
 
 
 def candidates(old: Cassette | None, new: Cassette, ignored: tuple[str, ...]) -> list[Cassette]:
-    """What could be stored, the smallest change first. The first that replays to the live output is the one."""
+    """What could be stored, the smallest change first. The first that replays as it ran wins."""
     if old is None:
         return [new]
     merged, untouched = _merge(old, new, ignored)

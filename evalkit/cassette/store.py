@@ -30,7 +30,7 @@ def digest_of(text: str) -> str:
 
 
 def peek(path: Path) -> tuple[bytes, str]:
-    """The `import` section and the day of recording, without parsing: they decide which cases share an import."""
+    """The `import` section and the day of recording, unparsed: cases that agree in them share an import."""
     data = path.read_bytes()
     startup = _STARTUP.search(data) if b"\nimport:" in data else None
     day = _DAY.search(data, max(data.rfind(b"\nrun:"), 0))

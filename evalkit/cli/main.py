@@ -1,6 +1,7 @@
 """Finds the command, runs it, and turns its errors into exit statuses."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -19,6 +20,13 @@ COMMANDS = {
     "wiki": "grade a wikieval project's Markdown goldens",
     "judge": "score goldens with a model, and store the scores",
     "lint": "find faults in goldens and cassettes",
+    "prune": "remove the cassettes that no case uses",
+    "show": "summarise a case's cassette",
+    "diff": "say what changed in cassettes and baselines since a git revision",
+    "compare": "replay a git revision's code and today's on the same cassettes",
+    "ablate": "measure what each engine is worth, by making it fail",
+    "import": "bring in vcrpy cassettes, HAR files or a replay_eval golden",
+    "export": "write cassettes for vcrpy, or results as a TREC run",
 }
 
 
@@ -32,6 +40,7 @@ def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.set_threshold(100_000)  # a large suite is millions of objects and almost no cycles
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
     except BrokenPipeError:  # as in `evalkit replay | head`

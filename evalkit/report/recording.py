@@ -24,7 +24,8 @@ def _suite(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]:
     troubled = [case for case in cases if case.doubt or case.state in ("failed", "outage")]
     for number, case in enumerate(troubled):
         label, reason = _trouble(case)
-        yield f"{style('✗', 'red')} {style(clip(case.live.case), 'bold')}  {style(label, 'red')}: {clip(reason, 300)}"
+        title = f"{style('✗', 'red')} {style(clip(case.live.case), 'bold')}"
+        yield f"{title}  {style(label, 'red')}: {clip(reason, 300)}"
         if number < DETAILED:
             run, diff = (case.doubt.replayed, case.doubt.diff) if case.doubt else (case.live, None)
             story = Comparison(suite.name, run.case, "error", True, run=run)
@@ -64,7 +65,7 @@ def _next_steps(suite: Suite, troubled: list[Recorded]) -> Iterator[str]:
             yield f"If they do not matter, put this under [suites.{safe(suite.name)}] and record again:"
             yield f"  {setting} = {safe(json.dumps([*getattr(suite, setting), *wanted], ensure_ascii=False))}"
     if any(not (doubt.ignore or doubt.ignore_request) for doubt in doubts):
-        yield "Something that evalkit does not record decides the output. docs/replay.md lists the usual causes."
+        yield "Something that evalkit does not record decides the output. See docs/replay.md for the causes."
     if any(case.state == "outage" for case in troubled):
         yield f"Try again later or, to store the failure, run: evalkit record {name} --force"
     elif troubled:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -49,7 +48,7 @@ def run(task: Task, target: Target, startup: Session, inherited: tuple[Finding, 
         error = explain(raised)
     if os.getpid() != pid:  # a fork of the target's that returned from it
         os._exit(0)
-    findings, seconds = (*inherited, *now.finish()), time.monotonic() - now.started
+    findings, seconds = (*inherited, *now.finish()), now.races.now()
 
     recorded = None
     if task.mode.live:
@@ -75,7 +74,7 @@ def run(task: Task, target: Target, startup: Session, inherited: tuple[Finding, 
         recorded_at=now.cassette.recorded,
         cassette_digest=store.digest_of(text),
     )
-    return Outcome(result, recorded, seconds, _waited(now), redactor.known)
+    return Outcome(result, recorded, seconds, _waited(now), tuple(now.stragglers), redactor.known)
 
 
 def _recorded(case: Session, startup: Session) -> Cassette:

@@ -10,4 +10,4 @@ from evalkit.project.outputs import load_outputs
 def given_runs(suite: Suite, cases: Sequence[Case]) -> Iterator[Run]:
     assert suite.outputs
     outputs = Redactor(suite).value(load_outputs(suite.outputs))
-    return (Run(case.id, outputs.get(case.id), has_output=case.id in outputs) for case in cases)
+    return (Run(case.id, outputs.get(case.id), has_output=outputs.get(case.id) is not None) for case in cases)

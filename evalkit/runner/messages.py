@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalkit.capture.mode import Mode
-from evalkit.cassette.calls import Cassette
+from evalkit.cassette.calls import Call, Cassette
 from evalkit.model import Json, Run
 
 
@@ -32,4 +32,5 @@ class Outcome:
     cassette: Cassette | None = None  # of a live run
     seconds: float = 0.0
     waited: dict[int, float] = field(default_factory=dict)  # a silent call's index → how long it was borne
+    stragglers: tuple[Call, ...] = ()
     secrets: dict[str, str] = field(default_factory=dict)  # for redacting what the target printed

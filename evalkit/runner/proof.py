@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from evalkit.capture.mode import Mode
 from evalkit.compare.diff import diff_outputs, diff_values
 from evalkit.grade.ranking import drop_ignored
 from evalkit.model import Diff, FieldChange, Json, Run, Suite
@@ -28,8 +27,8 @@ class Doubt:
     ignore_request: tuple[str, ...] = ()
 
 
-def doubt(suite: Suite, live: Run, replayed: Run, again: Callable[[Mode], Run]) -> Doubt | None:
-    """`again` replays the same cassette once more."""
+def doubt(suite: Suite, live: Run, replayed: Run, again: Callable[[float], Run]) -> Doubt | None:
+    """`again` replays the same cassette once more, with the clock put off by so many seconds."""
     if replayed.error or replayed.stale:
         return Doubt(replayed, ignore_request=_changing_request_fields(replayed))
     diff = _diff(suite, live, replayed)
@@ -54,14 +53,16 @@ def _diff(suite: Suite, before: Run, after: Run) -> Diff:
     )
 
 
-def _fields_that_tell_time(suite: Suite, replayed: Run, diff: Diff, again: Callable[[Mode], Run]) -> set[str]:
+def _fields_that_tell_time(
+    suite: Suite, replayed: Run, diff: Diff, again: Callable[[float], Run]
+) -> set[str]:
     """Those that change when the clock is put off, and at no other time."""
     suspects = {_place(field) for field in diff.fields if _could_be_time(field)}
-    suspects -= set(map(_place, _diff(suite, replayed, again(Mode())).fields))
+    suspects -= set(map(_place, _diff(suite, replayed, again(0.0)).fields))
     found: set[str] = set()
     for skew in _SKEWS:
         if found != suspects:
-            found |= suspects.intersection(map(_place, _diff(suite, replayed, again(Mode(skew=skew))).fields))
+            found |= suspects.intersection(map(_place, _diff(suite, replayed, again(skew)).fields))
     return found
 
 

@@ -36,47 +36,66 @@ def record_case(lane: Lane, case: Case, mode: Mode, force: bool) -> Recorded:
     if old and not force and (outages := refresh.outages(old, live.cassette)):
         return Recorded(suite.name, path, "outage", live.run, tuple(outages.items()))
 
-    draft = lane.scratch / f"draft-{id(lane)}.yaml"
-    for cassette in refresh.candidates(old, live.cassette, suite.ignore_request):
-        if cassette is old:
-            if not _prove(lane, case, live, path, patience=0.0)[0]:
+    trial = _Trial(lane, case, live)
+    for candidate in refresh.candidates(old, live.cassette, suite.ignore_request):
+        if candidate is old:
+            if not trial.doubt(path, Mode())[0]:
                 return Recorded(suite.name, path, "unchanged", live.run)
             continue
-        text = writer.dump(cassette)
-        draft.write_bytes(text.encode("utf-8", "backslashreplace"))
-        doubt, waited = _prove(lane, case, live, draft, patience=live.seconds + 1)
-        if waited:
-            text = writer.dump(_with_silences(cassette, waited))
+        cassette, doubt = trial.calibrated(candidate)
         if not doubt:
             break
-    files.write_text(path, text)
+    files.write_text(path, writer.dump(cassette))
     return Recorded(suite.name, path, "written", live.run, doubt=doubt)
 
 
-def _prove(
-    lane: Lane, case: Case, live: Outcome, path: Path, patience: float
-) -> tuple[Doubt | None, dict[int, float]]:
-    def replay(mode: Mode) -> Outcome:
-        try:
-            return lane.run(
-                Task(case.id, case.input, replace(mode, patience=patience), path, *store.peek(path))
-            )
-        except EvalkitError as error:  # the live answers are still worth keeping
-            return Outcome(Run(case.id, has_output=False, error=str(error)))
+@dataclass(frozen=True, slots=True)
+class _Trial:
+    """Replays cassettes against one live run."""
 
-    first = replay(Mode())
-    return proof.doubt(lane.suite, live.run, first.run, lambda mode: replay(mode).run), first.waited
+    lane: Lane
+    case: Case
+    live: Outcome
+
+    def calibrated(self, cassette: Cassette) -> tuple[Cassette, Doubt | None]:
+        """Computing takes no time at replay, which has two effects that only a replay can measure.
+
+        A deadline leaves more of itself for waiting than it did live. And a thread that the program left
+        behind gets as far as a call that it never made live. The cassette takes in both, so that anything
+        beyond them means that the code has changed.
+        """
+        patient = Mode(patience=self.live.seconds + 1)
+        doubt, replayed = self.doubt(self._draft(cassette), patient)
+        if doubt and doubt.replayed.stale:
+            unsent = self._replay(self._draft(cassette), replace(patient, stragglers=True)).stragglers
+            calls = refresh.in_stable_order(cassette.calls + unsent, self.lane.suite.ignore_request)
+            still, again = self.doubt(self._draft(fuller := replace(cassette, calls=calls)), patient)
+            if not still:
+                cassette, doubt, replayed = fuller, None, again
+        return _with_silences(cassette, replayed.waited), doubt
+
+    def doubt(self, path: Path, mode: Mode) -> tuple[Doubt | None, Outcome]:
+        def again(skew: float) -> Run:
+            return self._replay(path, replace(mode, skew=skew)).run
+
+        first = self._replay(path, mode)
+        return proof.doubt(self.lane.suite, self.live.run, first.run, again), first
+
+    def _draft(self, cassette: Cassette) -> Path:
+        path = self.lane.scratch / f"draft-{id(self.lane)}.yaml"
+        path.write_bytes(writer.dump(cassette).encode())
+        return path
+
+    def _replay(self, path: Path, mode: Mode) -> Outcome:
+        try:
+            return self.lane.run(Task(self.case.id, self.case.input, mode, path, *store.peek(path)))
+        except EvalkitError as error:  # the live answers are still worth keeping
+            return Outcome(Run(self.case.id, has_output=False, error=str(error)))
 
 
 def _with_silences(cassette: Cassette, waited: dict[int, float]) -> Cassette:
-    """Computing takes no time at replay, so a deadline leaves more of itself for waiting than it did live.
-
-    The proof measured how much. Any wait longer than that means that the code has changed.
-    """
     calls = list(cassette.calls)
     for index, seconds in waited.items():
-        timing = calls[index].timing
-        calls[index] = replace(
-            calls[index], timing=replace(timing, silence=max(timing.silence, round(seconds * 1000)))
-        )
+        silence = max(calls[index].timing.silence, round(seconds * 1000))
+        calls[index] = replace(calls[index], timing=replace(calls[index].timing, silence=silence))
     return replace(cassette, calls=tuple(calls))

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from evalkit import capture
-from evalkit.capture import chance, functions
+from evalkit.capture import chance, functions, imports
 from evalkit.capture.mode import Mode
 from evalkit.capture.session import Session
 from evalkit.capture.time import date
@@ -88,11 +88,11 @@ class Worker:
             )
             raise EvalkitError(self.startup.redactor.everywhere(message)) from None
         faulthandler.cancel_dump_traceback_later()
-        date.importing = False
+        imports.under_way = False
         return target, self.startup.finish()
 
     def _can_fork(self) -> bool:
-        """A fork loses the import's threads, and would share its open files and connections among the cases."""
+        """A fork loses the import's threads, and would share its open files and connections."""
         if self.suite.isolation == "process" or not hasattr(os, "fork"):
             return False
         if self.suite.isolation == "fork":

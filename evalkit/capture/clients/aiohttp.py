@@ -83,7 +83,10 @@ def _raise(failure: Failure, key: Any) -> None:
     error = failures.rebuild(failure)
     if isinstance(error, TimeoutError):
         raise error
-    kinds = {"dns": aiohttp.ClientConnectorDNSError, "certificate": aiohttp.ClientConnectorCertificateError}
+    kinds: dict[str, Any] = {
+        "dns": aiohttp.ClientConnectorDNSError,
+        "certificate": aiohttp.ClientConnectorCertificateError,
+    }
     other = aiohttp.ClientConnectorSSLError if failures.is_tls(failure) else aiohttp.ClientConnectorError
     raise kinds.get(failure.kind, other)(key, error) from error
 
@@ -103,7 +106,8 @@ class _Played(asyncio.Transport):
         with strands.calling():
             self._task = self._task or self._loop.create_task(self._answer())
 
-    writelines = write
+    def writelines(self, list_of_data: Any) -> None:
+        self.write(b"")
 
     def is_closing(self) -> bool:
         return self._closed
@@ -132,9 +136,10 @@ class _Played(asyncio.Transport):
             exchange.on_the_wire(exchange.read(lambda: None, self._is_awaited))
         ):
             if self._closed:
-                return None
+                return
             if isinstance(event, Failure):
-                return self.close(failures.rebuild(event))
+                self.close(failures.rebuild(event))
+                return
             assert isinstance(event, bytes)
             self.protocol.data_received(event)
             for _ in range(3):  # the reader's turn: it got the last piece before this one came

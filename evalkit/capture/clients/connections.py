@@ -22,7 +22,7 @@ from evalkit.cassette.calls import Failure, Phase, Request
 
 def install(module: Any) -> None:
     # On the class itself, so that subclasses and names that were imported earlier are caught too.
-    def new(kind: type, *_: Any, **__: Any) -> Any:
+    def new(kind: Any, *_: Any, **__: Any) -> Any:
         return object.__new__(kind if issubclass(kind, Connection) else _stub_for(kind))
 
     module.HTTPConnection.__new__ = new
@@ -40,7 +40,7 @@ class Connection(VCRConnection):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         real = object.__new__(self._baseclass)
         real.__init__(*args, **kwargs)
-        vars(self).update(real_connection=real, _sock=None, _exchange=None, _sent=False)
+        self.__dict__.update(real_connection=real, _sock=None, _exchange=None, _sent=False)
 
     @property
     def is_connected(self) -> bool:
@@ -57,15 +57,15 @@ class Connection(VCRConnection):  # type: ignore[misc]
 
     def connect(self) -> None:
         """Put off until the request is known."""
-        vars(self)["_sock"] = VCRFakeSocket()
+        self.__dict__["_sock"] = VCRFakeSocket()
 
     def close(self) -> None:
-        vars(self)["_sock"] = None
+        self.__dict__["_sock"] = None
         super().close()
 
     def putrequest(self, *args: Any, **kwargs: Any) -> None:
         super().putrequest(*args, **kwargs)
-        vars(self)["_sent"] = False
+        self.__dict__["_sent"] = False
 
     def putheader(self, header: str, *values: Any) -> None:
         self._vcr_request.headers[header] = ", ".join(map(_text, values))
@@ -101,7 +101,7 @@ class Connection(VCRConnection):  # type: ignore[misc]
         exchange = session.current().answer(
             Request(gathered.method, gathered.uri, pairs, gathered.body_bytes or b"")
         )
-        vars(self).update(_exchange=exchange, _sent=True)
+        self.__dict__.update(_exchange=exchange, _sent=True)
         timeout = real.timeout if isinstance(real.timeout, int | float | None) else socket.getdefaulttimeout()
         send = partial(real.request, gathered.method, url, body, headers, *args, **options)
         if isinstance(exchange, Playback):

@@ -114,16 +114,15 @@ def _noting(httpx: Any, recording: Recording | None, request: Any) -> Iterator[N
     except httpx.TransportError as error:
         name = type(error).__name__
         phase: Any = "send" if name.startswith("Write") else "read" if name.startswith("Re") else "connect"
-        kind = failures.describe(error, phase).kind
+        failure = failures.describe(error, phase)
         if isinstance(error, httpx.TimeoutException):
-            kind = "timeout"
+            failure = replace(failure, kind="timeout")
         elif isinstance(error, httpx.RemoteProtocolError):
-            kind = "disconnected"
-        failure = Failure(kind, phase, str(error))
+            failure = replace(failure, kind="disconnected")
+        if (name, str(error)) != (_class_name(failure), failure.message):
+            failure = replace(failure, raised=f"{name}: {error}")
         if recording:
-            recording.fail(
-                replace(failure, raised=name * (name != _class_name(failure))), _timeout(request, phase)
-            )
+            recording.fail(failure, _timeout(request, phase))
         raise
     except BaseException:
         if recording:
@@ -153,14 +152,15 @@ def _response(httpx: Any, head: Response, stream: Any) -> Any:
 def _raising(httpx: Any, event: Event) -> Any:
     if not isinstance(event, Failure):
         return event
-    kind = getattr(httpx, event.raised, None)
+    name, _, message = event.raised.partition(": ")
+    kind = getattr(httpx, name, None)
     if not (isinstance(kind, type) and issubclass(kind, httpx.TransportError)):
-        kind = getattr(httpx, _class_name(event))
+        kind, message = getattr(httpx, _class_name(event)), event.message
     cause: Exception = failures.rebuild(event)
     core = getattr(sys.modules.get(httpx.__name__.replace("httpx", "httpcore")), kind.__name__, None)
     if core:  # the chain that a live failure has
         cause, cause.__cause__ = core(cause), cause
-    raise kind(event.message) from cause
+    raise kind(message) from cause
 
 
 def _class_name(failure: Failure) -> str:

@@ -3,15 +3,12 @@
 The logic is written once for threads and tasks, as generators that yield each `Wait` for their caller to do.
 """
 
-import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from evalkit.capture import session, strands
 from evalkit.cassette.calls import Race
-
-_SLACK = 1.0  # how much later than recorded a winner may be; past that, the code must have changed
 
 
 class Wait(NamedTuple):
@@ -35,10 +32,10 @@ class Futures(set[Any]):
 
 class Contest:
     def __init__(self, kind: str, futures: Iterable[Any], timeout: float | None) -> None:
-        self.session = session.current()
+        self._log = session.current().races
         self.futures = sorted(dict.fromkeys(futures), key=strands.identity)
         self.pending = dict.fromkeys(self.futures)
-        self.timeout, self.began = timeout, self._now()
+        self.timeout, self.began = timeout, self._log.now()
         self._places = {future: place for place, future in enumerate(self.futures)}
         self._winners: list[int] = []
         self._ran_out, self._ended = False, self.began
@@ -47,10 +44,7 @@ class Contest:
         if strands.inside_call.get():
             return
         name = strands.current.get().number(f"{kind}({len(self.futures)})")
-        if self.session.live:
-            self.session.races[name] = self._race
-        elif not self.session.mode.fault:
-            self._recorded = self.session.cassette.races.get(name)
+        self._log.watched[name], self._recorded = self._race, self._log.recorded.get(name)
 
     def wait(self, return_when: str) -> Generator[Wait, Any, tuple[Futures, Futures]]:
         done = None
@@ -66,7 +60,7 @@ class Contest:
                 return_when == "FIRST_EXCEPTION" and _any_failed(done)
             )
             self._ran_out = len(done) < len(self.futures) and not (done and enough)
-        self._ended = self._now()
+        self._ended = self._log.now()
         for future in Futures(done):
             self.hand_over(future)
         return Futures(done), Futures(self.pending)
@@ -89,15 +83,15 @@ class Contest:
     def hand_over(self, future: Any) -> Any:
         del self.pending[future]
         self._winners.append(self._places[future])
-        self._ended = self._now()
+        self._ended = self._log.now()
         return future
 
     def time_out(self) -> TimeoutError:
-        self._ran_out, self._ended = True, self._now()
+        self._ran_out, self._ended = True, self._log.now()
         return TimeoutError(f"{len(self.pending)} (of {len(self.futures)}) futures unfinished")
 
     def remaining(self) -> float | None:
-        return None if self.timeout is None else max(self.began + self.timeout - self._now(), 0)
+        return None if self.timeout is None else max(self.began + self.timeout - self._log.now(), 0)
 
     def _expected(self, places: Iterable[int]) -> list[Any]:
         return [self.futures[place] for place in places if place < len(self.futures)]
@@ -106,7 +100,7 @@ class Contest:
         """Today's deadline still holds, and the wait is bounded, so changed code never hangs here."""
         assert self._recorded
         if not all(future.done() for future in expected):
-            bound, remaining = max(self._recorded.ended - self._now(), 0) + _SLACK, self.remaining()
+            bound, remaining = self._log.time_left(self._recorded), self.remaining()
             yield Wait(expected, bound if remaining is None else min(bound, remaining))
         return all(future.done() for future in expected)
 
@@ -127,9 +121,6 @@ class Contest:
 
     def _race(self) -> Race:
         return Race(tuple(self._winners), self.timeout if self._ran_out else None, self._ended)
-
-    def _now(self) -> float:
-        return time.monotonic() - self.session.started
 
 
 def _any_failed(futures: Iterable[Any]) -> bool:

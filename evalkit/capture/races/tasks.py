@@ -1,4 +1,4 @@
-"""`asyncio`: `wait` and `as_completed`. `wait_for` needs nothing here: a call that it cancelled never answers."""
+"""`asyncio`: `wait` and `as_completed`. `wait_for` needs nothing: what it cancelled never answers."""
 
 import asyncio
 from collections.abc import Coroutine, Generator, Iterable, Iterator

@@ -4,6 +4,7 @@ import time
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
+from evalkit.capture import session
 from evalkit.capture.imports import wrap
 from evalkit.capture.races.contest import Contest, Futures, Wait
 
@@ -16,7 +17,10 @@ def install(futures: Any) -> None:
         try:
             while True:
                 step = waits.send(done)
-                done = real_wait(*step).done if step.futures else time.sleep(step.timeout or 0) or ()
+                if step.futures:
+                    done = real_wait(*step).done
+                else:
+                    time.sleep(step.timeout or 0)
         except StopIteration as result:
             return result.value
 
@@ -29,7 +33,7 @@ def install(futures: Any) -> None:
 
     def as_completed(fs: Iterable[Any], timeout: float | None = None) -> Iterator[Any]:
         contest = Contest("as_completed", fs, timeout)
-        if contest.session.live:  # the real one takes no longer for a thousand futures than for each
+        if session.current().live:  # the real one takes no longer for a thousand futures than for each
             try:
                 yield from map(contest.hand_over, real_as_completed(contest.futures, timeout))
             except TimeoutError:

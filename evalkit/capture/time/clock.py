@@ -97,6 +97,11 @@ class Clock:
         else:
             self.wait(Waiter(), max(seconds, 1e-9))
 
+    def settle(self) -> None:
+        """Lets every other thread get as far as it can without time passing."""
+        if len(self._running) > 1:
+            self.sleep(0)
+
     def wait(self, waiter: Waiter, timeout: float | None) -> bool:
         """Until `wake` (true) or the time-out (false)."""
         with self.mutex:

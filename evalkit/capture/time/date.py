@@ -6,24 +6,23 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from evalkit.capture.imports import hidden
+from evalkit.capture import imports
 
 was_read_at_import = (
     False  # by the project's own modules: then each recording date needs an import of its own
 )
-importing = True
 
 
 @contextmanager
 def told_by(now_ns: Callable[[FrameType], int] | None) -> Iterator[None]:
     """`now_ns` gets the frame that asks. None leaves the date as it is, and only watches."""
-    with hidden("pytest", "dateutil"):
+    with imports.hidden("pytest", "dateutil"):
         import time_machine
 
     def time_ns() -> int:
         global was_read_at_import
         frame = sys._getframe(1)
-        was_read_at_import = was_read_at_import or (importing and _for_the_project(frame))
+        was_read_at_import = was_read_at_import or (imports.under_way and _matters(frame))
         return now_ns(frame) if now_ns else time_machine.escape_hatch.time.time_ns()
 
     journey: Any = time_machine.travel(0)
@@ -32,11 +31,6 @@ def told_by(now_ns: Callable[[FrameType], int] | None) -> Iterator[None]:
     journey.stop()
 
 
-def _for_the_project(frame: FrameType | None) -> bool:
-    if frame and frame.f_globals.get("__name__") in ("logging", "http.cookiejar", "requests.sessions"):
-        return False
-    while frame and frame.f_code.co_name != "<module>":
-        frame = frame.f_back
-    if frame is None or frame.f_globals.get("__name__", "").partition(".")[0] in sys.stdlib_module_names:
-        return False
-    return "-packages" not in frame.f_code.co_filename and frame.f_globals.get("__name__") != "__main__"
+def _matters(frame: FrameType) -> bool:
+    is_chore = frame.f_globals.get("__name__") in ("logging", "http.cookiejar", "requests.sessions")
+    return not is_chore and imports.is_of_the_project(frame)

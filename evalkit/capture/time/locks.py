@@ -93,4 +93,4 @@ class SimpleQueue:
         return not self._items
 
     put_nowait = put
-    __class_getitem__: Any = classmethod(types.GenericAlias)  # type: ignore[arg-type]
+    __class_getitem__: Any = classmethod(types.GenericAlias)

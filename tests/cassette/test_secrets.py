@@ -1,0 +1,164 @@
+import base64
+import json
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.server import Response, Server
+
+from evalkit.cassette.redact import Redactor
+from evalkit.model import Suite
+
+
+def redactor(environment, **settings):
+    return Redactor(Suite("s", None, None, None, None, **settings), environment)
+
+
+@given(
+    st.text(
+        st.characters(
+            min_codepoint=33, max_codepoint=0x2FFF, categories=["L", "N", "P", "S"], exclude_characters=","
+        ),
+        max_size=12,
+    )
+)
+def test_a_variable_is_found_in_every_spelling_and_json_stays_json(middle):
+    secret = f"k9Zq{middle}7Lm2x"
+    spellings = [secret, quote(secret), quote_plus(secret), json.dumps({"a": secret})]
+    stand_in = "__SECRET_MY_API_KEY__"
+    assert redactor({"MY_API_KEY": secret}).value(spellings) == [*[stand_in] * 3, json.dumps({"a": stand_in})]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("MAX_TOKENS", "4096"),
+        ("TOKENIZERS_PARALLELISM", "false"),
+        ("PWD", "/some/folder/name-2026"),
+        ("SORT_KEY", "published_at_desc"),
+        ("USE_AUTH", "true"),
+        ("TOKEN_URL", "https://login.test/oauth2/token"),
+        ("SECRET_NAME", "production-database-1"),
+        ("GIT_AUTHOR_NAME", "Somebody With A Name"),
+    ],
+)
+def test_settings_are_not_secrets(name, value):
+    assert redactor({}).variable(name, value) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"max_tokens": "4096", "page_token": "CiAKGjBpNDd2Nmp2Zml2", "nextPageToken": "CiAKGjBpNDd2Nmp2Zml2"}',
+        '{"token": "the", "key": "doc-2026-00012", "signature": "def search(query)"}',
+        '{"title": "postgres password reset", "url": "https://docs.test/postgres?key=a1b2c3d4e5f6"}',
+        "Basic research is for me@example.com",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert redactor({"PASSWORD": "postgres"}).everywhere(text) == text
+
+
+def test_a_word_is_replaced_only_as_a_credential():
+    text = 'postgres://postgres:postgres@db/postgres {"password": "postgres"}'
+    assert redactor({"PASSWORD": "postgres"}).everywhere(text) == (
+        'postgres://postgres:__SECRET_PASSWORD__@db/postgres {"password": "__SECRET_PASSWORD__"}'
+    )
+
+
+def test_settings_name_more_secrets_and_fewer():
+    text = '{"licence": "abc", "api_key": "public-demo-1"}'
+    told = redactor({}, secrets=("licence",), not_secrets=("api_key",))
+    assert told.everywhere(text) == '{"licence": "__SECRET_licence__", "api_key": "public-demo-1"}'
+
+
+PLANTED = """
+import base64, json, os, requests
+URL = os.environ["URL"]
+AT_IMPORT = os.environ["OPENAI_API_KEY"]
+
+def run(query):
+    key, odd = os.environ["BRAVE_KEY"], os.environ["DB_PASSWORD"]
+    token = requests.post(URL + "/login", data={"client_secret": "planted01Aa", "grant": "x"}).json()
+    answers = [
+        requests.get(URL + "/echo", headers={"Authorization": "Bearer " + token["access_token"]}),
+        requests.get(URL + "/echo", headers={"Authorization": "Bearer " + AT_IMPORT}),
+        requests.get(URL + "/echo", headers={"X-Subscription-Token": "planted03Aa", "x-api-key": "planted04Aa"}),
+        requests.get(URL + "/echo", headers={"Cookie": "session=planted05Aa", "api-key": "planted06Aa"}),
+        requests.get(URL + "/echo", params={"key": "planted07Aa", "apikey": "planted08Aa", "q": query}),
+        requests.get(URL.replace("//", "//user:planted09Aa@") + "/echo"),
+        requests.get(URL + "/echo", auth=("user", odd)),
+        requests.get(URL + "/echo", params={"innocent": odd}),
+        requests.get(URL + f"/bot{key}/echo"),
+        requests.post(URL + "/echo", json={"auth": {"apiKey": "planted10Aa"}, "note": odd, "max_tokens": 9}),
+        requests.post(URL + "/echo", files={"password": (None, "planted11Aa")}),
+    ]
+    print("debug:", key, "planted03Aa")
+    if query == "raise":
+        raise ValueError(key)
+    return {
+        "answers": [answer.json() for answer in answers],
+        "config": [key, os.environ["DATABASE_URL"], base64.b64encode(key.encode()).decode()],
+        "has_other": "OTHER_" + "X" in os.environ,
+    }
+"""
+KEYS = {
+    "OPENAI_API_KEY": "sk-planted12Aa",
+    "BRAVE_KEY": "planted13Aa",
+    "DB_PASSWORD": 'planted14 /+&"é',
+    "DATABASE_URL": "postgres://app:planted15Aa@db.test/app",
+}
+
+
+def echo(request):
+    seen = {name: value for name, value in request.headers.items() if name != "Content-Length"}
+    seen.pop("Content-Type", None)
+    body = "" if b"form-data" in request.body else request.body.decode()
+    return {"target": request.target, "headers": seen, "body": body}
+
+
+def login(request):
+    body = {"access_token": "planted02Aa", "refresh_token": "planted16Aa"}
+    return Response(body, headers={"Set-Cookie": "sid=planted17Aa; Path=/"})
+
+
+def test_no_secret_reaches_disk_or_a_report_and_replay_needs_none(project):
+    project.pipeline(PLANTED, [{"id": "one", "input": "q"}, {"id": "raises", "input": "raise"}])
+    with Server({"*": echo, "/login": login}) as server:
+        env = {"URL": server.url}
+        printed = [
+            project.evalkit("record", "--case", "one", env=env | KEYS),
+            project.evalkit("record", "--case", "raises", env=env | KEYS, status=1),
+        ]
+    other_keys = {name: value.replace("planted", "rotated") for name, value in KEYS.items()}
+    printed.append(project.evalkit("accept", "--case", "one", env=env))
+    printed.append(project.evalkit("check", "--case", "one", "--json", env=env | other_keys))
+    stored = project.read("cassettes/s/one.yaml") + project.read("goldens/s/baseline.json")
+    everything = stored + "".join(done.stdout + done.stderr for done in printed)
+    assert "planted" not in everything
+    assert "rotated" not in everything
+    for credentials in ("user:planted09Aa", f"user:{KEYS['DB_PASSWORD']}", "planted13Aa"):
+        assert base64.b64encode(credentials.encode("latin-1")).decode() not in everything
+    assert "Bearer __SECRET_OPENAI_API_KEY__" in stored
+    assert '"max_tokens": 9' in stored
+    assert "debug: __SECRET_BRAVE_KEY__" in printed[0].stderr
+
+
+def test_replay_sees_the_keys_that_the_recording_saw_and_no_others(project):
+    project.pipeline("""
+        import os
+        from dotenv import load_dotenv
+        load_dotenv(override=True)
+        def run(query):
+            return {name: os.getenv(name) for name in ("A_API_KEY", "B_API_KEY", "C_API_KEY", "D_API_KEY")}
+    """)
+    project.write(".env", "C_API_KEY=planted1Aa")
+    project.evalkit("record", env={"A_API_KEY": "planted2Aa"})
+    project.write(".env", "D_API_KEY=planted3Aa")
+    assert project.cases("replay", env={"B_API_KEY": "planted4Aa"})["one"]["output"] == {
+        "A_API_KEY": "__SECRET_A_API_KEY__",
+        "B_API_KEY": None,
+        "C_API_KEY": "__SECRET_C_API_KEY__",
+        "D_API_KEY": None,
+    }

@@ -1,0 +1,176 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from support.scenarios import write_scenarios
+
+import evalkit
+
+STATEFUL = """
+import locale, os, pathlib, tempfile, time
+CACHE = pathlib.Path.home() / ".cache" / "app"
+CACHE.mkdir(parents=True)
+SEEN = []
+
+def run(query):
+    folders = CACHE, pathlib.Path(tempfile.gettempdir()), pathlib.Path(os.environ["APP_STATE"])
+    found = [[path.name for path in folder.iterdir()] for folder in folders]
+    for folder in folders:
+        (folder / query).touch()
+    SEEN.append(query)
+    return {
+        "found": found, "seen": len(SEEN), "hash": hash("a"), "zone": time.strftime("%z"), "cache": str(CACHE),
+        "encoding": locale.getpreferredencoding().lower(), "region": os.environ["REGION"],
+        "shared": (pathlib.Path.home() / ".aws/config").read_text(), "private": (pathlib.Path.home() / "private").exists(),
+    }
+"""
+
+
+@pytest.mark.parametrize("isolation", ["", 'isolation = "process"'])
+def test_a_case_sees_nothing_of_another_or_of_the_machine(project, tmp_path, isolation):
+    (tmp_path / ".aws").mkdir()
+    (tmp_path / ".aws/config").write_text("profile")
+    (tmp_path / "private").touch()
+    settings = f'state_env = ["APP_STATE"]\nshare = ["~/.aws"]\nenv = {{REGION = "eu"}}\n{isolation}'
+    project.pipeline(STATEFUL, [{"id": name, "input": name} for name in "abc"], settings)
+    project.evalkit("record", "-j1", env={"HOME": str(tmp_path)})
+    elsewhere = {"HOME": str(tmp_path), "TZ": "Asia/Tokyo", "LC_ALL": "POSIX", "PYTHONHASHSEED": "7"}
+    first, *others = (case["output"] for case in project.cases("replay", "-j1", env=elsewhere).values())
+    assert others == [first, first]
+    assert first | {"hash": 0} == {
+
+            "found": [[], [], []],
+            "seen": 1,
+            "hash": 0,
+            "zone": "+0000",
+            "cache": "<sandbox>/home/.cache/app"
+        ,
+        "encoding": "utf-8", "region": "eu", "shared": "profile", "private": False,
+    }
+    assert not list(project.root.rglob("__pycache__"))
+
+
+def test_what_the_import_left_running_or_open_is_not_shared(project):
+    code = """
+        import pathlib, sqlite3
+        from concurrent.futures import ThreadPoolExecutor
+        POOL = ThreadPoolExecutor(1)
+        POOL.submit(int).result()
+        DATABASE = sqlite3.connect(pathlib.Path.home() / "cache.db", isolation_level=None)
+        DATABASE.execute("create table seen (query)")
+        def run(query):
+            DATABASE.execute("insert into seen values (?)", [POOL.submit(str, query).result()])
+            return DATABASE.execute("select query from seen").fetchall()
+    """
+    project.pipeline(code, [{"id": name, "input": name} for name in "ab"])
+    project.evalkit("record", "-j1")
+    assert [case["output"] for case in project.cases("replay", "-j1").values()] == [[["a"]], [["b"]]]
+
+
+BAD = """
+import ctypes, os, sys, threading
+BROKEN = False
+def hangs(): return BROKEN and threading.Event().wait()
+def spins():
+    while BROKEN: pass
+def exits(): return BROKEN and os._exit(0)
+def quits(): return BROKEN and sys.exit(3)
+def segfaults(): return BROKEN and ctypes.string_at(0)
+def floods():
+    while BROKEN: print("x" * 9999)
+def raises(): return BROKEN and 1 / 0
+def returns_junk(): return BROKEN and object()
+def reads(): return sys.stdin.read()
+def prints(): print("chatter")
+"""
+ERRORS = {
+    "hangs": "timed out after 2 s",
+    "spins": "timed out after 2 s",
+    "exits": "ended its process with status 0",
+    "quits": "SystemExit: 3",
+    "segfaults": "crashed: Segmentation fault",
+    "floods": "printed more than 1 MiB",
+    "raises": "ZeroDivisionError",
+    "returns_junk": "has no JSON form",
+}
+
+
+@pytest.mark.parametrize("isolation", ["", 'isolation = "process"'])
+def test_a_bad_target_costs_one_case(project, isolation):
+    write_scenarios(project, BAD, [*ERRORS, "reads", "prints"], isolation)
+    assert evalkit.record(root=project.root).ok
+    project.edit("app.py", "BROKEN = False", "BROKEN = True")
+    project.edit("evalkit.toml", "target", "timeout = 2\ntarget")
+    cases = {case.id: case for case in evalkit.replay(root=project.root).cases}
+    for name, message in ERRORS.items():
+        assert cases[name].verdict == "error"
+        assert message in cases[name].run.error
+    for name in ("hangs", "segfaults", "raises"):
+        assert f"in {name}" in cases[name].run.error
+    assert (cases["reads"].verdict, cases["prints"].verdict) == ("new", "new")
+
+
+def test_outputs_of_any_plain_kind(project):
+    code = """
+        import dataclasses, datetime, enum, pydantic
+        class Kind(enum.Enum):
+            WEB = "web"
+        class Hit(pydantic.BaseModel):
+            url: pydantic.AnyUrl
+            day: datetime.date
+        @dataclasses.dataclass
+        class Page:
+            results: list
+            tags: set
+            kind: Kind
+        async def run(query, top):
+            print("chatter")
+            return Page([Hit(url=query, day="2026-01-02")] * top, {"b", "a"}, Kind.WEB)
+        def brief(page):
+            return page.kind
+    """
+    project.pipeline(
+        code, [{"id": "one", "input": {"query": "https://a.test/x", "top": 1}}], 'view = "app:brief"'
+    )
+    project.evalkit("record")
+    case = project.cases("replay")["one"]
+    assert case["output"] == {
+        "results": [{"url": "https://a.test/x", "day": "2026-01-02"}],
+        "tags": ["a", "b"],
+        "kind": "web",
+    }
+    assert case["metrics"] == {"kept": 1, "bytes": len('"web"')}
+
+
+def test_a_target_that_cannot_be_imported_is_exit_1(project):
+    project.pipeline("import no_such_module")
+    error = project.evalkit("record", status=1).stderr
+    assert "cannot import the target app:run: ModuleNotFoundError" in error
+    assert "evalkit/runner" not in error
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_ctrl_c_ends_every_process_and_keeps_finished_recordings(project):
+    code = """
+        import os, pathlib, time
+        def run(query):
+            if query == "slow":
+                pathlib.Path("pid.tmp").write_text(str(os.getpid()))
+                os.rename("pid.tmp", "pid")
+                time.sleep(100)
+    """
+    project.pipeline(code, [{"id": name, "input": name} for name in ("quick", "slow")])
+    command = [sys.executable, "-m", "evalkit", "record", "-j1"]
+    with subprocess.Popen(
+        command, cwd=project.root, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
+    ) as process:
+        while not (project.root / "pid").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    assert os.listdir(project.root / "cassettes/s") == ["quick.yaml"]
+    assert subprocess.run(["grep", "-qs", "^State:.[RS]", f"/proc/{project.read('pid')}/status"]).returncode

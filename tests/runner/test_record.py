@@ -1,0 +1,152 @@
+import difflib
+import itertools
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+from support.server import Response, Server
+
+PROGRAM = """
+import os, requests
+PROMPT = "Answer briefly"
+def run(query):
+    found = requests.get(os.environ["URL"] + "/search", params={"q": query})
+    results = found.json()["results"] if found.ok else []
+    if query == os.environ.get("FAIL"):
+        raise ValueError("no good")
+    reply = requests.post(os.environ["URL"] + "/llm", json={"prompt": PROMPT, "q": query}).json()
+    return {"results": results, "answer": reply["text"]}
+"""
+
+
+@pytest.fixture
+def world(project, monkeypatch):
+    world, serial = SimpleNamespace(results=["a", "b"], status=200), itertools.count()
+
+    def llm(request):
+        number = next(serial)
+        body = {"id": f"chatcmpl-{number}", "created": number, "text": request.json()["prompt"].upper()}
+        return Response(body, headers={"X-Request-Id": f"req_{number}", "openai-processing-ms": str(number)})
+
+    with Server(
+        {"/search": lambda _: Response({"results": world.results}, world.status), "/llm": llm}
+    ) as server:
+        engines = f'[suites.s.engines]\nsearch = "{server.url}/search"\nllm = "{server.url}/llm"'
+        project.pipeline(PROGRAM, [{"id": name, "input": name} for name in ("one", "two")], engines)
+        monkeypatch.setenv("URL", server.url)
+        project.evalkit("record")
+        server.requests.clear()
+        world.paths = lambda: sorted(request.path for request in server.requests)
+        world.before = project.read("cassettes/s/one.yaml")
+        yield world
+
+
+def changed_lines(world, project):
+    """Outside the block that belongs to one run."""
+    before, after = (
+        text.partition("\nrun:")[0].split("\n")
+        for text in (world.before, project.read("cassettes/s/one.yaml"))
+    )
+    return [line[1:].strip() for line in difflib.ndiff(before, after) if line.startswith("+")]
+
+
+def test_recording_again_changes_only_what_changed(world, project):
+    assert "2 unchanged" in project.evalkit("record").stdout
+    assert project.read("cassettes/s/one.yaml") == world.before
+    world.results = ["a", "c"]
+    project.evalkit("record")
+    *dates, body = changed_lines(world, project)
+    assert (len(dates) <= 1, body) == (True, '{"results": ["a", "c"]}')
+
+
+def test_a_request_id_that_reaches_the_output_is_recorded_anew(world, project):
+    project.edit("app.py", 'reply["text"]', 'reply["id"]')
+    assert "2 written" in project.evalkit("record").stdout
+
+
+def test_missing_pays_for_the_changed_call_alone(world, project):
+    project.edit("app.py", "briefly", "slowly")
+    world.results = ["newer"]
+    project.evalkit("record", "--missing")
+    assert world.paths() == ["/llm", "/llm"]
+    assert len(changed_lines(world, project)) <= 7
+    assert project.cases("replay")["one"]["output"] == {"results": ["a", "b"], "answer": "ANSWER SLOWLY"}
+
+
+def test_one_engine_is_refreshed(world, project):
+    assert "Did you mean" in project.evalkit("record", "--engine", "serach", status=1).stderr
+    world.results = ["newer"]
+    project.evalkit("record", "--engine", "search")
+    assert world.paths() == ["/search", "/search"]
+    assert project.cases("replay")["one"]["output"]["results"] == ["newer"]
+
+
+def test_an_outage_keeps_the_good_cassette_unless_forced(world, project):
+    world.status = 401
+    assert "search answered before, and now only: 401" in project.evalkit("record", status=1).stdout
+    assert project.read("cassettes/s/one.yaml") == world.before
+    project.evalkit("record", "--force")
+    assert "401" in project.read("cassettes/s/one.yaml")
+
+
+def test_a_failing_case_keeps_its_cassette_and_the_others_are_recorded(world, project):
+    world.results = ["newer"]
+    assert "ValueError: no good" in project.evalkit("record", env={"FAIL": "one"}, status=1).stdout
+    assert project.read("cassettes/s/one.yaml") == world.before
+    assert "newer" in project.read("cassettes/s/two.yaml")
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff\xfe"])
+def test_a_damaged_cassette_is_neither_empty_nor_overwritten(world, project, damage):
+    path = project.root / "cassettes/s/one.yaml"
+    path.write_bytes(damage)
+    for command in ("record", "replay"):
+        assert "cassettes/s/one.yaml:1: " in project.evalkit(command, status=1).stderr
+    assert (path.read_bytes(), world.paths()) == (damage, [])
+
+
+def test_a_checkout_with_crlf_is_the_same(world, project):
+    project.evalkit("accept")
+    for path in [*project.root.rglob("*.yaml"), *project.root.rglob("*.json")]:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    project.evalkit("check")
+
+
+def test_queries_add_cases_and_two_commands_at_once_lose_nothing(world, project):
+    project.write("goldens/s/cases.yaml", "- input: one\n- input: two\n")
+    command = [sys.executable, "-m", "evalkit", "record", "--queries", "shared"]
+    runs = [subprocess.Popen([*command, query], cwd=project.root) for query in ("中文", "other")]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert {name: case["verdict"] for name, case in project.cases("replay").items()} == dict.fromkeys(
+        ("one", "two", "shared", "中文", "other"), "new"
+    )
+
+
+def test_a_kill_while_saving_leaves_the_old_file(world, project):
+    world.results = ["newer"]
+    code = "import os, evalkit; os.fsync = lambda _: os.kill(os.getpid(), 9); evalkit.record(cases=['one'])"
+    assert subprocess.run([sys.executable, "-c", code], cwd=project.root).returncode != 0
+    assert project.read("cassettes/s/one.yaml") == world.before
+
+
+def test_the_proof_names_what_is_unstable_and_the_line_that_settles_it(project):
+    code = """
+        import os, time, requests
+        def run(query):
+            noise = os.urandom(8).hex()
+            if query == "request":
+                return requests.get(os.environ["URL"], params={"nonce": noise}).text
+            if query == "ranking":
+                return [{"url": noise}]
+            return {"results": [{"url": "a", "trace": noise}], "mixed": time.time() + int(noise, 16)}
+    """
+    project.pipeline(code, [{"id": name, "input": name} for name in ("request", "ranking", "fields")])
+    with Server({"/": lambda _: "ok"}) as server:
+        report = project.evalkit("record", env={"URL": server.url}, status=2).stdout
+        assert "the ranking differs" in report
+        assert len(list(project.root.glob("cassettes/s/*.yaml"))) == 3
+        lines = [line.strip() for line in report.splitlines() if line.strip().startswith("ignore")]
+        assert lines == ['ignore_request = ["nonce"]', 'ignore = ["mixed", "results.*.trace"]']
+        project.write("evalkit.toml", project.read("evalkit.toml") + "\n".join(lines))
+        project.evalkit("record", "--case=request", "--case=fields", env={"URL": server.url})
