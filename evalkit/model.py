@@ -269,9 +269,11 @@ class SuiteReport:
     means: Mapping[str, float] = field(default_factory=dict)
     shifts: Mapping[str, Shift] = field(default_factory=dict)
     failures: tuple[str, ...] = ()  # of the suite as a whole, under the `mean` gate
+    changed_fields: Mapping[str, int] = field(default_factory=dict)  # pattern → cases, commonest first
     unlabelled_share: float | None = None  # of the labelled cases' top 10
     recorded: tuple[str, str] | None = None  # the dates of the oldest and the newest cassette
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # of what is likely a mistake
+    remarks: tuple[str, ...] = ()  # on what may be one
 
     @property
     def ok(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from evalkit.api.evaluate import Selection, choose, evaluate
+from evalkit.api.evaluate import choose, evaluate
 from evalkit.compare import baseline
 from evalkit.compare.baseline import Baseline, Dialect
 from evalkit.compare.equality import same
@@ -21,18 +21,13 @@ def accept(
     cases: Sequence[str] = (),
     *,
     root: Path | str | None = None,
-    execution: Execution = Execution(),
+    execution: Execution = Execution(),  # noqa: B008
 ) -> Report:
     """Replays, writes the results to the baseline, and returns how they differed from the old one."""
     selected, baselines = choose(suites, cases, root)
-    report = evaluate(isolated(selected), baselines=baselines, only=cases, execution=execution)
+    report = evaluate(selected, baselines=baselines, only=cases, isolate=True, execution=execution)
     store(report, partial=bool(cases))
     return report
-
-
-def isolated(selected: Selection) -> Selection:
-    """A baseline never comes from cases that shared a process."""
-    return [(replace(s, isolation=None) if s.isolation == "worker" else s, cases) for s, cases in selected]
 
 
 def store(

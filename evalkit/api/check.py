@@ -12,7 +12,7 @@ def check(
     cases: Sequence[str] = (),
     *,
     root: Path | str | None = None,
-    execution: Execution = Execution(),
+    execution: Execution = Execution(),  # noqa: B008
     gate: Gate | None = None,
 ) -> Report:
     """Replays, grades and compares with the baseline. `report.ok` is the gate's answer. Writes nothing."""

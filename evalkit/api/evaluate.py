@@ -1,6 +1,7 @@
 """The one way from cases to a report, shared by every operation that grades."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias, get_args
 
@@ -45,12 +46,14 @@ def evaluate(
     only: Sequence[str] = (),
     gate: AnyGate | None = None,
     require_baseline: bool = False,
-    execution: Execution = Execution(),
+    isolate: bool = False,
+    execution: Execution = Execution(),  # noqa: B008
 ) -> Report:
     """Replays the cases, grades them, and compares them with `baselines` (by default each suite's own).
 
     `only` holds the ids that were asked for, if any were: a missing case outside them is not reported.
     Without a baseline, every case is new and only errors, stale cassettes and limits fail.
+    `isolate` is for results that will be stored: no two cases share a process, whatever the settings say.
     """
     from evalkit import runner
 
@@ -73,6 +76,8 @@ def evaluate(
             require_measurable(case, suite)
     reports = []
     for suite, cases in selected:
+        if isolate and (execution.isolation or suite.isolation) == "worker":
+            suite, execution = replace(suite, isolation=None), replace(execution, isolation=None)
         runs = runner.replay(suite, cases, execution) if cases else ()
         reports.append(assess(suite, cases, runs, baselines.get(suite.name), only=only, gate=gate))
     return Report(tuple(reports))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalkit.api.accept import isolated, store
+from evalkit.api.accept import store
 from evalkit.api.evaluate import choose, evaluate
 from evalkit.model import Execution, Report
 
@@ -13,7 +13,7 @@ def replay(
     cases: Sequence[str] = (),
     *,
     root: Path | str | None = None,
-    execution: Execution = Execution(),
+    execution: Execution = Execution(),  # noqa: B008
     compare: Path | str | None = None,
     save_baseline: Path | str | None = None,
     check: bool = False,
@@ -23,10 +23,13 @@ def replay(
     With `check`, `report.ok` depends on limits and cassette coverage alone.
     """
     selected, baselines = choose(suites, cases, root, Path(compare).absolute() if compare else None)
-    if save_baseline:
-        selected = isolated(selected)
     report = evaluate(
-        selected, baselines=baselines, only=cases, gate="limits" if check else None, execution=execution
+        selected,
+        baselines=baselines,
+        only=cases,
+        gate="limits" if check else None,
+        isolate=bool(save_baseline),
+        execution=execution,
     )
     if save_baseline:
         store(report, partial=bool(cases), path=Path(save_baseline).absolute())

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from evalkit.api.accept import isolated, store
+from evalkit.api.accept import store
 from evalkit.api.evaluate import choose, evaluate
 from evalkit.model import Comparison, Execution, SuiteReport
 from evalkit.report.outline import worst_first
@@ -25,14 +25,14 @@ def review(
     *,
     ask: Callable[[Comparison, SuiteReport, int, int], Choice],
     root: Path | str | None = None,
-    execution: Execution = Execution(),
+    execution: Execution = Execution(),  # noqa: B008
 ) -> Reviewed:
     """Calls `ask(case, its suite's report, number, total)` for each difference, worst first.
 
     What was accepted goes into the baseline, even if `ask` is interrupted later on.
     """
     selected, baselines = choose(suites, cases, root)
-    report = evaluate(isolated(selected), baselines=baselines, only=cases, execution=execution)
+    report = evaluate(selected, baselines=baselines, only=cases, isolate=True, execution=execution)
     parts = {part.suite.name: part for part in report.suites}
     differing = worst_first(case for case in report.cases if case.verdict != "same")
     offered = [case for case in differing if case.verdict not in ("error", "stale")]

@@ -63,7 +63,9 @@ def add_reports(parser: argparse.ArgumentParser) -> None:
     add_report_files(parser)
 
 
-def show_report(args: argparse.Namespace, report: "Report", *, listing: bool = False) -> None:
+def show_report(
+    args: argparse.Namespace, report: "Report", *, listing: bool = False, gated: bool = True
+) -> None:
     """Writes and prints a report as the flags of `add_reports` ask. `listing` shows every case's metrics."""
     write_report_files(args, report)
     if args.json:
@@ -74,7 +76,8 @@ def show_report(args: argparse.Namespace, report: "Report", *, listing: bool = F
         from evalkit.report.style import Style
         from evalkit.report.terminal import render
 
-        print(render(report, Style(sys.stdout), listing=listing, full=args.verbose or bool(args.case)))
+        full = args.verbose or bool(args.case)
+        print(render(report, Style(sys.stdout), listing=listing, full=full, gated=gated))
 
 
 def _positive(text: str) -> int:

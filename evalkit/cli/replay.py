@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     report = replay(
         **options.selection(args), compare=args.compare, save_baseline=args.save_baseline, check=args.check
     )
-    options.show_report(args, report, listing=True)
+    options.show_report(args, report, listing=True, gated=args.check)
     if args.save_baseline:
         print(f"Saved the results to {args.save_baseline}", file=sys.stderr)
     return 2 if args.check and not report.ok else 0

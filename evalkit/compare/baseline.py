@@ -26,7 +26,7 @@ Baseline: TypeAlias = Mapping[str, Result]
 
 
 def _is_number(value: Json) -> bool:
-    return type(value) in (int, float)
+    return type(value) in (int, float) and abs(value) < 1e300  # and so not NaN
 
 
 def _is_text(value: Json) -> bool:
@@ -47,6 +47,7 @@ _FIELDS: dict[str, Callable[[Json], bool]] = {
     "sources": _table_of(_is_text),
     "output": lambda _: True,
 }
+_DEEPEST = 24  # spaces of indent; what lies deeper goes on one line
 _line = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
@@ -56,11 +57,11 @@ def load(suite: Suite, path: Path | None = None, *, alone: bool = True) -> dict[
     `alone` is false where several suites are looking in the same file.
     """
     path = path or suite.baseline
-    if not path.exists():
-        return None
-    file = _File(path)
-    if not alone and "suites" not in file.ours:
+    file = _File(path) if path.exists() else None
+    if not alone and ("suites" not in file.ours if file else path.resolve() == suite.baseline.resolve()):
         raise EvalkitError(f"{files.shown(path)}: this baseline is of one suite. Name that suite.")
+    if file is None:
+        return None
     return {name: _result(name, entry) for name, entry in file.entries(suite).items()}
 
 
@@ -91,7 +92,7 @@ def save(
 
             theirs = to_wikieval({"schema": SCHEMA, "cases": entries}, file.document if file else None, suite)
             text = json.dumps(theirs, ensure_ascii=False, indent=2)
-        elif is_own or (file and "suites" not in file.ours):
+        elif ("suites" not in file.ours) if file else is_own:
             text = _layout({"schema": SCHEMA, "cases": entries}, "", 2)
         else:
             suites = {**(file.ours["suites"] if file else {}), suite.name: entries}
@@ -187,7 +188,7 @@ def _entry(result: Result) -> dict[str, Json]:
 def _layout(value: Json, indent: str, entry_depth: int) -> str:
     """JSON with a field or a result on each line, so that git shows and merges it by those."""
     inner = indent + "  "
-    if isinstance(value, dict) and value:
+    if isinstance(value, dict) and value and len(indent) < _DEEPEST:
         lines = [
             f"{_line(name)}: "
             + (

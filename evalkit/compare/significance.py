@@ -4,7 +4,6 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from statistics import NormalDist, fmean
 
 from evalkit.grade.metrics import PLACES, is_quality
 from evalkit.model import Shift
@@ -33,8 +32,8 @@ def _shift(pairs: Sequence[tuple[float, float]]) -> Shift:
     changed = len(steps) - ties
     p = sign_flip(steps)
     return Shift(
-        before=fmean(a for a, _ in pairs),
-        after=fmean(b for _, b in pairs),
+        before=math.fsum(a for a, _ in pairs) / len(pairs),
+        after=math.fsum(b for _, b in pairs) / len(pairs),
         wins=wins,
         ties=ties,
         losses=changed - wins,
@@ -75,7 +74,7 @@ def interval(changes: Sequence[float]) -> tuple[float, float] | None:
     n = len(changes)
     if n < 2:
         return None
-    mean = fmean(changes)
+    mean = math.fsum(changes) / n
     half = _t975(n - 1) * math.sqrt(math.fsum((x - mean) ** 2 for x in changes) / (n - 1) / n)
     return mean - half, mean + half
 
@@ -83,7 +82,7 @@ def interval(changes: Sequence[float]) -> tuple[float, float] | None:
 def _t975(freedom: int) -> float:
     if freedom <= 5:
         return (12.70620, 4.30265, 3.18245, 2.77645, 2.57058)[freedom - 1]
-    z = NormalDist().inv_cdf(0.975)
+    z = 1.959963984540054
     terms = (  # the Cornish-Fisher expansion of t around the normal quantile
         z,
         (z**3 + z) / 4,

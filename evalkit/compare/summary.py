@@ -1,13 +1,14 @@
 """A suite's comparisons, taken together. It needs nothing else, so parts of a run can be joined."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import fsum
 
+from evalkit.compare.significance import shifts
 from evalkit.compare.verdicts import AnyGate, gate_for
 from evalkit.grade.audit import stray_labels
 from evalkit.grade.metrics import PLACES, figure, is_quality
-from evalkit.grade.ranking import TOP, key_of, key_text, ranked
+from evalkit.grade.ranking import TOP, key_texts, ranked
 from evalkit.model import Comparison, Shift, Suite, SuiteReport
 
 
@@ -24,13 +25,14 @@ def summarise(
                 pairs[name].append(pair)
     order = sorted(values, key=lambda name: not is_quality(name))
 
-    from evalkit.compare.significance import shifts
-
     shifted = shifts({name: pairs[name] for name in order if name in pairs})
     gates = {gate_for(case.case, suite, gate) for case in cases if case.case} or {gate_for(None, suite, gate)}
     dates = sorted(case.run.recorded_at[:10] for case in cases if case.run and case.run.recorded_at)
     outputs = [case.output for case in cases if case.result and case.result.has_output]
     stray = stray_labels(suite, outputs) if len(outputs) == len(suite.cases) else None
+    fields = Counter(
+        path for case in cases for path in dict.fromkeys(f.pattern for f in case.diff.fields) if path
+    )
     return SuiteReport(
         suite,
         tuple(cases),
@@ -39,9 +41,11 @@ def summarise(
         means={name: fsum(values[name]) / len(values[name]) for name in order},
         shifts=shifted,
         failures=_fallen_means(shifted, suite.tolerance) if "mean" in gates else (),
+        changed_fields=dict(fields.most_common()),
         unlabelled_share=_unlabelled_share(suite, cases),
         recorded=(dates[0], dates[-1]) if dates else None,
-        warnings=(stray,) if stray else (),
+        warnings=stray[:1] if stray and stray[1] else (),
+        remarks=stray[:1] if stray and not stray[1] else (),
     )
 
 
@@ -60,5 +64,5 @@ def _unlabelled_share(suite: Suite, cases: Sequence[Comparison]) -> float | None
         if case.case and (labels := case.case.relevant):
             top = (ranked(case.output, suite) or [])[:TOP]
             shown += len(top)
-            unlabelled += sum(key_text(key_of(item, suite)) not in labels for item in top)
+            unlabelled += len(top) - sum(map(labels.__contains__, key_texts(top, suite)))
     return unlabelled / shown if shown else None

@@ -40,8 +40,8 @@ def _fields(what: str, value: Json) -> str:
     return f". {what} has: {', '.join(list(value)[:12])}." if isinstance(value, dict) and value else "."
 
 
-def stray_labels(suite: Suite, outputs: Collection[Json]) -> str | None:
-    """A word on the labels that match no result of the whole suite, as a mistyped key does."""
+def stray_labels(suite: Suite, outputs: Collection[Json]) -> tuple[str, bool] | None:
+    """A word on the labels that match no result of the whole suite, and whether they look mistyped."""
     labels = {
         key: case.id for case in suite.cases for key, grade in (case.relevant or {}).items() if grade > 0
     }
@@ -55,18 +55,18 @@ def stray_labels(suite: Suite, outputs: Collection[Json]) -> str | None:
         return (
             f"No label matches any result, so ndcg and mrr are 0 and cannot fall. A label is {stray[0]!r}, "
             f"and a result's key is {min(seen)!r}. Mend the labels, or set `key`."
-        )
+        ), True
     lookalikes = {_loosely(key): key for key in sorted(seen)}
     stray.sort(key=lambda key: _loosely(key) not in lookalikes)
     examples = [
-        f"{key!r} in {labels[key]}"
+        f"{key!r} in case {labels[key]}"
         + (f" (did you mean {lookalikes[_loosely(key)]!r}?)" if _loosely(key) in lookalikes else "")
         for key in stray[:3]
     ]
     return (
         f"Labels that match no result in the suite ({len(stray):,} of {len(labels):,}): "
         f"{', '.join(examples)}{', …' if len(stray) > 3 else '.'}"
-    )
+    ), _loosely(stray[0]) in lookalikes
 
 
 def _loosely(key: str) -> str:

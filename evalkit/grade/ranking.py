@@ -96,13 +96,19 @@ def key_text(key: Json) -> str:
     return str(key) if type(key) is int else json.dumps(key, ensure_ascii=False, sort_keys=True)
 
 
+def key_texts(items: Sequence[Json], suite: Suite) -> list[str | None]:
+    """Each result's key as text, or None where it has none."""
+    name = suite.key or "url"
+    keys: list[Json] = [item.get(name) if type(item) is dict else item for item in items]
+    if all(keys) and set(map(type, keys)) == {str}:  # as nearly always
+        return keys
+    return [None if (key := key_of(item, suite)) is None else key_text(key) for item in items]
+
+
 def label_keys(items: Sequence[Json], suite: Suite) -> list[str | None]:
     """The label that each rank can earn: None for a result with no key, and for a repeated one."""
-    keys: list[str | None] = []
-    seen = set()
-    for item in items:
-        key = key_of(item, suite)
-        text = None if key is None else key_text(key)
-        keys.append(None if text in seen else text)
-        seen.add(text)
-    return keys
+    keys = key_texts(items, suite)
+    if len(set(keys)) == len(keys):
+        return keys
+    first: dict[str | None, int] = {}
+    return [key if first.setdefault(key, rank) == rank else None for rank, key in enumerate(keys)]

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from evalkit.grade.metrics import Metrics
-from evalkit.grade.ranking import drop_ignored
+from evalkit.grade.ranking import drop_ignored, label_keys, ranked
 from evalkit.model import Case, Json, Result, Run, Suite
 
 if TYPE_CHECKING:
@@ -55,6 +55,9 @@ class Grader:
             return stored
         output = drop_ignored(stored.output, self.suite.ignore)
         today = self._metrics.of(case, output, output)
+        if stored.metrics.get("kept") and not any(label_keys(ranked(output, self.suite) or (), self.suite)):
+            # The list or its key has been renamed since. Grading it as empty would hide a fall.
+            today = {"bytes": today["bytes"]}
         if self.suite.view:
             del today["bytes"]  # only the code of that day could make its view
         return replace(stored, output=output, metrics={**stored.metrics, **today})

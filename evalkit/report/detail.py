@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from evalkit.compare.diff import diff_values
 from evalkit.compare.words import diff_words
 from evalkit.grade.ranking import key_text
 from evalkit.model import Comparison, FieldChange, Json, Run, Suite
@@ -18,7 +17,7 @@ _CONTEXT = 30  # characters kept on each side of a changed word
 @dataclass(frozen=True)
 class Detail:
     style: Style
-    most: int | None = 8  # lines of each kind; None for all of them
+    most: int | None = 12  # lines of each kind; None for all of them
     width: int = 100  # of one value
 
     def lines(self, case: Comparison, suite: Suite, *, whole: bool = False) -> list[str]:
@@ -30,7 +29,7 @@ class Detail:
             found.append(self.style(safe(outline.figures(case)), "dim"))
         if case.run:
             found += self._traceback(case.run)
-            found += self._findings(case.run, case.reasons)
+            found += self._findings(case.run)
         found += self._decision(case, whole)
         ranking = outline.rows(case.result, case.case, suite)
         if ranking is not None and (whole or case.diff.came_from or case.diff.left):
@@ -96,15 +95,12 @@ class Detail:
         lines = (run.error or "").rstrip().split("\n")[1:]
         return [self.style(f"  {clip(line, 2 * self.width)}", "dim") for line in lines[-(self.most or 200) :]]
 
-    def _findings(self, run: Run, said: Sequence[str]) -> list[str]:
+    def _findings(self, run: Run) -> list[str]:
         found = []
-        findings = sorted(run.findings, key=lambda finding: finding.note in ("extra_attempts", "unplayed"))
-        for finding in findings[: self.most]:
-            if not any(finding.message in reason for reason in said):
-                found.append(f"{self.style(finding.note, 'yellow')}: {clip(finding.message, 3 * self.width)}")
-            if finding.note == "request_changed":
-                changes = diff_values(finding.recorded, finding.requested)
-                found += self._some([self.field(change) for change in changes[: self.most]], len(changes))
+        findings = outline.findings(run)
+        for note, text, changes in findings[: self.most]:
+            found.append(f"{self.style(note, 'yellow')}  {clip(text, 3 * self.width)}")
+            found += self._some([self.field(change) for change in changes[: self.most]], len(changes))
         if rest := len(findings[self.most :] if self.most else ()):
             found.append(self.style(f"  … and {count(rest, 'more note')} on calls", "dim"))
         return found
@@ -170,10 +166,13 @@ def worded(change: FieldChange) -> tuple[str, str] | None:
 
 
 def _varied(fields: Sequence[FieldChange], most: int | None) -> list[FieldChange]:
-    """Up to `most` changes, taking from each field in turn: new scores must not hide a blank title."""
+    """Up to `most` changes, a few from each field in turn: new scores must not hide a blank title."""
+    if most is None:
+        return list(fields)
     seen: Counter[str] = Counter()
     turns = []
     for change in fields:
         seen[change.pattern] += 1
         turns.append(seen[change.pattern])
-    return [fields[i] for i in sorted(sorted(range(len(fields)), key=turns.__getitem__)[:most])]
+    early = [i for i, turn in enumerate(turns) if turn <= most // 4]
+    return [fields[i] for i in sorted(sorted(early, key=turns.__getitem__)[:most])]

@@ -8,7 +8,6 @@ import hashlib
 from importlib.resources import files
 from string import Template
 
-from evalkit.compare.diff import diff_values
 from evalkit.compare.words import diff_words
 from evalkit.grade.metrics import PLACES, is_quality
 from evalkit.grade.ranking import key_text
@@ -52,6 +51,8 @@ def _hash(text: str) -> str:
 def _suite(part: SuiteReport) -> dict[str, Json]:
     return {
         "name": part.suite.name,
+        "ok": part.ok,
+        "tally": outline.tally(part.cases),
         "facts": outline.facts(part),
         "table": outline.metric_table(part),
         "shifts": {
@@ -81,7 +82,7 @@ def _case(case: Comparison, part: SuiteReport) -> dict[str, Json]:
         "status": case.status,
         "metrics": [
             [name, round(case.changes[name][0], PLACES) if name in case.changes else None, round(now, PLACES)]
-            for name, now in case.metrics.items()
+            for name, now in sorted(case.metrics.items(), key=lambda metric: not is_quality(metric[0]))
         ],
         "now": ranking,
         "before": is_aligned and outline.rows(case.before, case.case, part.suite),
@@ -100,8 +101,7 @@ def _case(case: Comparison, part: SuiteReport) -> dict[str, Json]:
             "recorded": run.recorded_at,
             "calls": [[call.engine, call.request, call.outcome, call.size] for call in run.calls],
             "findings": [
-                [f.note, f.message, [_field(change) for change in diff_values(f.recorded, f.requested)]]
-                for f in run.findings
+                [note, text, list(map(_field, fields))] for note, text, fields in outline.findings(run)
             ],
         }
     return {name: value for name, value in data.items() if value}

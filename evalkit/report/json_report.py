@@ -47,10 +47,12 @@ def _suite(part: SuiteReport) -> dict[str, Json]:
         "means": part.means,
         "changes": {name: asdict(shift) for name, shift in part.shifts.items()},
         "failures": part.failures,
+        "changed_fields": part.changed_fields,
         "unlabelled_share": part.unlabelled_share,
         "recorded": part.recorded,
         "live": part.suite.allow,
         "warnings": part.warnings,
+        "remarks": part.remarks,
     }
 
 

@@ -76,11 +76,14 @@ def _summary(part: SuiteReport) -> str:
 def _remarks(part: SuiteReport) -> Iterator[str]:
     yield from (f"❌ {_code(failure, 300)}" for failure in part.failures)
     yield from (f"⚠️ {_code(warning, 500)}" for warning in part.warnings)
-    yield from (html.escape(clip(note, 500), quote=False) for note in outline.notes(part))
+    for note in outline.notes(part):
+        # A note that quotes names has our words before its first colon.
+        ours, _, quoting = note.partition(": ")
+        yield f"{ours}: {_code(quoting, 500)}" if quoting else ours
 
 
 def _case(case: Comparison, part: SuiteReport, name_suite: bool, is_open: bool) -> str:
-    lines = Detail(Style(), most=12).lines(case, part.suite)
+    lines = Detail(Style()).lines(case, part.suite)
     if case.case and case.case.input is not None:
         lines.insert(0, f"# {clip(outline.as_text(case.case.input), 200)}")
     name, why = (html.escape(clip(text)) for text in (_name(case, name_suite), case.reasons[0]))
@@ -91,7 +94,7 @@ def _case(case: Comparison, part: SuiteReport, name_suite: bool, is_open: bool) 
 
 
 def _row(case: Comparison, name_suite: bool) -> str:
-    why = _cell("; ".join(case.reasons), 140)
+    why = _cell(outline.gist(case), 140)
     return f"| {'❌ ' if case.failed else ''}{case.verdict} | {_cell(_name(case, name_suite))} | {why} |"
 
 

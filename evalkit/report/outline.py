@@ -3,13 +3,27 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple, get_args
 
-from evalkit.compare.diff import name_of
+from evalkit.compare.diff import diff_values, name_of
 from evalkit.grade.metrics import figure, is_quality
 from evalkit.grade.ranking import key_text, ranked
-from evalkit.model import Case, Comparison, Json, Report, Result, Shift, Suite, SuiteReport, Verdict
-from evalkit.report.style import count, quoted
+from evalkit.model import (
+    Case,
+    Comparison,
+    FieldChange,
+    Json,
+    Note,
+    Report,
+    Result,
+    Run,
+    Shift,
+    Suite,
+    SuiteReport,
+    Verdict,
+)
+from evalkit.report.style import clip, count, quoted
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 _TITLES = ("title", "name", "text", "snippet", "content")
@@ -30,12 +44,13 @@ def as_text(value: Json) -> str:
 
 
 def worst_first(cases: Iterable[Comparison]) -> list[Comparison]:
-    """Failures, then by verdict, then by how far the quality moved, then by how much changed."""
+    """Failures first; then by verdict, by how far ndcg or the next metric moved, and by results moved."""
 
-    def order(case: Comparison) -> tuple[bool, int, float, int]:
-        moves = [b - a for name, (a, b) in case.changes.items() if is_quality(name) and a != b] or [0]
-        size = min(moves) if case.verdict == "regressed" else -max(moves)
-        return not case.failed, VERDICTS.index(case.verdict), size, -len(case.diff.entered + case.diff.moved)
+    def order(case: Comparison) -> tuple[bool, int, list[float], int]:
+        sign = 1 if case.verdict == "regressed" else -1
+        moves = [sign * (b - a) for name, (a, b) in case.changes.items() if is_quality(name)]
+        size = len(case.diff.entered) + len(case.diff.moved)
+        return not case.failed, VERDICTS.index(case.verdict), moves or [0], -size
 
     return sorted(cases, key=order)
 
@@ -56,6 +71,39 @@ def _title(item: Json, key: str) -> str:
             if isinstance(title := item.get(name), str) and title and title != key:
                 return " ".join(title[:200].split())
     return ""
+
+
+def gist(case: Comparison) -> str:
+    """A case's reasons on one line. For a regression, it names the best labelled result that sank."""
+    labels = case.case.relevant if case.case and case.verdict == "regressed" else None
+    sunk = [
+        (key_text(move.key), f"fell {move.before} → {move.after}")
+        for move in case.diff.moved
+        if move.after > move.before
+    ]
+    sunk = [*((key_text(key), "left") for key in case.diff.left), *sunk]
+    if labels and sunk:
+        key, how = max(sunk, key=lambda each: labels.get(each[0], 0))
+        if labels.get(key, 0) > 0:
+            return "; ".join([*case.reasons[:-1], f"{key} {how}", case.reasons[-1]])
+    return "; ".join(case.reasons)
+
+
+def findings(run: Run) -> list[tuple[Note, str, tuple[FieldChange, ...]]]:
+    """The notes on a run's calls, gravest first, with how each request changed. Repeats are said once."""
+    groups: dict[tuple[Note, str, str], list[tuple[FieldChange, ...]]] = {}
+    for finding in sorted(run.findings, key=lambda each: each.note in ("extra_attempts", "unplayed")):
+        changes = diff_values(finding.recorded, finding.requested)
+        text = (
+            finding.message
+            if finding.message.startswith(finding.engine)
+            else f"{finding.engine}: {finding.message}"
+        )
+        groups.setdefault((finding.note, text, repr(changes)), []).append(changes)
+    return [
+        (note, text + (f" ({len(alike)} times)" if len(alike) > 1 else ""), alike[0])
+        for (note, text, _), alike in groups.items()
+    ]
 
 
 def tally(cases: Iterable[Comparison]) -> str:
@@ -98,6 +146,11 @@ def notes(part: SuiteReport) -> list[str]:
     causes = Counter(cause(case.causes) for case in part.cases if case.causes)
     if causes:
         found.append("Differences: " + ", ".join(f"{n:,} {why}" for why, n in causes.most_common()) + ".")
+    if part.changed_fields and len(part.cases) > 1:
+        some = [
+            f"{clip(path, 60)} in {count(n, 'case')}" for path, n in islice(part.changed_fields.items(), 6)
+        ]
+        found.append(f"Changed fields: {', '.join(some)}{', …' if len(part.changed_fields) > 6 else '.'}")
     if graded := statuses(part.cases):
         found.append(f"Graded: {graded}.")
     if part.unlabelled_share:
@@ -108,7 +161,7 @@ def notes(part: SuiteReport) -> list[str]:
         )
     if part.suite.allow:
         found.append(f"Live and unrecorded, by `allow`: {', '.join(part.suite.allow)}.")
-    return found
+    return [*found, *part.remarks]
 
 
 def amount(metric: str, value: float, *, signed: bool = False) -> str:

@@ -9,20 +9,26 @@ from evalkit.report.detail import Detail
 from evalkit.report.style import Style, clip, count, safe
 
 DETAILED = 10  # cases told in full; the rest get a line
-LISTED = {"regressed": 500}  # lines for each verdict, if not 20
+LISTED = {"error": 50, "stale": 50, "missing": 50, "regressed": 500}  # lines for each verdict, if not 10
 _LOOKS = {"new": "cyan", "improved": "green", "changed": "yellow", "same": "dim"}
 
 
-def render(report: Report, style: Style, *, listing: bool = False, full: bool = False) -> str:
-    """`listing` also shows the cases that did not change, and `full` leaves nothing out."""
+def render(
+    report: Report, style: Style, *, listing: bool = False, full: bool = False, gated: bool = True
+) -> str:
+    """`listing` also shows the cases that did not change, and `full` leaves nothing out.
+
+    Unless `gated`, the exit status does not depend on the report, so it is not said to have failed.
+    """
     lines = []
     for part in sorted(report.suites, key=lambda part: part.ok):
         lines.append(
             f"{style(safe(part.suite.name), 'bold')}  {style(' · '.join(outline.facts(part)), 'dim')}"
         )
         lines += _cases(part, style, listing, full)
-        lines += ["", *_summary(part, style), ""]
-    if listing and all(part.gate != "limits" or not part.compared for part in report.suites):
+        summary = list(_summary(part, style))
+        lines += ["", *summary, ""] if summary else [""]
+    if not gated:
         lines.append(style(f"Replayed {count(len(report.cases), 'case')}", "bold") + _tally(report))
     else:
         lines.append(
@@ -91,7 +97,7 @@ def _cases(part: SuiteReport, style: Style, listing: bool, full: bool) -> Iterat
         yield ""
     for verdict in outline.VERDICTS:
         group = [case for case in notable if case.verdict == verdict]
-        yield from _briefly(group, LISTED.get(verdict, 20), style)
+        yield from _briefly(group, LISTED.get(verdict, 10), style)
     yield from _briefly(others, 500 if listing else 20, style)
 
 
@@ -101,7 +107,7 @@ def _briefly(cases: Sequence[Comparison], most: int, style: Style) -> Iterator[s
         if case.verdict in ("same", "new"):
             why = f"{case.status or ''}  {outline.figures(case)}".strip()
         else:
-            why = "; ".join(case.reasons)
+            why = outline.gist(case)
         yield f"{_title(case, style)}{' ' * (width - len(case.id))}  {clip(why, 140)}".rstrip()
     if len(cases) > most:
         yield style(f"  … and {outline.tally(cases[most:])} (--verbose shows all)", "dim")
@@ -118,7 +124,7 @@ def _summary(part: SuiteReport, style: Style) -> Iterator[str]:
     elif table[1:]:
         yield "  Means: " + "  ".join(f"{name} {mean}" for name, mean in table[1:])
     for note in outline.notes(part):
-        yield f"  {style(safe(note), 'dim')}"
+        yield f"  {style(clip(note, 500), 'dim')}"
     for warning in part.warnings:
         yield f"  {style('!', 'yellow')} {clip(warning, 500)}"
     for failure in part.failures:

@@ -1,5 +1,6 @@
 import copy
 import json
+import random
 import struct
 import subprocess
 import sys
@@ -172,6 +173,15 @@ def test_word_diffs_keep_phrases_together_and_split_chinese():
         ("=", " fox"),
     ]
     assert diff_words("增长目标为五", "增长目标为六") == [("=", "增长目标为"), ("-", "五"), ("+", "六")]
+
+
+def test_scattered_edits_among_repeated_words_stay_small():
+    rng = random.Random(0)
+    words = rng.choices([f"w{n}" for n in range(200)], k=600)
+    edited = [word if index % 10 else "new" for index, word in enumerate(words)]
+    assert [text for mark, text in diff_words(" ".join(words), " ".join(edited)) if mark == "+"] == [
+        "new"
+    ] * 60
 
 
 def test_a_long_text_is_still_diffed_by_word():

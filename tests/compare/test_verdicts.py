@@ -72,6 +72,14 @@ def test_editing_labels_neither_fakes_nor_hides_a_fall():
     assert verdict(None, ranking("xa")) == "regressed"  # ndcg vanished
 
 
+@pytest.mark.parametrize(
+    ("settings", "after"), [({"results": "hits"}, {"hits": ["x", "a"]}), ({"key": "to"}, [{"to": "b"}])]
+)
+def test_renaming_the_list_or_its_key_does_not_hide_a_fall(settings, after):
+    report = compared(suite_of(CASE, **settings), {"q": ranking("a")}, {"q": after}, earlier=suite_of(CASE))
+    assert report.cases[0].verdict == "regressed"
+
+
 def test_a_new_ignore_applies_to_the_baseline_too():
     suite = suite_of(CASE, ignore=("results.*.at",))
     report = compared(suite, {"q": ranking("a", at=1)}, {"q": ranking("a", at=2)}, earlier=suite_of(CASE))
@@ -163,11 +171,13 @@ def test_unlabelled_results_are_counted_and_newcomers_listed():
 def test_labels_that_match_nothing_are_pointed_out():
     def warning(relevant):
         outputs = {"q": ranking(["https://a.example/1", "b"])}
-        return compared(suite_of(Case("q", relevant=relevant)), outputs, outputs).suites[0].warnings
+        (part,) = compared(suite_of(Case("q", relevant=relevant)), outputs, outputs).suites
+        return part.warnings, part.remarks
 
-    assert warning({"b": 1, "unseen": 0}) == ()
-    assert "cannot fall" in warning({"c": 1})[0]
-    assert "did you mean 'https://a.example/1'" in warning({"b": 1, "http://a.example/1/": 1})[0]
+    assert warning({"b": 1, "unseen": 0}) == ((), ())
+    assert "(1 of 2): 'unseen' in case q" in warning({"b": 1, "unseen": 1})[1][0]
+    assert "cannot fall" in warning({"c": 1})[0][0]
+    assert "did you mean 'https://a.example/1'" in warning({"b": 1, "http://a.example/1/": 1})[0][0]
 
 
 @pytest.mark.parametrize(

@@ -141,6 +141,8 @@ def test_a_saved_file_holds_every_suite_and_can_be_compared_with(project):
     assert [case["verdict"] for case in report["cases"]] == ["same", "regressed", "changed"]
     with pytest.raises(EvalkitError, match="no such baseline"):
         evalkit.replay(root=project.root, compare=project.root / "typo.json")
+    with pytest.raises(EvalkitError, match="of one suite"):
+        evalkit.replay(root=project.root, save_baseline=project.root / BASELINE)
     with pytest.raises(EvalkitError, match="schema"):
         evalkit.replay(root=project.root, save_baseline=project.root / "outputs.json")
 

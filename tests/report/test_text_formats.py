@@ -22,10 +22,12 @@ def searched():
 
     before = {case.id: run(case.id, ranking("abx", title="The old title")) for case in cases}
     asked = ({"body": {"prompt": f"Answer in {length} words"}} for length in ("few", "many"))
-    finding = Finding("request_changed", "llm", "llm: POST /chat differs from the recorded call", *asked)
+    finding = Finding("request_changed", "llm", "POST /chat", *asked)
     after = before | {
         "worse": run("worse", ranking("ya", title="The new title")),
-        "prompt": run("prompt", before["prompt"].output, findings=(finding,)),
+        "prompt": run(
+            "prompt", before["prompt"].output, findings=(finding, finding), stale="request changed: llm"
+        ),
     }
     return compared(suite_of(*cases, allow=("localhost:5432",)), before, after)
 
@@ -38,7 +40,8 @@ EXPECTED = """\
 s  3 cases · gate: exact · recorded 2026-03-04
 
 ✗ stale     prompt  about prompt
-    llm: POST /chat differs from the recorded call
+    request changed: llm
+    request_changed  llm: POST /chat (2 times)
     ~ body.prompt: Answer in [-few-]{+many+} words
 
 ✗ regressed worse  about worse
@@ -58,6 +61,7 @@ s  3 cases · gate: exact · recorded 2026-03-04
   kept      3.00    2.50    -0.50      -6.85 to +5.85         0/1/1     1.000  too few cases to tell
   bytes      121     103      -18        -247 to +211         0/1/1     1.000  too few cases to tell
   Differences: 1 from code alone.
+  Changed fields: results.*.title in 1 case.
   38% of the top 10 results have no label and count as not relevant; 1 of them newly entered it.
   Live and unrecorded, by `allow`: localhost:5432.
 
@@ -145,7 +149,7 @@ def test_markdown_fits_a_comment_with_the_worst_cases_first():
     report = shuffled_report(1000)
     text = markdown.render(report)
     assert 60_000 < len(text.encode()) <= 65_536
-    falls = [min(b - a for a, b in (case.changes["ndcg"], case.changes["mrr"])) for case in report.cases]
+    falls = [case.metrics["ndcg"] - case.before.metrics["ndcg"] for case in report.cases]
     first = re.search(r"<code>q(\d+)</code>", text)[1]
     assert falls[int(first)] == min(falls)
     assert text.count("<details") == text.count("</details>")

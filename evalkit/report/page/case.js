@@ -15,7 +15,7 @@ function casePage(item) {
     ),
     h("p.question.text", item.input),
     h("div.figures", item.metrics?.map(metricFigure)),
-    h("ul.small", item.reasons?.map((reason) => h("li", reason))),
+    h("p.small.dim.text", item.reasons?.join("  ·  ")),
     item.error && section("Error", h("pre.block", item.error)),
     item.findings && section("Notes on calls", item.findings.map(finding)),
     (item.checks || item.remarks) && section("Grading", item.checks?.map(check), h("p.dim.small.text", item.remarks?.join(" · "))),
@@ -42,7 +42,7 @@ function check([text, passed, why]) {
 }
 
 function finding([note, message, fields]) {
-  return [h("p.text", h("span.badge.warn", note), " ", message), table(fields, fieldRow)];
+  return [h("p.text.finding", h("span.badge.warn", note), " ", message), table(fields, fieldRow)];
 }
 
 function table(rows, draw) {
@@ -61,7 +61,7 @@ function fieldRow([key, path, spans]) {
   const tags = { "=": "span", "-": "del", "+": "ins" };
   return h(
     "tr",
-    h(key === null ? "td.label.mono" : "td.key.mono", key !== null && h("span.dim", `${key} `), h("b", path || (key === null && "output"))),
+    h("td.key.mono", key !== null && h("span.dim", `${key} `), h("b", path || (key === null && "output"))),
     h("td.text", spans.map(([mark, text]) => h(tags[mark], text))),
   );
 }
@@ -91,7 +91,7 @@ function result([key, title, grade], index, tone = "plain", note = null) {
 
 function rankings({ before, now = [], cameFrom = [], unlabelled = [], fields = [] }) {
   const kept = new Set(cameFrom);
-  const edited = new Set(fields.map(([key]) => key));
+  const edited = Map.groupBy(fields, ([key]) => key);
   const left = before.map((row, index) =>
     kept.has(index + 1) ? result(row, index) : result(row, index, "bad", h("span.toned", "left")),
   );
@@ -104,7 +104,8 @@ function rankings({ before, now = [], cameFrom = [], unlabelled = [], fields = [
     const from = cameFrom[index] - 1;
     const tone = from === index ? "flat" : from > index ? "good" : "bad";
     const move = from !== index && h(`span.toned.${tone}`, `${from > index ? "↑" : "↓"}${Math.abs(from - index)}`);
-    const node = result(row, index, "plain", [edited.has(key) && h("span.toned.warn", "edited"), move]);
+    const paths = edited.get(key)?.map(([, path]) => path);
+    const node = result(row, index, "plain", [paths && h("span.toned.warn.one-line.edits", `~ ${paths.join(", ")}`), move]);
     const [y1, y2] = [from, index].map((rank) => rank * ROW + ROW / 2 - 2);
     const line = svg("path", { class: `${tone} ${grade > 0 ? "labelled" : ""}`, d: `M0,${y1}C48,${y1} 48,${y2} 96,${y2}` });
     lines.push(line);

@@ -38,5 +38,5 @@ function chip(label, tone, isPressed, onclick) {
 
 const isQuality = (metric) => metric !== "kept" && metric !== "bytes";
 const figure = (value) => value.toLocaleString("en", { maximumFractionDigits: 4 });
-const signed = (value) => (value > 0 ? "+" : "−") + figure(Math.abs(value));
+const signed = (value) => (value < 0 ? "−" : "+") + figure(Math.abs(value));
 const toneOf = (metric, change) => (!change ? "flat" : !isQuality(metric) ? "warn" : change > 0 ? "good" : "bad");

@@ -5,7 +5,12 @@ function suiteCard(suite, open) {
   const moved = Object.keys(suite.shifts);
   return h(
     "section.card.suite",
-    h("div.line", h("h2", suite.name), h("span.dim", suite.facts.join(" · "))),
+    h(
+      "div.line",
+      h("h2", suite.name),
+      h(`span.badge.${suite.ok ? "good" : "bad"}`, suite.tally),
+      h("span.dim", suite.facts.join(" · ")),
+    ),
     h(
       "div.overview",
       headings.length > 2
@@ -58,18 +63,18 @@ function plot(suite, metrics, open) {
 }
 
 function bars(suite, metric, open) {
-  const points = report.cases
+  const all = report.cases
     .filter((item) => item.suite === suite.name && item.verdict !== "error" && item.verdict !== "stale")
     .map((item) => {
       const [, before, now] = item.metrics?.find(([name]) => name === metric) ?? [];
       return { item, change: before == null ? 0 : now - before };
     })
-    .filter((point) => point.change)
     .sort((a, b) => a.change - b.change);
+  const points = all.length > 60 ? all.filter((point) => point.change) : all; // many ties would crowd out the rest
   const top = Math.max(0, points.at(-1).change);
   const span = top - Math.min(0, points[0].change);
   const zero = (100 * top) / span;
-  const slots = Math.max(points.length, 24);
+  const slots = Math.max(points.length, 12);
   const first = (slots - points.length) / 2;
   const width = points.length > 150 ? 1 : 0.8;
   const path = (sign) => {
@@ -77,8 +82,11 @@ function bars(suite, metric, open) {
       change * sign > 0 ? `M${first + index},${zero}v${(-100 * change) / span}h${width}V${zero}z` : "";
     return svg("path", { class: toneOf(metric, sign), d: points.map(bar).join("") });
   };
-  const down = points.filter((point) => point.change < 0).length;
-  const legend = `${down} down, ${points.length - down} up, from ${signed(points[0].change)} to ${signed(points.at(-1).change)}`;
+  const side = (word, sign, end) => {
+    const number = points.filter((point) => point.change * sign > 0).length;
+    return `${figure(number)} ${word}${number ? ` (by up to ${figure(Math.abs(end.change))})` : ""}`;
+  };
+  const legend = `${side("down", -1, points[0])}, ${side("up", 1, points.at(-1))}`;
   const caption = h("p.dim.small.one-line", legend);
   const cursor = svg("rect", { y: 0, height: 100, width: 0 });
   const chart = svg(
