@@ -25,12 +25,13 @@ def install(suite: Suite, live: bool) -> None:
     """Call this before the target is imported."""
     from evalkit.capture import chance, environment, functions, guard, strands
     from evalkit.capture.imports import when_imported, write_no_bytecode_under
+    from evalkit.capture.proxy import children
     from evalkit.capture.time import patches
 
     write_no_bytecode_under(suite.root)
     if not live:
         patches.install()
-    for module in (strands, chance, environment, guard):
+    for module in (strands, chance, environment, guard, children):
         module.install()
     for library, adapter in _ADAPTERS.items():
         when_imported(library, partial(_adapt, adapter))

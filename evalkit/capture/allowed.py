@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 _PORTS = {"http": 80, "https": 443, "postgres": 5432, "postgresql": 5432, "mysql": 3306, "redis": 6379}
 
 listening: weakref.WeakSet[socket.socket] = weakref.WeakSet()
+proxy_port: int | None = None
 resolved: dict[str, str] = {}  # an allowed host's addresses → its name
 
 
@@ -38,7 +39,7 @@ class Allowed:
         if not isinstance(address, tuple):  # a Unix socket
             return str(address).startswith(self._paths)
         host, port = _host(resolved.get(address[0]) or str(address[0])), address[1]
-        if self._places & {(host, port), (host, None)}:
+        if self._places & {(host, port), (host, None)} or (host, port) == ("localhost", proxy_port):
             return True
         return host == "localhost" and any(
             own.fileno() >= 0 and own.getsockname()[1] == port for own in listening

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
-from evalkit.capture import wire
+from evalkit.capture import strands, wire
 from evalkit.cassette.calls import SILENT, Call, Failure, Phase, Request, Response
 
 if TYPE_CHECKING:
@@ -20,31 +20,32 @@ _BURST = 0.02  # a stream's pauses are gathered into waits of about this long, s
 
 
 class Playback:
-    def __init__(self, session: "Session", call: Call, request: Request) -> None:
+    def __init__(self, session: "Session", call: Call, request: Request, accepts: str = "*") -> None:
         self.session, self.call, self.request = session, call, request
+        self.accepts = accepts  # the request's Accept-Encoding
+        client_waits = strands.current.get().client_waits
+        self.is_awaited = client_waits or (lambda: True)
+        self.margin = 0.5 if client_waits else 0.002  # another program's deadlines run on the real clock
         self.started = self.last = time.monotonic()
         takes = (call.timing.latency + call.timing.transfer) / 1000
         self.due = self.started + takes + session.lag + call.timing.order * _INSTANT
+        self.has_ended = False
         self.silent_since: float | None = None
         self.waited = 0.0  # how long the program bore the silence
 
     def connect(self, timeout: float | None) -> Steps:
         """Nothing, unless the call failed before it was sent."""
         if self.call.failure and self.call.failure.phase != "read":
-            yield from self._play(lambda: timeout, self.call.failure.phase, lambda: True)
+            yield from self._play(lambda: timeout, self.call.failure.phase)
 
-    def read(
-        self, timeout: Callable[[], float | None], is_awaited: Callable[[], bool] = lambda: True
-    ) -> Steps:
-        return self._play(timeout, "read", is_awaited)
+    def read(self, timeout: Callable[[], float | None]) -> Steps:
+        return self._play(timeout, "read")
 
-    def _play(
-        self, timeout: Callable[[], float | None], phase: Phase, is_awaited: Callable[[], bool]
-    ) -> Steps:
+    def _play(self, timeout: Callable[[], float | None], phase: Phase) -> Steps:
         call, timing = self.call, self.call.timing
         events: list[Event] = []
         if call.response:
-            headers, pieces = wire.pieces_of(call, self.request.method)
+            headers, pieces = wire.pieces_of(call, self.request.method, self.accepts)
             events = [replace(call.response, headers=headers), *pieces]
         silent = call.failure is not None and call.failure.kind in SILENT
         if call.failure and not silent:
@@ -62,6 +63,7 @@ class Playback:
                 if left == 1 and not silent:
                     yield owed + timing.order * _INSTANT
                     yield from self._after_earlier_calls()
+                    self.has_ended = True
                 elif owed >= _BURST or left == 1:
                     yield owed
                     owed = 0.0
@@ -69,9 +71,9 @@ class Playback:
                 pause = timing.transfer / 1000 / max(len(events) - 1, 1)
         finally:
             self.session.in_flight.pop(self, None)
-            self.last = time.monotonic()
+            self.last, self.has_ended = time.monotonic(), True
         if silent:
-            yield from self._silence(timeout(), phase, is_awaited)
+            yield from self._silence(timeout(), phase)
 
     def _after_earlier_calls(self) -> Steps:
         """Answers come in the recorded order. Only calls under way are waited for, so this always ends."""
@@ -87,16 +89,16 @@ class Playback:
                 return
             yield self.due - now
 
-    def _silence(self, timeout: float | None, phase: Phase, is_awaited: Callable[[], bool]) -> Steps:
+    def _silence(self, timeout: float | None, phase: Phase) -> Steps:
         """The engine said nothing for a while. What it would have said after that is not known."""
         assert self.call.failure
         known = self.call.timing.silence / 1000
-        bearable = known * 1.02 + 0.002 + self.session.patience
+        bearable = known * 1.02 + self.margin + self.session.patience
         self.silent_since = time.monotonic()
         try:
             yield bearable if timeout is None else min(timeout, bearable)
             if timeout is None or timeout > bearable:
-                while not is_awaited():
+                while not self.is_awaited():
                     yield (bearable := bearable * 2)
                 self.session.outwaited(self.call, known)
         finally:

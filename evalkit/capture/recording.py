@@ -12,8 +12,8 @@ from evalkit.errors import EvalkitError
 class Recording:
     """An adapter reports either `head` and each `piece`, or the connection's own `bytes_read`."""
 
-    def __init__(self, engine: str, request: Request) -> None:
-        self.engine, self.request = engine, request
+    def __init__(self, engine: str, request: Request, accepts: str) -> None:
+        self.engine, self.request, self.accepts = engine, request, accepts
         self.started = self.first = self.last = monotonic()
         self.ended: float | None = None
         self._response: Response | None = None
@@ -72,7 +72,7 @@ class Recording:
             self.last, self.first = ended, self.first if response else ended
         timing = Timing(0, _ms(self.first - self.started), _ms(self.last - self.first), _ms(silence))
         if response:
-            response = _decoded(replace(response, body=b"".join(pieces)))
+            response = _decoded(replace(response, body=b"".join(pieces)), self.accepts)
             timing = replace(timing, pieces=wire.sizes_worth_keeping(response, pieces))
         return Call(self.engine, self.request, response, failure, timing)
 
@@ -83,10 +83,12 @@ class Recording:
             self.last = monotonic()
 
 
-def _decoded(response: Response) -> Response:
+def _decoded(response: Response, accepts: str) -> Response:
     if encoding := header(response.headers, "content-encoding"):
         body = compression.decompress(response.body, encoding)
-        return replace(response, opaque=True) if body is None else replace(response, body=body)
+        if body is None:
+            return replace(response, opaque=True)
+        return replace(response, body=body, unasked=not wire.is_accepted(encoding, accepts))
     return response
 
 

@@ -6,7 +6,7 @@ from _thread import RLock
 from dataclasses import replace
 from pathlib import Path
 
-from evalkit.capture import strands
+from evalkit.capture import namespace, standins, strands
 from evalkit.capture.allowed import Allowed
 from evalkit.capture.mode import Mode
 from evalkit.capture.playback import Playback
@@ -14,14 +14,15 @@ from evalkit.capture.races.log import RaceLog
 from evalkit.capture.recording import Recording
 from evalkit.capture.time.clock import clock
 from evalkit.cassette import compression
-from evalkit.cassette.calls import SILENT, Call, Cassette, Failure, Race, Request, Response, Timing, header
+from evalkit.cassette.calls import SILENT, Call, Cassette, Race, Request, Timing, header
 from evalkit.cassette.matching import Matcher, describe, engine_of, without_noise
 from evalkit.cassette.redact import Redactor
-from evalkit.model import Fault, Finding, Note, Suite
+from evalkit.model import Finding, Note, Suite
 
 active: "Session | None" = None
 
 _FOREVER = 300.0  # how long an engine that is made to time out hangs, where the client sets no limit
+_TURN_MS = 30  # between two answers to another program, for it to take in the first
 
 
 def current() -> "Session":
@@ -46,56 +47,74 @@ class Session:
         self.matcher = Matcher(cassette.calls, suite.ignore_request)
         self._findings: dict[tuple[Note, str, str], Finding] = {}
         self._lock = RLock()
+        self._counted = namespace.counters()
         self._pid = os.getpid()
         self._escapes = box / "escapes"
-        self._over = False
+        self.is_over = self.proxied = False
+
+    @property
+    def is_forked(self) -> bool:
+        """In a process that the target forked. Its HTTP calls come back to the case through the proxy."""
+        return os.getpid() != self._pid
 
     def answer(self, request: Request, engine: str | None = None) -> Recording | Playback | None:
         """A `Recording` for a call that goes out, a `Playback` for one that does not; None to let it be."""
-        if strands.inside_call.get() or (engine is None and self.allowed.url(request.url)):
+        if strands.inside_call.get() or (
+            engine is None and (self.allowed.url(request.url) or self.is_forked)
+        ):
             return None
-        if self._over:  # a thread that outlived its case, or the import
+        if self.is_over:  # a thread that outlived its case, or the import
             while active is self:
                 time.sleep(1)
             return current().answer(request, engine)
         engine = engine or engine_of(request.url, self.suite.engines)
-        request = _plain(request)
-        if os.getpid() != self._pid:
+        request, accepts = _plain(request), header(request.headers, "accept-encoding")
+        if self.is_forked:
             if self.live:
                 return None
             self.escaped(engine, "a process that the target forked made this call")
-            return Playback(self, _refusal(engine, request), request)
+            return Playback(self, standins.refusal(engine, request), request)
         with self._lock:
-            exchange = self._live(engine, request) if self.live else self._replayed(engine, request)
+            self.proxied = self.proxied or bool(strands.current.get().client_waits)
+            shown = self.redactor.request(request) if self.mode.reuse or not self.live else request
+            call = self._reusable(engine, shown) if self.live else self._replayed(engine, shown)
+            exchange = Playback(self, call, shown, accepts) if call else Recording(engine, request, accepts)
             self.exchanges.append(exchange)
         return exchange
 
-    def _live(self, engine: str, request: Request) -> Recording | Playback:
-        if self.mode.reuse and engine not in self.mode.refresh:
-            redacted = self.redactor.request(request)
-            call, note = self.matcher.same(self.redactor.text(engine), redacted)
-            if call and not note and _can_stand_in(call):
-                return Playback(self, call, request)
-        return Recording(engine, request)
-
-    def _replayed(self, engine: str, request: Request) -> Playback:
-        request = self.redactor.request(request)
-        if self.mode.fault and self.mode.fault[0] == engine:
-            return Playback(self, _faulty(engine, request, self.mode.fault[1]), request)
+    def _reusable(self, engine: str, request: Request) -> Call | None:
+        if not self.mode.reuse or engine in self.mode.refresh:
+            return None
         call, note = self.matcher.same(engine, request)
-        if call is None and self.mode.stragglers and strands.current.get().path:
-            self.stragglers.append(Call(engine, request, failure=Failure("abandoned", message="never sent")))
-            return Playback(self, self.stragglers[-1], request)
+        return call if call and not note and _can_stand_in(call) else None
+
+    def _replayed(self, engine: str, request: Request) -> Call:
+        if self.mode.fault and self.mode.fault[0] == engine:
+            return standins.faulty(engine, request, self.mode.fault[1])
+        strand = strands.current.get()
+        call, note = self.matcher.same(engine, request)
+        if call is None and self.mode.stragglers and strand.path:
+            self.stragglers.append(standins.unsent(engine, request))
+            return self.stragglers[-1]
         if call is None and (call := self.matcher.nearest(engine, request)):
-            was, now = (
-                describe(each, self.suite.ignore_request, call.match) for each in (call.request, request)
-            )
+            ignored = self.suite.ignore_request
+            was, now = (describe(each, ignored, call.match) for each in (call.request, request))
             self.note(Finding("request_changed", engine, str(request), was, now))
         elif note:
             self.note(Finding(note, engine, str(request)))
-        if call and note:
+        if call is None:
+            return standins.refusal(engine, request)
+        if note:
             call = replace(call, timing=replace(call.timing, order=0))
-        return Playback(self, call or _refusal(engine, request), request)
+        return replace(call, timing=self._for_another_program(call.timing)) if strand.client_waits else call
+
+    def _for_another_program(self, timing: Timing) -> Timing:
+        """Its clock is not ours to move, so it waits only for the calls that ended earlier."""
+        if self.cassette.paced:
+            return replace(timing, order=0)
+        ended = sum(isinstance(each, Playback) and each.has_ended for each in self.exchanges)
+        earlier = min(max(timing.order - 1 - ended, 0), 40)
+        return replace(timing, order=0, latency=earlier * _TURN_MS, transfer=0)
 
     def note(self, finding: Finding) -> None:
         finding = replace(finding, message=self.redactor.text(finding.message))
@@ -122,19 +141,22 @@ class Session:
         return self.redactor.variable(name, value) not in (None, value) and not kept
 
     def read_variable(self, name: str, value: str) -> None:
-        if self.live and name not in self.secrets and not name.lower().endswith("_proxy"):
-            with strands.calling():
-                if self.is_withheld(name, value):
-                    self.secrets[name] = self.redactor.variable(name, value) or ""
+        if self.live and not name.lower().endswith("_proxy") and self.is_withheld(name, value):
+            self.secrets.setdefault(name, self.redactor.variable(name, value) or "")
 
     def finish(self) -> tuple[Finding, ...]:
         """Ends the case, and returns its notes."""
         if not self.live:
             clock.settle()  # so that how many calls were made never depends on which thread ran last
-        self._over = True
+        self.is_over = True
         for exchange in self.exchanges:
             if isinstance(exchange, Playback):
                 exchange.end_silence()
+        if namespace.turned_away(self._counted):
+            why = (
+                "native code or a child process went around the proxy, and was stopped. See docs/commands.md"
+            )
+            self.note(Finding("escaped", "the network", why))
         if self._escapes.exists():
             for line in self._escapes.read_text(encoding="utf-8").splitlines():
                 address, _, why = line.partition("\t")
@@ -171,20 +193,3 @@ def _can_stand_in(call: Call) -> bool:
             and b'"__SECRET_token' not in call.response.body
         )
     return not (call.failure and call.failure.kind in SILENT)
-
-
-def _refusal(engine: str, request: Request) -> Call:
-    return Call(
-        engine, request, failure=Failure("not recorded", "connect", "evalkit: this call is not recorded")
-    )
-
-
-def _faulty(engine: str, request: Request, fault: Fault) -> Call:
-    if fault == "timeout":
-        return Call(engine, request, failure=Failure("timeout", message="timed out"))
-    if fault == "refused":
-        return Call(engine, request, failure=Failure("refused", "connect", "[Errno 111] Connection refused"))
-    reason = "Too Many Requests" if fault == "429" else "Internal Server Error"
-    body = b'{"error": {"message": "%b"}}' % reason.encode()
-    headers = ("Content-Type", "application/json"), ("Content-Length", str(len(body)))
-    return Call(engine, request, Response(int(fault), reason, headers, body), timing=Timing(latency=1))

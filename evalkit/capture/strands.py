@@ -20,6 +20,7 @@ class Strand:
         self.time = 0.0  # at replay: ahead of the clock by what it has spent reading it
         self.reads = 0
         self.read_since = 0.0
+        self.client_waits: Callable[[], bool] | None = None  # where it serves another program, in the proxy
         self._counts: dict[str, int] = {}
 
     def number(self, kind: str) -> str:

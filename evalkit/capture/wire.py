@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from types import SimpleNamespace
 
@@ -40,13 +41,17 @@ def parse(data: bytes, method: str, closed: bool) -> tuple[Response | None, list
     return response, pieces, None
 
 
-def pieces_of(call: Call, method: str) -> tuple[Headers, list[bytes]]:
+def pieces_of(call: Call, method: str, accepts: str) -> tuple[Headers, list[bytes]]:
     """The headers and the body as the client should get them: compressed again, and in pieces."""
     response = call.response
     assert response
     pieces = _split(response, call.timing.pieces)
     length = header(response.headers, "content-length")
-    if pieces and not response.opaque and (encoding := header(response.headers, "content-encoding")):
+    encoding = "" if response.opaque else header(response.headers, "content-encoding")
+    if encoding and not response.unasked and not is_accepted(encoding, accepts):  # another client recorded it
+        kept = tuple(pair for pair in response.headers if pair[0].lower() != "content-encoding")
+        response = replace(response, headers=kept)
+    elif encoding and pieces:
         pieces = compression.compress(pieces, encoding, whole=not call.failure, size=length)
     size = sum(map(len, pieces))
     if call.failure and length.isdecimal():
@@ -55,6 +60,10 @@ def pieces_of(call: Call, method: str) -> tuple[Headers, list[bytes]]:
         return response.headers, pieces
     # A placeholder, or another compressor, has changed the length.
     return tuple((k, str(size) if k.lower() == "content-length" else v) for k, v in response.headers), pieces
+
+
+def is_accepted(encoding: str, accepts: str) -> bool:
+    return "*" in accepts or encoding.lower() in accepts.lower()
 
 
 def has_body(response: Response, method: str) -> bool:

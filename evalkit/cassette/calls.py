@@ -43,6 +43,7 @@ class Response:
     body: bytes = b""  # decompressed, unless `opaque`
     version: str = "HTTP/1.1"
     opaque: bool = False  # its Content-Encoding could not be undone
+    unasked: bool = False  # it came compressed although the client had not offered to take it so
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +98,7 @@ class Cassette:
     recorded: str | None = None  # ISO 8601, UTC
     seed: int | None = None
     races: dict[str, Race] = field(default_factory=dict)
+    paced: bool = False  # another program needs its answers to take as long as they did
     startup: Cassette | None = None  # the same, for importing the target
 
     @property

@@ -86,7 +86,7 @@ class _Reader:
     def cassette(self, node: Any, *more_keys: str) -> Cassette:
         self.mapping(node, "secrets", "engines", "run", *more_keys)
         engines = self.mapping(node["engines"])
-        run = self.mapping(node["run"], "recorded", "seed", "calls", "races") if "run" in node else {}
+        run = self.mapping(node["run"], "recorded", "seed", "pace", "calls", "races") if "run" in node else {}
         if "recorded" in run:
             datetime.fromisoformat(run["recorded"])
         seed = int(run["seed"]) if "seed" in run else None
@@ -104,6 +104,7 @@ class _Reader:
             recorded=_text(run.get("recorded", "")) or None,
             seed=seed,
             races={str(name): self.race(race) for name, race in run.get("races", {}).items()},
+            paced="pace" in run,
             startup=self.cassette(node["import"]) if "import" in node else None,
         )
 
@@ -123,10 +124,11 @@ class _Reader:
         )
 
     def response(self, node: Any) -> Response:
-        self.mapping(node, "status", "version", "stored", "headers", "form", "body")
+        self.mapping(node, "status", "version", "encoding", "headers", "form", "body")
         status, _, reason = node.get("status", "0").partition(" ")
         version = _text(node.get("version", "HTTP/1.1"))
-        return Response(int(status), reason, _headers(node), self.body(node), version, "stored" in node)
+        opaque, unasked = (node.get("encoding") == mark for mark in ("kept", "unasked"))
+        return Response(int(status), reason, _headers(node), self.body(node), version, opaque, unasked)
 
     def failure(self, node: Any) -> Failure:
         self.mapping(node, "kind", "phase", "message", "raised")

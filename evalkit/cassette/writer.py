@@ -41,6 +41,7 @@ def _cassette(cassette: Cassette, pad: str) -> Iterator[str]:
             yield from _call(call, pad + "  ")
     run = [f'recorded: "{cassette.recorded}"'] if cassette.recorded else []
     run += [f"seed: {cassette.seed}"] if cassette.seed is not None else []
+    run += ["pace: real"] if cassette.paced else []
     run += ["calls:"] if engines else []
     for name, calls in engines.items():
         run += [f"  {name}:", *(f"  - {_timing(call.timing)}" for call in calls)]
@@ -64,7 +65,7 @@ def _call(call: Call, pad: str) -> Iterator[str]:
             inner,
             status=f"{response.status} {response.reason}".strip() if response.status else "",
             version="" if response.version == "HTTP/1.1" else response.version,
-            stored="as sent" if response.opaque else "",
+            encoding="kept" if response.opaque else "unasked" if response.unasked else "",
         )
         yield from _message(response.headers, response.body, inner)
     if failure:

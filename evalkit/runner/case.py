@@ -74,14 +74,14 @@ def run(task: Task, target: Target, startup: Session, inherited: tuple[Finding, 
         recorded_at=now.cassette.recorded,
         cassette_digest=store.digest_of(text),
     )
-    return Outcome(result, recorded, seconds, _waited(now), tuple(now.stragglers), redactor.known)
+    return Outcome(
+        result, recorded, seconds, _waited(now), tuple(now.stragglers), now.proxied, redactor.known
+    )
 
 
 def _recorded(case: Session, startup: Session) -> Cassette:
-    for call in (
-        *startup.calls,
-        *case.calls,
-    ):  # learns every secret, so that it is also found where it stood earlier
+    # A first pass learns every secret, so that each is also found where it stood earlier.
+    for call in (*startup.calls, *case.calls):
         case.redactor.call(call)
         if call.failure and call.failure.kind == "unstorable":
             raise EvalkitError(call.failure.message)
@@ -110,6 +110,10 @@ def _why_stale(now: Session, findings: tuple[Finding, ...]) -> str | None:
             reasons.append(f"{words}: {', '.join(engines)}")
     if now.cassette.calls and not now.exchanges:
         reasons.append("the cassette has calls and none was played: did a cache outside HOME answer?")
+    if now.suite.command and not now.cassette.calls:
+        reasons.append(
+            "no call was captured: make the command honour HTTPS_PROXY, or give its engine a `base_url_env`"
+        )
     return "; ".join(reasons) or None
 
 

@@ -19,6 +19,7 @@ from evalkit.runner import sandbox
 from evalkit.runner.messages import Outcome, Ready, Task
 
 MAX_PRINTED = 2**20
+MAX_OUTPUT = 64 * 2**20  # of a command
 _KEPT_WORKERS = 3  # recording needs a live one, and one each to replay the old and the new cassette
 _START = "import sys; sys.path.append(sys.argv.pop()); from evalkit.runner.worker import main; main()"
 
@@ -157,6 +158,9 @@ class Process:
     def _check_log(self) -> None:
         if os.fstat(self._log.fileno()).st_size > MAX_PRINTED:
             self._stopped_for = f"printed more than {MAX_PRINTED // 2**20} MiB"
+        with suppress(FileNotFoundError):
+            if self.suite.command and (self.folder / "stdout").stat().st_size > MAX_OUTPUT:
+                self._stopped_for = f"wrote more than {MAX_OUTPUT // 2**20} MiB of output"
 
     def _printed(self, secrets: dict[str, str]) -> str:
         """What the target printed since last time, without secrets."""

@@ -33,4 +33,5 @@ class Outcome:
     seconds: float = 0.0
     waited: dict[int, float] = field(default_factory=dict)  # a silent call's index → how long it was borne
     stragglers: tuple[Call, ...] = ()
+    proxied: bool = False  # another program made calls
     secrets: dict[str, str] = field(default_factory=dict)  # for redacting what the target printed

@@ -72,6 +72,10 @@ class _Trial:
             still, again = self.doubt(self._draft(fuller := replace(cassette, calls=calls)), patient)
             if not still:
                 cassette, doubt, replayed = fuller, None, again
+        if doubt and replayed.proxied and not cassette.paced:  # it may depend on how long answers take
+            paced, still = self.calibrated(replace(cassette, paced=True))
+            if not still:
+                return paced, None
         return _with_silences(cassette, replayed.waited), doubt
 
     def doubt(self, path: Path, mode: Mode) -> tuple[Doubt | None, Outcome]:

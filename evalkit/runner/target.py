@@ -11,6 +11,7 @@ import pkgutil
 import sys
 import traceback
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
@@ -18,27 +19,46 @@ from typing import Any
 from evalkit.model import Json, Suite
 
 
-class Target:
+class Failed(Exception):
+    """The target failed, and its message says all that there is to say."""
+
+
+class Target(ABC):
     def __init__(self, suite: Suite) -> None:
         sys.path[:0] = [*(str(suite.root / folder) for folder in suite.python_path), str(suite.root)]
-        assert suite.target
-        self.function = _function(suite.target)
         self.view = _function(suite.view) if suite.view else None
-        if inspect.iscoroutinefunction(self.function) or inspect.isasyncgenfunction(self.function):
-            import asyncio  # noqa: F401  (now, so that each case need not)
 
     def run(self, given: Json) -> tuple[str, str]:
         """The output and its view, as JSON text."""
-        arguments = () if given is None or isinstance(given, dict) else (given,)
-        output = _complete(self.function(*arguments, **(given if isinstance(given, dict) else {})))
+        output = self.call(given)
         return _json(output), _json(_complete(self.view(output))) if self.view else "null"
+
+    @abstractmethod
+    def call(self, given: Json) -> Any: ...
+
+
+class Function(Target):
+    def __init__(self, suite: Suite) -> None:
+        super().__init__(suite)
+        self.function = _function(suite.target or "")
+        if inspect.iscoroutinefunction(self.function) or inspect.isasyncgenfunction(self.function):
+            import asyncio  # noqa: F401  (now, so that each case need not)
+
+    def call(self, given: Json) -> Any:
+        arguments = () if given is None or isinstance(given, dict) else (given,)
+        return _complete(self.function(*arguments, **(given if isinstance(given, dict) else {})))
 
 
 def explain(error: BaseException) -> str:
     """One line, then the traceback without evalkit's own frames."""
+    if isinstance(error, Failed):
+        return str(error)
     own = os.path.dirname(os.path.dirname(__file__))
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith((own, "<frozen"))]
+    link: traceback.TracebackException | None = report
+    while link:
+        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith((own, "<frozen"))]
+        link = link.__cause__ or link.__context__
     headline = f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(": ")
     return f"{headline}\n{''.join(report.format())}".rstrip() if report.stack else headline
 

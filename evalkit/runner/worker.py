@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from evalkit import capture
-from evalkit.capture import chance, functions, imports
+from evalkit.capture import chance, functions, imports, namespace
 from evalkit.capture.mode import Mode
+from evalkit.capture.proxy import children
 from evalkit.capture.session import Session
 from evalkit.capture.time import date
 from evalkit.cassette import store
@@ -25,7 +26,7 @@ from evalkit.model import Finding, Suite
 from evalkit.runner import case
 from evalkit.runner.messages import Outcome, Ready, Task
 from evalkit.runner.sandbox import Snapshot
-from evalkit.runner.target import Target, explain
+from evalkit.runner.target import Function, Target, explain
 
 IMPORT_SECONDS = 300.0  # at least; loading a model may take longer than a case
 
@@ -56,6 +57,8 @@ class Worker:
         cassette = replace(stored, recorded=stored.recorded or f"{first.day or '2000-01-01'}T00:00Z")
         if not live:
             _withhold_secrets(suite, self.box)
+            if not suite.allow:
+                namespace.enter()
         self.startup = case.begin(suite, Redactor(suite), cassette, replace(first.mode, skew=0.0), self.box)
         capture.install(suite, live)
         self.target, self.findings = self._import()
@@ -73,7 +76,7 @@ class Worker:
         faulthandler.dump_traceback_later(max(self.suite.timeout, IMPORT_SECONDS), exit=True)
         try:
             with date.told_by(None) if self.startup.live else nullcontext():
-                target = Target(self.suite)
+                target = self._load()
                 functions.require(self.suite.functions)
         except EvalkitError:
             raise
@@ -89,7 +92,15 @@ class Worker:
             raise EvalkitError(self.startup.redactor.everywhere(message)) from None
         faulthandler.cancel_dump_traceback_later()
         imports.under_way = False
+        children.release()
         return target, self.startup.finish()
+
+    def _load(self) -> Target:
+        if not self.suite.command:
+            return Function(self.suite)
+        from evalkit.runner.command import Command
+
+        return Command(self.suite, self.folder)
 
     def _can_fork(self) -> bool:
         """A fork loses the import's threads, and would share its open files and connections."""
@@ -97,9 +108,8 @@ class Worker:
             return False
         if self.suite.isolation == "fork":
             return True
-        if (
-            sys.platform != "linux" or threading.active_count() > 1
-        ):  # macOS's own libraries do not survive one
+        # macOS's own libraries do not survive one.
+        if sys.platform != "linux" or threading.active_count() > 1:
             return False
         opened = []
         for descriptor in os.listdir("/proc/self/fd"):
@@ -129,9 +139,8 @@ class Worker:
             snapshot.restore()
 
     def _run(self, task: Task) -> NoReturn:
-        faulthandler.dump_traceback_later(
-            self.suite.timeout, exit=True
-        )  # a native thread, so no lock stops it
+        # A native thread, so no lock stops it.
+        faulthandler.dump_traceback_later(self.suite.timeout, exit=True)
         outcome: Outcome | EvalkitError
         try:
             outcome = case.run(task, self.target, self.startup, self.findings)

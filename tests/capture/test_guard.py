@@ -28,7 +28,7 @@ def datagram():
 
 def in_a_fork():
     def fork():
-        process = multiprocessing.get_context("fork").Process(target=urllib.request.urlopen, args=(URL,))
+        process = multiprocessing.get_context("fork").Process(target=socket.create_connection, args=(("127.0.0.1", PORT),))
         process.start()
         process.join()
     return quietly(fork)

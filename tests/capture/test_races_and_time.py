@@ -44,7 +44,7 @@ def first_wins():
 
 def small_pool_stops_early():
     pool, found = ThreadPoolExecutor(2), []
-    for future in as_completed({pool.submit(get, name, 0.02) for name in ENGINES}):
+    for future in as_completed({pool.submit(get, name, 0.02) for name in "uvwxyz"}):
         found.append(future.result())
         if len(found) == 3:
             pool.shutdown(wait=False, cancel_futures=True)
@@ -160,7 +160,7 @@ def outlived():
     threading.Thread(target=lambda: (time.sleep(5), get("ghost"))).start()
     return get("a")
 """
-NAMES = [name for name in re.findall(r"^(?:async )?def (\w+)\(\)", PROGRAM, re.MULTILINE)]
+NAMES = re.findall(r"^(?:async )?def (\w+)\(\)", PROGRAM, re.MULTILINE)
 
 
 @pytest.fixture(scope="module")

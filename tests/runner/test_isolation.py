@@ -41,14 +41,15 @@ def test_a_case_sees_nothing_of_another_or_of_the_machine(project, tmp_path, iso
     first, *others = (case["output"] for case in project.cases("replay", "-j1", env=elsewhere).values())
     assert others == [first, first]
     assert first | {"hash": 0} == {
-
-            "found": [[], [], []],
-            "seen": 1,
-            "hash": 0,
-            "zone": "+0000",
-            "cache": "<sandbox>/home/.cache/app"
-        ,
-        "encoding": "utf-8", "region": "eu", "shared": "profile", "private": False,
+        "found": [[], [], []],
+        "seen": 1,
+        "hash": 0,
+        "zone": "+0000",
+        "cache": "<sandbox>/home/.cache/app",
+        "encoding": "utf-8",
+        "region": "eu",
+        "shared": "profile",
+        "private": False,
     }
     assert not list(project.root.rglob("__pycache__"))
 

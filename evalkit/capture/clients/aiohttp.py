@@ -100,6 +100,7 @@ class _Played(asyncio.Transport):
         self.protocol.connection_made(self)
         self.protocol.force_close()  # never pooled
         self._exchange, self._loop, self._closed = exchange, loop, False
+        exchange.is_awaited = self._is_awaited
         self._task: asyncio.Task[None] | None = None
 
     def write(self, data: Any) -> None:
@@ -132,9 +133,7 @@ class _Played(asyncio.Transport):
 
     async def _answer(self) -> None:
         exchange = self._exchange
-        async for event in playback.async_events(
-            exchange.on_the_wire(exchange.read(lambda: None, self._is_awaited))
-        ):
+        async for event in playback.async_events(exchange.on_the_wire(exchange.read(lambda: None))):
             if self._closed:
                 return
             if isinstance(event, Failure):

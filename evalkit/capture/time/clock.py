@@ -55,7 +55,7 @@ class Clock:
         self._paced = False
 
     def read(self) -> float:
-        return max(self.now, strands.current.get().time)
+        return max(self.now, strands.current.get().time) if self._is_counted() else real_now()
 
     def read_by_target(self) -> float:
         """Each reading is later than the last, so nothing takes no time and a loop on the clock ends."""
@@ -92,7 +92,7 @@ class Clock:
     def sleep(self, seconds: float) -> None:
         if seconds < 0:
             raise ValueError("sleep length must be non-negative")
-        if len(self._running) == 1 and not self._timers and not self.is_paced() and self._is_running():
+        if len(self._running) == 1 and not self._timers and not self.is_paced() and self._is_counted():
             self.now = self.read() + seconds  # alone, so there is no one to wait for
         else:
             self.wait(Waiter(), max(seconds, 1e-9))
@@ -104,6 +104,10 @@ class Clock:
 
     def wait(self, waiter: Waiter, timeout: float | None) -> bool:
         """Until `wake` (true) or the time-out (false)."""
+        if not self._is_counted():
+            return waiter.gate.acquire(timeout=-1 if timeout is None else timeout) or not self.wake(
+                waiter, False
+            )
         with self.mutex:
             if waiter.woken is not None:
                 return waiter.woken
@@ -128,11 +132,12 @@ class Clock:
             waiter.gate.release()
             return True
 
-    def _is_running(self) -> bool:
-        return getattr(self._this, "thread", None) in self._running
+    def _is_counted(self) -> bool:
+        """A thread that `threading` did not start, such as the proxy's, lives in real time."""
+        return hasattr(self._this, "thread")
 
     def _stop_running(self) -> object:
-        thread = getattr(self._this, "thread", None)
+        thread = self._this.thread
         self._running.discard(thread)
         self._stalled.discard(thread)
         return thread
@@ -160,7 +165,7 @@ class Clock:
             since, cpu_since = max(waiter.since, self._moved)
             spent = real_now() - since
             grace = _GRACE_BUSY if _cpu_time() - cpu_since > spent / 10 else _GRACE_IDLE
-            if spent >= due - self.now + (0 if self._running <= self._stalled else grace):
+            if spent >= due - self.now + (0 if self._running <= self._stalled or self.is_paced() else grace):
                 self._stalled = set(self._running)
                 self._fire()
 
