@@ -1,0 +1,117 @@
+"""Reads the pipeline_golden.json of a replay_eval script: cases, each with what its engines returned."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from evalkit import files
+from evalkit.cassette import values
+from evalkit.cassette.calls import FUNCTION, Call, Request, Response
+from evalkit.errors import EvalkitError
+from evalkit.interop.foreign import Tape, expect, moment, need
+from evalkit.model import Function, Json, Suite
+from evalkit.project import ids
+from evalkit.project.fields import to_case
+from evalkit.project.wording import Invalid, brief
+
+ARGUMENTS = ("query", "mode", "depth", "max_results", "timeout")
+
+# The script's own names, for a suite that has none yet.
+_SEARCH = "search.engine_search"
+_ROUTE = "route.route_query"
+
+
+def is_golden(document: object) -> bool:
+    return isinstance(document, dict) and "cases" in document
+
+
+def read(document: Any, path: Path, suite: Suite) -> Iterator[tuple[dict[str, Json], Tape]]:
+    """Each case as a case file would hold it, and its calls."""
+    meta, seen = document.get("_meta"), set()
+    recorded = moment(meta.get("recorded_at")) if isinstance(meta, dict) else None
+    for number, node in enumerate(need(document, "cases", list), 1):
+        tape = Tape(recorded=recorded)
+        try:
+            record = _record(expect(node, dict, "a case"), path, suite, tape)
+            if record["id"] in seen:
+                raise Invalid(f"an earlier case also has the id {brief(record['id'])}. Change one")
+            seen.add(record["id"])
+            tape.calls += _calls(node, suite)
+        except Invalid as problem:
+            raise EvalkitError(f"{files.shown(path)}: case {number}: {str(problem).rstrip('.')}.") from None
+        yield record, tape
+
+
+def _record(node: dict[str, Any], path: Path, suite: Suite, tape: Tape) -> dict[str, Json]:
+    query = need(node, "query", str)
+    case = to_case({key: node.get(key) for key in ("id", "relevant", "limit")}, path, suite.measures)
+    name, limit = case.id or ids.slug(query), dict(case.limit)
+    is_labelled = case.relevant or any(each.id == name and each.relevant for each in suite.cases)
+    if "min_ndcg" in limit and not is_labelled:
+        bound = limit.pop("min_ndcg")
+        tape.note(f"min_ndcg {bound} is left out: the case has no labels, so the script never checked it")
+    record = {"id": name, "input": {key: node[key] for key in ARGUMENTS if key in node}}
+    return record | {key: value for key, value in (("relevant", case.relevant), ("limit", limit)) if value}
+
+
+def _calls(node: dict[str, Any], suite: Suite) -> Iterator[Call]:
+    search = _only(_searches(suite), _SEARCH, "engine_arg")
+    engines = need(node, "engines", dict)
+    for engine, answers in engines.items():
+        if not (engine.strip() and engine.isprintable()) or len(engine) > 200:
+            raise Invalid(f"{brief(engine)} cannot name an engine")
+        for answer in expect(answers, list, f"the calls to {brief(engine)}"):
+            yield _call(engine, search, expect(answer, list, f"each call to {brief(engine)}"))
+    if node.get("decision") is not None:
+        route = _only(_pins(suite), _ROUTE, "pin")
+        engine = suite.functions.get(route, Function()).engine or re.split("[.:]", route)[-1]
+        if engine in engines:
+            raise Invalid(f"{engine} names an engine and the decision. Give {route} another `engine`")
+        yield _call(engine, route, need(node, "decision", dict))
+
+
+def _call(engine: str, function: str, value: Json) -> Call:
+    request = Request(FUNCTION, function.replace(":", "."))
+    return Call(engine, request, Response(body=values.dump(value)), match="order")
+
+
+def _searches(suite: Suite) -> list[str]:
+    return [name for name, function in suite.functions.items() if function.engine_arg]
+
+
+def _pins(suite: Suite) -> list[str]:
+    return [name for name, function in suite.functions.items() if function.pin]
+
+
+def _only(names: list[str], usual: str, setting: str) -> str:
+    names = [name for name in names if name.endswith(usual.rpartition(".")[2])] or names
+    if len(names) > 1:
+        raise Invalid(f"{' and '.join(names)} each have `{setting}`. Keep it on one while you import")
+    return names[0] if names else usual
+
+
+def settings(suite: Suite, calls: Iterable[Call], table: str, has_keys: bool) -> list[str]:
+    """The lines of TOML that the suite still needs. `table` is its own table's name."""
+    engines: Mapping[str, str] = {call.engine: call.request.url for call in calls}
+    pins = {_ROUTE, *(name.replace(":", ".") for name in _pins(suite))}
+    names = sorted(engine for engine, function in engines.items() if function not in pins)
+    own, functions = [], []
+    if not suite.view:
+        own += [
+            "# The script measured `bytes` on what an agent is shown, and `max_bytes` counts on that.",
+            'view = "search:_strip_for_agent"',
+        ]
+    if not (suite.env or has_keys):
+        keys = dict.fromkeys(re.sub("[^A-Z0-9]+", "_", name.upper()) + "_API_KEY" for name in names)
+        own += [
+            "# The script switched the check for API keys off. Name each variable that the check looks for",
+            "# (these are guesses). `env` holds while recording too, so take them out before you record.",
+            "env = {" + ", ".join(f'{key} = "stand-in"' for key in keys) + "}",
+        ]
+    if not _searches(suite):
+        functions.append(f'{json.dumps(_SEARCH)} = {{engine_arg = "engine"}}')
+    if _ROUTE in engines.values() and not _pins(suite):
+        functions.append(f'{json.dumps(_ROUTE)} = {{pin = true, engine = "route_query"}}')
+    return [f"[{table}]", *own] * bool(own) + [f"[{table}.functions]", *functions] * bool(functions)
