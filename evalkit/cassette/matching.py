@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 from evalkit.cassette.calls import Call, Match, Request, header
 from evalkit.model import Engine, Json, Note
 
-# Headers that say how or when a request was sent, not what it asks. docs/matching.md lists them.
+# Headers that say how or when a request was sent, not what it asks. docs/cassettes.md lists them.
 UNMATCHED_HEADERS = re.compile(
     r"user-agent|date|content-length|accept-encoding|host|expect"
     r"|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings"

@@ -10,7 +10,7 @@ import http.client
 import select
 import socket
 import ssl
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
@@ -42,13 +42,12 @@ class Relay:
     def serve(self) -> None:
         strands.current.get().client_waits = self._client_waits
         # A failure upstream reaches the client as a connection that is closed, live and at replay alike.
-        with (
-            suppress(OSError, ValueError, h11.ProtocolError, http.client.HTTPException),
-            ExitStack() as stack,
-        ):
-            stack.callback(lambda: [each.close() for each in (self.client, *self.upstreams.values())])
+        with suppress(OSError, ValueError, h11.ProtocolError, http.client.HTTPException):
             while self._serve_one(h11.Connection(h11.SERVER, max_incomplete_event_size=2**20)):
                 pass
+        self.client.close()
+        for upstream in self.upstreams.values():
+            upstream.close()
 
     def _serve_one(self, parser: h11.Connection) -> bool:
         head, body = self._receive(parser)
@@ -120,7 +119,7 @@ class Relay:
         )
         with closing(upstream.getresponse()) as response:
             kept = [
-                (name, " ".join(value.split()).encode("latin-1"))
+                (name.encode(), " ".join(value.split()).encode("latin-1"))
                 for name, value in response.getheaders()
                 if name.lower() not in _HOP_BY_HOP
             ]
