@@ -12,6 +12,7 @@ _OPERATIONS = {
     "judge": "judge",
     "lint": "lint",
     "init": "init",
+    "merge": "merge",
     "show": "show",
     "diff": "diff",
     "prune": "prune",

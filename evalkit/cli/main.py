@@ -17,6 +17,7 @@ COMMANDS = {
     "check": "the gate: replay, grade and compare with the baseline",
     "accept": "make the replayed results the baseline",
     "review": "accept or reject the differences one case at a time",
+    "merge": "join the shards of a run into one report",
     "wiki": "grade a wikieval project's Markdown goldens",
     "judge": "score goldens with a model, and store the scores",
     "lint": "find faults in goldens and cassettes",
