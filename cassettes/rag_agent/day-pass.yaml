@@ -34,7 +34,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Date: Sat, 02 Jan 2027 09:01:14 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -49,9 +49,6 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "an hour."}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
   - request:
       method: POST
       url: http://127.0.0.1:8704/v1/chat/completions
@@ -79,7 +76,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Date: Sat, 02 Jan 2027 09:01:14 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -90,9 +87,6 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"title\": \"Prices\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
   - request:
       method: POST
       url: http://127.0.0.1:8704/v1/chat/completions
@@ -118,7 +112,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Date: Sat, 02 Jan 2027 09:01:14 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -131,15 +125,12 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "pass cost?\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
 run:
-  recorded: "2027-01-02T08:39:39.325Z"
-  seed: 4174823108540660479
+  recorded: "2027-01-02T09:01:14.645Z"
+  seed: 2278818476428855380
   calls:
     model:
-    - {order: 3, ms: 14}
-    - {order: 2, ms: 6}
-    - {order: 1, ms: 14, transfer: 3}
+    - {order: 3, ms: 1}
+    - {order: 2, ms: 1}
+    - {order: 1, ms: 3, transfer: 2}
 end: true

@@ -34,7 +34,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Date: Sat, 02 Jan 2027 09:01:13 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -49,9 +49,6 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "reach another."}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
   - request:
       method: POST
       url: http://127.0.0.1:8704/v1/chat/completions
@@ -79,7 +76,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Date: Sat, 02 Jan 2027 09:01:13 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -91,9 +88,6 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "bicycle\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
   - request:
       method: POST
       url: http://127.0.0.1:8704/v1/chat/completions
@@ -119,7 +113,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:39 GMT
+        Date: Sat, 02 Jan 2027 09:01:13 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -133,15 +127,12 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "full?\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
 run:
-  recorded: "2027-01-02T08:39:39.277Z"
-  seed: 8152524117919671213
+  recorded: "2027-01-02T09:01:13.786Z"
+  seed: 1107659704780478484
   calls:
     model:
-    - {order: 3, ms: 6}
-    - {order: 2, ms: 6}
-    - {order: 1, ms: 19, transfer: 23}
+    - {order: 3}
+    - {order: 2, ms: 5}
+    - {order: 1, ms: 4, transfer: 3}
 end: true

@@ -34,7 +34,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:44 GMT
+        Date: Sat, 02 Jan 2027 09:01:14 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -46,9 +46,6 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "years old."}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
   - request:
       method: POST
       url: http://127.0.0.1:8704/v1/chat/completions
@@ -76,7 +73,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:44 GMT
+        Date: Sat, 02 Jan 2027 09:01:14 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -88,9 +85,6 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "ride\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
   - request:
       method: POST
       url: http://127.0.0.1:8704/v1/chat/completions
@@ -116,7 +110,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:44 GMT
+        Date: Sat, 02 Jan 2027 09:01:14 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -128,15 +122,12 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "must riders be?\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
 run:
-  recorded: "2027-01-02T08:39:44.323Z"
-  seed: 1963563995031322660
+  recorded: "2027-01-02T09:01:14.554Z"
+  seed: 4050053441363671448
   calls:
     model:
-    - {order: 3, ms: 11}
+    - {order: 3, ms: 9}
     - {order: 2, ms: 13}
-    - {order: 1, ms: 13, transfer: 5}
+    - {order: 1, ms: 6, transfer: 11}
 end: true

@@ -32,7 +32,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:44 GMT
+        Date: Sat, 02 Jan 2027 09:01:14 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -43,9 +43,6 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "not say."}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
   - request:
       method: POST
       url: http://127.0.0.1:8704/v1/chat/completions
@@ -71,7 +68,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:44 GMT
+        Date: Sat, 02 Jan 2027 09:01:14 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -83,14 +80,11 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "sell umbrellas?\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
 run:
-  recorded: "2027-01-02T08:39:44.400Z"
-  seed: 4697615521181092035
+  recorded: "2027-01-02T09:01:14.805Z"
+  seed: 1412385119208114862
   calls:
     model:
-    - {order: 2, ms: 9}
-    - {order: 1, ms: 33, transfer: 19}
+    - {order: 2, ms: 13}
+    - {order: 1, ms: 12, transfer: 3}
 end: true

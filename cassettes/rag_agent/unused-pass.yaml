@@ -34,7 +34,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:45 GMT
+        Date: Sat, 02 Jan 2027 09:01:15 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -48,9 +48,6 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "purchase."}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
   - request:
       method: POST
       url: http://127.0.0.1:8704/v1/chat/completions
@@ -78,7 +75,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:45 GMT
+        Date: Sat, 02 Jan 2027 09:01:15 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -89,9 +86,6 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"title\": \"Refunds\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
   - request:
       method: POST
       url: http://127.0.0.1:8704/v1/chat/completions
@@ -117,7 +111,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 08:39:45 GMT
+        Date: Sat, 02 Jan 2027 09:01:15 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -130,15 +124,12 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "be refunded?\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
-    error:
-      kind: abandoned
-      phase: read
 run:
-  recorded: "2027-01-02T08:39:44.976Z"
-  seed: 4020366712799537151
+  recorded: "2027-01-02T09:01:15.121Z"
+  seed: 662109819699994007
   calls:
     model:
-    - {order: 3, ms: 2}
-    - {order: 2, ms: 7}
-    - {order: 1, ms: 6, transfer: 2}
+    - {order: 3, ms: 8}
+    - {order: 2, ms: 1}
+    - {order: 1, ms: 14, transfer: 10}
 end: true
