@@ -25,14 +25,18 @@ def read(response: Response | None) -> Answer:
     kind = header(response.headers, "content-type").lower()
     text = _text(response.body, kind)
     if text is None:
-        return Answer(f"{len(response.body):,} bytes, SHA-256 {hashlib.sha256(response.body).hexdigest()[:12]}")
+        return Answer(
+            f"{len(response.body):,} bytes, SHA-256 {hashlib.sha256(response.body).hexdigest()[:12]}"
+        )
     start = text.lstrip()[:9].lower()
     if "event-stream" in kind or start.startswith(("data:", "event:")):
         return _streamed(streams.server_events(text)) or Answer(text)
     with suppress(ValueError, RecursionError):
         value = json.loads(text)
         # Gemini streams one JSON array, unless it is asked for events.
-        is_stream = isinstance(value, list) and value and isinstance(value[0], dict) and "candidates" in value[0]
+        is_stream = (
+            isinstance(value, list) and value and isinstance(value[0], dict) and "candidates" in value[0]
+        )
         return (is_stream and _streamed(value)) or Answer(value)
     if start.startswith("{"):
         return _streamed(streams.json_lines(text)) or Answer(text)

@@ -1,0 +1,105 @@
+"""Replays a suite with each engine in turn failing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import get_args
+
+from evalkit import project, runner
+from evalkit.cassette import store
+from evalkit.cassette.calls import DNS_ENGINE
+from evalkit.compare.ablation import Ablation, Worth, outage, ranked
+from evalkit.errors import EvalkitError
+from evalkit.grade.audit import require_readable
+from evalkit.grade.results import Grader
+from evalkit.model import Case, Execution, Fault, Finding, Run, Suite
+from evalkit.project.wording import suggest
+from evalkit.report.style import clip, quoted
+
+FAULTS: tuple[Fault, ...] = get_args(Fault)
+
+
+def ablate(
+    suites: Sequence[str] = (),
+    cases: Sequence[str] = (),
+    *,
+    root: Path | str | None = None,
+    execution: Execution = Execution(),  # noqa: B008
+    engines: Sequence[str] = (),
+    faults: Sequence[Fault] = FAULTS,
+) -> list[Ablation]:
+    """One for each suite that runs a target. It needs no baseline, and writes nothing."""
+    if not faults or not set(faults) <= set(FAULTS):
+        raise EvalkitError(f"the faults are {', '.join(FAULTS)}, not {faults!r}")
+    selected = project.select(project.load(root, suites), cases)
+    selected = [(suite, chosen) for suite, chosen in selected if chosen and not suite.outputs]
+    if not selected:
+        raise EvalkitError('there is no case with a target to run.\nRun: evalkit record --queries "a query"')
+    plans = [_Plan(suite, chosen, execution) for suite, chosen in selected]
+    known = sorted({engine for plan in plans for engine in plan.callers})
+    for name in engines:
+        if name not in known:
+            raise EvalkitError(f"no case calls an engine {name!r}. {suggest(name, known)}".strip())
+    return [
+        ranked(plan.suite, plan.healthy, [plan.worth(name, faults) for name in names], plan.skipped)
+        for plan in plans
+        if (names := [name for name in sorted(plan.callers) if name in (engines or known)]) or not engines
+    ]
+
+
+class _Plan:
+    """A suite's results with every engine answering, and which cases call which."""
+
+    def __init__(self, suite: Suite, cases: Sequence[Case], execution: Execution) -> None:
+        self.suite, self.execution, self.grader = suite, execution, Grader(suite)
+        runs = {run.case: run for run in runner.replay(suite, cases, execution)}
+        problems = {case.id: runs[case.id].error or runs[case.id].stale for case in cases}
+        self.skipped = {name: why.partition("\n")[0] for name, why in problems.items() if why}
+        sound = [case for case in cases if case.id not in self.skipped]
+        if not sound:
+            raise EvalkitError(
+                f"suite {suite.name}: no case replays even with every engine answering. {clip(cases[0].id)}: "
+                f"{clip(self.skipped[cases[0].id], 200)}\nRun: evalkit replay {quoted(suite.name)}"
+            )
+        self.healthy = {case.id: self.grader.grade(case, runs[case.id]) for case in sound}
+        require_readable(suite, sound, [result.output for result in self.healthy.values()])
+        self.at_import: set[str] = set()
+        self.callers = self._callers(sound, runs)
+
+    def worth(self, engine: str, faults: Sequence[Fault]) -> Worth:
+        outages = (outage(f, self._runs(engine, f), self.healthy, self.grader) for f in dict.fromkeys(faults))
+        return Worth(engine, len(self.callers[engine]), tuple(outages))
+
+    def _runs(self, engine: str, fault: Fault) -> list[Run]:
+        cases = self.callers[engine]
+        try:
+            return list(runner.replay(self.suite, cases, self.execution, (engine, fault)))
+        except EvalkitError as error:
+            if engine not in self.at_import:
+                raise
+            return [
+                Run(case.id, has_output=False, error=str(error), findings=_notes(str(error)))
+                for case in cases
+            ]
+
+    def _callers(self, cases: Sequence[Case], runs: Mapping[str, Run]) -> dict[str, list[Case]]:
+        callers: dict[str, list[Case]] = defaultdict(list)
+        imports: dict[bytes, set[str]] = {b"": set()}
+        for case in cases:
+            path = store.path_of(self.suite, case.id)
+            if (section := store.peek(path)[0]) not in imports:
+                startup = store.load(path).startup
+                imports[section] = {call.engine for call in startup.calls} if startup else set()
+            self.at_import |= imports[section]
+            for engine in {call.engine for call in runs[case.id].calls}.union(imports[section]) - {
+                DNS_ENGINE
+            }:
+                callers[engine].append(case)
+        return callers
+
+
+def _notes(message: str) -> tuple[Finding, ...]:
+    """The fallback calls that the message of a failed import lists."""
+    found = re.findall(r"^(?:not_recorded|request_changed|escaped): (.+?): (.*)", message, re.MULTILINE)
+    return tuple(Finding("not_recorded", engine, request) for engine, request in found)

@@ -1,0 +1,81 @@
+"""Was it my code or the world? A git revision's code and today's, on the same cassettes."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+from evalkit import project, runner
+from evalkit.api.evaluate import assess
+from evalkit.compare.past import Past, is_code
+from evalkit.errors import EvalkitError
+from evalkit.files import shown
+from evalkit.git import Revision
+from evalkit.grade.limits import require_measurable
+from evalkit.grade.results import Grader
+from evalkit.model import Case, Execution, Gate, Report, Run, Suite, SuiteReport
+
+
+def compare_revision(
+    revision: str,
+    suites: Sequence[str] = (),
+    cases: Sequence[str] = (),
+    *,
+    root: Path | str | None = None,
+    execution: Execution = Execution(),  # noqa: B008
+    gate: Gate | None = None,
+) -> Report:
+    """As `check`, with the results of `revision`'s code in place of the baseline. Writes nothing."""
+    if gate not in (None, *get_args(Gate)):
+        raise EvalkitError(f"there is no gate {gate!r}. Choose exact, quality or mean.")
+    loaded = project.load(root, suites)
+    selected = [(suite, chosen) for suite, chosen in project.select(loaded, cases) if chosen]
+    if not selected:
+        raise EvalkitError('there is no case to run.\nRun: evalkit record --queries "your first query"')
+    for suite, chosen in selected:
+        for case in chosen:
+            require_measurable(case, suite)
+    commit = Revision(loaded[0].root, revision)
+    with tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True) as scratch:
+        past = Past(commit, loaded, Path(scratch).resolve())
+        return Report(tuple(_compare(suite, chosen, past, execution, gate) for suite, chosen in selected))
+
+
+def _compare(
+    suite: Suite, cases: Sequence[Case], past: Past, execution: Execution, gate: Gate | None
+) -> SuiteReport:
+    try:
+        old = past.suite(suite)
+        then = {run.case: run for run in runner.replay(old, cases, execution)}
+    except EvalkitError as error:
+        hint = f"If suite {suite.name} is newer than that, name a later revision or only the other suites."
+        raise EvalkitError(f"at {past.revision}: {past.named(str(error))}\n{hint}") from None
+    shared = past.shared(suite)
+    grader = Grader(suite)
+    before = {case.id: grader.grade(case, then[case.id]) for case in cases if then[case.id].has_output}
+    if suite.view and not old.view:  # there was none to measure
+        before = {
+            name: replace(r, metrics={k: v for k, v in r.metrics.items() if k != "bytes"})
+            for name, r in before.items()
+        }
+    runs = (_with_past(run, then[run.case], past) for run in runner.replay(suite, cases, execution))
+    report = assess(suite, cases, runs, before, gate=gate)
+    remarks = [f"Compared with {past.revision}, on today's cases and cassettes. No baseline was used."]
+    warnings: list[str] = []
+    if shared:
+        names = ", ".join(map(shown, shared[:5])) + (", …" if shared[5:] else "")
+        (warnings if is_code(shared[0]) else remarks).append(
+            f"Both sides used today's {names}, which git ignores."
+        )
+    return replace(report, warnings=(*report.warnings, *warnings), remarks=(*remarks, *report.remarks))
+
+
+def _with_past(now: Run, then: Run, past: Past) -> Run:
+    """A case that the old code could not replay was not compared, so no gate lets it through."""
+    if now.error or now.stale:
+        return now
+    if then.stale:
+        stale = f"at {past.revision.name}, whose calls today's cassette does not cover: {then.stale}"
+        return replace(now, stale=stale, findings=then.findings)
+    return replace(now, error=f"at {past.revision.name}: {past.named(then.error)}") if then.error else now

@@ -1,0 +1,55 @@
+"""`lint`'s checks of cassettes."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from evalkit import project
+from evalkit.cassette import reader, store
+from evalkit.cassette.leaks import Leaks
+from evalkit.cassette.upkeep import age_of, orphans, unrecorded
+from evalkit.files import read_text, shown
+from evalkit.model import Case, Suite
+from evalkit.report.style import count, quoted
+
+if TYPE_CHECKING:
+    from evalkit.api.lint import Problem
+
+
+def cassettes(suite: Suite, cases: Sequence[Case]) -> Iterator["Problem"]:
+    """Cassettes with no case, cases with no cassette, cassettes past `max_age_days`, and secrets."""
+    from evalkit.api.lint import Problem  # which imports this module
+
+    if not (suite.target or suite.command):
+        return
+    # A stray cassette is no fault of the cases that `--case` picks. Another suite may be using it.
+    spare = orphans(suite) if len(cases) == len(suite.cases) else []
+    spare = spare and orphans(suite, project.load(suite.root))
+    for path in spare:
+        yield Problem(path, 1, f"no case uses this cassette. Run: evalkit prune {quoted(suite.name)}")
+    for case in unrecorded(suite, cases):
+        yield Problem(
+            case.source or suite.goldens, 1, f"{case.id} has no cassette. Run: {_record(suite, case)}"
+        )
+
+    leaks = Leaks(suite)
+    owners = {store.path_of(suite, case.id): case for case in cases}
+    for path, case in owners.items():
+        if not path.exists():
+            continue
+        text = read_text(path)
+        cassette = reader.parse(text, shown(path))
+        again = f"delete the file and run: {_record(suite, case)}"
+        age = age_of(cassette)
+        if age is not None and suite.max_age_days is not None and age > suite.max_age_days:
+            line = text.count("\n", 0, text.rfind("  recorded:")) + 1
+            past = f"past max_age_days = {suite.max_age_days}"
+            yield Problem(path, line, f"recorded {count(age, 'day')} ago, {past}. To renew it, {again}")
+        for line, name in leaks.find(cassette, text):
+            harmless = f'If it is no secret, add "{name}" to `not_secrets`.'
+            yield Problem(
+                path, line, f"a secret ({name}) stands here. {harmless} If it is, revoke it, {again}"
+            )
+
+
+def _record(suite: Suite, case: Case) -> str:
+    return f"evalkit record {quoted(suite.name)} --case={quoted(case.id)}"

@@ -1,0 +1,58 @@
+"""Removes the cassettes that no case uses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalkit import project
+from evalkit.cassette.store import path_of
+from evalkit.cassette.upkeep import orphans, unrecorded
+from evalkit.files import shown
+from evalkit.model import Suite
+from evalkit.project.wording import brief
+
+
+@dataclass(frozen=True, slots=True)
+class Pruned:
+    removed: tuple[Path, ...]
+    kept: Mapping[Path, str]  # those that a case may still want, each with why
+
+
+def prune(
+    suites: Sequence[str] = (), *, root: Path | str | None = None, dry_run: bool = False, force: bool = False
+) -> Pruned:
+    """Keeps what may belong to a renamed or moved case, unless `force`; and always a case's own cassette."""
+    everything = project.load(root)  # another suite may use this one's files
+    chosen = project.load(root, suites) if suites else everything
+    wanted = {
+        path_of(suite, case.id).name: path_of(suite, case.id)
+        for suite in everything
+        for case in unrecorded(suite, suite.cases)
+    }
+    removed, kept = [], {}
+    for suite in chosen:
+        doubt = _doubt(suite)
+        for path in orphans(suite, everything):
+            why = (
+                f"its case may have moved. If so, move it to {shown(wanted[path.name])}"
+                if path.name in wanted
+                else doubt
+            )
+            if why and not force:
+                kept[path] = why
+            else:
+                removed.append(path)
+    for path in () if dry_run else removed:
+        path.unlink(missing_ok=True)
+    return Pruned(tuple(removed), kept)
+
+
+def _doubt(suite: Suite) -> str | None:
+    if not suite.cases:
+        return f"{shown(suite.goldens)} has no case at all. Are the case files in their place?"
+    if lacking := unrecorded(suite, suite.cases):
+        return (
+            f"it may belong to the case {brief(lacking[0].id)}, which has no cassette. "
+            f"If so, rename it to {path_of(suite, lacking[0].id).name}; if not, record that case"
+        )
+    return None

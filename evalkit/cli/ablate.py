@@ -1,0 +1,32 @@
+"""evalkit ablate"""
+
+import argparse
+import sys
+
+from evalkit.cli import options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_selection(parser)
+    parser.add_argument(
+        "--engine", action="append", default=[], metavar="NAME", help="only this engine (repeatable)"
+    )
+    parser.add_argument(
+        "--fault",
+        action="append",
+        choices=("timeout", "refused", "429", "500"),
+        help="only this way to fail (repeatable)",
+    )
+    options.add_execution(parser)
+    parser.add_argument("-v", "--verbose", action="store_true", help="name every case")
+    parser.add_argument("--json", action="store_true", help="print the findings as one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    from evalkit.api.ablate import FAULTS, ablate
+    from evalkit.report.ablation import render, render_json
+    from evalkit.report.style import Style
+
+    found = ablate(**options.selection(args), engines=args.engine, faults=args.fault or FAULTS)
+    print(render_json(found) if args.json else render(found, Style(sys.stdout), full=args.verbose))
+    return 0

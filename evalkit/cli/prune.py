@@ -1,0 +1,32 @@
+"""evalkit prune"""
+
+import argparse
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: every suite")
+    parser.add_argument("-n", "--dry-run", action="store_true", help="list them, and remove nothing")
+    parser.add_argument(
+        "--force", action="store_true", help="also those that a renamed or moved case may want"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from evalkit.api.prune import prune
+    from evalkit.files import shown
+    from evalkit.report.style import count, safe
+
+    done = prune(args.suites, dry_run=args.dry_run, force=args.force)
+    verb = "Would remove" if args.dry_run else "Removed"
+    for path in done.removed:
+        print(f"{verb.lower()} {safe(shown(path))}")
+    for path, why in done.kept.items():
+        print(safe(f"kept {shown(path)}: {why}"))
+    print(
+        f"{verb} {count(len(done.removed), 'cassette')}."
+        if done.removed or done.kept
+        else "Nothing to prune."
+    )
+    if done.kept:
+        print(f"Kept {len(done.kept):,} that a case may still want. To remove those: evalkit prune --force")
+    return 0

@@ -1,0 +1,157 @@
+"""A git revision's code in a scratch folder, made to run on today's cassettes."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from importlib.machinery import all_suffixes
+from importlib.util import source_from_cache
+from pathlib import Path
+
+from evalkit.errors import EvalkitError
+from evalkit.files import read_text, shown
+from evalkit.git import Revision
+from evalkit.model import Suite
+from evalkit.project import settings
+
+# The settings that belong to the code. The rest say how to match and grade, and are today's on both sides.
+_OF_THE_CODE = ("target", "command", "python_path", "view", "env", "state_env", "functions")
+_ENVIRONMENTS = {"node_modules", "venv", ".venv"}
+
+
+class Past:
+    def __init__(self, revision: Revision, suites: Sequence[Suite], scratch: Path) -> None:
+        self.revision, self.top = revision, revision.top
+        self.scratch, self.copy, self.log = scratch, scratch / "tree", scratch / "log"
+        self.cassettes = {suite.cassettes.resolve() for suite in suites}
+        self.copy.mkdir()
+        revision.extract((path for path in revision.files if path.parent not in self.cassettes), self.copy)
+        self.ignored = set(revision.ignored())
+        self._link(self.ignored)
+
+    def suite(self, today: Suite) -> Suite:
+        """`today`, with the revision's code in place of the working tree's."""
+        root = self._moved(today.root)
+        if not root.is_dir():
+            raise EvalkitError(f"{today.root} is not in {self.revision}. Name a later revision.")
+        if today.outputs:
+            self._require_tracked(today.outputs, today)
+            return replace(today, outputs=self._moved(today.outputs))
+        then = self._declared(root, today.name)
+        suite = replace(today, **{name: getattr(then, name) for name in _OF_THE_CODE}) if then else today
+        for word in suite.command:  # an interpreter is rightly the same on both sides, but a build is not
+            file = today.root / word
+            is_ours = os.path.isfile(file) and file.resolve().is_relative_to(self.top)
+            if is_ours and _ENVIRONMENTS.isdisjoint(Path(word).parts):
+                self._require_tracked(file, today)
+        search = suite.env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
+        return replace(
+            suite,
+            root=root,
+            command=tuple(str(self._moved(Path(w))) if os.path.isabs(w) else w for w in suite.command),
+            python_path=tuple(str(self._moved(today.root / folder)) for folder in suite.python_path),
+            env={**suite.env, "PYTHONPATH": os.pathsep.join(filter(None, [self._redirect(suite), search]))},
+        )
+
+    def shared(self, suite: Suite) -> list[Path]:
+        """The ignored files that the last replay used. Raises if it used today's version of any other."""
+        entries = self.log.read_bytes().split(b"\0")[:-1] if self.log.exists() else []
+        self.log.unlink(missing_ok=True)
+        found = set()
+        for what, _, name in (os.fsdecode(entry).partition(" ") for entry in dict.fromkeys(entries)):
+            path = Path(name)
+            if what == "foreign":
+                raise EvalkitError(
+                    f"suite {suite.name}: the code comes from {shown(path)}, which is not in "
+                    f"{self.revision}, so both sides would run the same.\n"
+                    "Commit its source, and name that folder in `python_path` or install it as editable."
+                )
+            with suppress(ValueError):
+                path = Path(source_from_cache(name))
+            if path.parent in self.cassettes or not path.is_file() or ".git" in path.parts:
+                continue
+            if self._is_ignored(path):
+                found.add(path)
+            elif not self._is_same(path):
+                raise EvalkitError(
+                    f"suite {suite.name}: the code of {self.revision} opened today's {shown(path)} by its "
+                    "full path. That file has changed, and the comparison would miss it.\n"
+                    "Have the code find it from `__file__` or from the project's folder."
+                )
+        return sorted(found, key=lambda path: (not is_code(path), path))
+
+    def named(self, text: str) -> str:
+        """A message, with the copy's paths as git would name them."""
+        return text.replace(f"{self.copy}{os.sep}", f"{self.revision.name}:")
+
+    def _moved(self, path: Path) -> Path:
+        path = Path(os.path.normpath(path))
+        for spelling in path, path.resolve():
+            if spelling.is_relative_to(self.top):
+                return self.copy / spelling.relative_to(self.top)
+        return path
+
+    def _link(self, ignored: Iterable[Path]) -> None:
+        """Data, environments and generated files are in no revision, and the code may need them."""
+        for path in ignored:
+            link = self._moved(path)
+            if path.name == "__pycache__" or path.suffix == ".pyc" or self.scratch.is_relative_to(path):
+                continue
+            if link.is_symlink() or not link.parent.resolve().is_relative_to(self.copy):
+                continue
+            if link.is_dir() and path.is_dir():
+                self._link(path.iterdir())
+            elif link.parent.is_dir() and not link.exists():
+                with suppress(OSError):  # Windows may not allow it; code that needs the file then says so
+                    link.symlink_to(path, path.is_dir())
+
+    def _is_ignored(self, path: Path) -> bool:
+        return path not in self.revision.files and not self.ignored.isdisjoint((path, *path.parents))
+
+    def _require_tracked(self, path: Path, suite: Suite) -> None:
+        if not (path := path.resolve()).is_relative_to(self.top) or self._is_ignored(path):
+            raise EvalkitError(
+                f"suite {suite.name}: git does not track {shown(path)}, so both sides would use today's.\n"
+                "Commit it, or name only the other suites."
+            )
+
+    def _declared(self, root: Path, name: str) -> Suite | None:
+        path = settings.in_folder(root)
+        declared = settings.read(path).get(name) if path else None
+        return declared.suite if declared and not declared.suite.outputs else None
+
+    @cached_property
+    def _changed_packages(self) -> list[str]:
+        """Those that could be installed from the repository. An installed copy would hide their change."""
+        files = self.revision.files
+        homes = {path.parent for path in files if path.name in ("pyproject.toml", "setup.py")}
+        homes |= {home / "src" for home in homes}
+        packages = [
+            path.parent for path in files if path.name == "__init__.py" and path.parent.parent in homes
+        ]
+        return [
+            package.name
+            for package in packages
+            if not all(self._is_same(path) for path in package.rglob("*.py") if not self._is_ignored(path))
+        ]
+
+    def _is_same(self, path: Path) -> bool:
+        old = self._moved(path)
+        return old.is_file() and path.is_file() and old.read_bytes() == path.read_bytes()
+
+    def _redirect(self, suite: Suite) -> str:
+        """Writes redirect.py as this suite's `sitecustomize`, and returns its folder."""
+        here, folder = Path(__file__).resolve(), self.scratch / "site" / suite.name
+        own = (suite.target or "").partition(":")[0], *self._changed_packages
+        given = self.top, self.copy, self.log, here.parents[1], *own
+        source = read_text(here.with_name("redirect.py"))
+        folder.mkdir(parents=True)
+        (folder / "sitecustomize.py").write_text(
+            f"{source}\ninstall(Redirect{tuple(map(str, given))!a})\n", "utf-8"
+        )
+        return str(folder)
+
+
+def is_code(path: Path) -> bool:
+    return path.name.endswith(tuple(all_suffixes()))

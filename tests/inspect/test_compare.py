@@ -1,0 +1,147 @@
+import json
+import shutil
+
+import pytest
+from support.project import Project
+from support.server import free_port
+
+import evalkit
+from evalkit.model import Execution
+
+ONE = Execution(jobs=1)
+# What setuptools leaves in an environment for `pip install -e`: a finder that maps a name to a folder.
+EDITABLE = """
+    import importlib.util, sys
+    class Finder:
+        def find_spec(name, path=None, target=None):
+            return importlib.util.spec_from_file_location(name, {file!r}) if name == "mapped" else None
+    sys.meta_path.append(Finder)
+"""
+
+
+def compare(project, revision="HEAD", **options):
+    return evalkit.compare_revision(revision, root=project.root, execution=ONE, **options)
+
+
+def snapshot(root):
+    return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in root.rglob("*")}
+
+
+def test_the_revision_is_reported_as_check_would_and_nothing_is_touched(project, git, cassette, tmp_path):
+    cases = [{"id": "one", "input": "ab", "relevant": {"a": 1}}, {"id": "two", "input": "c"}]
+    project.pipeline("def old(query): return list(query)", cases[:1])
+    project.edit("evalkit.toml", "app:run", "app:old")
+    project.write("goldens/s/baseline.json", "damaged, and not read")
+    git.commit()
+    (project.root / "app.py").unlink()
+    project.pipeline("", cases, 'python_path = ["src"]')
+    project.write("src/app.py", "def run(query): return list(query)[::-1]")
+    cassette("one")
+    cassette("two")
+    git("add", "src")
+    before = snapshot(project.root)
+    files = [part for kind in ("markdown", "junit", "html") for part in (f"--{kind}", tmp_path / kind)]
+    found = project.cases("compare", "main", *files, status=2)
+    assert snapshot(project.root) == before
+    assert (found["one"]["verdict"], found["two"]["verdict"]) == ("regressed", "same")
+    assert found["one"]["causes"] == ["code"]
+    for kind in "markdown", "junit", "html":
+        assert "ndcg 1 → 0.6309" in (tmp_path / kind).read_text(encoding="utf-8")
+
+
+def test_no_way_of_importing_reaches_the_working_tree(project, git, cassette, tmp_path, monkeypatch):
+    root = project.root
+    modules = {
+        "on_path": "src/on_path.py",
+        "space.inner": "src/space/inner.py",
+        "mapped": "lib/mapped/__init__.py",
+        "inserted": "extra/inserted.py",
+        "absolute": "abs/absolute.py",
+        "vendored": "vendor/vendored.py",
+    }
+    service = Project(root / "service")
+    service.pipeline(
+        f"""
+        import importlib, sys
+        sys.path.append({str(root / "extra")!r})
+        import _version
+        def run(_):
+            return {{name: importlib.import_module(name).AGE for name in {list(modules)}}}
+        """,
+        settings=f"python_path = [{json.dumps(str(root / 'abs'))}, '../vendor']",
+    )
+    shutil.move(cassette("one").parents[1], service.root)
+    project.write(".gitignore", "_version.py\n")
+    project.write(".gitattributes", "src export-ignore\n")
+    service.write("_version.py", "")
+    for file in modules.values():
+        project.write(file, "AGE = 'old'")
+    git("init", cwd=root / "vendor")  # a submodule
+    git.commit(root / "vendor")
+    git.commit()
+    for file in modules.values():
+        project.write(file, "AGE = 'new'")
+    site = Project(tmp_path / "site")
+    site.write("sitecustomize.py", EDITABLE.format(file=str(root / modules["mapped"])))
+    monkeypatch.setenv("PYTHONPATH", f"{root / 'src'}:{site.root}")
+    report = compare(service)
+    assert report.cases[0].before.output == dict.fromkeys(modules, "old")
+    assert report.cases[0].output == dict.fromkeys(modules, "new")
+    assert "_version.py, which git ignores" in report.suites[0].warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("def run(_): return open({data!r}).read()", "opened today's .*data.txt by its full path"),
+        ("import shop\ndef run(_): return shop.AGE", "site-packages.shop.*would run the same"),
+    ],
+)
+def test_it_refuses_where_both_sides_would_see_today(
+    project, git, cassette, tmp_path, monkeypatch, code, message
+):
+    project.pipeline(code.format(data=str(project.write("data.txt", "old"))))
+    project.write("pyproject.toml", "")
+    project.write("src/shop/__init__.py", "AGE = 'old'")
+    cassette("one")
+    git.commit()
+    project.write("data.txt", "new")
+    project.write("src/shop/__init__.py", "AGE = 'new'")
+    monkeypatch.setenv("PYTHONPATH", str(shutil.copytree(project.root / "src", tmp_path / "site-packages")))
+    with pytest.raises(evalkit.EvalkitError, match=message):
+        compare(project)
+
+
+def test_what_the_old_code_cannot_replay_fails_every_gate(project, git, cassette):
+    code = """
+        import contextlib, urllib.request
+        def run(how):
+            with contextlib.suppress(OSError):
+                how == "calls" and urllib.request.urlopen({url!r})
+            return 1 / (how != "raises")
+    """
+    url = f"http://127.0.0.1:{free_port()}/"
+    project.pipeline(code.format(url=url), [{"id": how, "input": how} for how in ("calls", "raises")])
+    cassette("calls")
+    cassette("raises")
+    git.commit()
+    project.write("app.py", "def run(how): return 1.0")
+    calls, raises = compare(project, gate="mean").cases
+    assert (calls.verdict, calls.failed, raises.verdict, raises.failed) == ("stale", True, "error", True)
+    assert calls.reasons[0].startswith("at HEAD") and "not recorded" in calls.reasons[0]
+    assert raises.reasons[0].startswith("at HEAD: ZeroDivisionError") and '"HEAD:app.py"' in raises.run.error
+
+
+def test_an_outputs_file_is_taken_from_the_revision(project, git):
+    project.write("evalkit.toml", '[suites.s]\noutputs = "out.json"')
+    project.write("goldens/s/cases.yaml", "- {id: one}")
+    project.write("out.json", '{"one": "then"}')
+    git.commit()
+    project.write("out.json", '{"one": "now"}')
+    (case,) = compare(project).cases
+    assert (case.before.output, case.output, case.verdict) == ("then", "now", "changed")
+    git("rm", "--cached", "out.json")
+    project.write(".gitignore", "out.json")
+    git.commit()
+    with pytest.raises(evalkit.EvalkitError, match="git does not track"):
+        compare(project)
