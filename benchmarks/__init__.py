@@ -1,0 +1,1 @@
+"""Times evalkit beside its peers. README.md has the method."""
