@@ -1,10 +1,10 @@
 """The one way from cases to a report, shared by every operation that grades."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias, get_args
 
+from evalkit import runner
 from evalkit.compare import baseline
 from evalkit.compare.baseline import Baseline
 from evalkit.compare.summary import summarise
@@ -14,7 +14,7 @@ from evalkit.files import shown
 from evalkit.grade.audit import require_readable
 from evalkit.grade.limits import require_measurable
 from evalkit.grade.results import Grader
-from evalkit.model import Case, Execution, Gate, Report, Run, Suite, SuiteReport
+from evalkit.model import Case, Comparison, Execution, Gate, Report, Run, Suite, SuiteReport
 
 Selection: TypeAlias = Sequence[tuple[Suite, tuple[Case, ...]]]
 Baselines: TypeAlias = Mapping[str, Baseline | None]  # by suite name
@@ -55,12 +55,26 @@ def evaluate(
     Without a baseline, every case is new and only errors, stale cassettes and limits fail.
     `isolate` is for results that will be stored: no two cases share a process, whatever the settings say.
     """
-    from evalkit import runner
-
-    if gate not in (None, "limits", *get_args(Gate)):
-        raise EvalkitError(f"there is no gate {gate!r}. Choose exact, quality or mean.")
     if baselines is None:
         baselines = {suite.name: baseline.load(suite) for suite, _ in selected}
+    reports = [
+        replayed(suite, cases, baselines.get(suite.name), only, gate, execution, isolate=isolate)
+        for suite, cases in runnable(selected, baselines, only, gate, require_baseline=require_baseline)
+    ]
+    return Report(tuple(reports))
+
+
+def runnable(
+    selected: Selection,
+    baselines: Baselines,
+    only: Sequence[str],
+    gate: AnyGate | None,
+    *,
+    require_baseline: bool,
+) -> Selection:
+    """The suites that have something to report. Raises for whatever can be found wrong before a case runs."""
+    if gate not in (None, "limits", *get_args(Gate)):
+        raise EvalkitError(f"there is no gate {gate!r}. Choose exact, quality or mean.")
     selected = [
         (suite, cases) for suite, cases in selected if cases or _gone(suite, baselines.get(suite.name), only)
     ]
@@ -74,13 +88,32 @@ def evaluate(
             )
         for case in cases:
             require_measurable(case, suite)
-    reports = []
-    for suite, cases in selected:
-        if isolate and (execution.isolation or suite.isolation) == "worker":
-            suite, execution = replace(suite, isolation=None), replace(execution, isolation=None)
-        runs = runner.replay(suite, cases, execution) if cases else ()
-        reports.append(assess(suite, cases, runs, baselines.get(suite.name), only=only, gate=gate))
-    return Report(tuple(reports))
+    return selected
+
+
+def replayed(
+    suite: Suite,
+    cases: Sequence[Case],
+    before: Baseline | None,
+    only: Sequence[str],
+    gate: AnyGate | None,
+    execution: Execution,
+    *,
+    isolate: bool = False,
+) -> SuiteReport:
+    """Replays one suite's cases and assesses them."""
+    done: dict[str, Comparison] = {}
+    if before and not isolate and runner.shares_workers(suite, execution):
+        # A shared worker is believed only where it bears out the baseline. Any other case runs again, alone.
+        known = [case for case in cases if case.id in before and before[case.id].has_output]
+        runs = runner.replay(suite, known, execution, provisional=True) if known else ()
+        done = {
+            each.id: each for each in _compared(suite, known, runs, before, gate) if each.verdict == "same"
+        }
+    if rest := [case for case in cases if case.id not in done]:
+        runs = runner.replay(suite, rest, execution)
+        done |= {each.id: each for each in _compared(suite, rest, runs, before, gate)}
+    return _concluded(suite, cases, done, before, only, gate)
 
 
 def assess(
@@ -93,24 +126,39 @@ def assess(
     gate: AnyGate | None = None,
 ) -> SuiteReport:
     """Compares runs with results from anywhere: a baseline file, or `Grader.grade` of other runs."""
-    if before is None:
-        gate = "limits"
-    stored = before or {}
-    grader = Grader(suite)
-    by_id = {case.id: case for case in cases}
-    done = {run.case: compare(grader, by_id[run.case], run, stored.get(run.case), gate) for run in runs}
-    for case in cases:
-        if case.id not in done:
-            run = Run(case.id, has_output=False, error="the case was never run")
-            done[case.id] = compare(grader, case, run, stored.get(case.id), gate)
+    done = {each.id: each for each in _compared(suite, cases, runs, before, gate)}
+    return _concluded(suite, cases, done, before, only, gate)
 
+
+def _compared(
+    suite: Suite, cases: Sequence[Case], runs: Iterable[Run], before: Baseline | None, gate: AnyGate | None
+) -> Iterator[Comparison]:
+    """One comparison for each case, made as its run comes in."""
+    stored, gate = before or {}, "limits" if before is None else gate
+    grader, waiting = Grader(suite), {case.id: case for case in cases}
+    for run in runs:
+        yield compare(grader, waiting.pop(run.case), run, stored.get(run.case), gate)
+    for case in waiting.values():
+        run = Run(case.id, has_output=False, error="the case was never run")
+        yield compare(grader, case, run, stored.get(case.id), gate)
+
+
+def _concluded(
+    suite: Suite,
+    cases: Sequence[Case],
+    done: Mapping[str, Comparison],
+    before: Baseline | None,
+    only: Sequence[str],
+    gate: AnyGate | None,
+) -> SuiteReport:
+    stored, gate = before or {}, "limits" if before is None else gate
+    comparisons = [done[case.id] for case in cases]
     # The baseline's outputs count too: if only today's lack the list, that is a regression to report.
-    sound = [case for case in done.values() if case.verdict not in ("error", "stale")]
+    sound = [case for case in comparisons if case.verdict not in ("error", "stale")]
     if outputs := [case.output for case in sound if case.result and case.result.has_output]:
         earlier = [(done[name].before if name in done else None) or entry for name, entry in stored.items()]
         require_readable(suite, cases, outputs + [entry.output for entry in earlier if entry.has_output])
 
-    comparisons = [done[case.id] for case in cases]
     comparisons += [missing(suite, stored[name], gate) for name in _gone(suite, before, only)]
     return summarise(suite, comparisons, compared=before is not None, gate=gate)
 

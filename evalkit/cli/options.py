@@ -27,6 +27,11 @@ def add_execution(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-j", "--jobs", type=_positive, metavar="N", help="cases at once (default: one a core)"
     )
+    parser.add_argument(
+        "--isolation",
+        choices=("fork", "process", "worker"),
+        help="a forked or a new process for each case, or shared workers for the cases that did not change",
+    )
 
 
 def selection(args: argparse.Namespace) -> dict[str, Any]:
@@ -35,7 +40,7 @@ def selection(args: argparse.Namespace) -> dict[str, Any]:
 
     chosen: dict[str, Any] = {"suites": args.suites, "cases": args.case}
     if "jobs" in args:
-        chosen["execution"] = Execution(jobs=args.jobs, progress=True)
+        chosen["execution"] = Execution(jobs=args.jobs, isolation=args.isolation, progress=True)
     return chosen
 
 
