@@ -25,7 +25,7 @@ def export(
     cases: Sequence[str] = (),
     *,
     root: Path | str | None = None,
-    execution: Execution = Execution(),
+    execution: Execution = Execution(),  # noqa: B008
     vcrpy: Path | str | None = None,
     trec: Path | str | None = None,
     qrels: Path | str | None = None,

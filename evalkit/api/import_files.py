@@ -154,7 +154,9 @@ def _document(path: Path) -> Any:
     if path.is_dir():
         raise Invalid("it is a folder. Name the files in it")
     text = reading.read_text(path)
-    if re.match(r"\s*[{\[]", text):
+    if not text.strip():
+        raise Invalid("it is empty")
+    if path.suffix.lower() in (".json", ".har") or re.match(r"\s*[{\[]", text):
         return reading.parse_json(text, path)
     return tagged_yaml.load(text, files.shown(path))
 

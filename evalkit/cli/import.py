@@ -67,18 +67,18 @@ def _next_steps(done: "Import") -> Iterator[str]:
     if any(each.left_out for each in done.cases):
         yield from (
             "",
-            "A case that needs a call that was left out is stale until `evalkit record --missing`.",
+            "A case that needs a left-out call is stale until `evalkit record --missing`.",
         )
     if lacking := [each.case for each in done.cases if not each.case_file]:
         yield from ("", f"Add to {shown(done.suite.goldens / 'cases.yaml')}, with what the target was given:")
         for name in lacking:
             yield from (f"  - id: {json.dumps(name, ensure_ascii=False)}", "    input: ...")
     if done.settings:
-        yield from ("", "Add to the settings, with your own names where they differ:")
+        yield from ("", "Add to these tables of the settings, with your own names where they differ:")
         yield from (f"  {line}" for line in done.settings)
     if not any(each.stand_ins for each in done.cases):
         yield ""
-        yield "Replay unsets secret variables. For each that the target needs, import with --key NAME --force."
+        yield "Replay unsets secret variables. If the target needs one, import with --key NAME --force."
     name = quoted(done.suite.name)
     yield from (
         "",

@@ -89,7 +89,7 @@ def need(node: dict[str, Any], key: str, kind: type[T]) -> T:
 
 def whole(value: object) -> int:
     """A count or a status, however it is typed; -1 where it is not one."""
-    text = str(value).strip() if isinstance(value, str | int) else ""
+    text = str(value).strip().removesuffix(".0") if isinstance(value, str | int | float) else ""
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else -1
 
 

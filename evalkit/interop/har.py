@@ -57,8 +57,6 @@ def _response(folder: Path, entry: dict[str, Any], request: Request, tape: Tape)
         body = None if was_sent else b"" if size == 0 else body
     elif body.startswith(b"\x1f\x8b") or _is_in_pieces(content):
         body = messages.unpacked(body, headers)
-    # The browser asked for that encoding. The target may neither ask for it nor be able to undo it.
-    headers = tuple(pair for pair in headers if pair[0].lower() != "content-encoding")
     return messages.response_of(request, node.get("status"), node.get("statusText"), headers, body, tape)
 
 

@@ -32,14 +32,14 @@ def headers_of(pairs: Iterable[tuple[object, object]]) -> Headers:
 
 
 def request_of(method: str, url: str, headers: Headers, body: bytes) -> Request:
-    if not _TOKEN.fullmatch(method):
+    if not _TOKEN.fullmatch(method := method.strip()):
         raise Invalid("`method` must be one word, such as GET")
     try:
         url = re.sub(r"[^!-~]+", lambda found: quote(found[0]), url.strip())
         parts = urlsplit(url)
         if parts.scheme and parts.scheme not in ("http", "https"):
             raise Lacking(f"a {parts.scheme[:20]}: URL is not an HTTP call")
-        if not (parts.scheme and parts.hostname) or parts.port == 0:
+        if not (parts.scheme and parts.hostname) or parts.port == 0 or len(parts.hostname) > 253:
             raise ValueError
     except ValueError:
         raise Invalid("the URL must be whole, as in https://host/path") from None

@@ -10,13 +10,11 @@ from evalkit import files
 from evalkit.cassette import values
 from evalkit.cassette.calls import FUNCTION, Call, Request, Response
 from evalkit.errors import EvalkitError
-from evalkit.interop.foreign import Tape, expect, moment, need
+from evalkit.interop.foreign import Tape, expect, moment, need, whole
 from evalkit.model import Function, Json, Suite
 from evalkit.project import ids
 from evalkit.project.fields import to_case
 from evalkit.project.wording import Invalid, brief
-
-ARGUMENTS = ("query", "mode", "depth", "max_results", "timeout")
 
 # The script's own names, for a suite that has none yet.
 _SEARCH = "search.engine_search"
@@ -30,7 +28,9 @@ def is_golden(document: object) -> bool:
 def read(document: Any, path: Path, suite: Suite) -> Iterator[tuple[dict[str, Json], Tape]]:
     """Each case as a case file would hold it, and its calls."""
     meta, seen = document.get("_meta"), set()
-    recorded = moment(meta.get("recorded_at")) if isinstance(meta, dict) else None
+    given = meta.get("recorded_at") if isinstance(meta, dict) else None
+    if not (recorded := moment(given)) and given:  # it is the date at replay, which a ranking may depend on
+        raise Invalid(f"`recorded_at` must be a date such as 2026-03-04T05:06:07, not {brief(given)}")
     for number, node in enumerate(need(document, "cases", list), 1):
         tape = Tape(recorded=recorded)
         try:
@@ -52,7 +52,13 @@ def _record(node: dict[str, Any], path: Path, suite: Suite, tape: Tape) -> dict[
     if "min_ndcg" in limit and not is_labelled:
         bound = limit.pop("min_ndcg")
         tape.note(f"min_ndcg {bound} is left out: the case has no labels, so the script never checked it")
-    record = {"id": name, "input": {key: node[key] for key in ARGUMENTS if key in node}}
+    arguments: dict[str, Json] = {key: node[key] for key in ("query", "mode", "depth") if key in node}
+    for key in ("max_results", "timeout"):
+        if key in node:
+            arguments[key] = whole(node[key])  # as the script passed them on
+            if arguments[key] < 0:
+                raise Invalid(f"`{key}` must be a whole number, not {brief(node[key])}")
+    record = {"id": name, "input": arguments}
     return record | {key: value for key, value in (("relevant", case.relevant), ("limit", limit)) if value}
 
 

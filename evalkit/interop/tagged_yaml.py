@@ -53,6 +53,8 @@ def load(text: str, source: str) -> Any:
         line, problem = (mark.line + 1 if mark else 1), f"not valid YAML: {error.problem}"
     except yaml.reader.ReaderError as error:
         line, problem = text.encode().count(b"\n", 0, error.position) + 1, f"not valid YAML: {error.reason}"
+    except UnicodeDecodeError:
+        line, problem = builder.line, "not valid YAML: a tag's %-escapes are not UTF-8"
     except Invalid as error:
         line, problem = builder.line, str(error)
     raise EvalkitError(f"{source}:{line}: {problem}. Mend the file, or restore it from git.")

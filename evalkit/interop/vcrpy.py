@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
+from evalkit.capture.wire import is_accepted
 from evalkit.cassette.calls import Headers, Request, Response, header
 from evalkit.errors import EvalkitError
 from evalkit.interop import messages
@@ -71,9 +73,11 @@ def _response(entry: dict[str, Any], request: Request, tape: Tape) -> Response:
         tape.note(
             "the file holds parsed JSON, so a body replays with the same values but not the same spacing"
         )
-    return messages.response_of(
-        request, status, reason, headers, body and messages.unpacked(body, headers), tape
-    )
+    plain = body and messages.unpacked(body, headers)
+    response = messages.response_of(request, status, reason, headers, plain, tape)
+    # A program that was handed a compressed body without asking for one undoes it itself.
+    is_asked = is_accepted(header(headers, "content-encoding"), header(request.headers, "accept-encoding"))
+    return replace(response, unasked=plain != body and not is_asked)
 
 
 def _is_cassetter(entry: dict[str, Any]) -> bool:

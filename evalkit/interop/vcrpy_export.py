@@ -1,12 +1,10 @@
 """A cassette as the YAML that stock vcrpy replays."""
 
 from collections import Counter
-from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
 
 import yaml
 
-from evalkit.capture import wire
 from evalkit.cassette.calls import DNS_ENGINE, FUNCTION, Call, Cassette, Headers
 from evalkit.cassette.secrets import PLACEHOLDER
 from evalkit.model import Json
@@ -39,10 +37,13 @@ def dump(cassette: Cassette) -> tuple[str, list[str]]:
 def _interaction(call: Call) -> Json:
     request, response = call.request, call.response
     assert response
-    if not response.opaque:  # vcrpy hands requests a body as it is, and httpx decompresses by the header
-        plain = tuple(pair for pair in response.headers if pair[0].lower() != "content-encoding")
-        response = replace(response, headers=plain)
-    headers, pieces = wire.pieces_of(replace(call, response=response, failure=None), request.method)
+    # vcrpy hands requests a body as it is, and httpx decompresses by the header. So both get it plain.
+    size = str(len(response.body))
+    headers = tuple(
+        (name, size if response.body and name.lower() == "content-length" else value)
+        for name, value in response.headers
+        if response.opaque or name.lower() != "content-encoding"
+    )
     return {
         "request": {
             "method": request.method,
@@ -53,7 +54,7 @@ def _interaction(call: Call) -> Json:
         "response": {
             "status": {"code": response.status, "message": response.reason},
             "headers": _listed(headers),
-            "body": {"string": _readable(b"".join(pieces))},
+            "body": {"string": _readable(response.body)},
         },
     }
 

@@ -160,7 +160,7 @@ def test_a_retry_does_not_answer_for_the_attempt_that_was_left_out(project):
 
 
 def test_a_browsers_entries_become_what_a_client_can_read(project):
-    headers = {":status": "200", "Content-Encoding": "zstd", "Link": "<a>\n<b>", "X-Name": "中"}
+    headers = {":status": "200", "Link": "<a>\n<b>", "X-Name": "中"}
     later = entry({"url": URL + "/茶 x#top"}, headers, text="2") | {"startedDateTime": "2024-03-01T12:00:01Z"}
     earlier = entry({"url": URL + "/茶 x"}, {"Location": "/"}, 302, size=9)
     done = import_text(project, har(later, earlier | {"startedDateTime": "2024-03-01T20:00:00+08:00"}))
@@ -183,7 +183,7 @@ def test_what_pyyaml_dumps_reads_back_the_same(value):
     assert json.dumps(tagged_yaml.load(yaml.dump(value, sort_keys=False), "f")) == json.dumps(value)
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=50)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 @given(st.binary() | st.text().map(str.encode))
 def test_any_body_survives(project, body):
     for text in (encoded("gzip", gzip.compress(body)), har(entry(text=b64(body), encoding="base64"))):

@@ -1,18 +1,21 @@
 """`evalkit import` as a user runs it."""
 
+import gzip
 import json
 
 import pytest
 import requests
 import vcr as stock
-from interop.foreign import URL, calls_of, entry, har, import_text, interaction, vcr
+from interop.foreign import FETCH, URL, calls_of, entry, har, import_text, interaction, vcr
 from support.server import Response, Server
 
 import evalkit
+from evalkit.cassette import store
 from evalkit.errors import EvalkitError
 from evalkit.project import load
 
 KEY = "sk-live-4f9a8b7c6d5e4f3a"
+BODIES = {"/kept": {"text": "imported"}, "/lost": {"size": 900}}
 APP = """
     import os, requests
 
@@ -144,3 +147,26 @@ def test_bad_arguments_are_named(project, options, message):
     project.write("evalkit.toml", '[suites.s]\ntarget = "a:b"\n[suites.t]\noutputs = "o.json"\n')
     with pytest.raises(EvalkitError, match=message):
         import_text(project, json.dumps({}), **options)
+
+
+def test_record_missing_sends_only_what_was_left_out(project):
+    with Server({"*": lambda request: "live"}) as server:
+        kept, lost = (entry({"url": server.url + path}, **body) for path, body in BODIES.items())
+        calls = [["GET", server.url + path, "", {}] for path in BODIES]
+        project.pipeline(FETCH, [{"id": "one", "input": {"calls": calls}}])
+        assert len(import_text(project, har(kept, lost), "one.har").cases[0].left_out) == 1
+        assert project.cases("replay", "--check", status=2)["one"]["calls"]["not_recorded"] == [server.host]
+        project.evalkit("record", "--missing")
+        assert [request.path for request in server.requests] == ["/lost"]
+    bodies = [call.response.body for call in store.load(project.root / "cassettes/s/one.yaml").calls]
+    assert bodies == [b"imported", b"live"]
+
+
+def test_urllib_gets_compressed_bytes_only_where_it_did_before(project):
+    packed = {"headers": {"Content-Encoding": ["gzip"]}, "body": {"string": gzip.compress(b"hi")}}
+    code = "import urllib.request\ndef run(url):\n    return urllib.request.urlopen(url).read()[:2].hex()"
+    project.pipeline(code, [{"id": name, "input": URL} for name in ("own", "browser")])
+    import_text(project, vcr(interaction(**packed)), "own.yaml")
+    import_text(project, har(entry(headers={"Content-Encoding": "br"}, text="hi")), "browser.har")
+    outputs = {name: case["output"] for name, case in project.cases("replay").items()}
+    assert outputs == {"own": "1f8b", "browser": b"hi".hex()}

@@ -112,9 +112,20 @@ def test_secrets_leave_results_and_labels_alike(project):
         ([case(engines={"web": [None]})], "each call to 'web' must be a list, not null"),
         ([case(limit={"min_kep": 1})], "Did you mean 'min_kept'"),
         ([case(relevant={"a": 0.5})], "whole number"),
+        ([case(timeout="soon")], "`timeout` must be a whole number"),
         ([{"query": "q"}], "`engines` is missing"),
     ],
 )
 def test_a_bad_golden_imports_nothing(project, cases, message):
     assert message in import_text(project, golden(*cases)).refused[0]
     assert not (project.root / "cassettes").exists()
+
+
+def test_counts_are_numbers_however_they_are_typed(project):
+    import_text(project, golden(case(max_results="5", timeout=10.0)))
+    assert '"max_results": 5, "timeout": 10}' in project.read("goldens/s/cases.jsonl")
+
+
+def test_an_unclear_date_is_not_passed_over(project):
+    text = golden(case()).replace("2026-03-04T05:06:07", "03/04/2026")
+    assert "`recorded_at` must be a date" in import_text(project, text).refused[0]
