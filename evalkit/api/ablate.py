@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
+from tqdm import tqdm
+
 from evalkit import project, runner
 from evalkit.cassette import store
 from evalkit.cassette.calls import DNS_ENGINE
@@ -41,11 +43,17 @@ def ablate(
     for name in engines:
         if name not in known:
             raise EvalkitError(f"no case calls an engine {name!r}. {suggest(name, known)}".strip())
-    return [
-        ranked(plan.suite, plan.healthy, [plan.worth(name, faults) for name in names], plan.skipped)
-        for plan in plans
-        if (names := [name for name in sorted(plan.callers) if name in (engines or known)]) or not engines
-    ]
+    found = []
+    for plan in plans:
+        names = [name for name in sorted(plan.callers) if name in (engines or known)]
+        if names or not engines:
+            # Each replay has a bar of its own, under this one.
+            quiet = None if execution.progress else True
+            steps = tqdm(names, desc=plan.suite.name, unit="engine", leave=False, disable=quiet)
+            found.append(
+                ranked(plan.suite, plan.healthy, [plan.worth(e, faults) for e in steps], plan.skipped)
+            )
+    return found
 
 
 class _Plan:

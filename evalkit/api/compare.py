@@ -1,5 +1,6 @@
 """Was it my code or the world? A git revision's code and today's, on the same cassettes."""
 
+import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import get_args
 
 from evalkit import project, runner
 from evalkit.api.evaluate import assess
-from evalkit.compare.past import Past, is_code
+from evalkit.compare.past import Past, is_code, is_watched
 from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.git import Revision
@@ -38,8 +39,14 @@ def compare_revision(
             require_measurable(case, suite)
     commit = Revision(loaded[0].root, revision)
     with tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True) as scratch:
-        past = Past(commit, loaded, Path(scratch).resolve())
-        return Report(tuple(_compare(suite, chosen, past, execution, gate) for suite, chosen in selected))
+        pasts = {
+            watched: Past(commit, loaded, Path(scratch, str(watched)).resolve(), watched)
+            for watched in {is_watched(suite) for suite, _ in selected}
+        }
+        reports = (
+            _compare(each, chosen, pasts[is_watched(each)], execution, gate) for each, chosen in selected
+        )
+        return Report(tuple(reports))
 
 
 def _compare(
@@ -63,6 +70,9 @@ def _compare(
     report = assess(suite, cases, runs, before, gate=gate)
     remarks = [f"Compared with {past.revision}, on today's cases and cassettes. No baseline was used."]
     warnings: list[str] = []
+    named = [word for word in old.command if os.path.exists(old.root / word)]
+    if not is_watched(suite) and not any((old.root / word).is_relative_to(past.copy) for word in named):
+        warnings.append("The command names no file of the project, so it may be the same on both sides.")
     if shared:
         names = ", ".join(map(shown, shared[:5])) + (", …" if shared[5:] else "")
         (warnings if is_code(shared[0]) else remarks).append(

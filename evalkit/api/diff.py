@@ -25,7 +25,14 @@ def diff(
 ) -> list[FileChange]:
     """The files that differ between `revision` and the working tree, those that git has not seen included."""
     loaded = project.load(root, suites)
-    past = Revision(loaded[0].root, revision)
+    try:
+        past = Revision(loaded[0].root, revision)
+    except EvalkitError:
+        if revision not in (suite.name for suite in project.load(root)):
+            raise
+        raise EvalkitError(
+            f"the revision comes before the suite.\nRun: evalkit diff HEAD {revision}"
+        ) from None
     changed = [(suite, path) for suite in loaded for path in _changed(suite, past, cases)]
     found = []
     with tempfile.TemporaryDirectory(prefix="evalkit-") as scratch:

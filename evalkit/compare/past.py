@@ -1,12 +1,14 @@
 """A git revision's code in a scratch folder, made to run on today's cassettes."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from importlib.machinery import all_suffixes
 from importlib.util import source_from_cache
+from itertools import islice, pairwise
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
@@ -18,17 +20,19 @@ from evalkit.project import settings
 # The settings that belong to the code. The rest say how to match and grade, and are today's on both sides.
 _OF_THE_CODE = ("target", "command", "python_path", "view", "env", "state_env", "functions")
 _ENVIRONMENTS = {"node_modules", "venv", ".venv"}
+_SMALL = 2_000  # files in a folder
 
 
 class Past:
-    def __init__(self, revision: Revision, suites: Sequence[Suite], scratch: Path) -> None:
+    def __init__(self, revision: Revision, suites: Sequence[Suite], scratch: Path, watched: bool) -> None:
+        """Code that is not `watched` gets no ignored files but its environments: one may be today's build."""
         self.revision, self.top = revision, revision.top
         self.scratch, self.copy, self.log = scratch, scratch / "tree", scratch / "log"
         self.cassettes = {suite.cassettes.resolve() for suite in suites}
-        self.copy.mkdir()
+        self.copy.mkdir(parents=True)
         revision.extract((path for path in revision.files if path.parent not in self.cassettes), self.copy)
         self.ignored = set(revision.ignored())
-        self._link(self.ignored)
+        self._link(path for path in self.ignored if watched or _is_environment(path))
 
     def suite(self, today: Suite) -> Suite:
         """`today`, with the revision's code in place of the working tree's."""
@@ -93,17 +97,25 @@ class Past:
         return path
 
     def _link(self, ignored: Iterable[Path]) -> None:
-        """Data, environments and generated files are in no revision, and the code may need them."""
+        """Data, environments and generated files are in no revision, and the code may need them.
+
+        A small folder is made anew with a link for each file, so that what is written there stays here.
+        """
         for path in ignored:
             link = self._moved(path)
             if path.name == "__pycache__" or path.suffix == ".pyc" or self.scratch.is_relative_to(path):
                 continue
-            if link.is_symlink() or not link.parent.resolve().is_relative_to(self.copy):
+            if link.is_symlink() or not (
+                link.parent.is_dir() and link.parent.resolve().is_relative_to(self.copy)
+            ):
                 continue
-            if link.is_dir() and path.is_dir():
-                self._link(path.iterdir())
-            elif link.parent.is_dir() and not link.exists():
-                with suppress(OSError):  # Windows may not allow it; code that needs the file then says so
+            with suppress(OSError):  # as where Windows allows no link; code that needs the file says so
+                if path.is_symlink() and not self._is_ignored(path.resolve()):  # as to a workspace's package
+                    link.symlink_to(self._moved(path.resolve()), path.is_dir())
+                elif path.is_dir() and (link.is_dir() or _is_made_anew(path)):
+                    link.mkdir(exist_ok=True)
+                    self._link(path.iterdir())
+                elif not link.exists():
                     link.symlink_to(path, path.is_dir())
 
     def _is_ignored(self, path: Path) -> bool:
@@ -143,7 +155,8 @@ class Past:
     def _redirect(self, suite: Suite) -> str:
         """Writes redirect.py as this suite's `sitecustomize`, and returns its folder."""
         here, folder = Path(__file__).resolve(), self.scratch / "site" / suite.name
-        own = (suite.target or "").partition(":")[0], *self._changed_packages
+        module = dict(pairwise(suite.command[1:3])).get("-m", "")
+        own = (suite.target or module).partition(":")[0], *self._changed_packages
         given = self.top, self.copy, self.log, here.parents[1], *own
         source = read_text(here.with_name("redirect.py"))
         folder.mkdir(parents=True)
@@ -155,3 +168,22 @@ class Past:
 
 def is_code(path: Path) -> bool:
     return path.name.endswith(tuple(all_suffixes()))
+
+
+def is_watched(suite: Suite) -> bool:
+    """Whether redirect.py sees what the suite's code opens."""
+    return not suite.command or bool(
+        re.fullmatch(r"python[\d.]*(\.exe)?|.*\.py", Path(suite.command[0]).name)
+    )
+
+
+def _is_environment(path: Path) -> bool:
+    return path.name in _ENVIRONMENTS or os.path.exists(path / "pyvenv.cfg")
+
+
+def _is_made_anew(folder: Path) -> bool:
+    if "node_modules" in folder.parts:
+        return folder.name == "node_modules" or folder.name.startswith("@")
+    if folder.is_symlink() or _is_environment(folder):
+        return False
+    return not any(islice(folder.rglob("*"), _SMALL, None))

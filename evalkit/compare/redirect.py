@@ -70,10 +70,19 @@ class Redirect:
         return spec_from_file_location(spec.name, origin)
 
     def audit(self, event: str, args: "tuple[object, ...]") -> None:
-        if event == "open" and isinstance(args[0], (str, bytes, os.PathLike)):
+        if event in ("open", "sqlite3.connect") and isinstance(args[0], (str, bytes, os.PathLike)):
+            path, flags = os.fsdecode(args[0]), args[2] if event == "open" else os.O_RDWR
             with suppress(ValueError):
-                if inside := self.in_tree(os.fsdecode(args[0])):
+                if inside := self.in_tree(path):
                     self.note("opened", self.top + inside)
+                    if isinstance(flags, int) and flags & (os.O_WRONLY | os.O_RDWR):
+                        self.unshare(os.path.abspath(path))
+
+    def unshare(self, path: str) -> None:
+        """Before a write, a link to one of the working tree's files gives way to a copy."""
+        folder = os.path.join(os.path.realpath(os.path.dirname(path)), "")
+        if folder.startswith(self.copy) and os.path.islink(path) and os.path.isfile(path):
+            os.replace(import_module("shutil").copy(path, f"{path}.{os.getpid()}"), path)
 
     def note(self, what: str, path: str) -> None:
         if what + path not in self.logged:

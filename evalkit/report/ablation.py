@@ -137,8 +137,11 @@ def _ranking(ablation: Ablation, style: Style) -> Iterator[str]:
         notes = [f"called in {count(worth.cases, 'case')}"]
         if unknown := len({case for outage in worth.outages for case in outage.unrecorded}):
             notes.append(f"{unknown:,} of them unrecorded")
-        if worth.loss and worth.loss < 0:
-            notes.append("the mean is higher without it")
+        findings = {outage.shifts[metric].finding for outage in worth.outages if metric in outage.shifts}
+        if "significant" in findings:
+            notes.append("significantly higher without it" if (worth.loss or 0) < 0 else "significant")
+        elif findings - {"unchanged"}:
+            notes.append("not significant" if "not significant" in findings else "too few cases to tell")
         place = f"{worth.rank or '?':>2}  {clip(worth.engine, 40):<{width}}"
         yield f"  {place}  {loss:>7}  {style(', '.join(notes), 'dim')}"
 

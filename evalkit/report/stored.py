@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import unified_diff
 from pathlib import Path
 
@@ -14,8 +15,8 @@ from evalkit.model import Comparison, Diff
 from evalkit.report.detail import Detail
 from evalkit.report.style import Style, clip, count, safe
 
-DETAILED = 10  # files, and changes in one file, that are told in full
-LISTED = 40  # those that get a line after them
+DETAILED = 6  # files, and changes in one file, that are told in full
+LISTED = 20  # those that get a line after them
 _LOOKS = {"added": "green", "removed": "red", "changed": "yellow"}
 _MINOR = {
     "cassette": "dates, ids, timings, layout or the pieces of a stream",
@@ -108,13 +109,18 @@ def _what(change: Change) -> str:
 def _story(change: Change, detail: Detail) -> list[str]:
     said = {name for name, _, _ in _quality(change)}
     fields = tuple(field for field in change.fields if field.path not in said)
-    lines = []
-    for diff in Diff(fields=fields), change.diff:
-        case = Comparison(
-            "", change.name, "changed", False, (), change.case, None, change.after, change.before, diff=diff
-        )
-        lines += detail.lines(case, change.suite) if diff else []
-    return lines
+    diff, of_ranks = change.diff, detail
+    kept = [rank for rank in diff.came_from if rank]
+    if detail.most and kept == sorted(kept) and change.call:
+        # No result passed another: the moves only make room, and the heading counts them.
+        of_ranks = replace(detail, most=min(detail.most, len(diff.entered) + len(diff.left)))
+    parts = (
+        (detail, Diff(fields=fields)),
+        (of_ranks, replace(diff, fields=())),
+        (detail, Diff(fields=diff.fields)),
+    )
+    case = Comparison("", "", "changed", False, case=change.case, result=change.after, before=change.before)
+    return [line for how, part in parts if part for line in how.lines(replace(case, diff=part), change.suite)]
 
 
 def _quality(change: Change) -> Iterator[tuple[str, float, float]]:

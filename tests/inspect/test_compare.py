@@ -132,6 +132,43 @@ def test_what_the_old_code_cannot_replay_fails_every_gate(project, git, cassette
     assert raises.reasons[0].startswith("at HEAD: ZeroDivisionError") and '"HEAD:app.py"' in raises.run.error
 
 
+def test_the_old_code_reads_ignored_files_but_does_not_write_to_them(project, git, cassette):
+    code = """
+        import pathlib
+        def run(_):
+            with open("state/index", "a") as file:
+                file.write(" and old")
+            pathlib.Path("state/new").touch()
+            return pathlib.Path("state/index").read_text()
+    """
+    project.pipeline(code)
+    project.write(".gitignore", "state/")
+    project.write("state/index", "mine")
+    cassette("one")
+    git.commit()
+    project.write("app.py", "def run(_): return ''")
+    before = snapshot(project.root)
+    assert compare(project).cases[0].before.output == "mine and old"
+    assert snapshot(project.root) == before
+
+
+def test_a_command_gets_the_old_workspace_and_never_todays_build(project, git, cassette):
+    project.write("evalkit.toml", '[suites.s]\ncommand = ["sh", "run.sh"]')
+    project.write("goldens/s/cases.yaml", "- {id: one, input: q}")
+    project.write("run.sh", "cat node_modules/@us/lib/age node_modules/theirs/age dist/age || true")
+    project.write(".gitignore", "node_modules/\ndist/")
+    project.write("packages/lib/age", "old,")
+    project.write("node_modules/theirs/age", "installed,")
+    project.write("dist/age", "built today")
+    (project.root / "node_modules/@us").mkdir()
+    (project.root / "node_modules/@us/lib").symlink_to("../../packages/lib")
+    cassette("one")
+    git.commit()
+    project.write("packages/lib/age", "new,")
+    (case,) = compare(project).cases
+    assert (case.before.output, case.output) == ("old,installed,", "new,installed,built today")
+
+
 def test_an_outputs_file_is_taken_from_the_revision(project, git):
     project.write("evalkit.toml", '[suites.s]\noutputs = "out.json"')
     project.write("goldens/s/cases.yaml", "- {id: one}")

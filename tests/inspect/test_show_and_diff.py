@@ -105,6 +105,7 @@ def test_mistakes_are_named(project, git, tmp_path, monkeypatch):
     git.commit()
     for operation, message in [
         (lambda: evalkit.diff("mian", root=project.root), "git has no revision 'mian'"),
+        (lambda: evalkit.diff("s", root=project.root), "Run: evalkit diff HEAD s"),
         (lambda: evalkit.diff("--all", root=project.root), "git has no revision '--all'"),
         (lambda: evalkit.diff(cases=["onee"], root=project.root), "Did you mean 'one'"),
         (lambda: evalkit.show(cases=["onee"], root=project.root), "Did you mean 'one'"),
