@@ -200,7 +200,10 @@ def _write(path: Path, scrubbed: Scrubbed, force: bool) -> Literal["written", "r
         return "unchanged"
     if exists and not force:
         raise Invalid(f"{files.shown(path)} exists, and differs. Replace it with --force, or use --case ID")
-    files.write_text(path, text)
+    try:
+        files.write_text(path, text)
+    except UnicodeEncodeError:
+        raise Invalid(f"this locale cannot name a file {brief(path.name)}. Set PYTHONUTF8=1") from None
     return "replaced" if exists else "written"
 
 

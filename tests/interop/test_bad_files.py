@@ -112,3 +112,11 @@ def test_any_changed_value_is_refused_or_gives_files_that_load(project, sample, 
         assert [case.source for case in load(project.root)[0].cases] == [each.case_file] * bool(
             each.case_file
         )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere file names are always Unicode")
+def test_a_locale_that_cannot_name_the_cassette_is_named(project):
+    project.pipeline("")
+    project.write("g.json", json.dumps({"cases": [{"id": "茶", "query": "q", "engines": {}}]}))
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "Set PYTHONUTF8=1" in project.evalkit("import", "g.json", env=ascii_only, status=1).stderr
