@@ -1,14 +1,12 @@
 """Every other command and client, on a small and a large input. These have no peer and no target."""
 
-import json
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.inputs import Inputs, queries, record, write
+from benchmarks.inputs import Inputs, queries, record
 from benchmarks.measure import EVALKIT, Failed, run
 from benchmarks.peer_works import RECORDERS, check
 from benchmarks.work import Job, Work
@@ -73,7 +71,7 @@ def _commands(inputs: Inputs, source: Path, count: int) -> Iterator[Job]:
     yield job("export --force --trec run.txt", scratch, name="export --trec")
     yield from (job(line, source) for line in ("replay", "ablate", "lint", "show case-0"))
     yield job("diff", later, name="diff, all changed")
-    yield job("compare HEAD", edited, name="compare, all changed")
+    yield job("compare HEAD", edited, status=2, name="compare, all changed")
     for report in ("", "--verbose", "--json", "--markdown", "--junit", "--html"):
         path = ["report"] if report in ("--markdown", "--junit", "--html") else []
         line = f"check {report}".strip()
@@ -85,7 +83,7 @@ def _commands(inputs: Inputs, source: Path, count: int) -> Iterator[Job]:
 def _clients(inputs: Inputs, source: Path, count: int) -> Iterator[Job]:
     def make(folder: Path, target: str, client: str) -> None:
         inputs.program(folder, target, client, queries(count))
-        write(folder / "expected.json", json.loads((source / "expected.json").read_bytes()))
+        shutil.copy(source / "expected.json", folder)
         record(folder)
 
     programs = {c: ("search_async" if c in ("httpx-async", "aiohttp") else "search", c) for c in CLIENTS}
@@ -100,6 +98,6 @@ def _clients(inputs: Inputs, source: Path, count: int) -> Iterator[Job]:
 
 
 def _commit(folder: Path) -> None:
-    git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
+    git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
     for line in ("init -q", "add cassettes goldens evalkit.toml *.py", "commit -q -m inputs"):
-        subprocess.run([*git, *line.split()], cwd=folder, check=True)
+        run([*git, *line.split()], folder)

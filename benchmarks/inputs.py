@@ -109,7 +109,9 @@ class Inputs:
             _accept_outputs(folder, outputs)
             every = [(case, result) for case, results in outputs.items() for result in results]
             for case, result in chance.sample(every, len(every) // 20):
-                field, new = chance.choice([("score", result["score"] + 1), ("title", words(chance, 6))])
+                field, new = chance.choice(
+                    [("score", round(result["score"] + 1, 4)), ("title", words(chance, 6))]
+                )
                 changes.append([case, field, result[field], new])
                 result[field] = new
             write(folder / "outputs.json", outputs)

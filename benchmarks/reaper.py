@@ -17,7 +17,7 @@ if __name__ == "__main__":
     if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         sys.exit("cannot become a subreaper")
     start = time.perf_counter()
-    _, status = os.waitpid(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
+    _, status = os.waitpid(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
     wall = time.perf_counter() - start
     with suppress(ChildProcessError):
         while True:

@@ -32,7 +32,7 @@ def loop(goldens: dict[str, Any]) -> dict[str, list[bool]]:
 
 
 def with_pydantic_evals(goldens: dict[str, Any]) -> dict[str, list[bool]]:
-    """One evaluator for all four asserts, and no threads, which is its fastest."""
+    """The fastest set-up that we found: one evaluator for all asserts, no threads, few cases at once."""
     from pydantic_evals import Case, Dataset
     from pydantic_evals.evaluators import Evaluator
 
@@ -44,7 +44,9 @@ def with_pydantic_evals(goldens: dict[str, Any]) -> dict[str, list[bool]]:
         return outputs[name]
 
     cases = [Case(name=name, inputs=name, metadata=page["asserts"]) for name, page in goldens.items()]
-    report = Dataset(name="s", cases=cases, evaluators=[Asserts()]).evaluate_sync(answer, progress=False)
+    report = Dataset(name="s", cases=cases, evaluators=[Asserts()]).evaluate_sync(
+        answer, progress=False, max_concurrency=16
+    )
     return {case.name: [each.value for each in case.assertions.values()] for case in report.cases}
 
 

@@ -1,7 +1,6 @@
 import subprocess
 
 import pytest
-
 from support.project import REPOSITORY
 
 PYTHON = REPOSITORY / ".venv-bench" / "bin" / "python"
