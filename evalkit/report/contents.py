@@ -81,7 +81,7 @@ def _stream(answer: dict[str, Json], style: Style, full: bool) -> Iterator[str]:
                 f"tool call: {clip(c['name'])} {_value(as_json(c['arguments']), full)}" for c in value
             )
         elif name.startswith(("text", "reasoning", "refusal")):
-            first, *others = map(safe, value.split("\n"))
+            first, *others = (safe(line) if full else clip(line, 4_000) for line in value.split("\n"))
             yield f"{name}: {first}"
             yield from (f"  {line}" for line in others[: None if full else LINES])
             if not full and len(others) > LINES:
