@@ -92,6 +92,7 @@ class Suite:
     share: tuple[str, ...] = ()  # paths under the real HOME that every case sees
     timeout: float = 120.0  # real seconds for one case
     isolation: Isolation | None = None  # default: a process for each case, forked where that is safe
+    wiki_flags: tuple[str, ...] | None = None  # only where `evalkit wiki` made this suite, not the settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +102,7 @@ class Execution:
     jobs: int | None = None
     isolation: Isolation | None = None
     progress: bool = False
+    scheduler: str | None = None  # the address of a Dask cluster to replay on
 
 
 @dataclass(frozen=True, slots=True)
@@ -283,6 +285,7 @@ class SuiteReport:
 @dataclass(frozen=True, slots=True)
 class Report:
     suites: tuple[SuiteReport, ...]
+    shard: str | None = None  # "2/4" where this is only a part of the run
 
     @property
     def ok(self) -> bool:

@@ -44,7 +44,7 @@ def store(
     `picked` narrows a partial report further, to some of its cases.
     """
     cases = report.cases if picked is None else picked
-    _refuse_faults(cases)
+    _refuse_faults(cases, declared=report.suites[0].suite.wiki_flags is None)
     alone = path is None or len(report.suites) == 1
     updates = []
     for part in report.suites:
@@ -76,7 +76,7 @@ def _settled(case: Comparison, old: Result | None, suite: Suite) -> Result | Non
     return replace(new, output=old.output, metrics=metrics)
 
 
-def _refuse_faults(cases: Sequence[Comparison]) -> None:
+def _refuse_faults(cases: Sequence[Comparison], declared: bool) -> None:
     faulty = [case for case in cases if case.verdict in ("error", "stale")]
     if not faulty:
         return
@@ -84,6 +84,8 @@ def _refuse_faults(cases: Sequence[Comparison]) -> None:
     lines += [f"  {c.verdict} {clip(f'{c.suite}/{c.id}')}: {clip(c.reasons[0], 200)}" for c in faulty[:10]]
     if len(faulty) > 10:
         lines.append(f"  … and {len(faulty) - 10:,} more")
+    if not declared:
+        raise EvalkitError("\n".join(lines))
     stale = any(case.verdict == "stale" for case in faulty)
     lines.append(f"Run: evalkit {'record --missing' if stale else 'replay'}")
     if len(faulty) < len(cases):

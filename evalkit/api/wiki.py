@@ -9,6 +9,7 @@ from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.interop.wikieval import Place, load_suite
 from evalkit.model import Report, Run
+from evalkit.report.style import quoted
 
 
 def wiki(
@@ -23,6 +24,9 @@ def wiki(
 ) -> Report:
     """With `check`, `report.ok` is the gate's answer, and a run that fails it writes no baseline."""
     suite = load_suite(root, outputs=outputs, evals_dir=evals_dir, baseline=baseline, config=config)
+    given = {"outputs": outputs, "evals-dir": evals_dir, "baseline": baseline, "config": config}
+    flags = tuple(f"--{name} {quoted(str(place))}" for name, place in given.items() if place)
+    suite = replace(suite, wiki_flags=flags)
     before = baselines.load(suite) if check else None
     if check and before is None and not write_baseline:
         raise EvalkitError(
@@ -56,4 +60,4 @@ def self_test(*, evals_dir: Place = None, config: Place = None, root: Place = No
         for case in suite.cases
         if case.asserts and case.expected is None
     )
-    return Report((replace(part, cases=judged, warnings=warnings),))
+    return Report((replace(part, suite=replace(suite, wiki_flags=()), cases=judged, warnings=warnings),))

@@ -9,6 +9,7 @@ from evalkit.cli import options
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_selection(parser)
     options.add_execution(parser)
+    options.add_scheduler(parser)
 
 
 def run(args: argparse.Namespace) -> int:

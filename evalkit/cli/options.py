@@ -34,13 +34,18 @@ def add_execution(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the cases on this Dask cluster")
+
+
 def selection(args: argparse.Namespace) -> dict[str, Any]:
     """The flags of `add_selection` and `add_execution`, as an operation's keyword arguments."""
     from evalkit.model import Execution
 
     chosen: dict[str, Any] = {"suites": args.suites, "cases": args.case}
     if "jobs" in args:
-        chosen["execution"] = Execution(jobs=args.jobs, isolation=args.isolation, progress=True)
+        scheduler = getattr(args, "scheduler", None)
+        chosen["execution"] = Execution(args.jobs, args.isolation, progress=True, scheduler=scheduler)
     return chosen
 
 
@@ -81,7 +86,7 @@ def show_report(
         from evalkit.report.style import Style
         from evalkit.report.terminal import render
 
-        full = args.verbose or bool(args.case)
+        full = args.verbose or bool(getattr(args, "case", None))
         print(render(report, Style(sys.stdout), listing=listing, full=full, gated=gated))
 
 

@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--check", action="store_true", help="exit 2 on a broken limit, a stale cassette or an error"
     )
     options.add_execution(parser)
+    options.add_scheduler(parser)
     options.add_reports(parser)
 
 

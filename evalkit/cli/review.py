@@ -18,6 +18,7 @@ _CHOICES: tuple[Choice, ...] = ("accept", "reject", "skip", "quit")
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_selection(parser)
     options.add_execution(parser)
+    options.add_scheduler(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -18,6 +18,7 @@ from evalkit import files
 from evalkit.errors import EvalkitError
 from evalkit.grade.metrics import PLACES
 from evalkit.model import Decision, Json, Result, Status, Suite
+from evalkit.report.style import command
 
 SCHEMA = "evalkit-baseline/1"
 WIKIEVAL = "wikieval-baseline/v1"
@@ -57,12 +58,12 @@ def load(suite: Suite, path: Path | None = None, *, alone: bool = True) -> dict[
     `alone` is false where several suites are looking in the same file.
     """
     path = path or suite.baseline
-    file = _File(path) if path.exists() else None
+    file = _File(path, suite) if path.exists() else None
     if not alone and ("suites" not in file.ours if file else path.resolve() == suite.baseline.resolve()):
         raise EvalkitError(f"{files.shown(path)}: this baseline is of one suite. Name that suite.")
     if file is None:
         return None
-    return {name: _result(name, entry) for name, entry in file.entries(suite).items()}
+    return {name: _result(name, entry) for name, entry in file.entries().items()}
 
 
 def save(
@@ -79,8 +80,8 @@ def save(
     path = (path or suite.baseline).resolve()
     is_own = path == suite.baseline.resolve()
     with files.locked(path):
-        file = _File(path) if path.exists() and (is_own or path.stat().st_size) else None
-        entries = dict(file.entries(suite)) if file else {}
+        file = _File(path, suite) if path.exists() and (is_own or path.stat().st_size) else None
+        entries = dict(file.entries()) if file else {}
         for name, result in changes.items():
             if result is None:
                 entries.pop(name, None)
@@ -104,8 +105,8 @@ def save(
 class _File:
     """A baseline file that has been read and found sound."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.text = path, files.read_text(path)
+    def __init__(self, path: Path, suite: Suite) -> None:
+        self.path, self.suite, self.text = path, suite, files.read_text(path)
         try:
             self.document = self.ours = json.loads(self.text)
         except json.JSONDecodeError as error:
@@ -131,9 +132,9 @@ class _File:
         elif schema != SCHEMA:
             raise self._damaged(f'its "schema" is not {SCHEMA}')
 
-    def entries(self, suite: Suite) -> dict[str, Json]:
+    def entries(self) -> dict[str, Json]:
         suites = self.ours.get("suites")
-        entries = suites.get(suite.name, {}) if isinstance(suites, dict) else self.ours.get("cases")
+        entries = suites.get(self.suite.name, {}) if isinstance(suites, dict) else self.ours.get("cases")
         if not isinstance(entries, dict):
             raise self._damaged('it has no "cases"')
         for name, entry in entries.items():
@@ -159,7 +160,8 @@ class _File:
         line = self.text.count("\n", 0, max(position, 0)) + 1
         return EvalkitError(
             f"{files.shown(self.path)}:{line}: the baseline is damaged: {problem}.\n"
-            "Mend it or restore it from git. To start afresh, delete it and run: evalkit accept"
+            "Mend it or restore it from git. To start afresh, delete it and run: "
+            + command("accept", self.suite)
         )
 
 

@@ -146,8 +146,8 @@ def _losses(case: Case, before: Result | None, now: Result) -> Iterator[str]:
     if before.has_output and not now.has_output and not case.is_page and was != "pass":
         yield "the output vanished"
     for name, value in before.metrics.items():
-        # A golden that scored 0 had nothing to lose, and a lost pass has been said.
-        is_moot = name == "score" and (not value or was == "pass")
+        # A score of 0, or a golden that failed, had nothing to lose; and a lost pass has been said.
+        is_moot = name == "score" and (not value or was == "pass" or (was == "fail" and case.is_page))
         if name not in now.metrics and is_quality(name) and not is_moot:
             yield f"{name} vanished: it was {figure(value)}"
 

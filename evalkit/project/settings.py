@@ -35,9 +35,10 @@ def find(start: Path) -> Path:
     for folder in (start, *start.parents):
         if path := in_folder(folder):
             return path
-    raise EvalkitError(
-        f"no evalkit.toml, or pyproject.toml with [tool.evalkit], in {start} or above. {START}"
-    )
+    from evalkit.interop.wikieval import find_root
+
+    mend = "For its wikieval goldens, run: evalkit wiki --outputs FILE" if find_root(start) else START
+    raise EvalkitError(f"no evalkit.toml, or pyproject.toml with [tool.evalkit], in {start} or above. {mend}")
 
 
 def in_folder(folder: Path) -> Path | None:

@@ -34,6 +34,7 @@ def document(report: Report) -> dict[str, Json]:
     return {
         "schema": SCHEMA,
         "ok": report.ok,
+        **({"shard": report.shard} if report.shard else {}),
         "suites": {part.suite.name: _suite(part) for part in report.suites},
         "cases": [_case(case) for case in report.cases],
     }

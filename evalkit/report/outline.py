@@ -23,7 +23,7 @@ from evalkit.model import (
     SuiteReport,
     Verdict,
 )
-from evalkit.report.style import clip, count, quoted
+from evalkit.report.style import clip, command, count, quoted
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 _TITLES = ("title", "name", "text", "snippet", "content")
@@ -118,9 +118,10 @@ def statuses(cases: Iterable[Comparison]) -> str:
 
 def headline(report: Report) -> str:
     cases = report.cases
+    all_of = count(len(cases), "case") + (f" of shard {report.shard}" if report.shard else "")
     if failed := sum(case.failed for case in cases):
-        return f"Failed: {failed:,} of {count(len(cases), 'case')}"
-    return f"Passed: {count(len(cases), 'case')}" if report.ok else "Failed: a mean fell"
+        return f"Failed: {failed:,} of {all_of}"
+    return f"Passed: {all_of}" if report.ok else "Failed: a mean fell"
 
 
 def facts(part: SuiteReport) -> list[str]:
@@ -206,19 +207,23 @@ def next_steps(report: Report) -> list[tuple[str, str]]:
     """Commands to run next, each with what it is for."""
     steps = []
     for part in report.suites:
-        name = quoted(part.suite.name)
+        name, accept = quoted(part.suite.name), command("accept", part.suite)
+        declared = part.suite.wiki_flags is None
         cases = worst_first(case for case in part.cases if case.verdict != "same")
         faulty = [case for case in cases if case.verdict in ("error", "stale")]
         if any(case.verdict == "stale" for case in faulty):
             steps.append((f"evalkit record {name} --missing", "record the calls that cassettes lack"))
-        if part.compared and (shown := next((case for case in cases if case.case), None)):
+        if declared and part.compared and (shown := next((case for case in cases if case.case), None)):
             steps.append((f"evalkit replay {name} {case_flag(shown)}", "look at one case"))
         if any(case.status == "needs-judge" and case.failed for case in cases):
-            steps.append((f"evalkit judge {name}", "score the outputs that need a model"))
+            steps.append((command("judge", part.suite), "score the outputs that need a model"))
+        if not (declared or part.suite.outputs):  # a self-test, or no outputs: there is nothing to accept
+            continue
         if not part.compared and not faulty:
-            steps.append((f"evalkit accept {name}", "make these results the baseline"))
+            steps.append((accept, "make these results the baseline"))
         elif not faulty and any(not case.broken_limits for case in cases):
-            steps.append((f"evalkit accept {name}", "if the changes are meant (`review` asks case by case)"))
+            or_review = " (`review` asks case by case)" if declared else ""
+            steps.append((accept, f"if the changes are meant{or_review}"))
     return steps
 
 

@@ -3,7 +3,9 @@
 import os
 import re
 import shlex
-from typing import TextIO
+from typing import Literal, TextIO
+
+from evalkit.model import Suite
 
 # Control characters, line and paragraph separators, bidirectional overrides, surrogates and non-characters.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -28,6 +30,17 @@ def count(number: int, noun: str) -> str:
 def quoted(word: str) -> str:
     """A word of a command that the user may paste into a shell."""
     return word if re.fullmatch(r"[\w.-]+", word) else shlex.quote(safe(word))
+
+
+def command(verb: Literal["accept", "judge"], suite: Suite) -> str:
+    """How the user does that to this suite. A wikieval project has no settings, and so no suite to name."""
+    if suite.wiki_flags is None:
+        return f"evalkit {verb} {quoted(suite.name)}"
+    if verb == "accept":
+        return " ".join(["evalkit wiki", *suite.wiki_flags, "--write-baseline"])
+    return " ".join(
+        ["evalkit judge", *(flag for flag in suite.wiki_flags if not flag.startswith("--baseline"))]
+    )
 
 
 class Style:

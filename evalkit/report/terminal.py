@@ -68,7 +68,7 @@ def render_accepted(report: Report, style: Style) -> str:
 
 
 def _tally(report: Report) -> str:
-    return f" ({outline.tally(report.cases)})"
+    return f" ({tally})" if (tally := outline.tally(report.cases)) else ""
 
 
 def _title(case: Comparison, style: Style) -> str:

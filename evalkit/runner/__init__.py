@@ -24,6 +24,10 @@ def replay(
         return given_runs(suite, cases)
     if not provisional:
         suite, execution = isolated(suite, execution)
+    if execution.scheduler is not None:
+        from evalkit.runner.cluster import cluster_runs
+
+        return cluster_runs(suite, cases, execution, fault)
     from evalkit.runner.replaying import replayed_runs
 
     return replayed_runs(suite, cases, execution, fault)

@@ -182,3 +182,38 @@ def test_lint(project):
         "3",
     ]
     assert lint(cases=["good"], root=project.root) == []
+
+
+def test_a_golden_that_already_failed_has_nothing_to_lose(project):
+    write_pages(
+        project, unjudged={"expected": "the quick brown fox"}, silent={"expected": "the quick brown fox"}
+    )
+    write_outputs(project, unjudged="the slow dog", silent="the slow dog")
+    project.write(CONFIG, "embedding: {backend: difflib}")
+    first = wiki("outputs.json", write_baseline=True, root=project.root)
+    assert all(case.status == "fail" and case.metrics["score"] > 0 for case in first.cases)
+    project.write(CONFIG, "embedding: {backend: none}")
+    write_outputs(project, unjudged="the slow dog")
+    report = wiki("outputs.json", check=True, root=project.root)
+    assert report.ok
+    assert {case.id: case.reasons for case in report.cases} == {
+        "unjudged": ("fail → needs-judge",),
+        "silent": ("fail → no-output",),
+    }
+
+
+def test_advice_works_where_there_are_no_settings(project):
+    write_pages(project, one={"asserts": ["contains:a"]})
+    write_outputs(project, one="a")
+    command = "wiki", "--outputs", "outputs.json", "--baseline", "my base.json"
+    advice = "evalkit wiki --outputs outputs.json --baseline 'my base.json' --write-baseline"
+    project.evalkit(*command, "--write-baseline")
+    write_outputs(project, one="b")
+    project.evalkit(*command, "--check", "--markdown", "r.md", "--html", "r.html", status=2)
+    assert advice in project.read("r.md")
+    for name in ("r.md", "r.html"):
+        assert "evalkit accept" not in project.read(name)
+        assert "evalkit replay" not in project.read(name)
+    project.write("my base.json", "{")
+    assert project.evalkit(*command, "--check", status=1).stderr.endswith(f"{advice}\n")
+    assert "evalkit wiki --outputs" in project.evalkit("check", status=1).stderr
