@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit import project
+from evalkit.api.lint_cassettes import cassettes
 from evalkit.errors import EvalkitError
 from evalkit.files import read_text
 from evalkit.grade import cascade_settings, scores
@@ -43,7 +44,7 @@ def lint(
     for suite, chosen in project.select(loaded, cases):
         cascade_settings.parse(suite.cascade, f"suite {suite.name}")
         scores.load(scores.path_of(suite))
-        for check in _pages, _asserts:
+        for check in _pages, _asserts, cassettes:
             problems.update(check(suite, chosen))
     return sorted(problems)
 

@@ -43,7 +43,9 @@ def cassettes(suite: Suite, cases: Sequence[Case]) -> Iterator["Problem"]:
         if age is not None and suite.max_age_days is not None and age > suite.max_age_days:
             line = text.count("\n", 0, text.rfind("  recorded:")) + 1
             past = f"past max_age_days = {suite.max_age_days}"
-            yield Problem(path, line, f"recorded {count(age, 'day')} ago, {past}. To renew it, {again}")
+            yield Problem(
+                path, line, f"recorded {count(age, 'day')} ago, {past}. Run: {_record(suite, case)}"
+            )
         for line, name in leaks.find(cassette, text):
             harmless = f'If it is no secret, add "{name}" to `not_secrets`.'
             yield Problem(

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 from evalkit.cassette import answers
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.matching import describe, key_of
-from evalkit.cassette.refresh import _PASSING_HEADER
+from evalkit.cassette.refresh import PASSING_HEADER
 from evalkit.compare.diff import diff_outputs, diff_values
 from evalkit.compare.equality import identical
 from evalkit.compare.hits import as_rankings
@@ -129,7 +129,7 @@ def _frame(call: Call, suite: Suite) -> dict[str, Json]:
     """A call without its answer, and without the headers that are new every time."""
     headers: dict[str, str] = {}
     for name, value in call.response.headers if call.response else ():
-        if not _PASSING_HEADER.fullmatch(name := name.lower()):
+        if not PASSING_HEADER.fullmatch(name := name.lower()):
             headers[name] = f"{headers[name]}, {value}" if name in headers else value
     frame = {"request": describe(call.request, suite.ignore_request), "outcome": call.outcome}
     return (
