@@ -14,7 +14,7 @@ EVALKIT = "$(BIN)/python" -m evalkit
 LOCK = requirements-dev.lock
 INSTALL = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: check record replay accept test test-models cranfield lock
+.PHONY: check record replay accept test test-models cranfield bench lock
 .NOTPARALLEL:
 
 check: $(VENV)/.gate
@@ -48,6 +48,9 @@ $(SCRATCH)/goldens/cranfield/baseline.json: | $(VENV)/.gate
 		--corpus "$(abspath $(CRANFIELD))/docs.jsonl" $(EVALKIT) record
 	cd "$(SCRATCH)" && $(EVALKIT) accept
 
+bench: .venv-bench/.bench
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
 # Keeps the locked versions where it can; ARGS=--upgrade moves them all.
 lock:
 	$(UV) pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
@@ -68,4 +71,8 @@ $(VENV)/.dev: pyproject.toml $(LOCK) | $(VENV)/pyvenv.cfg
 
 .venv-models/.models: pyproject.toml $(LOCK) | .venv-models/pyvenv.cfg
 	.venv-models/bin/python $(INSTALL) --requirement $(LOCK) --editable ".[dev,embeddings]" "$(TORCH)" gguf
+	@touch $@
+
+.venv-bench/.bench: pyproject.toml $(LOCK) benchmarks/requirements.txt | .venv-bench/pyvenv.cfg
+	.venv-bench/bin/python $(INSTALL) --constraint $(LOCK) --editable ".[proxy]" --requirement benchmarks/requirements.txt
 	@touch $@
