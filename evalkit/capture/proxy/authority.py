@@ -15,7 +15,7 @@ TRUST_VARIABLES = (
 
 def bundle(folder: Path, trusted: tuple[str, ...]) -> Path:
     """Our authority, then what the user trusts, which `allow`ed services still need."""
-    path = folder / "trusted.pem"
+    path = folder / f"trusted-{len(trusted)}.pem"
     if not path.exists():
         _, certificate = _authority(folder)
         _publish(path, b"\n".join([certificate, *(Path(file).read_bytes() for file in trusted)]))

@@ -44,7 +44,7 @@ def _variables() -> Mapping[str, str]:
 
     now = session.current()
     # Without the extra a recording goes on unseen, and its proof then says what is missing.
-    if strands.inside_call.get() or now.is_forked or (now.live and not HAS_EXTRA):
+    if now.is_forked or (now.live and (strands.inside_call.get() or not HAS_EXTRA)):
         return {}
     with _lock, strands.calling():
         _proxy = _proxy or Proxy(now.suite, now.box.parent.parent)

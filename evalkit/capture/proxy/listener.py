@@ -41,7 +41,8 @@ class Proxy:
             from evalkit.capture.proxy import authority
 
             self._onward = getproxies_environment()
-            self.trusted = authority.trusted_files()
+            # A client takes 50 ms to load the system's certificates, and a plain replay needs none of them.
+            self.trusted = authority.trusted_files() if session.current().live or suite.allow else ()
             self.environment |= dict.fromkeys(
                 authority.TRUST_VARIABLES, str(authority.bundle(folder, self.trusted))
             )
