@@ -1,8 +1,9 @@
 """Reading and writing the project's files so that nothing is ever half written."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from io import IncrementalNewlineDecoder
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
@@ -15,10 +16,14 @@ def shown(path: Path) -> str:
     return str(path)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_mb: int | None = None) -> str:
     """UTF-8 with or without a BOM; every kind of line end becomes `\\n`."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with open(path, "rb", buffering=0) as file:  # a text file takes longer to open than a page to read
+            if max_mb and os.fstat(file.fileno()).st_size > max_mb << 20:
+                raise EvalkitError(f"{shown(path)}: the file is larger than {max_mb} MB. Split it up.")
+            text = file.read().decode("utf-8-sig")
+        return IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise EvalkitError(f"{shown(path)}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
@@ -26,13 +31,14 @@ def read_text(path: Path) -> str:
         raise EvalkitError(f"{shown(path)}: cannot read it: {error.strerror}") from None
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: Path, text: str | Iterable[str]) -> None:
     """Replaces the file in one step: a crash leaves the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(text.encode("utf-8", "backslashreplace"))
+            for piece in [text] if isinstance(text, str) else text:
+                file.write(piece.encode("utf-8", "backslashreplace"))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

@@ -31,7 +31,7 @@ class Case:
     @property
     def is_page(self) -> bool:
         """A Markdown golden, as opposed to a pipeline case."""
-        return self.source is not None and self.source.suffix.lower() == ".md"
+        return str(self.source)[-3:].lower() == ".md"
 
 
 @dataclass(frozen=True, slots=True)

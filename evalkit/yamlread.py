@@ -6,8 +6,6 @@ Built straight from libyaml's events, which is several times faster than PyYAML'
 import re
 from typing import Any
 
-import yaml
-
 from evalkit.errors import EvalkitError
 
 MAX_DEPTH = 200
@@ -38,6 +36,8 @@ def load(text: str, source: str, first_line: int = 1, *, by_hand: bool = False) 
 
     In a file written `by_hand`, `<<` merges mappings, and a tag is refused: it would swallow `!word`.
     """
+    import yaml  # 8 ms that a suite of JSON files need not pay
+
     parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     cuts = {found.start() for found in _HASH_WORD.finditer(text)} if by_hand else None
     try:
@@ -62,6 +62,8 @@ def _mend(near: str) -> str:
 
 
 def _build(next_event: Any, source: str, first_line: int, cuts: set[int] | None) -> Any:
+    import yaml
+
     def refuse(problem: str) -> EvalkitError:
         return EvalkitError(f"{source}:{first_line + event.start_mark.line}: {problem}")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from evalkit.api.evaluate import choose, evaluate
 from evalkit.compare import baseline
 from evalkit.compare.baseline import Baseline, Dialect
-from evalkit.compare.equality import same
+from evalkit.compare.equality import identical, same
 from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.grade.audit import require_readable
@@ -46,31 +46,36 @@ def store(
     cases = report.cases if picked is None else picked
     _refuse_faults(cases, declared=report.suites[0].suite.wiki_flags is None)
     alone = path is None or len(report.suites) == 1
-    updates = []
-    for part in report.suites:
-        is_blank = path is not None and path.is_file() and not path.stat().st_size  # as from mktemp
-        old = {} if is_blank else baseline.load(part.suite, path, alone=alone) or {}
-        changes = {
-            case.id: _settled(case, old.get(case.id), part.suite)
-            for case in cases
-            if case.suite == part.suite.name
-        }
-        if not changes:
-            continue
-        if not partial:
-            changes |= dict.fromkeys(old.keys() - changes.keys())
-        _refuse_loss(part, old, partial, path or part.suite.baseline)
-        kept = [result.output for result in {**old, **changes}.values() if result and result.has_output]
-        require_readable(part.suite, part.suite.cases, kept)
-        updates.append((part.suite, changes))
+    updates = [(part.suite, _changes(part, cases, partial, path, alone)) for part in report.suites]
     for suite, changes in updates:
-        baseline.save(suite, changes, path=path, dialect=dialect)
+        if changes:
+            baseline.save(suite, changes, path=path, dialect=dialect)
+
+
+def _changes(
+    part: SuiteReport, cases: Sequence[Comparison], partial: bool, path: Path | None, alone: bool
+) -> dict[str, Result | None]:
+    """The entries to set in one suite's baseline, and as None those to remove."""
+    suite = part.suite
+    is_blank = path is not None and path.is_file() and not path.stat().st_size  # as from mktemp
+    old = {} if is_blank else baseline.load(suite, path, alone=alone) or {}
+    changes = {case.id: _settled(case, old.get(case.id), suite) for case in cases if case.suite == suite.name}
+    if not changes:
+        return changes
+    if not partial:
+        changes |= dict.fromkeys(old.keys() - changes.keys())
+    _refuse_loss(part, old, partial, path or suite.baseline)
+    kept = [result.output for result in {**old, **changes}.values() if result and result.has_output]
+    require_readable(suite, suite.cases, kept)
+    return changes
 
 
 def _settled(case: Comparison, old: Result | None, suite: Suite) -> Result | None:
     """The result to store. Float noise and key order do not rewrite an entry's lines."""
     new = case.result
-    if not (new and old and new.has_output and old.has_output and same(old.output, new.output)):
+    if not (new and old and new.has_output and old.has_output):
+        return new
+    if identical(old.output, new.output) or not same(old.output, new.output):
         return new
     metrics = new.metrics if suite.view else {**new.metrics, "bytes": size(old.output)}
     return replace(new, output=old.output, metrics=metrics)

@@ -79,9 +79,10 @@ def show_report(
     """Writes and prints a report as the flags of `add_reports` ask. `listing` shows every case's metrics."""
     write_report_files(args, report)
     if args.json:
-        from evalkit.report.json_report import render as as_json
+        from evalkit.report.json_report import pieces
 
-        print(as_json(report))
+        sys.stdout.writelines(pieces(report))
+        print()
     else:
         from evalkit.report.style import Style
         from evalkit.report.terminal import render

@@ -10,11 +10,14 @@ A wikieval file is turned into this shape on the way in, and back on the way out
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 from evalkit import files
+from evalkit.compare import layout
+from evalkit.compare.equality import identical
 from evalkit.errors import EvalkitError
 from evalkit.grade.metrics import PLACES
 from evalkit.model import Decision, Json, Result, Status, Suite
@@ -24,10 +27,6 @@ SCHEMA = "evalkit-baseline/1"
 WIKIEVAL = "wikieval-baseline/v1"
 Dialect: TypeAlias = Literal["evalkit", "wikieval"]
 Baseline: TypeAlias = Mapping[str, Result]
-
-
-def _is_number(value: Json) -> bool:
-    return type(value) in (int, float) and abs(value) < 1e300  # and so not NaN
 
 
 def _is_text(value: Json) -> bool:
@@ -40,16 +39,14 @@ def _table_of(is_valid: Callable[[Json], bool]) -> Callable[[Json], bool]:
 
 _FIELDS: dict[str, Callable[[Json], bool]] = {
     "status": get_args(Status).__contains__,
-    "score": _is_number,
+    "score": layout.is_number,
     "decided_by": _is_text,
     "model": _is_text,
-    "metrics": _table_of(_is_number),
-    "calls": _table_of(_is_number),  # engine → how many
+    "metrics": _table_of(layout.is_number),
+    "calls": _table_of(layout.is_number),  # engine → how many
     "sources": _table_of(_is_text),
     "output": lambda _: True,
 }
-_DEEPEST = 24  # spaces of indent; what lies deeper goes on one line
-_line = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def load(suite: Suite, path: Path | None = None, *, alone: bool = True) -> dict[str, Result] | None:
@@ -81,40 +78,39 @@ def save(
     is_own = path == suite.baseline.resolve()
     with files.locked(path):
         file = _File(path, suite) if path.exists() and (is_own or path.stat().st_size) else None
-        entries = dict(file.entries()) if file else {}
+        old = file.entries() if file else {}
+        entries = dict(old)
         for name, result in changes.items():
             if result is None:
                 entries.pop(name, None)
             else:
                 entries[name] = _entry(result)
         entries = dict(sorted(entries.items()))
+        text: str | Iterator[str]
         if file.is_wikieval if file else dialect == "wikieval":
             from evalkit.interop.wikieval import to_wikieval
 
             theirs = to_wikieval({"schema": SCHEMA, "cases": entries}, file.document if file else None, suite)
-            text = json.dumps(theirs, ensure_ascii=False, indent=2)
+            if file and theirs == file.document:
+                return
+            text = json.dumps(theirs, ensure_ascii=False, indent=2) + "\n"
+        elif file and list(old) == list(entries) and all(map(identical, old.values(), entries.values())):
+            return
         elif ("suites" not in file.ours) if file else is_own:
-            text = _layout({"schema": SCHEMA, "cases": entries}, "", 2)
+            text = layout.pieces({"schema": SCHEMA, "cases": entries}, 2)
         else:
             suites = {**(file.ours["suites"] if file else {}), suite.name: entries}
-            text = _layout({"schema": SCHEMA, "suites": dict(sorted(suites.items()))}, "", 3)
-        if not file or file.text != text + "\n":
-            files.write_text(path, text + "\n")
+            text = layout.pieces({"schema": SCHEMA, "suites": dict(sorted(suites.items()))}, 3)
+        files.write_text(path, text)
 
 
 class _File:
     """A baseline file that has been read and found sound."""
 
     def __init__(self, path: Path, suite: Suite) -> None:
-        self.path, self.suite, self.text = path, suite, files.read_text(path)
-        try:
-            self.document = self.ours = json.loads(self.text)
-        except json.JSONDecodeError as error:
-            conflict = self.text.startswith(("<<<<<<<", "=======", ">>>>>>>"), error.pos)
-            problem = "it has a merge conflict" if conflict else f"not valid JSON: {error.msg}"
-            raise self._damaged(problem, error.pos) from None
-        except (RecursionError, ValueError) as error:
-            raise self._damaged(f"not readable JSON: {error}") from None
+        self.path, self.suite = path, suite
+        self._as_written = layout.read(path, SCHEMA)
+        self.document = self.ours = self._as_written or self._parse()
         schema = self.document.get("schema") if isinstance(self.document, dict) else None
         self.is_wikieval = schema == WIKIEVAL
         if self.is_wikieval:
@@ -132,6 +128,20 @@ class _File:
         elif schema != SCHEMA:
             raise self._damaged(f'its "schema" is not {SCHEMA}')
 
+    @cached_property
+    def text(self) -> str:
+        return files.read_text(self.path)
+
+    def _parse(self) -> Json:
+        try:
+            return json.loads(self.text)
+        except json.JSONDecodeError as error:
+            conflict = self.text.startswith(("<<<<<<<", "=======", ">>>>>>>"), error.pos)
+            problem = "it has a merge conflict" if conflict else f"not valid JSON: {error.msg}"
+            raise self._damaged(problem, error.pos) from None
+        except (RecursionError, ValueError) as error:
+            raise self._damaged(f"not readable JSON: {error}") from None
+
     def entries(self) -> dict[str, Json]:
         suites = self.ours.get("suites")
         entries = suites.get(self.suite.name, {}) if isinstance(suites, dict) else self.ours.get("cases")
@@ -142,10 +152,12 @@ class _File:
                 raise self._damaged(f"the entry of {name} holds no result", self._place(name))
             for field, value in entry.items():
                 if field not in _FIELDS or not (value is None or _FIELDS[field](value)):
-                    place = self.text.find(_line(field), self._place(name))
+                    place = self.text.find(layout.line(field), self._place(name))
                     raise self._damaged(f"the entry of {name} has a bad {field!r}", place)
         # A merge can bring in one case twice, and JSON would quietly take the last.
-        heads = re.findall(r'\n    (".*": \{)\n', self.text) if suites is None else []
+        heads = (
+            re.findall(r'\n    (".*": \{)\n', self.text) if suites is None and not self._as_written else []
+        )
         if len(heads) > len(entries):
             head, times = Counter(heads).most_common(1)[0]
             if times > 1:
@@ -153,7 +165,7 @@ class _File:
         return entries
 
     def _place(self, name: str) -> int:
-        places = (self.text.find(f"{before}{_line(name)}:") for before in ("\n    ", ""))
+        places = (self.text.find(f"{before}{layout.line(name)}:") for before in ("\n    ", ""))
         return next((place + 1 for place in places if place >= 0), 0)
 
     def _damaged(self, problem: str, position: int = 0) -> EvalkitError:
@@ -185,22 +197,3 @@ def _entry(result: Result) -> dict[str, Json]:
     entry |= {"metrics": metrics or None, "calls": result.calls, "sources": result.sources}
     entry = {name: value for name, value in entry.items() if value is not None}
     return {**entry, "output": result.output} if result.has_output else entry
-
-
-def _layout(value: Json, indent: str, entry_depth: int) -> str:
-    """JSON with a field or a result on each line, so that git shows and merges it by those."""
-    inner = indent + "  "
-    if isinstance(value, dict) and value and len(indent) < _DEEPEST:
-        lines = [
-            f"{_line(name)}: "
-            + (
-                _line(item)
-                if entry_depth == 0 and name != "output"
-                else _layout(item, inner, entry_depth - 1)
-            )
-            for name, item in value.items()
-        ]
-        return f"{{\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}}}"
-    if isinstance(value, list) and not all(map(_is_number, value)):
-        return f"[\n{inner}" + f",\n{inner}".join(map(_line, value)) + f"\n{indent}]"
-    return _line(value)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from evalkit.compare.equality import identical, same
-from evalkit.grade.ranking import Steps, key_of, key_text, locate
+from evalkit.grade.ranking import Steps, key_of, key_text, key_texts, locate
 from evalkit.model import Diff, FieldChange, Json, Move, Suite
 
 _Found: TypeAlias = tuple[Steps, Literal["changed", "added", "removed"], Json, Json]
@@ -20,7 +20,7 @@ class _Pair(NamedTuple):
 
 def diff_outputs(before: Json, after: Json, suite: Suite) -> Diff:
     """How two outputs differ. The caller drops the `ignore` paths first."""
-    if identical(before, after):
+    if before == after and identical(before, after):  # `==` is too lax, but stops at the first difference
         return Diff()
     (old_steps, old), (steps, new) = locate(before, suite), locate(after, suite)
     if old is None or new is None or old_steps != steps:
@@ -36,7 +36,7 @@ def diff_outputs(before: Json, after: Json, suite: Suite) -> Diff:
             continue
         if source != index:
             moved.append(Move(key, source + 1, index + 1))
-        if not identical(old[source], new[index]):
+        if old[source] != new[index] or not identical(old[source], new[index]):
             pairs.append(_Pair(key, (*steps, "*"), old[source], new[index]))
     pairs.append(_Pair(None, (), _without(before, steps), _without(after, steps)))
     return Diff(
@@ -64,6 +64,8 @@ def _align(old: list[Json], new: list[Json], suite: Suite) -> list[int | None]:
 
     Results without a key pair up by content, and those left over by order.
     """
+    if (keys := key_texts(new, suite)) == key_texts(old, suite) and None not in keys:
+        return list(range(len(new)))
 
     def identity(item: Json) -> str | tuple[str]:
         key = key_of(item, suite)

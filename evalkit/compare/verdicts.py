@@ -32,6 +32,8 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
     untouched = False
     if stored and stored.has_output and now.has_output:
         if untouched := identical(stored.output, now.output):
+            if not isinstance(now.output, str):  # one copy in memory
+                now = replace(now, output=stored.output)
             before = _sharing(stored, now, suite)
         else:
             before = grader.regrade(case, stored)
@@ -82,7 +84,7 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
         failed,
         (*faults, *broken, *lost, *fell, *rose, *other),
         case,
-        run if run.output is now.output else replace(run, output=now.output),  # one copy in memory
+        run if run.output is now.output else replace(run, output=now.output),
         now,
         before,
         changes,

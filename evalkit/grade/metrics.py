@@ -52,7 +52,8 @@ def _grades(keys: Sequence[str | None], labels: Mapping[str, int]) -> list[int]:
 
 
 def expects_ranking(case: Case, suite: Suite) -> bool:
-    return bool(suite.results or suite.key or case.relevant or {"min_kept", "max_kept"} & case.limit.keys())
+    counts = "min_kept" in case.limit or "max_kept" in case.limit
+    return bool(suite.results or suite.key or case.relevant or counts)
 
 
 class Metrics:

@@ -1,5 +1,6 @@
 """Searching with Python's own `re`, under a time limit."""
 
+import math
 import re
 import warnings
 from collections.abc import Callable
@@ -10,6 +11,7 @@ SECONDS = 2.0
 _SAFE_STEPS = 50_000_000  # a small part of the limit, even on a slow machine
 # A repeated group, a back-reference, or verbose mode, which can hide either.
 _UNBOUNDED = re.compile(r"\)[*+{]|\\[1-9]|\(\?P=|\(\?[a-zA-Z-]*x")
+_COUNTED = re.compile(r"\{(?:[0-9]*,)?([0-9]{1,2})\}")
 
 
 def searcher(pattern: str, helper: Helper) -> Callable[[str], bool]:
@@ -30,12 +32,16 @@ def searcher(pattern: str, helper: Helper) -> Callable[[str], bool]:
 
 
 def _longest_safe_text(pattern: str) -> float:
-    """The search's start and each repeat can end at any character; each `?` and `|` doubles the ways."""
+    """The search's start and each repeat can end at any character; each `?` and `|` doubles the ways.
+
+    A counted repeat, such as `{2,4}`, multiplies the work by at most its count plus one.
+    """
+    counts = [int(most) + 1 for most in _COUNTED.findall(pattern)]
     forks = pattern.count("?") + pattern.count("|")
-    if forks > 30 or _UNBOUNDED.search(pattern):
+    if forks + len(counts) > 30 or _UNBOUNDED.search(pattern):
         return 0
-    repeats = 1 + sum(map(pattern.count, "*+{"))
-    return float((_SAFE_STEPS / (len(pattern) << forks)) ** (1 / repeats)) - 1
+    repeats = 1 + sum(map(pattern.count, "*+{")) - len(counts)
+    return float((_SAFE_STEPS / (len(pattern) * math.prod(counts) << forks)) ** (1 / repeats)) - 1
 
 
 def _search(pattern: str, text: str) -> bool:

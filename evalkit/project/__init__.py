@@ -9,7 +9,6 @@ from evalkit.files import shown
 from evalkit.model import Case, Suite
 from evalkit.project import settings
 from evalkit.project.cases import load_cases
-from evalkit.project.qrels import with_labels
 from evalkit.project.wording import brief, suggest
 
 
@@ -26,7 +25,11 @@ def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suit
         cases = load_cases(suite.goldens, suite.measures)
         if suite.outputs is None:
             _require_inputs(cases)
-        suites.append(replace(suite, cases=with_labels(cases, qrels) if qrels else cases))
+        if qrels:
+            from evalkit.project.qrels import with_labels
+
+            cases = with_labels(cases, qrels)
+        suites.append(replace(suite, cases=cases))
     return suites
 
 

@@ -1,10 +1,10 @@
 """A file of bounded size as text, and JSON that every reader would take the same way."""
 
+import gc
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,7 @@ TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
 def read_text(path: Path, max_mb: int = MAX_FILE_MB) -> str:
-    with suppress(OSError):  # reading will say what is wrong
-        if path.stat().st_size > max_mb << 20:
-            raise EvalkitError(f"{files.shown(path)}: the file is larger than {max_mb} MB. Split it up.")
-    return files.read_text(path)
+    return files.read_text(path, max_mb)
 
 
 def error_at(path: Path, line: int, problem: object) -> EvalkitError:
@@ -60,11 +57,10 @@ def parse_json(text: str, path: Path, line: int = 1) -> Json:
 
 def too_deep(value: Json) -> bool:
     level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        if not (level := [each for each in level if type(each) is dict or type(each) is list]):
+    for _ in range(MAX_DEPTH):
+        if not (level := gc.get_referents(*level)):  # the next level down, gathered in C
             return False
-        level = [item for each in level for item in (each.values() if type(each) is dict else each)]
-    return True
+    return any(isinstance(each, dict | list) for each in level)
 
 
 class _Repeated(Exception):

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from evalkit.compare.words import diff_words
 from evalkit.grade.ranking import key_text
 from evalkit.model import Comparison, FieldChange, Json, Run, Suite
 from evalkit.report import outline
@@ -65,6 +64,8 @@ class Detail:
         return clip(as_json(value), self.width)
 
     def _words(self, before: str, after: str) -> str:
+        from evalkit.compare.words import diff_words  # which a green run does not need
+
         spans = diff_words(before, after)
         parts, room = [], 4 * self.width
         for index, (mark, text) in enumerate(spans):

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import get_args
 
@@ -11,33 +11,38 @@ from evalkit.compare.diff import diff_values
 from evalkit.model import Comparison, FieldChange, Finding, Json, Note, Report, SuiteReport
 
 SCHEMA = "evalkit-report/1"
+_strict = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 _NOTES = get_args(Note)
 _RAW_CONTROLS = re.compile("[\x7f-\x9f\ud800-\udfff]")  # `json` escapes only the controls below these
 
 
 def render(report: Report) -> str:
-    return dumps(document(report))
+    return "".join(pieces(report))
+
+
+def pieces(report: Report) -> Iterator[str]:
+    """The text, a case at a time: all of it at once would take several times the report's memory."""
+    head = {
+        "schema": SCHEMA,
+        "ok": report.ok,
+        **({"shard": report.shard} if report.shard else {}),
+        "suites": {part.suite.name: _suite(part) for part in report.suites},
+    }
+    yield dumps(head)[:-1] + ', "cases": ['
+    for number, case in enumerate(report.cases):
+        yield (", " if number else "") + dumps(_case(case))
+    yield "]}"
 
 
 def dumps(value: Json) -> str:
     """Strict JSON, which has no NaN or Infinity: they become those words, as strings."""
     try:
-        text = json.dumps(value, ensure_ascii=False, allow_nan=False, check_circular=False)
+        text = _strict(value)
     except ValueError:
         text = json.dumps(_finite(value), ensure_ascii=False)
     if text.isascii() and "\x7f" not in text:
         return text
     return _RAW_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
-
-
-def document(report: Report) -> dict[str, Json]:
-    return {
-        "schema": SCHEMA,
-        "ok": report.ok,
-        **({"shard": report.shard} if report.shard else {}),
-        "suites": {part.suite.name: _suite(part) for part in report.suites},
-        "cases": [_case(case) for case in report.cases],
-    }
 
 
 def _suite(part: SuiteReport) -> dict[str, Json]:

@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.graded import ranking, suite_of
 
-from evalkit.compare import baseline
+from evalkit.compare import baseline, layout
 from evalkit.compare.equality import identical
 from evalkit.errors import EvalkitError
 from evalkit.model import Decision, Result
@@ -125,3 +126,23 @@ def test_damage_is_named_and_never_overwritten(suite, damage, message):
         with pytest.raises(EvalkitError, match=f"baseline.json{message}"):
             use()
     assert suite.baseline.read_text() == text
+
+
+def test_reading_in_pieces_gives_what_json_would_or_gives_way(suite, monkeypatch):
+    outputs = {f"c{n}": {**ranking("ab中"), "deep": {"a": {"b": n}}, "text": "\n    },"} for n in range(6)}
+    baseline.save(suite, results(**outputs))
+    lines = suite.baseline.read_text(encoding="utf-8").splitlines(keepends=True)
+    chance, read = random.Random(0), 0
+    for attempt in range(600):
+        monkeypatch.setattr(layout, "_BLOCK", chance.choice([1, 50, 700, 10**6]))
+        edited, (start, end) = list(lines), sorted(chance.choices(range(len(lines) + 1), k=2))
+        if attempt >= 20:  # as a bad merge would: some lines are lost, or come twice
+            edited[start:end] = edited[start:end] * chance.choice([0, 2])
+        suite.baseline.write_bytes("".join(edited).encode())
+        if document := layout.read(suite.baseline, baseline.SCHEMA):
+            read += 1
+            assert identical(document, json.loads("".join(edited)))
+            assert len(document["cases"]) == sum(line.startswith('    "') for line in edited)
+        else:
+            assert edited != lines
+    assert 40 < read < 500

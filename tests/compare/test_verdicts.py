@@ -125,10 +125,10 @@ def test_scores_compare_within_one_tier_and_model_and_absent_parts_not_at_all(ti
     assert case.verdict == verdict
 
 
-def test_a_score_that_can_no_longer_be_had_fails_its_limit_and_the_gate():
+def test_a_score_that_can_no_longer_be_had_fails_its_limit_but_loses_no_pass():
     page = replace(PAGE, asserts=(), rubric="kind")
     stored = {"q": Result("q", metrics={"score": 0.5}, decision=Decision("fail", 0.5, "tier3-judge"))}
-    assert assess(suite_of(page), [page], [Run("q", "x")], stored).cases[0].verdict == "regressed"
+    assert assess(suite_of(page), [page], [Run("q", "x")], stored).cases[0].verdict == "changed"
     assert one(replace(page, limit={"min_score": 0.1}), "x", "x").broken_limits
 
 

@@ -141,7 +141,13 @@ def test_suites_and_cases_are_picked_by_name(project):
 
 
 def test_the_schema_the_suite_and_the_manual_have_the_same_keys():
-    fields = {field.name for field in dataclasses.fields(Suite)} - {"name", "root", "cases", "cascade"}
+    fields = {field.name for field in dataclasses.fields(Suite)} - {
+        "name",
+        "root",
+        "cases",
+        "cascade",
+        "wiki_flags",
+    }
     assert set(KEYS) == fields | {"qrels", "verified", "judge", "embedding"}
     manual = (REPOSITORY / "docs/settings.md").read_text(encoding="utf-8")
     assert [key for key in KEYS if f"`{key}`" not in manual] == []

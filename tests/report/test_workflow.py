@@ -7,7 +7,8 @@ from support.project import REPOSITORY
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="there is no actionlint on PATH")
-def test_the_documented_workflow_passes_actionlint():
+def test_the_documented_workflows_pass_actionlint():
     page = (REPOSITORY / "docs" / "ci.md").read_text(encoding="utf-8")
-    (workflow,) = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
-    subprocess.run(["actionlint", "-"], input=workflow, encoding="utf-8", check=True)
+    single, matrix = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    for workflow in (single, matrix):
+        subprocess.run(["actionlint", "-"], input=workflow, encoding="utf-8", check=True)

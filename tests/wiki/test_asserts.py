@@ -160,13 +160,16 @@ def test_what_never_ends_is_stopped_on_any_thread(root, monkeypatch):
         "not-regex:(?x)(a+) +$",
         "regex:a*a*a*a*a*a*a*a*a*a*b",
         "regex:" + "a?" * 60 + "a" * 60 + "b",
+        "regex:" + "a{0,9}" * 12 + "b",
         'not-json-schema:{"pattern": "(a+)+$"}',
         "python:checks:hangs",
     )
     asserts = Asserts(suite_at(root, python_path=("src",), timeout=0.1))
     with ThreadPoolExecutor() as pool:
         checks = pool.submit(asserts.check, Case("c", asserts=endless), f'"{"a" * 60}!"').result()
-    assert [(check.passed, check.why) for check in checks] == [(False, "ran for more than 0.1 s")] * 6
+    assert [(check.passed, check.why) for check in checks] == [(False, "ran for more than 0.1 s")] * len(
+        endless
+    )
 
 
 def test_a_remote_reference_is_never_fetched(apply):
