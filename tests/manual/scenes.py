@@ -1,0 +1,177 @@
+"""What a reader of each page has at hand. A scene sets that up, yields, and then checks what was done."""
+
+import json
+import os
+import shlex
+import shutil
+import site
+import subprocess
+import sys
+import sysconfig
+from contextlib import contextmanager
+
+import pytest
+from interop.foreign import URL, interaction, vcr
+from interop.test_replay_eval import SEARCH, case, golden
+from manual.pages import PAGES
+from scale.test_cluster import WORKERS
+from support.examples import copy_examples
+from support.project import REPOSITORY
+from support.server import Server
+
+SCENES = {}
+
+
+def scene(*places):
+    """A place is a page, or `page#anchor` for a section that starts from somewhere else."""
+
+    def register(function):
+        SCENES.update(dict.fromkeys(places, contextmanager(function)))
+        return function
+
+    return register
+
+
+def copy(project, *names):
+    for name in names:
+        source, target = REPOSITORY / name, project.root / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, target)
+
+
+def add_makefile(project):
+    """With the tests' own environment standing in for the .venv that make would install."""
+    copy(project, "Makefile", "pyproject.toml", "requirements-dev.lock", "benchmarks/requirements.txt")
+    project.write(".venv/bin/python", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n').chmod(0o755)
+    for stamp in "pyvenv.cfg", ".gate", ".dev":
+        project.write(f".venv/{stamp}", "")
+
+
+def add_search(project, server):
+    code = f"import requests\nrun = lambda query: requests.get({server.url!r}, {{'q': query}}).json()\n"
+    project.write("myapp/search.py", code)
+
+
+def search_engine():
+    return Server({"/": lambda request: [{"id": word} for word in request.query["q"].split()]})
+
+
+@scene("README.md", "ablate.md", "gate.md", "judge.md", "pytest.md", "python.md", "reports.md", "wiki.md")
+def a_clone(project, monkeypatch):
+    copy(project, "evalkit.toml", "examples", "goldens", "cassettes")
+    add_makefile(project)
+    yield
+
+
+@scene("scale.md")
+def the_metasearch(project, monkeypatch):
+    copy(project, "examples", "goldens/metasearch", "cassettes/metasearch")
+    settings = (REPOSITORY / "evalkit.toml").read_text(encoding="utf-8")
+    project.write("evalkit.toml", settings.partition("[suites.rag_agent]")[0])
+    yield
+
+
+@scene("scale.md#a-dask-cluster")
+def a_cluster_on_loopback(project, monkeypatch):
+    pytest.importorskip("distributed")
+    script = project.root.with_name("workers.py")
+    script.write_text(WORKERS)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, script], cwd=script.parent, **pipes) as cluster:
+        monkeypatch.setenv("SCHEDULER", cluster.stdout.readline().split()[0])
+        yield from the_metasearch(project, monkeypatch)
+
+
+@scene("review.md")
+def a_clone_with_an_edited_cassette(project, monkeypatch):
+    copy(project, "evalkit.toml", "examples", "goldens", "cassettes", ".gitignore")
+    project.write(".gitattributes", "cassettes/**/*.yaml diff=evalkit\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    for command in "init", "add .", "-c user.name=test -c user.email=test@example.com commit -m Start":
+        subprocess.run(["git", *command.split()], cwd=project.root, check=True, capture_output=True)
+    project.edit("cassettes/metasearch/keep-tea.yaml", "200 OK", "200 Fine")
+    yield
+    shown = subprocess.check_output(["git", "diff"], cwd=project.root, encoding="utf-8")
+    assert shown.startswith("changed cassettes/metasearch/keep-tea.yaml")
+
+
+@scene("examples.md")
+def the_examples_on_free_ports_and_a_tiny_collection(project, monkeypatch):
+    copy_examples(project.root, monkeypatch)
+    add_makefile(project)
+    project.write("tiny/docs.jsonl", json.dumps({"id": "1", "title": "Wings", "text": "Lift of a wing"}))
+    project.write("tiny/queries.jsonl", json.dumps({"id": "1", "input": "wing lift"}))
+    project.write("tiny/qrels.txt", "1 0 1 3\n")
+    monkeypatch.setenv("CRANFIELD", "tiny")
+    yield
+    assert "Lift of a wing" in project.read("scratch/cranfield/cassettes/cranfield/1.yaml")
+
+
+@scene("development.md")
+def a_makefile(project, monkeypatch):
+    add_makefile(project)
+    yield
+
+
+@scene("README.md#use-it")
+def a_program_and_an_environment_of_its_own(project, monkeypatch):
+    """The dependencies are there already; tests/install starts from nothing."""
+    copy(project, "pyproject.toml", "README.md", "evalkit")
+    clone = project.root.rename(project.root.with_name("evalkit"))
+    venv = clone.with_name("venv")
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    packages = sysconfig.get_path("purelib", vars={"base": venv})
+    (venv / packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    monkeypatch.setenv("PATH", str(venv / "bin"), prepend=os.pathsep)
+    with search_engine() as server:
+        add_search(project, server)
+        yield
+    assert (venv / packages / "evalkit").is_dir()
+    assert "rank-fusion" in project.read("goldens/search/baseline.json")
+    assert (project.root / "report.html").exists()
+
+
+@scene("settings.md")
+def a_program(project, monkeypatch):
+    project.write("myapp/search.py", "def run(query):\n    return [query]\n")
+    yield
+    for name in "evalkit.toml", "goldens/search/cases.yaml", "Makefile", ".gitattributes", "goldens/.schemas":
+        assert (project.root / name).exists()
+
+
+@scene("record.md")
+def a_suite_with_a_live_engine(project, monkeypatch):
+    with search_engine() as server:
+        add_search(project, server)
+        settings = f'[suites.search]\ntarget = "myapp.search:run"\nengines.wiki = "{server.url}"\n'
+        project.write("evalkit.toml", settings)
+        project.write("goldens/search/cases.yaml", "- green tea\n")
+        yield
+    assert "a+new+query" in project.read("cassettes/search/a-new-query.yaml")
+
+
+@scene("import-export.md", "from-vcrpy.md")
+def a_vcrpy_cassette(project, monkeypatch):
+    project.write("evalkit.toml", '[suites.search]\ntarget = "app:run"\nqrels = "labels.txt"\n')
+    project.write("labels.txt", "tea 0 b 1\n")
+    project.write("app.py", f"import requests\nrun = lambda query: requests.get({URL!r}).json()\n")
+    project.write("tests/cassettes/tea.yaml", vcr(interaction(body={"string": '["a", "b"]'})))
+    yield
+    assert project.cases("replay")["tea"]["output"] == ["a", "b"]
+
+
+@scene("from-replay-eval.md")
+def a_replay_eval_project(project, monkeypatch):
+    project.write("evalkit.toml", *PAGES["from-replay-eval.md"].written_in("toml"))
+    project.write("scripts/search.py", SEARCH)
+    project.write("scripts/pipeline.py", "from search import run\n")
+    project.write("scripts/route.py", "def route_query(query):\n    return {}\n")
+    project.write("tests/golden/pipeline_golden.json", golden(case(limit={"min_kept": 2})))
+    yield
+    assert '"url": "b"' in project.read("goldens/search/baseline.json")
+
+
+@scene("from-wikieval.md")
+def goldens_and_no_settings(project, monkeypatch):
+    copy(project, "goldens/wiki")
+    yield
