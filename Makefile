@@ -5,7 +5,6 @@ PYTHON ?= python3
 VENV ?= .venv
 CRANFIELD ?= ../shared/data/cranfield
 SCRATCH ?= scratch/cranfield
-UV ?= uv
 # Named, so that a machine's own CPU build can be taken in place of several gigabytes of CUDA.
 TORCH ?= torch==2.13.0
 
@@ -14,8 +13,9 @@ EVALKIT = "$(BIN)/python" -m evalkit
 LOCK = requirements-dev.lock
 INSTALL = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: check record replay accept test test-models cranfield bench lock
+.PHONY: check record replay accept lint test test-large test-models cranfield bench lock
 .NOTPARALLEL:
+unexport PYTHONDONTWRITEBYTECODE
 
 check: $(VENV)/.gate
 	$(EVALKIT) lint
@@ -27,12 +27,17 @@ record: $(VENV)/.gate
 replay accept: $(VENV)/.gate
 	$(EVALKIT) $@ $(ARGS)
 
-test: $(VENV)/.dev
+lint: $(VENV)/.dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy" --strict
-	"$(BIN)/pytest" -q -n auto --dist loadgroup $(ARGS)
+
+test: lint
+	"$(BIN)/pytest" -q -rfEs -n auto --dist loadgroup --no-loadscope-reorder -m "not models and not large" $(ARGS)
 	$(MAKE) --no-print-directory check ARGS=
+
+test-large: $(VENV)/.dev
+	"$(BIN)/pytest" -m large $(ARGS)
 
 # Also needs llama.cpp: `llama-server` on PATH, or its path in LLAMA_SERVER.
 test-models: .venv-models/.models
@@ -52,8 +57,8 @@ bench: .venv-bench/.bench
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 
 # Keeps the locked versions where it can; ARGS=--upgrade moves them all.
-lock:
-	$(UV) pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
+lock: $(VENV)/bin/uv
+	"$(BIN)/uv" pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
 		--extra dev pyproject.toml --output-file $(LOCK) $(ARGS)
 
 %/pyvenv.cfg:
@@ -65,8 +70,12 @@ $(VENV)/.gate: pyproject.toml $(LOCK) | $(VENV)/pyvenv.cfg
 	"$(BIN)/python" $(INSTALL) --constraint $(LOCK) --editable . openai
 	@touch $@
 
-$(VENV)/.dev: pyproject.toml $(LOCK) | $(VENV)/pyvenv.cfg
-	"$(BIN)/python" $(INSTALL) --requirement $(LOCK) --editable ".[dev]"
+$(VENV)/bin/uv: | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" $(INSTALL) --constraint $(LOCK) uv
+
+# uv takes seconds over these where pip takes a minute.
+$(VENV)/.dev: pyproject.toml $(LOCK) | $(VENV)/bin/uv
+	"$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --requirement $(LOCK) --editable ".[dev]"
 	@touch $@ $(VENV)/.gate
 
 .venv-models/.models: pyproject.toml $(LOCK) | .venv-models/pyvenv.cfg

@@ -21,7 +21,7 @@ from support.project import REPOSITORY, Project
 from support.server import Server
 
 # Many outcomes only wait for a time-out, while each job on the SDKs pays for their import.
-JOBS = {"outcomes": 6, "sdks": 2, "startup": 2}
+JOBS = {"outcomes": 6, "sdks": 1, "startup": 2}
 
 
 def group(suite):
@@ -77,7 +77,7 @@ def three_ways(root, suite, pairs):
             "AWS_EC2_METADATA_DISABLED": "true",
         }
         # Forks would share the connections that `startup` opens at import.
-        plain = run("plain", "plain.py", suite, 1 if suite == "startup" else JOBS[suite])
+        plain = run("plain", "plain.py", suite, 1 if suite == "startup" else 6)
         assert plain.returncode == 0, plain.stderr
         record = run("record", "-m", "evalkit", "record", "-j", JOBS[suite])
         for server in (http, https, stranger):
