@@ -1,5 +1,6 @@
 """Replays cases on a Dask cluster: each task unpacks the project, and runs a batch on the local executor."""
 
+import logging
 import pickle
 import tempfile
 import time
@@ -28,12 +29,19 @@ _MOST_BYTES = 32 * 2**20
 def cluster_runs(
     suite: Suite, cases: Sequence[Case], execution: Execution, fault: tuple[str, Fault] | None
 ) -> Iterator[Run]:
-    if not (address := execution.scheduler):  # as from an unset shell variable
-        raise EvalkitError("--scheduler is empty. Give an address such as tcp://HOST:8786.")
     try:
         import distributed
+        from distributed.comm.addressing import get_address_host_port, normalize_address
     except ImportError:
         raise EvalkitError("--scheduler needs Dask. Run: pip install 'evalkit-replay[dask]'") from None
+    address = execution.scheduler or ""
+    try:  # given none, Dask would start a cluster; given a bad one, it would wait for a minute
+        get_address_host_port(normalize_address(address))
+    except (NotImplementedError, ValueError):
+        raise EvalkitError(f"--scheduler takes an address such as tcp://HOST:8786, not {address!r}") from None
+    logging.getLogger("distributed.client").setLevel(
+        logging.CRITICAL
+    )  # it logs a traceback of what it raises
     customs = Customs(suite)
     parcel = pickle.dumps(pack(suite, customs))
     try:

@@ -34,6 +34,7 @@ APP = """
                 pass
         return rank(query, results)
 """
+needs_dask = pytest.mark.skipif(not find_spec("distributed"), reason="needs the dask extra")
 KEY = "k9Qz7Lm2Xw4Rt8Vb"
 WORKERS = """
 import sys
@@ -56,7 +57,7 @@ def parcel_of(project):
     return pack(suite, Customs(suite))
 
 
-@pytest.mark.skipif(not find_spec("distributed"), reason="needs the dask extra")
+@needs_dask
 def test_a_cluster_gives_the_local_report_though_a_worker_is_killed(project, tmp_path):
     project.write("lib/ranker.py", "def rank(query, results):\n    return results\n")
     cases = [{"id": f"q{n}", "input": f"q{n}", "relevant": {"a": 3}} for n in range(6)]
@@ -98,10 +99,12 @@ def test_a_cluster_gives_the_local_report_though_a_worker_is_killed(project, tmp
             evalkit.check(cases=["q3"], root=project.root, execution=Execution(scheduler=address))
 
 
-def test_an_empty_address_is_no_local_run(project):
+@needs_dask
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "tcp://127.0.0.1:port", "ftp://127.0.0.1:1"])
+def test_what_is_no_address(project, address):
     project.pipeline("def run(query):\n    return query\n")
-    project.write("goldens/s/baseline.json", '{"schema": "evalkit-baseline/1", "cases": {}}')
-    assert "--scheduler is empty" in project.evalkit("check", "--scheduler", "", status=1).stderr
+    with pytest.raises(EvalkitError, match="takes an address"):
+        evalkit.replay(root=project.root, execution=Execution(scheduler=address))
 
 
 def test_what_travels(project, monkeypatch):
