@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.redact import Redactor
-from evalkit.cassette.secrets import PLACEHOLDER
+from evalkit.cassette.secrets import PLACEHOLDER, name_in
 from evalkit.model import Suite
 
 # Keys that say what they are. `not_secrets` takes these names too. Each starts with a literal, for speed.
@@ -67,4 +67,4 @@ def _is_random(value: str) -> bool:
 
 
 def _name(stand_in: str) -> str:
-    return stand_in.removeprefix("__SECRET_").removesuffix("__").partition(".")[0]
+    return name_in(stand_in).partition(".")[0]

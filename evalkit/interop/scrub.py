@@ -14,7 +14,7 @@ from evalkit.interop.foreign import Gap, Tape
 from evalkit.model import Suite
 
 # A parameter that may or may not be a key is stored with a checksum, which no stand-in has.
-_UNSURE = re.compile(r"(?:^|[?&])([\w.-]{2,64})=__SECRET_\w+\.[0-9a-f]{4}__")
+_UNSURE = re.compile(r"(?:^|[?&])([\w.-]{2,64})=[\w-]*__SECRET_\w+\.[0-9a-f]{4}__")
 
 
 @dataclass(frozen=True, slots=True)
