@@ -29,9 +29,11 @@ class Revision:
 
     def __init__(self, folder: Path, name: str) -> None:
         self.name = name
-        self.top = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").rstrip(b"\r\n"))).resolve()
+        self.top = Path(
+            os.fsdecode(run_git(folder, "rev-parse", "--show-toplevel").rstrip(b"\r\n"))
+        ).resolve()
         try:
-            found = _git(self.top, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+            found = run_git(self.top, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
         except EvalkitError:
             raise EvalkitError(
                 f"git has no revision {name!r} in {self.top}. Name a commit, a branch or a tag; "
@@ -63,20 +65,20 @@ class Revision:
             prefix = f"--prefix={(into / repository.relative_to(self.top)).as_posix()}/"
             with tempfile.TemporaryDirectory(prefix="evalkit-") as scratch:
                 index, given = Path(scratch, "index"), b"".join(lines)
-                _git(
+                run_git(
                     repository, *_PLAIN_INDEX, "update-index", "-z", "--index-info", index=index, given=given
                 )
-                _git(repository, *_PLAIN_INDEX, "checkout-index", "--all", prefix, index=index)
+                run_git(repository, *_PLAIN_INDEX, "checkout-index", "--all", prefix, index=index)
 
     def ignored(self) -> Iterator[Path]:
         """The working tree's files and whole folders that git ignores."""
         for repository in {self.top, *(blob.repository for blob in self.files.values())}:
-            listing = _git(repository, "status", "-z", "--porcelain", "--ignored=matching", "-unormal")
+            listing = run_git(repository, "status", "-z", "--porcelain", "--ignored=matching", "-unormal")
             yield from (repository / os.fsdecode(e[3:]) for e in listing.split(b"\0") if e.startswith(b"!! "))
 
 
 def _blobs(repository: Path, commit: str) -> Iterator[tuple[Path, _Blob]]:
-    for entry in filter(None, _git(repository, "ls-tree", "-r", "-z", commit).split(b"\0")):
+    for entry in filter(None, run_git(repository, "ls-tree", "-r", "-z", commit).split(b"\0")):
         head, _, name = entry.partition(b"\t")
         _, kind, id_ = head.decode().split()
         path = repository / os.fsdecode(name)
@@ -86,7 +88,7 @@ def _blobs(repository: Path, commit: str) -> Iterator[tuple[Path, _Blob]]:
             yield from _blobs(path, id_)
 
 
-def _git(folder: Path, *args: str, index: Path | None = None, given: bytes = b"") -> bytes:
+def run_git(folder: Path, *args: str, index: Path | None = None, given: bytes = b"") -> bytes:
     environment = {name: value for name, value in os.environ.items() if name not in _PLACING}
     if index:
         environment["GIT_INDEX_FILE"] = str(index)

@@ -276,6 +276,7 @@ class SuiteReport:
     recorded: tuple[str, str] | None = None  # the dates of the oldest and the newest cassette
     warnings: tuple[str, ...] = ()  # of what is likely a mistake
     remarks: tuple[str, ...] = ()  # on what may be one
+    revision: str | None = None  # the git revision that stood in for the baseline, if one did
 
     @property
     def ok(self) -> bool:

@@ -47,6 +47,8 @@ def load(text: str, source: str, first_line: int = 1, *, by_hand: bool = False) 
         line, problem = (mark.line if mark else 0), error.problem
     except yaml.reader.ReaderError as error:
         line, problem = text.encode().count(b"\n", 0, error.position), error.reason
+    except UnicodeDecodeError:
+        line, problem = text.count("\n", 0, max(text.find("%"), 0)), "a tag's % escapes are not UTF-8"
     mend = _mend("".join(text.split("\n")[max(line - 1, 0) : line + 1])) if by_hand else ""
     raise EvalkitError(f"{source}:{first_line + line}: not valid YAML: {problem}{mend}")
 

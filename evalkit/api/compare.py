@@ -78,7 +78,12 @@ def _compare(
         (warnings if is_code(shared[0]) else remarks).append(
             f"Both sides used today's {names}, which git ignores."
         )
-    return replace(report, warnings=(*report.warnings, *warnings), remarks=(*remarks, *report.remarks))
+    return replace(
+        report,
+        warnings=(*report.warnings, *warnings),
+        remarks=(*remarks, *report.remarks),
+        revision=past.revision.name,
+    )
 
 
 def _with_past(now: Run, then: Run, past: Past) -> Run:

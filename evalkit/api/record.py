@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from evalkit import project
+from evalkit import project, runner
 from evalkit.capture.mode import Mode
 from evalkit.cassette import store
 from evalkit.errors import EvalkitError
@@ -14,6 +14,7 @@ from evalkit.project.cases import add_cases
 from evalkit.project.wording import suggest
 from evalkit.runner import pool
 from evalkit.runner.recording import Recorded, record_case
+from evalkit.runner.throttle import Throttle
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,8 @@ def record(
     mode = Mode(live=True, reuse=missing or bool(engines), refresh=tuple(engines))
     done: list[Recorded] = []
     for suite, chosen in selected:
-        work = partial(record_case, mode=mode, force=force)
+        suite, execution = runner.isolated(suite, execution)
+        work = partial(record_case, mode=mode, force=force, throttle=Throttle(suite.engine_concurrency))
         by_id = {each.live.case: each for each in pool.each(work, chosen, suite, execution, "recording")}
         done += [by_id[case.id] for case in chosen]
     return Recordings(tuple(suite for suite, _ in selected), tuple(done))

@@ -11,7 +11,9 @@ from evalkit.model import Suite
 
 # A library → what adapts it. Each is patched only if the target imports it.
 _ADAPTERS = {
+    "ssl": "certificates",
     "http.client": "clients.connections",
+    "requests": "clients.requests",
     "httpx": "clients.httpx",
     "httpx2": "clients.httpx",
     "aiohttp": "clients.aiohttp",
@@ -23,7 +25,7 @@ _ADAPTERS = {
 
 def install(suite: Suite, live: bool) -> None:
     """Call this before the target is imported."""
-    from evalkit.capture import chance, environment, functions, guard, strands
+    from evalkit.capture import chance, environment, guard, strands, swapping
     from evalkit.capture.imports import when_imported, write_no_bytecode_under
     from evalkit.capture.proxy import children
     from evalkit.capture.time import patches
@@ -35,7 +37,7 @@ def install(suite: Suite, live: bool) -> None:
         module.install()
     for library, adapter in _ADAPTERS.items():
         when_imported(library, partial(_adapt, adapter))
-    functions.install(suite.functions)
+    swapping.install(suite.functions)
 
 
 def _adapt(adapter: str, library: ModuleType) -> None:

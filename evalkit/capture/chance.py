@@ -62,7 +62,7 @@ def _patch_uuid(uuid: Any) -> None:
         global _drew_uuid
         if strands.inside_call.get():
             return original()
-        if imports.under_way and not imports.is_of_the_project(sys._getframe()):
+        if imports.importer(sys._getframe()) == "library":
             return uuid.UUID(int=_library_draws.getrandbits(128), version=4)
         _drew_uuid = True
         strand = strands.current.get()  # one sequence each, so thread timing does not swap them

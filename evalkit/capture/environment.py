@@ -1,10 +1,13 @@
 """Secret variables: which ones the target reads while recording, and their stand-ins at replay."""
 
 import os
+from contextvars import ContextVar
 from typing import Any
 
 from evalkit.capture import session
 from evalkit.capture.imports import when_imported, wrap
+
+_searching = ContextVar("searching", default=False)
 
 
 def install() -> None:
@@ -13,7 +16,7 @@ def install() -> None:
 
     def getitem(self: Any, name: Any) -> Any:
         value = get(self, name)
-        if session.active and self is os.environ:
+        if session.active and self is os.environ and not _searching.get():
             session.active.read_variable(name, value)
         return value
 
@@ -22,8 +25,26 @@ def install() -> None:
             session.active.redactor.variable(name, value)
         put(self, name, value)
 
-    environ.__getitem__, environ.__setitem__ = getitem, setitem  # type: ignore[method-assign]
+    environ.__setitem__ = setitem  # type: ignore[method-assign]
+    if session.current().live:
+        environ.__getitem__ = getitem  # type: ignore[method-assign]
+    when_imported("urllib.request", _patch_proxy_search)
     when_imported("dotenv.main", _patch_dotenv)
+
+
+def _patch_proxy_search(module: Any) -> None:
+    """Every client has it look through the whole environment, which is no reading of each secret."""
+
+    @wrap(module, "getproxies_environment")
+    def search(original: Any) -> Any:
+        token = _searching.set(True)
+        try:
+            return original()
+        finally:
+            _searching.reset(token)
+
+    if module.getproxies.__name__ == "getproxies_environment":
+        module.getproxies = module.getproxies_environment
 
 
 def _patch_dotenv(module: Any) -> None:

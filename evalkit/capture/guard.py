@@ -33,6 +33,11 @@ def install() -> None:
         if own.family in (socket.AF_INET, socket.AF_INET6):
             allowed.listening.add(own)
 
+    @wrap(socket, "socketpair")
+    def socketpair(original: Any, *args: Any, **kwargs: Any) -> Any:
+        with clock.unaffected():  # on Windows a pair is a connection to ourselves
+            return original(*args, **kwargs)
+
     if not session.current().live:
         sys.addaudithook(_audit)  # catches `_socket`, and functions that were imported before the patches
 
@@ -62,7 +67,9 @@ def _check(address: Any) -> None:
 
 
 def _block(address: str, why: str) -> None:
-    session.current().escaped(address, why)
+    now = session.current()
+    if now.is_forked or not strands.inside_call.get():  # inside a pinned function, whose value is recorded
+        now.escaped(address, why)
     raise OSError(errno.ENETUNREACH, f"evalkit: {address} cannot be reached at replay")
 
 
@@ -80,6 +87,8 @@ def _look_up(original: Any, *args: Any, **kwargs: Any) -> Any:
     if _needs_no_recording(host) and not (reverse and host[:1].isdigit() and not host.startswith("127.")):
         with strands.calling():
             return ask()
+    if strands.inside_call.get() and not session.current().live:
+        _block(host, "a name look-up")
     name = "this machine" if host == socket.gethostname() else host
     options = {"args": [int(arg) if isinstance(arg, int) else arg for arg in args[1:]], **kwargs}
     options.pop("host", None)

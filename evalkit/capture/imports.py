@@ -1,16 +1,40 @@
 """Patching a library when the target imports it, so that nobody pays for one they do not use."""
 
+import os
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
+from importlib import import_module
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, Literal
+
+# HTTP clients and what they stand on. They are deterministic, and loading them has no effect on a case.
+PLUMBING = sys.stdlib_module_names | {
+    *("evalkit", "requests", "urllib3", "httpx", "httpx2", "httpcore", "httpcore2", "aiohttp", "botocore"),
+    *(
+        "openai",
+        "anthropic",
+        "anyio",
+        "h11",
+        "idna",
+        "certifi",
+        "truststore",
+        "charset_normalizer",
+        "sniffio",
+    ),
+    *("pydantic", "pydantic_core", "jiter", "opentelemetry", "tqdm"),
+}
 
 under_way = True  # until the target is imported
+_OURS_AND_PYTHONS = (
+    str(Path(__file__).parents[1]) + os.sep,
+    os.path.dirname(os.__file__) + os.sep,
+    "<frozen",
+)
 _hooks: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
 
 
@@ -45,14 +69,34 @@ def hidden(*names: str) -> Iterator[None]:
             del sys.modules[name]
 
 
-def is_of_the_project(frame: FrameType | None) -> bool:
-    """Whether the module whose import led to `frame` is the user's own, and not a library's."""
+def plumbing_among(names: Iterable[str]) -> tuple[str, ...]:
+    """By where each was loaded from too, since a module of the user's may have such a name."""
+    return tuple(
+        name
+        for name in names
+        if name.partition(".")[0] in PLUMBING
+        and _is_installed(getattr(sys.modules[name], "__file__", None) or "")
+    )
+
+
+def preload(names: Iterable[str]) -> None:
+    """What the libraries import on first use would otherwise be imported again in every fork."""
+    for name in names:
+        with suppress(Exception):
+            import_module(name)
+
+
+def importer(frame: FrameType | None) -> Literal["project", "library"] | None:
+    """Whose import, if any, led to `frame`."""
     while frame and frame.f_code.co_name != "<module>":
         frame = frame.f_back
-    name = frame.f_globals.get("__name__", "").partition(".")[0] if frame else "__main__"
-    if name in ("__main__", "evalkit") or name in sys.stdlib_module_names:
-        return False
-    return bool(frame and "-packages" not in frame.f_code.co_filename)
+    if frame is None or frame.f_globals.get("__name__") == "__main__":
+        return None
+    return "library" if _is_installed(frame.f_code.co_filename) else "project"
+
+
+def _is_installed(file: str) -> bool:
+    return "-packages" in file or file.startswith(_OURS_AND_PYTHONS)
 
 
 def write_no_bytecode_under(root: Path) -> None:
@@ -60,7 +104,7 @@ def write_no_bytecode_under(root: Path) -> None:
 
     @wrap(SourceFileLoader, "set_data")
     def set_data(original: Any, loader: Any, path: str, *args: Any, **kwargs: Any) -> None:
-        if "-packages" in path or loader.name.startswith("evalkit.") or not Path(path).is_relative_to(root):
+        if _is_installed(path) or not Path(path).is_relative_to(root):
             original(loader, path, *args, **kwargs)
 
 

@@ -5,43 +5,48 @@ import socket
 import struct
 import sys
 from contextlib import suppress
+from functools import lru_cache
 
 from evalkit.capture import allowed
 
 _NEW_NETWORK, _NEW_USER = 0x40000000, 0x10000000
 _SET_FLAGS, _UP = 0x8914, 1
 
-_inside = False
+_tables: list[int] = []  # the namespace's counters, open
 
 
 def enter() -> None:
     """Where the system allows it. Call this before any thread starts."""
-    global _inside
-    if sys.platform != "linux":
-        return
+    if sys.platform == "linux" and _try_to_enter():
+        paths = filter(os.path.exists, ("/proc/self/net/snmp", "/proc/self/net/snmp6"))
+        _tables.extend(os.open(path, os.O_RDONLY) for path in paths)
+
+
+def _try_to_enter() -> bool:
     if _unshare(_NEW_NETWORK):
-        _inside = _raise_loopback()
-        return
+        return _raise_loopback()
     # Some systems grant a user namespace and then forbid all in it, which cannot be undone. So try it first.
     if (pid := os.fork()) == 0:
         os._exit(0 if _enter_as_user() else 1)
-    _inside = os.waitpid(pid, 0)[1] == 0 and _enter_as_user()
+    return os.waitpid(pid, 0)[1] == 0 and _enter_as_user()
 
 
 def counters() -> tuple[int, int]:
     """What the kernel has turned away for want of a route, and for want of a listener."""
-    if not _inside:
+    if not _tables:
         return 0, 0
-    with open("/proc/self/net/snmp", "rb", buffering=0) as file:
-        lines = file.read(2**16).splitlines()
+    return _read_counters(*(os.pread(table, 4096, 0) for table in _tables))
+
+
+@lru_cache(1)  # they seldom change
+def _read_counters(ipv4: bytes, ipv6: bytes = b"Ip6OutNoRoutes 0") -> tuple[int, int]:
+    lines = ipv4.splitlines()
 
     def counter(name: bytes) -> int:
         at = next(index for index, line in enumerate(lines) if name in line)
         return int(lines[at + 1].split()[lines[at].split().index(name)])
 
-    unrouted = counter(b"OutNoRoutes")
-    with suppress(OSError), open("/proc/self/net/snmp6", "rb", buffering=0) as file:
-        unrouted += int(file.read(1024).partition(b"Ip6OutNoRoutes")[2].split()[0])
+    unrouted = counter(b"OutNoRoutes") + int(ipv6.partition(b"Ip6OutNoRoutes")[2].split()[0])
     return unrouted, counter(b"AttemptFails") + counter(b"NoPorts")
 
 

@@ -3,11 +3,10 @@
 import time
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from evalkit.capture import strands, wire
-from evalkit.cassette.calls import SILENT, Call, Failure, Phase, Request, Response
+from evalkit.cassette.calls import SILENT, Call, Failure, Phase, Request, Response, header
 
 if TYPE_CHECKING:
     from evalkit.capture.session import Session
@@ -22,16 +21,24 @@ _BURST = 0.02  # a stream's pauses are gathered into waits of about this long, s
 class Playback:
     def __init__(self, session: "Session", call: Call, request: Request, accepts: str = "*") -> None:
         self.session, self.call, self.request = session, call, request
-        self.accepts = accepts  # the request's Accept-Encoding
+        self.accepts: str | None = accepts  # the request's Accept-Encoding; None to get the body as stored
         client_waits = strands.current.get().client_waits
         self.is_awaited = client_waits or (lambda: True)
         self.margin = 0.5 if client_waits else 0.002  # another program's deadlines run on the real clock
         self.started = self.last = time.monotonic()
         takes = (call.timing.latency + call.timing.transfer) / 1000
         self.due = self.started + takes + session.lag + call.timing.order * _INSTANT
-        self.has_ended = False
+        self.has_ended = self.was_answered = False
         self.silent_since: float | None = None
         self.waited = 0.0  # how long the program bore the silence
+
+    def is_plain(self, timeout: float | None) -> bool:
+        """A whole response, in time, in an encoding that the client can undo."""
+        response, timing = self.call.response, self.call.timing
+        if response is None or response.opaque or self.call.failure:
+            return False
+        in_time = timeout is None or timeout >= (timing.latency + timing.transfer) / 1000
+        return in_time and wire.is_accepted(header(response.headers, "content-encoding"), self.accepts or "")
 
     def connect(self, timeout: float | None) -> Steps:
         """Nothing, unless the call failed before it was sent."""
@@ -41,34 +48,38 @@ class Playback:
     def read(self, timeout: Callable[[], float | None]) -> Steps:
         return self._play(timeout, "read")
 
+    def connect_and_read(self, connect_timeout: float | None, timeout: Callable[[], float | None]) -> Steps:
+        failure = self.call.failure
+        return self.connect(connect_timeout) if failure and failure.phase != "read" else self.read(timeout)
+
     def _play(self, timeout: Callable[[], float | None], phase: Phase) -> Steps:
         call, timing = self.call, self.call.timing
         events: list[Event] = []
         if call.response:
-            headers, pieces = wire.pieces_of(call, self.request.method, self.accepts)
-            events = [replace(call.response, headers=headers), *pieces]
+            head, pieces = wire.pieces_of(call, self.request.method, self.accepts)
+            events = [head, *pieces]
         silent = call.failure is not None and call.failure.kind in SILENT
         if call.failure and not silent:
             events.append(call.failure)
         self.session.in_flight[self] = None
         try:
-            pause, owed = timing.latency / 1000, self.session.lag
-            for left, event in zip(range(len(events), 0, -1), events, strict=True):
-                limit = timeout()
-                if limit is not None and pause > limit:
+            pause, owed = timing.latency / 1000, self.session.lag + timing.order * _INSTANT
+            last = len(events) - 1
+            gap = timing.transfer / 1000 / (last or 1)
+            for index, event in enumerate(events):
+                if (limit := timeout()) is not None and pause > limit:
                     yield limit
                     yield Failure("timeout", phase, "timed out")
                     return
                 owed += pause
-                if left == 1 and not silent:
-                    yield owed + timing.order * _INSTANT
-                    yield from self._after_earlier_calls()
-                    self.has_ended = True
-                elif owed >= _BURST or left == 1:
+                if owed >= _BURST or (owed and index in (0, last)):
                     yield owed
                     owed = 0.0
+                if index == last and not silent:
+                    yield from self._after_earlier_calls()
+                    self.has_ended = self.was_answered = True
                 yield event
-                pause = timing.transfer / 1000 / max(len(events) - 1, 1)
+                pause = gap
         finally:
             self.session.in_flight.pop(self, None)
             self.last, self.has_ended = time.monotonic(), True

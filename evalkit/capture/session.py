@@ -3,6 +3,7 @@
 import os
 import time
 from _thread import RLock
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from evalkit.capture.races.log import RaceLog
 from evalkit.capture.recording import Recording
 from evalkit.capture.time.clock import clock
 from evalkit.cassette import compression
-from evalkit.cassette.calls import SILENT, Call, Cassette, Race, Request, Timing, header
+from evalkit.cassette.calls import Call, Cassette, Race, Request, Timing, header
+from evalkit.cassette.losses import worth_reusing
 from evalkit.cassette.matching import Matcher, describe, engine_of, without_noise
 from evalkit.cassette.redact import Redactor
 from evalkit.model import Finding, Note, Suite
@@ -34,17 +36,22 @@ class Session:
     def __init__(self, suite: Suite, redactor: Redactor, cassette: Cassette, mode: Mode, box: Path) -> None:
         self.suite, self.redactor, self.cassette, self.mode = suite, redactor, cassette, mode
         self.live, self.box = mode.live, box
+        # A live run's secrets are named at its end, by where each first stood. Matching must not name them.
+        self._redactor_for_matching = deepcopy(redactor) if mode.reuse else redactor
         self.allowed = Allowed(suite.allow, box)
         self.lag = mode.skew or 1e-6
         self.patience = _FOREVER if mode.fault else mode.patience
         self.exchanges: list[Recording | Playback] = []
+        self._askers: list[str] = []  # the thread or task behind each
         self.in_flight: dict[Playback, None] = {}
         self.stragglers: list[Call] = []
         self.secrets: dict[str, str] = {}
         self.races = RaceLog({} if mode.live or mode.fault else cassette.races)
         self.calls: list[Call] = []  # these two are filled in when a live run finishes
         self.outcomes: dict[str, Race] = {}
-        self.matcher = Matcher(cassette.calls, suite.ignore_request)
+        self.matcher = Matcher(
+            worth_reusing(cassette.calls) if mode.live else cassette.calls, suite.ignore_request
+        )
         self._findings: dict[tuple[Note, str, str], Finding] = {}
         self._lock = RLock()
         self._counted = namespace.counters()
@@ -76,23 +83,26 @@ class Session:
             return Playback(self, standins.refusal(engine, request), request)
         with self._lock:
             self.proxied = self.proxied or bool(strands.current.get().client_waits)
-            shown = self.redactor.request(request) if self.mode.reuse or not self.live else request
+            shown = (
+                self._redactor_for_matching.request(request) if self.mode.reuse or not self.live else request
+            )
             call = self._reusable(engine, shown) if self.live else self._replayed(engine, shown)
             exchange = Playback(self, call, shown, accepts) if call else Recording(engine, request, accepts)
+            self._askers.append(strands.current.get().path)
             self.exchanges.append(exchange)
         return exchange
 
     def _reusable(self, engine: str, request: Request) -> Call | None:
         if not self.mode.reuse or engine in self.mode.refresh:
             return None
-        call, note = self.matcher.same(engine, request)
-        return call if call and not note and _can_stand_in(call) else None
+        call, note = self.matcher.same(engine, request, strands.current.get().path or "main")
+        return None if note else call
 
     def _replayed(self, engine: str, request: Request) -> Call:
         if self.mode.fault and self.mode.fault[0] == engine:
             return standins.faulty(engine, request, self.mode.fault[1])
         strand = strands.current.get()
-        call, note = self.matcher.same(engine, request)
+        call, note = self.matcher.same(engine, request, strand.path or "main")
         if call is None and self.mode.stragglers and strand.path:
             self.stragglers.append(standins.unsent(engine, request))
             return self.stragglers[-1]
@@ -163,7 +173,7 @@ class Session:
                 self.note(Finding("escaped", self.redactor.text(address), why))
             self._escapes.unlink()
         if self.live:
-            self.calls = _in_call_order(self.exchanges)
+            self.calls = _in_call_order(self.exchanges, self._askers)
             self.outcomes = self.races.outcomes()
         else:
             for call in self.matcher.unplayed():
@@ -171,11 +181,13 @@ class Session:
         return tuple(finding for _, finding in sorted(self._findings.items()))
 
 
-def _in_call_order(exchanges: list[Recording | Playback]) -> list[Call]:
+def _in_call_order(exchanges: list[Recording | Playback], askers: list[str]) -> list[Call]:
     """Each with its place in the order that they ended."""
     calls = [each.call() if isinstance(each, Recording) else each.call for each in exchanges]
     for order, index in enumerate(sorted(range(len(calls)), key=lambda index: exchanges[index].last), 1):
-        calls[index] = replace(calls[index], timing=replace(calls[index].timing, order=order))
+        calls[index] = replace(
+            calls[index], timing=replace(calls[index].timing, order=order, by=askers[index])
+        )
     return calls
 
 
@@ -183,13 +195,3 @@ def _plain(request: Request) -> Request:
     if encoding := header(request.headers, "content-encoding"):
         request = replace(request, body=compression.decompress(request.body, encoding) or request.body)
     return without_noise(request)
-
-
-def _can_stand_in(call: Call) -> bool:
-    """Not if it has no answer, nor if it handed out a token that a live service would now be sent."""
-    if call.response:
-        return (
-            b'"__SECRET_access_token' not in call.response.body
-            and b'"__SECRET_token' not in call.response.body
-        )
-    return not (call.failure and call.failure.kind in SILENT)

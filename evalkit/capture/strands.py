@@ -21,6 +21,7 @@ class Strand:
         self.reads = 0
         self.read_since = 0.0
         self.client_waits: Callable[[], bool] | None = None  # where it serves another program, in the proxy
+        self.submitting = ""  # the label of the pool task that it is handing in
         self._counts: dict[str, int] = {}
 
     def number(self, kind: str) -> str:
@@ -77,8 +78,10 @@ def _in_new_strand(run: Callable[..., Any], work: object) -> Callable[..., Any]:
 def _name_pool_tasks(module: Any) -> None:
     @wrap(module.ThreadPoolExecutor, "submit")
     def submit(original: Any, pool: Any, work: Any, /, *args: Any, **kwargs: Any) -> Any:
-        future = original(pool, _in_new_strand(work, work), *args, **kwargs)
-        return _identify(future, getattr(work, "__self__", None), work, *args, *kwargs.values())
+        label = current.get().submitting = _label(
+            getattr(work, "__self__", None), work, *args, *kwargs.values()
+        )
+        return _identify(original(pool, _in_new_strand(work, work), *args, **kwargs), label)
 
 
 def _name_async_tasks(asyncio: Any) -> None:
@@ -88,15 +91,19 @@ def _name_async_tasks(asyncio: Any) -> None:
             options["context"] = copy_context()
             options["context"].run(current.set, current.get().child(coro))
         arguments = list(getattr(getattr(coro, "cr_frame", None), "f_locals", {}).values())
-        return _identify(original(loop, coro, **options), coro, *arguments)
+        return _identify(original(loop, coro, **options), _label(coro, *arguments))
 
 
-def _identify(future: Any, *work: object) -> Any:
-    future._evalkit_identity = " ".join(map(_label, work)), next(_ages)
+def _identify(future: Any, label: str) -> Any:
+    future._evalkit_identity = label, next(_ages)
     return future
 
 
-def _label(value: object) -> str:
+def _label(*work: object) -> str:
+    return " ".join(map(_name_of, work))
+
+
+def _name_of(value: object) -> str:
     if isinstance(value, str):
         return value[:200]
     name = getattr(value, "__dict__", {}).get("name") or getattr(value, "__name__", None)

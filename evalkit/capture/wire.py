@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from types import SimpleNamespace
 
 from evalkit.cassette import compression
-from evalkit.cassette.calls import Call, Failure, Headers, Response, header
+from evalkit.cassette.calls import Call, Failure, Response, header
 
 _DOCUMENT = re.compile(r"application/json(;|$)|text/html|[/+]xml|image/")
 
@@ -41,14 +41,16 @@ def parse(data: bytes, method: str, closed: bool) -> tuple[Response | None, list
     return response, pieces, None
 
 
-def pieces_of(call: Call, method: str, accepts: str) -> tuple[Headers, list[bytes]]:
-    """The headers and the body as the client should get them: compressed again, and in pieces."""
+def pieces_of(call: Call, method: str, accepts: str | None) -> tuple[Response, list[bytes]]:
+    """The head and the body as the client should get them: compressed again, and in pieces."""
     response = call.response
     assert response
     pieces = _split(response, call.timing.pieces)
     length = header(response.headers, "content-length")
     encoding = "" if response.opaque else header(response.headers, "content-encoding")
-    if encoding and not response.unasked and not is_accepted(encoding, accepts):  # another client recorded it
+    if encoding and accepts is None:
+        return response, pieces
+    if encoding and not response.unasked and not is_accepted(encoding, accepts or ""):  # another client's
         kept = tuple(pair for pair in response.headers if pair[0].lower() != "content-encoding")
         response = replace(response, headers=kept)
     elif encoding and pieces:
@@ -57,9 +59,10 @@ def pieces_of(call: Call, method: str, accepts: str) -> tuple[Headers, list[byte
     if call.failure and length.isdecimal():
         size = max(size + 1, int(length))  # it must still fall short
     if length in ("", str(size)) or not has_body(response, method):
-        return response.headers, pieces
+        return response, pieces
     # A placeholder, or another compressor, has changed the length.
-    return tuple((k, str(size) if k.lower() == "content-length" else v) for k, v in response.headers), pieces
+    mended = tuple((k, str(size) if k.lower() == "content-length" else v) for k, v in response.headers)
+    return replace(response, headers=mended), pieces
 
 
 def is_accepted(encoding: str, accepts: str) -> bool:

@@ -65,6 +65,7 @@ class Timing:
     transfer: int = 0  # from the headers to the last byte
     silence: int = 0  # how long nothing came before a time-out fired or the program gave up
     pieces: tuple[int, ...] = ()  # sizes of a stream's pieces, where they are not its events or lines
+    by: str = ""  # the thread or task that made it, where others sent the same request
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,8 +88,9 @@ class Race:
     """What one wait on several futures saw."""
 
     winners: tuple[int, ...]  # the futures' positions by age, in the order they were handed over
+    at: tuple[int, ...] = ()  # when each was, in milliseconds since the case began
     timeout: float | None = None  # seconds, if it ran out
-    ended: float = 0.0  # when it ran out, in seconds since the case began
+    ended: float = 0.0  # in seconds since the case began
 
 
 @dataclass(frozen=True, slots=True)

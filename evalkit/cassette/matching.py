@@ -7,10 +7,12 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from evalkit.cassette.calls import Call, Match, Request, header
+from evalkit.cassette.secrets import ANY_STAND_IN
 from evalkit.model import Engine, Json, Note
 
 # Headers that say how or when a request was sent, not what it asks. docs/cassettes.md lists them.
@@ -26,7 +28,6 @@ UNMATCHED_HEADERS = re.compile(
     re.IGNORECASE,
 )
 _SAYS_NOTHING = {("accept", "*/*"), ("accept-language", "*")}
-_NAMED_SECRET = re.compile(r"__SECRET_\w+?__")
 _BOUNDARY = re.compile(r'boundary="?([^";]+)')
 _DEFAULT_PORT = {"http": ":80", "https": ":443"}
 
@@ -95,7 +96,8 @@ def describe(request: Request, ignored: Iterable[str] = (), match: Match = "exac
 def key_of(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> str:
     if match == "order":
         return ""
-    return _NAMED_SECRET.sub("__SECRET__", json.dumps(describe(request, ignored, match), sort_keys=True))
+    key = json.dumps(describe(request, ignored, match), sort_keys=True)
+    return ANY_STAND_IN.sub("__SECRET__", key) if "__SECRET_" in key else key
 
 
 def _headers(request: Request) -> dict[str, str]:
@@ -103,10 +105,8 @@ def _headers(request: Request) -> dict[str, str]:
     for name, value in request.headers:
         name = name.lower()
         joined[name] = f"{joined[name]}, {value}" if name in joined else value
-    return {
-        name: "__SECRET__" if name in ("authorization", "cookie") or "__SECRET_" in value else value
-        for name, value in joined.items()
-    }
+    cookies = {"cookie": "; ".join(sorted(joined.pop("cookie").split("; ")))} if "cookie" in joined else {}
+    return {name: "__SECRET__" if "__SECRET_" in value else value for name, value in joined.items()} | cookies
 
 
 def _parameters(query: str) -> dict[str, Json]:
@@ -144,6 +144,14 @@ def _drop(value: Json, path: list[str], anywhere: bool) -> None:
             _drop(child, path, anywhere)
 
 
+def _take(calls: deque[Call], asker: str) -> Call:
+    is_shared = asker and calls[0].timing.by
+    place = next((n for n, call in enumerate(calls) if call.timing.by == asker), 0) if is_shared else 0
+    call = calls[place]
+    del calls[place]
+    return call
+
+
 class Matcher:
     """Hands out one cassette's calls by the matching rule. Not thread-safe."""
 
@@ -153,15 +161,21 @@ class Matcher:
         self._waiting: dict[tuple[str, str], deque[Call]] = defaultdict(deque)
         self._last: dict[tuple[str, str], Call] = {}
         self._kinds = sorted({call.match for call in self.calls})
+        self._words = cache(self._words_of)
+        # Most requests are the recorded ones to the byte, so their keys are known already.
+        self._key_of = cache(lambda request, match: key_of(request, self.ignored, match))
         for call in self.calls:
-            self._waiting[call.engine, key_of(call.request, self.ignored, call.match)].append(call)
+            self._waiting[call.engine, self._key_of(call.request, call.match)].append(call)
 
-    def same(self, engine: str, request: Request) -> tuple[Call | None, Note | None]:
-        """The first unplayed call with this very request, or the last played one."""
-        keys = [(engine, key_of(request, self.ignored, kind)) for kind in self._kinds]
+    def same(self, engine: str, request: Request, asker: str = "") -> tuple[Call | None, Note | None]:
+        """The first unplayed call with this very request, or the last played one.
+
+        Where several threads or tasks sent it, `asker` gets the one that it got when recording.
+        """
+        keys = [(engine, self._key_of(request, kind)) for kind in self._kinds]
         for key in keys:
             if self._waiting.get(key):
-                self._last[key] = self._waiting[key].popleft()
+                self._last[key] = _take(self._waiting[key], asker)
                 return self._last[key], None
         for key in keys:
             if key in self._last:
@@ -187,7 +201,7 @@ class Matcher:
     def unplayed(self) -> list[Call]:
         return [call for calls in self._waiting.values() for call in calls]
 
-    def _words(self, request: Request) -> set[str]:
+    def _words_of(self, request: Request) -> set[str]:
         return set(
             re.findall(r"[a-zA-Z\d]+|\w", json.dumps(describe(request, self.ignored), ensure_ascii=False))
         )

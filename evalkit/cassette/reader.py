@@ -142,16 +142,19 @@ class _Reader:
         return bodies.to_bytes(text, node.get("form", "").split())
 
     def timing(self, node: Any) -> Timing:
-        get = self.mapping(node, "order", "ms", "transfer", "silence", "pieces").get
+        get = self.mapping(node, "order", "ms", "transfer", "silence", "pieces", "by").get
         order, latency, transfer, silence = (
             int(get(key, 0)) for key in ("order", "ms", "transfer", "silence")
         )
-        return Timing(order, latency, transfer, silence, tuple(map(int, get("pieces", ()))))
+        return Timing(
+            order, latency, transfer, silence, tuple(map(int, get("pieces", ()))), _text(get("by", ""))
+        )
 
     def race(self, node: Any) -> Race:
-        self.mapping(node, "winners", "timeout", "ended")
+        self.mapping(node, "winners", "at", "timeout", "ended")
         timeout = float(node["timeout"]) if "timeout" in node else None
-        return Race(tuple(map(int, node["winners"])), timeout, float(node.get("ended", 0)))
+        winners, at = (tuple(map(int, node.get(key, ()))) for key in ("winners", "at"))
+        return Race(winners, at, timeout, float(node.get("ended", 0)))
 
 
 def _headers(node: Any) -> Headers:

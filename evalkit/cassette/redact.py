@@ -10,51 +10,95 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Literal, TypeAlias
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
-from evalkit.cassette.calls import Call, Headers, Request, header
-from evalkit.cassette.secrets import PLACEHOLDER, Names, Secrecy, is_distinctive, placeholder
+from evalkit.cassette.calls import FUNCTION, Call, Headers, Request, header
+from evalkit.cassette.secrets import (
+    PLACEHOLDER,
+    Names,
+    Secrecy,
+    is_distinctive,
+    looks_random,
+    placeholder,
+    stand_in,
+)
 from evalkit.model import Json, Suite
 
-_FIELD = re.compile(r'"([\w.-]{2,64})(\\*"\s*:\s*\\*")((?:[^"\\\s]|\\[/u]|\\\\(?![\\"]))+)(?=\\*")')
-_PARAMETER = re.compile(r"(?<=[?&;])([\w.%\[\]-]{2,64})(=)([^&#\s\"'<>\\]+)")
+_STRING = r'(?:[^"\\]++|\\[^"\\]|\\\\(?![\\"]))++'
+_FIELD = re.compile(rf'"([\w.-]{{2,64}})(\\*)"\s*:\s*\2"({_STRING})(?=\2")')  # also in JSON inside JSON
+_FIELD_NAME = re.compile(r'"([\w.-]{2,64}+)\\*+"\s*+:')
+_LIST = re.compile(r'"([\w.-]{2,64})(")\s*:\s*\[((?:\s*"[^"\\]*+"\s*,?)++)\]')
+_PARAMETER = re.compile(r"[?&;]([\w.%\[\]-]{2,64})(=)([^&#\s\"'<>\\]+)")
+_SETTING = re.compile(r"(?:^|(?<=[; ]))(\w+)(=)([^; ]+)")  # of a connection string
+_RUN = re.compile(r"[\w+/=-]{10,}")
 _PART = re.compile(r'; name="([\w.-]{2,64})("\r\n\r\n)([^\r\n]+)')
 _ELEMENT = re.compile(r"<([\w:]{2,64})(>)([^<\s]+)(?=</)")
 _USERINFO = re.compile(r"://(?:([^\s/:@\"'\\]*):)?([^\s/@\"'\\?#]+)@")
 _BASIC = re.compile(r"Basic ([A-Za-z0-9+/]{4,}={0,2})")
 _COOKIE = re.compile(r"([^=;\s]+)=\"?([^;\"]+)")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token|Digest|Bot|Api-?Key|AWS4-HMAC-SHA256) )?", re.IGNORECASE)
+_DOTENV = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*))""", re.MULTILINE)
+
+# Where a text stands. In what is sent a telling name is enough; what is received may hand secrets out.
+Place: TypeAlias = Literal["sent", "received", "elsewhere"]
+
+
+def dotenv(suite: Suite) -> dict[str, str]:
+    """The project's .env file, whoever reads it: its secrets are known from the start."""
+    try:
+        text = (suite.root / ".env").read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return {}
+    return {name: "".join(spellings) for name, *spellings in _DOTENV.findall(text)}
 
 
 class Redactor:
-    def __init__(self, suite: Suite, environment: Mapping[str, str] = os.environ) -> None:
+    def __init__(self, suite: Suite, environment: Mapping[str, str] | None = None) -> None:
         self.names = Names(suite.secrets, suite.not_secrets)
-        self.known: dict[str, str] = {}  # secret → its placeholder
+        self.known: dict[str, str] = {}  # secret → its stand-in
         self._spellings: list[tuple[str, str]] = []
-        for name, value in sorted(environment.items()):
-            self.variable(name, value)
+        self._handed_out: Counter[str] = Counter()
+        for variables in (os.environ, dotenv(suite)) if environment is None else (environment,):
+            for name, value in sorted(variables.items()):
+                self.variable(name, value)
 
     def variable(self, name: str, value: str) -> str | None:
         """Learns a variable. If it holds a secret, returns what stands in for it at replay."""
         if "@" in value and (userinfo := _USERINFO.search(value)) and userinfo[1] is not None:
-            return value.replace(f":{userinfo[2]}@", f":{self.learn(unquote(userinfo[2]), name)}@")
+            password = self.learn(unquote(userinfo[2]), name)
+            if value.startswith("http") or password == userinfo[2]:
+                return value.replace(f":{userinfo[2]}@", f":{password}@")
+            if value not in self.known:  # a replay connects to no database, so its address need not be stored
+                self.adopt({value: f"{value.partition('://')[0]}://user:{password}@host.invalid/name"})
+            return self.known[value]
+        if value.startswith("{") and self.names.secrecy(name):
+            return self.everywhere(value)
+        if "=" in value.rstrip("=") and (inner := _SETTING.sub(self._field_in("sent"), value)) != value:
+            return inner
         if not self.names.holds_secret(name, value.strip()) or (
             os.path.isabs(value) and os.path.exists(value)
         ):
             return None
+        if origin := re.match(r"https?://[^/]+/(?=.)", value):  # a webhook: its path is the secret
+            return origin[0] + self.learn(value[origin.end() :], name)
         if "," in value:  # a pool of keys stays a pool of the same size
             return ",".join(self.learn(key, f"{name}_{n}") for n, key in enumerate(value.split(","), 1))
         return self.learn(value, name)
 
-    def learn(self, secret: str, name: str) -> str:
+    def learn(self, secret: str, name: str, place: Place = "elsewhere") -> str:
         secret = secret.strip()
         if not secret or PLACEHOLDER.search(secret):
             return secret
         if secret not in self.known:
-            self.adopt({secret: placeholder(name)})
+            if place == "received":  # the program will be handed the stand-ins, and must tell them apart
+                self._handed_out[name] += 1
+                name += f".{count}" if (count := self._handed_out[name]) > 1 else ""
+            self.adopt({secret: stand_in(secret, name)})
         return self.known[secret]
 
     def adopt(self, known: Mapping[str, str]) -> None:
@@ -67,25 +111,28 @@ class Redactor:
 
     def request(self, request: Request) -> Request:
         headers = self._headers(request.headers)
-        url = self.text(request.url, sent=True)
-        body = request.body
-        if body and "x-www-form-urlencoded" in header(headers, "content-type"):
-            body = self._bytes(b"&" + body, sent=True)[1:]
-        elif body:
-            body = self._bytes(body, sent=False)
-        return Request(request.method, url, headers, body)
+        is_form = "x-www-form-urlencoded" in header(headers, "content-type")
+        body = request.body and self._bytes(request.body, "sent" if is_form else "elsewhere")
+        return Request(request.method, self.text(request.url, "sent"), headers, body)
 
     def call(self, call: Call) -> Call:
         response, failure = call.response, call.failure
         request = self.request(call.request)
         if response:
-            headers, body = self._headers(response.headers), self._bytes(response.body, sent=False)
+            if request.method == FUNCTION:  # such as `get_token`
+                name = request.url.rpartition(".")[2]
+                self._bytes(b'"%b": %b' % (name.encode(), response.body), "received")
+            headers, body = self._headers(response.headers), self._bytes(response.body, "received")
             response = replace(response, reason=self.text(response.reason), headers=headers, body=body)
         if failure:
             failure = replace(failure, message=self.text(failure.message))
-        return replace(
-            call, engine=self._known(call.engine), request=request, response=response, failure=failure
-        )
+        engine = self.known_in(call.engine)
+        return replace(call, engine=engine, request=request, response=response, failure=failure)
+
+    def message(self, text: str) -> str:
+        """For errors and logs, which like to show the start or the end of a value."""
+        secrets = "\n".join(filter(looks_random, self.known))
+        return _RUN.sub(lambda run: "…" if run[0] in secrets else run[0], self.everywhere(text))
 
     def value(self, value: Json) -> Json:
         text = json.dumps(value, ensure_ascii=False)
@@ -96,32 +143,34 @@ class Redactor:
         """As `text`, and again if that gave away a secret, which may stand earlier too."""
         before = len(self.known)
         text = self.text(text)
-        return text if len(self.known) == before else self._known(text)
+        return text if len(self.known) == before else self.known_in(text)
 
-    def text(self, text: str, sent: bool = False) -> str:
-        """`sent` marks a request's own URL or form, where a telling name is enough to make a credential."""
-        text = self._known(text)
+    def text(self, text: str, place: Place = "elsewhere") -> str:
+        text = self.known_in(text)
         if "@" in text:
-            text = _USERINFO.sub(lambda found: self._userinfo(found, sent), text)
+            text = _USERINFO.sub(lambda found: self._userinfo(found, place), text)
         if "Basic " in text:
             text = _BASIC.sub(self._basic, text)
         if "=" in text:
-            text = _PARAMETER.sub(lambda found: self._parameter(found, sent), text)
-        for pattern, sign in ((_FIELD, '"'), (_PART, "form-data"), (_ELEMENT, "</")):
+            text = _PARAMETER.sub(lambda found: self._parameter(found, place), f"&{text}")[1:]
+        for pattern, sign in ((_PART, "form-data"), (_ELEMENT, "</")):
             if sign in text:
-                text = pattern.sub(self._field, text)
+                text = pattern.sub(self._field_in(place), text)
+        if any(map(self.names.secrecy, set(_FIELD_NAME.findall(text)))):  # seldom, and far quicker to ask
+            text = _FIELD.sub(self._field_in(place), text)
+            text = _LIST.sub(lambda found: self._list(found, place), text)
         return text
 
-    def _known(self, text: str) -> str:
-        for spelling, stand_in in self._spellings:
+    def known_in(self, text: str) -> str:
+        for spelling, instead in self._spellings:
             if spelling in text:
                 # Not where it continues an escape such as \n, or a number: JSON must stay JSON.
                 edge = r"(?<![\d.])(?<!: )" if spelling.isdigit() else r"(?<!(?<!\\)\\)"
-                text = re.sub(edge + re.escape(spelling), stand_in, text)
+                text = re.sub(edge + re.escape(spelling), instead, text)
         return text
 
-    def _bytes(self, body: bytes, sent: bool) -> bytes:
-        return self.text(body.decode("utf-8", "surrogateescape"), sent).encode("utf-8", "surrogateescape")
+    def _bytes(self, body: bytes, place: Place) -> bytes:
+        return self.text(body.decode("utf-8", "surrogateescape"), place).encode("utf-8", "surrogateescape")
 
     def _headers(self, headers: Headers) -> Headers:
         return tuple([(name, self._header(name, value)) for name, value in headers])
@@ -130,7 +179,7 @@ class Redactor:
         if not self.names.secrecy(name):
             return self.text(value)
         if name.lower() in ("cookie", "set-cookie"):
-            return _COOKIE.sub(self._cookie, self._known(value), count=name.lower() == "set-cookie")
+            return _COOKIE.sub(self._cookie, self.known_in(value), count=name.lower() == "set-cookie")
         value = self.text(value)
         credential = _SCHEME.sub("", value, count=1)
         if not self.names.holds_secret(name, credential):
@@ -145,9 +194,9 @@ class Redactor:
             return _swap(cookie, 2, self.learn(value, f"cookie_{name}"))
         return _swap(cookie, 2, self.known.get(value, value)) if self.names.secrecy(name) else cookie[0]
 
-    def _userinfo(self, found: re.Match[str], sent: bool) -> str:
+    def _userinfo(self, found: re.Match[str], place: Place) -> str:
         secret = unquote(found[2])
-        if sent or is_distinctive(secret) or (found[1] is not None and secret in self.known):
+        if place == "sent" or is_distinctive(secret) or (found[1] is not None and secret in self.known):
             return _swap(found, 2, self.learn(secret, "password"))
         return found[0]
 
@@ -160,7 +209,7 @@ class Redactor:
                 return f"Basic {placeholder('basic')}"
         return found[0]
 
-    def _parameter(self, found: re.Match[str], sent: bool) -> str:
+    def _parameter(self, found: re.Match[str], place: Place) -> str:
         name = found[1]
         secrecy = self.names.secrecy(name)
         if not secrecy:
@@ -170,25 +219,37 @@ class Redactor:
             return _swap(found, 3, self.known[value])
         if not self.names.holds_secret(name, value) or PLACEHOLDER.search(value):
             return found[0]
-        if secrecy is Secrecy.YES and (sent or is_distinctive(value)):
-            return _swap(found, 3, self.learn(value, name))
-        if sent:
+        if secrecy > Secrecy.MAYBE and (place == "sent" or looks_random(value)):
+            return _swap(found, 3, self.learn(value, name, place))
+        if place == "sent":
             # `key=` may as well name a record. Sixteen bits tell two values apart and give neither away.
             return _swap(found, 3, self.learn(value, f"{name}.{zlib.crc32(found[3].encode()) & 0xFFFF:04x}"))
         return found[0]
 
-    def _field(self, found: re.Match[str]) -> str:
-        name, _, value = found.groups()
-        secrecy = self.names.secrecy(name)
-        if not secrecy:
+    def _field_in(self, place: Place) -> Callable[[re.Match[str]], str]:
+        def field(found: re.Match[str]) -> str:
+            if not self.names.secrecy(found[1]):
+                return found[0]
+            return _swap(found, 3, self._field_value(found[1], found[3], place))
+
+        return field
+
+    def _list(self, found: re.Match[str], place: Place) -> str:
+        if not self.names.secrecy(found[1]):
             return found[0]
+        items = re.sub(
+            r'"([^"]*)"', lambda item: f'"{self._field_value(found[1], item[1], place)}"', found[3]
+        )
+        return _swap(found, 3, items)
+
+    def _field_value(self, name: str, written: str, place: Place) -> str:
+        value = written
         with suppress(ValueError):
-            value = json.loads(f'"{value}"')
-        if secrecy is Secrecy.YES:
-            secret = self.names.holds_secret(name, value)
-        else:  # `key` and `signature` are everyday fields, and a model's `token` is a short word
-            secret = name.lower().endswith("token") and len(value) >= 16 and bool(re.search(r"\d", value))
-        return _swap(found, 3, self.learn(value, name)) if secret else found[0]
+            value = json.loads(f'"{written}"')
+        credential = _SCHEME.sub("", value, count=1)
+        if PLACEHOLDER.search(value) or not self.names.field_holds_secret(name, credential):
+            return written
+        return value.removesuffix(credential) + self.learn(credential, name, place)
 
 
 def _swap(found: re.Match[str], group: int, text: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
 from evalkit.cassette.matching import key_of
 
-_PASSING_HEADER = re.compile(
+PASSING_HEADER = re.compile(
     r"date|age|expires|last-modified|etag|via|content-length|server-timing|alt-svc|nel|report-to|set-cookie|cf-.*"
     r"|x-cache.*|x-served-by|x-amz-(cf-.*|id-2)|.*(id|trace|traceparent|time|timer|ms|runtime|duration|latency)"
     r"|.*rate-?limit.*",
@@ -24,8 +24,20 @@ _PASSING_VALUE = re.compile(
 
 
 def in_stable_order(calls: Iterable[Call], ignored: tuple[str, ...]) -> tuple[Call, ...]:
-    """By engine and request, so that thread timing moves no line; identical requests stay in call order."""
-    return tuple(sorted(calls, key=lambda call: (call.engine, key_of(call.request, ignored, call.match))))
+    """By engine, in call order, but for those that a thread or task made, which timing could swap.
+
+    Those follow by size and request, as a conversation grows. Identical requests always stay in call order,
+    and only they keep the name of who made them.
+    """
+    keyed = [(key_of(call.request, ignored, call.match), call) for call in calls]
+    askers: dict[str, set[str]] = defaultdict(set)
+    for key, call in keyed:
+        askers[key].add(call.timing.by)
+    keyed.sort(key=lambda pair: (pair[1].engine, (len(pair[0]), pair[0]) if any(askers[pair[0]]) else ()))
+    return tuple(
+        replace(call, timing=replace(call.timing, by=(call.timing.by or "main") * (len(askers[key]) > 1)))
+        for key, call in keyed
+    )
 
 
 def candidates(old: Cassette | None, new: Cassette, ignored: tuple[str, ...]) -> list[Cassette]:
@@ -57,31 +69,6 @@ def _substance(call: Call, ignored: tuple[str, ...]) -> object:
     """A call without its dates, request ids and latencies."""
     answer = None
     if (response := call.response) and call.engine != DNS_ENGINE:
-        headers = sorted(pair for pair in response.headers if not _PASSING_HEADER.fullmatch(pair[0]))
+        headers = sorted(pair for pair in response.headers if not PASSING_HEADER.fullmatch(pair[0]))
         answer = response.status, tuple(headers), _PASSING_VALUE.sub(b"", response.body)
     return call.engine, key_of(call.request, ignored, call.match), answer, call.failure and call.failure.kind
-
-
-def outages(old: Cassette, new: Cassette) -> dict[str, str]:
-    """Engines that answered before and now only fail, each with how."""
-    slowest: dict[str, int] = {}
-    for call in old.every_call:
-        if call.response and call.response.status < 400:
-            took = call.timing.latency + call.timing.transfer
-            slowest[call.engine] = max(took, slowest.get(call.engine, 0))
-    now: dict[str, list[Call]] = defaultdict(list)
-    for call in new.every_call:
-        now[call.engine].append(call)
-    return {
-        engine: calls[-1].outcome
-        for engine, calls in now.items()
-        if engine in slowest and all(_failed(call, slowest[engine]) for call in calls)
-    }
-
-
-def _failed(call: Call, usual_ms: int) -> bool:
-    if call.response:
-        return call.response.status >= 400
-    if call.failure and call.failure.kind == "abandoned":  # losing a race is no outage, but hanging is
-        return call.timing.silence > 3 * usual_ms + 200
-    return True

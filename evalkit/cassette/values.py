@@ -9,12 +9,14 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import hashlib
 import json
 import pathlib
+import re
 import sys
 import types
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from evalkit.model import Json
@@ -41,12 +43,46 @@ _COLLECTIONS: dict[str, Callable[[Any], Any]] = {
     "set": set,
     "frozenset": frozenset,
     "pairs": dict,
-    "iterator": iter,
 }
 
 
 class Unstorable(Exception):
     """A value that a cassette cannot hold, or cannot give back."""
+
+
+def dump_arguments(arguments: Mapping[str, Any]) -> bytes:
+    """Arguments are only matched, so they may be anything. Of `self`, only its plain settings count."""
+    given = {name: value for name, value in arguments.items() if name != "cls"}
+    if "self" in given:
+        given["self"] = _settings(given["self"])
+    return dump(given, _outline) if given else b""
+
+
+def _settings(value: object) -> dict[str, Any]:
+    public = {name: item for name, item in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
+    return {
+        name: item for name, item in public.items() if isinstance(item, str | int | float | enum.Enum | None)
+    }
+
+
+def _outline(value: Any) -> Json:
+    """An object of the user's own by its attributes, a table by its contents, and a library's by its repr."""
+    kind = type(value)
+    if hasattr(value, "__qualname__"):
+        return value.__qualname__
+    if hasattr(value, "to_json"):
+        return hashlib.sha256(str(value.to_json()).encode()).hexdigest()
+    if hasattr(value, "tolist"):
+        return _encode(value.tolist(), _outline)
+    is_own = "-packages" not in (getattr(sys.modules.get(kind.__module__), "__file__", None) or "-packages")
+    if (
+        is_own
+        and kind.__module__.partition(".")[0] not in sys.stdlib_module_names
+        and hasattr(value, "__dict__")
+    ):
+        public = {name: item for name, item in vars(value).items() if not name.startswith("_")}
+        return {kind.__name__: _encode(public, lambda inner: _encode(_settings(inner), None))}
+    return kind.__name__ if re.search(r"0x[0-9a-f]{6}", repr(value), re.IGNORECASE) else repr(value)
 
 
 def dump(value: object, opaque: Callable[[object], Json] | None = None) -> bytes:
@@ -73,8 +109,6 @@ def _encode(value: Any, opaque: Callable[[object], Json] | None) -> Json:
         return tagged("pairs", [list(pair) for pair in value.items()])
     if kind in (tuple, set, frozenset):
         return tagged(kind.__name__, list(value) if kind is tuple else sorted(value, key=repr))
-    if kind is type(iter([])):
-        return tagged("iterator", value.__reduce__()[1][0])
     if isinstance(value, enum.Enum):
         return tagged(_name(kind), value.value)
     for tag, (base, to_json, _) in _SIMPLE.items():

@@ -104,12 +104,12 @@ def _timing(timing: Timing) -> str:
         "transfer": timing.transfer,
         "silence": timing.silence,
     }
-    return _flow(**times, pieces=list(timing.pieces))
+    return _flow(**times, pieces=list(timing.pieces), by=timing.by and _quoted(timing.by))
 
 
 def _race(race: Race) -> str:
-    ran_out = "" if race.timeout is None else f", timeout: {race.timeout:.6f}, ended: {race.ended:.3f}"
-    return f"{{winners: {list(race.winners)}{ran_out}}}"
+    timeout = "" if race.timeout is None else f"{race.timeout:.6f}"
+    return _flow(winners=list(race.winners), at=list(race.at), timeout=timeout, ended=f"{race.ended:.3f}")
 
 
 def _flow(**values: object) -> str:

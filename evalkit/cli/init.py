@@ -18,6 +18,7 @@ def run(args: argparse.Namespace) -> int:
     print("\n".join(lines) or f"The suite {setup.suite} is set up already.")
     for note in setup.notes:
         print(f"note: {note}")
+    print("To read cassettes' changes in `git diff`: git config diff.evalkit.command 'evalkit diff --driver'")
     print(f"\nPut your queries in {shown(setup.goldens)}/, then record them live and accept the results:")
     print(f"  evalkit record {setup.suite}\n  evalkit accept {setup.suite}")
     return 0

@@ -47,7 +47,7 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:  # as in `evalkit replay | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (EvalkitError, OSError) as error:
+    except (EvalkitError, OSError, UnicodeEncodeError) as error:
         print(f"evalkit: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
-from evalkit.git import _git
+from evalkit.git import run_git
 
 _CODE = {".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".rs", ".rb", ".java", ".php", ".sh", ".sql", ".j2"}
 
@@ -64,4 +64,4 @@ def revision_digest(root: Path) -> str:
 
 
 def _ls(root: Path, *options: str) -> list[str]:
-    return os.fsdecode(_git(root, "ls-files", "-z", *options)).split("\0")[:-1]
+    return os.fsdecode(run_git(root, "ls-files", "-z", *options)).split("\0")[:-1]

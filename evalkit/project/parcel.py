@@ -14,7 +14,7 @@ from pkgutil import iter_modules
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.leaks import Leaks
 from evalkit.cassette.redact import Redactor
-from evalkit.cassette.secrets import is_distinctive
+from evalkit.cassette.secrets import is_distinctive, name_in
 from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.model import Suite
@@ -38,7 +38,7 @@ class Customs:
                 for name, value in _ASSIGNMENT.findall(path.read_text("utf-8", "replace")):
                     redactor.variable(name, value)
         for secret in filter(is_distinctive, redactor.known):
-            self._leaks.variables[secret] = redactor.known[secret].removeprefix("__SECRET_").rstrip("_")
+            self._leaks.variables[secret] = name_in(redactor.known[secret])
 
     def clear(self, text: str, place: str) -> None:
         for _, name in self._leaks.find(Cassette(), text):

@@ -211,6 +211,10 @@ def next_steps(report: Report) -> list[tuple[str, str]]:
         declared = part.suite.wiki_flags is None
         cases = worst_first(case for case in part.cases if case.verdict != "same")
         faulty = [case for case in cases if case.verdict in ("error", "stale")]
+        if part.revision:
+            again = f"evalkit compare {quoted(part.revision)} {name}"
+            steps += [(f"{again} {case_flag(case)}", "look at one case") for case in cases[:1]]
+            continue
         if any(case.verdict == "stale" for case in faulty):
             steps.append((f"evalkit record {name} --missing", "record the calls that cassettes lack"))
         if declared and part.compared and (shown := next((case for case in cases if case.case), None)):

@@ -4,9 +4,11 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from evalkit.model import Comparison, Suite
+from evalkit.cassette.secrets import PLACEHOLDER
+from evalkit.model import Comparison, Diff, Suite
 from evalkit.report.detail import Detail
 from evalkit.report.style import Style, clip, count, quoted, safe
+from evalkit.runner.proof import Doubt
 from evalkit.runner.recording import Recorded
 
 DETAILED = 10
@@ -27,15 +29,28 @@ def _suite(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]:
         title = f"{style('✗', 'red')} {style(clip(case.live.case), 'bold')}"
         yield f"{title}  {style(label, 'red')}: {clip(reason, 300)}"
         if number < DETAILED:
-            run, diff = (case.doubt.replayed, case.doubt.diff) if case.doubt else (case.live, None)
+            run, diff = (case.doubt.replayed, case.doubt.diff) if case.doubt else (case.live, Diff())
             story = Comparison(suite.name, run.case, "error", True, run=run)
             lines = Detail(style).lines(story, suite)
-            lines += [Detail(style).field(change) for change in diff.fields[:8]] if diff else []
+            moves = (
+                ("entered", diff.entered),
+                ("left", diff.left),
+                ("moved", [move.key for move in diff.moved]),
+            )
+            lines += [
+                f"{how} at replay: {clip(', '.join(map(str, keys)), 200)}" for how, keys in moves if keys
+            ]
+            lines += [Detail(style).field(change) for change in diff.fields[:8]]
             yield from (f"    {line}" for line in lines)
     states = Counter("not stored" if case.state in ("failed", "outage") else case.state for case in cases)
     calls = sum(len(case.live.calls) for case in cases)
     tally = ", ".join(f"{number:,} {state}" for state, number in sorted(states.items(), reverse=True))
     yield f"{style(safe(suite.name), 'bold')}  {count(len(cases), 'case')}, {count(calls, 'call')}: {tally}"
+    failing = Counter(engine for case in cases if case.state != "outage" for engine in case.outages)
+    for (engine, how), number in sorted(failing.items()):
+        yield style(
+            f"  ! {safe(engine)} only failed ({how}) in {count(number, 'case')}, and replays so.", "yellow"
+        )
     if suite.allow:
         yield f"  Live and unrecorded, by `allow`: {safe(', '.join(suite.allow))}."
     if not troubled:
@@ -46,7 +61,7 @@ def _suite(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]:
 def _trouble(case: Recorded) -> tuple[str, str]:
     if case.state == "outage":
         return "old cassette kept", "; ".join(
-            f"{name} answered before, and now only: {how}" for name, how in case.outages
+            f"{name} answered before, and {how}" for name, how in case.outages
         )
     if not case.doubt:
         return "failed", (case.live.error or "").partition("\n")[0]
@@ -57,6 +72,10 @@ def _trouble(case: Recorded) -> tuple[str, str]:
     return "does not replay", reason or "these fields differ (live → replay)"
 
 
+def _stand_ins(doubt: Doubt) -> list[str]:
+    return PLACEHOLDER.findall(f"{doubt.replayed.error}{doubt.diff}")
+
+
 def _next_steps(suite: Suite, troubled: list[Recorded]) -> Iterator[str]:
     name = quoted(suite.name)
     doubts = [case.doubt for case in troubled if case.doubt]
@@ -64,7 +83,11 @@ def _next_steps(suite: Suite, troubled: list[Recorded]) -> Iterator[str]:
         if wanted := sorted({entry for doubt in doubts for entry in getattr(doubt, setting)}):
             yield f"If they do not matter, put this under [suites.{safe(suite.name)}] and record again:"
             yield f"  {setting} = {safe(json.dumps([*getattr(suite, setting), *wanted], ensure_ascii=False))}"
-    if any(not (doubt.ignore or doubt.ignore_request) for doubt in doubts):
+    if stand_ins := sorted({name for doubt in doubts for name in _stand_ins(doubt)}):
+        yield f"The replay met a stand-in for {', '.join(stand_ins)}. If that is no secret, list it in `not_secrets`."
+    elif any("did a cache" in (doubt.replayed.stale or "") for doubt in doubts):
+        yield "Delete the cache, and keep it under HOME or in a folder that `state_env` names."
+    elif any(not (doubt.ignore or doubt.ignore_request) for doubt in doubts):
         yield "Something that evalkit does not record decides the output. See docs/replay.md for the causes."
     if any(case.state == "outage" for case in troubled):
         yield f"Try again later or, to store the failure, run: evalkit record {name} --force"

@@ -4,17 +4,19 @@ import json
 import os
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import accumulate
 from pathlib import Path
 
 from evalkit import files
 from evalkit.capture import chance, session, strands
 from evalkit.capture.mode import Mode
 from evalkit.capture.playback import Playback
+from evalkit.capture.recording import Recording
 from evalkit.capture.session import Session
 from evalkit.capture.time import patches
 from evalkit.cassette import reader, refresh, store
 from evalkit.cassette.calls import Call, Cassette
-from evalkit.cassette.redact import Redactor
+from evalkit.cassette.redact import Redactor, dotenv
 from evalkit.errors import EvalkitError
 from evalkit.model import CallSummary, Finding, Run, Suite
 from evalkit.runner.messages import Outcome, Task
@@ -50,6 +52,9 @@ def run(task: Task, target: Target, startup: Session, inherited: tuple[Finding, 
         os._exit(0)
     findings, seconds = (*inherited, *now.finish()), now.races.now()
 
+    if task.mode.live and now.suite.command:  # it may read the file itself, and CI has none
+        for name, value in dotenv(now.suite).items():
+            now.read_variable(name, value)
     recorded = None
     if task.mode.live:
         try:
@@ -67,15 +72,23 @@ def run(task: Task, target: Target, startup: Session, inherited: tuple[Finding, 
         output,
         has_output=error is None,
         view=view,
-        error=error and redactor.everywhere(error),
-        stale=None if task.mode.live else _why_stale(now, findings),
+        error=error and redactor.message(error),
+        stale=None if task.mode.live else _why_stale(now, findings, failed=bool(error)),
         findings=findings,
         calls=tuple(sorted(map(_summary, calls), key=lambda call: (call.engine, call.request))),
         recorded_at=now.cassette.recorded,
         cassette_digest=store.digest_of(text),
     )
     return Outcome(
-        result, recorded, seconds, _waited(now), tuple(now.stragglers), now.proxied, redactor.known
+        result,
+        recorded,
+        seconds,
+        _waited(now),
+        tuple(now.stragglers),
+        _fan_out(now),
+        now.proxied,
+        _unreached(now),
+        secrets=redactor.known,
     )
 
 
@@ -99,7 +112,7 @@ def _cassette(of: Session) -> Cassette:
     )
 
 
-def _why_stale(now: Session, findings: tuple[Finding, ...]) -> str | None:
+def _why_stale(now: Session, findings: tuple[Finding, ...], failed: bool) -> str | None:
     reasons = []
     for note, words in (
         ("not_recorded", "not recorded"),
@@ -108,7 +121,7 @@ def _why_stale(now: Session, findings: tuple[Finding, ...]) -> str | None:
     ):
         if engines := sorted({finding.engine for finding in findings if finding.note == note}):
             reasons.append(f"{words}: {', '.join(engines)}")
-    if now.cassette.calls and not now.exchanges:
+    if now.cassette.calls and not now.exchanges and not failed:
         reasons.append("the cassette has calls and none was played: did a cache outside HOME answer?")
     if now.suite.command and not now.cassette.calls:
         reasons.append(
@@ -121,6 +134,23 @@ def _summary(call: Call) -> CallSummary:
     return CallSummary(
         call.engine, str(call.request), call.outcome, len(call.response.body) if call.response else 0
     )
+
+
+def _unreached(now: Session) -> tuple[str, ...]:
+    """Engines that the replay never asked, although nothing was still under way when it ended."""
+    played = [each for each in now.exchanges if isinstance(each, Playback)]
+    if now.live or not all(each.was_answered for each in played):
+        return ()
+    answered = {call.engine for call in now.cassette.calls if not call.failure}
+    return tuple(sorted(answered - {each.call.engine for each in played}))
+
+
+def _fan_out(now: Session) -> int:
+    live = [each for each in now.exchanges if isinstance(each, Recording)]
+    changes = [(each.engine, each.started, 1) for each in live] + [
+        (each.engine, each.last, -1) for each in live
+    ]
+    return max(accumulate(change for _, _, change in sorted(changes)), default=0)
 
 
 def _waited(now: Session) -> dict[int, float]:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import shutil
 import signal
 import subprocess
@@ -16,11 +17,12 @@ from typing import Any
 from evalkit.errors import EvalkitError
 from evalkit.model import Run, Suite
 from evalkit.runner import sandbox
-from evalkit.runner.messages import Outcome, Ready, Task
+from evalkit.runner.messages import TIMED_OUT, Outcome, Ready, Task
 
 MAX_PRINTED = 2**20
 MAX_OUTPUT = 64 * 2**20  # of a command
 _KEPT_WORKERS = 3  # recording needs a live one, and one each to replay the old and the new cassette
+_STACK = re.compile(r'^(?:(?:Current t|T)hread 0x.*|  File ".*", line \d+.*)', re.MULTILINE)
 _START = "import sys; sys.path.append(sys.argv.pop()); from evalkit.runner.worker import main; main()"
 
 
@@ -31,7 +33,7 @@ class Lane:
         self._closed = False
 
     def run(self, task: Task) -> Outcome:
-        key = task.mode.live, task.startup, task.mode.fault
+        key = task.mode.live, task.startup, task.startup and task.mode.fault
         worker = self._workers.get(key)
         if not (worker and worker.serves(task)):
             worker = self._start(key, task)
@@ -70,10 +72,13 @@ class Process:
         self.suite, self.folder = suite, Path(tempfile.mkdtemp(dir=scratch))
         self.used = time.monotonic()
         self._ready: Ready | None = None
-        self._day = ""
+        self._day, self._live = "", live
+        self._wanted: tuple[str, ...] = ()
         self._deadline: float | None = None
         self._stopped_for: str | None = None
         self._log = (self.folder / "log").open("a+b", buffering=0)
+        # A file, not the pipe: a case that is killed as it writes must not garble the next one's.
+        self._results = (self.folder / "outcome").open("a+b", buffering=0)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2])],
             stdin=subprocess.PIPE,
@@ -86,7 +91,7 @@ class Process:
 
     def set_up(self, first: Task) -> None:
         reply = self._ask((self.suite, first, self.folder))
-        printed = self._printed({})
+        printed = self._printed(reply.secrets if isinstance(reply, Ready) else {})
         if isinstance(reply, EvalkitError):
             raise reply
         if reply is None:
@@ -103,15 +108,16 @@ class Process:
         # The case ends itself at its time limit. This is for one that has disarmed that.
         self.used = time.monotonic()
         self._deadline = self.used + self.suite.timeout + 5
-        status = self._ask(task)
+        status = self._ask((task, self._wanted))
         self._deadline = None
         if status is None:
             status = self._process.wait()
             self.stop()
-        result, outcome = self.folder / "outcome", None
-        with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):
-            outcome = pickle.loads(result.read_bytes())
-        result.unlink(missing_ok=True)
+        outcome = None
+        self._results.seek(0)
+        with suppress(EOFError, pickle.UnpicklingError):
+            outcome = pickle.loads(self._results.readall())
+        self._results.truncate(0)
         if isinstance(outcome, EvalkitError):
             raise outcome
         self._check_log()
@@ -121,6 +127,7 @@ class Process:
             return Outcome(Run(task.case, has_output=False, error=error))
         sys.stderr.write(printed)
         assert isinstance(outcome, Outcome)
+        self._wanted = outcome.imported
         return outcome
 
     def watch(self) -> None:
@@ -144,6 +151,7 @@ class Process:
             self.stop()
         with suppress(BrokenPipeError), self._process:
             self._log.close()
+            self._results.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _ask(self, message: object) -> Any:
@@ -172,9 +180,9 @@ class Process:
         self._log.seek(max(size - MAX_PRINTED, 0))
         text = self._log.read(MAX_PRINTED).decode("utf-8", "replace")
         self._log.truncate(0)
-        redactor = Redactor(self.suite, {**os.environ, **self.suite.env})
+        redactor = Redactor(self.suite)
         redactor.adopt(secrets)
-        return redactor.everywhere(text)
+        return redactor.message(text)
 
     def _death(self, status: int, printed: str) -> str:
         if self._stopped_for:
@@ -184,8 +192,13 @@ class Process:
             if status < 0
             else f"ended its process with status {status}"
         )
-        if "Timeout (" in printed:
-            why, printed = self._too_slow(), printed.rpartition("Timeout (")[2].partition("\n")[2]
+        if status == TIMED_OUT or "Timeout (" in printed:
+            why, printed = (
+                self._too_slow(),
+                re.split(r"Timeout \(.*|Fatal Python error: Aborted", printed)[-1],
+            )
+        if self._live:  # it died before it could say which secrets it had met, so only the stacks are safe
+            printed = "\n".join(_STACK.findall(printed))
         own = str(Path(__file__).parents[1])
         lines = [
             line for line in printed.splitlines() if own not in line and not line.startswith("Extension mod")

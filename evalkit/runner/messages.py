@@ -7,6 +7,8 @@ from evalkit.capture.mode import Mode
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.model import Json, Run
 
+TIMED_OUT = 1000  # in place of an exit status
+
 
 @dataclass(frozen=True, slots=True)
 class Task:
@@ -22,8 +24,9 @@ class Task:
 class Ready:
     """The target is imported."""
 
-    forks: bool  # if not, the worker serves one case
+    forks: bool  # if not, the cases run in the worker itself
     day_bound: bool  # the import took its date from the first case, so it serves that day's cases alone
+    secrets: dict[str, str]  # for redacting what the import printed
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,5 +36,8 @@ class Outcome:
     seconds: float = 0.0
     waited: dict[int, float] = field(default_factory=dict)  # a silent call's index → how long it was borne
     stragglers: tuple[Call, ...] = ()
+    fan_out: int = 0  # the most live calls at once to one engine
     proxied: bool = False  # another program made calls
+    unreached: tuple[str, ...] = ()  # engines that answered live, and that the replay never asked
+    imported: tuple[str, ...] = ()  # libraries that the worker should load once, for the cases to come
     secrets: dict[str, str] = field(default_factory=dict)  # for redacting what the target printed

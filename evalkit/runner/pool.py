@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from threading import Thread
+from threading import Event, Thread
 from typing import Any, TypeVar
 
 from evalkit.model import Execution, Suite
@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 Done = TypeVar("Done")
 
 _WATCH_EVERY = 0.1
+_FEW, _HEAD_START = 20, 0.4
 
 
 def each(
@@ -30,8 +31,12 @@ def each(
     waiting = deque(items)
     finished: SimpleQueue[Done | BaseException] = SimpleQueue()
 
+    all_done = Event()
+
     def drive(lane: Lane) -> None:
         try:
+            if lane is not lanes[0] and len(items) <= _FEW:
+                all_done.wait(_HEAD_START)  # a few quick cases are over before a second import would be
             while item := _take(waiting):
                 finished.put(work(lane, *item))
         except BaseException as error:
@@ -50,6 +55,7 @@ def each(
             yield from _with_progress(_collect(finished, len(items), lanes), len(items), execution, doing)
         finally:
             waiting.clear()
+            all_done.set()
             for lane in lanes:
                 lane.stop()
             for thread in threads:

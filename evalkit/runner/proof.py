@@ -14,6 +14,7 @@ _SKEWS = (
     0.11,
     1.1,
 )  # seconds; a larger one shows coarser fields, but may trip the program's deadlines
+_TIME_WORD = re.compile(r"time|remaining|left|(_|\b)(ms|s|secs?|seconds|at)$", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-?\d+)?")
 
 
@@ -62,8 +63,18 @@ def _fields_that_tell_time(
     found: set[str] = set()
     for skew in _SKEWS:
         if found != suspects:
-            found |= suspects.intersection(map(_place, _diff(suite, replayed, again(skew)).fields))
+            found |= suspects.intersection(
+                map(_place, filter(_ticks, _diff(suite, replayed, again(skew)).fields))
+            )
     return found
+
+
+def _ticks(field: FieldChange) -> bool:
+    """A whole number that falls as time passes is how much work fitted in a budget, which is a real difference."""
+    before, after = (_NUMBER.findall(json.dumps(value)) for value in (field.before, field.after))
+    changed = [(old, new) for old, new in zip(before, after, strict=False) if old != new]
+    falls = all(old.isdigit() and new.isdigit() and int(new) < int(old) for old, new in changed)
+    return not falls or bool(_TIME_WORD.search(field.path))
 
 
 def _place(field: FieldChange) -> str:

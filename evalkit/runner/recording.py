@@ -6,14 +6,16 @@ from typing import Literal
 
 from evalkit import files
 from evalkit.capture.mode import Mode
-from evalkit.cassette import refresh, store, writer
+from evalkit.cassette import losses, refresh, store, writer
 from evalkit.cassette.calls import Cassette
+from evalkit.cassette.upkeep import age_of
 from evalkit.errors import EvalkitError
 from evalkit.model import Case, Run
 from evalkit.runner import proof
 from evalkit.runner.lane import Lane
 from evalkit.runner.messages import Outcome, Task
 from evalkit.runner.proof import Doubt
+from evalkit.runner.throttle import Throttle
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,31 +24,33 @@ class Recorded:
     path: Path
     state: Literal["written", "unchanged", "failed", "outage"]  # the last two leave the old cassette alone
     live: Run
-    outages: tuple[tuple[str, str], ...] = ()  # engine, and how it fails
+    outages: tuple[tuple[str, str], ...] = ()  # engine, and how it fails; only a warning where it is stored
     doubt: Doubt | None = None
 
 
-def record_case(lane: Lane, case: Case, mode: Mode, force: bool) -> Recorded:
+def record_case(lane: Lane, case: Case, mode: Mode, force: bool, throttle: Throttle) -> Recorded:
     suite, path = lane.suite, store.path_of(lane.suite, case.id)
     old = store.load(path) if path.exists() else None
     reused = (path, *store.peek(path)) if old and mode.reuse else ()
-    live = lane.run(Task(case.id, case.input, mode, *reused))
+    live = throttle.run(lambda: lane.run(Task(case.id, case.input, mode, *reused)))
     if live.run.error or not live.cassette:
         return Recorded(suite.name, path, "failed", live.run)
-    if old and not force and (outages := refresh.outages(old, live.cassette)):
+    if old and not force and (outages := losses.losses(old, live.cassette)):
         return Recorded(suite.name, path, "outage", live.run, tuple(outages.items()))
 
+    failing = tuple(losses.only_failing(live.cassette.every_call).items())
     trial = _Trial(lane, case, live)
     for candidate in refresh.candidates(old, live.cassette, suite.ignore_request):
         if candidate is old:
-            if not trial.doubt(path, Mode())[0]:
-                return Recorded(suite.name, path, "unchanged", live.run)
+            is_due = suite.max_age_days is not None and (age_of(old) or 0) > suite.max_age_days
+            if not is_due and not trial.doubt(path, Mode())[0]:
+                return Recorded(suite.name, path, "unchanged", live.run, failing)
             continue
         cassette, doubt = trial.calibrated(candidate)
         if not doubt:
             break
     files.write_text(path, writer.dump(cassette))
-    return Recorded(suite.name, path, "written", live.run, doubt=doubt)
+    return Recorded(suite.name, path, "written", live.run, failing, doubt)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +72,7 @@ class _Trial:
         doubt, replayed = self.doubt(self._draft(cassette), patient)
         if doubt and doubt.replayed.stale:
             unsent = self._replay(self._draft(cassette), replace(patient, stragglers=True)).stragglers
-            calls = refresh.in_stable_order(cassette.calls + unsent, self.lane.suite.ignore_request)
+            calls = tuple(sorted(cassette.calls + unsent, key=lambda call: call.engine))
             still, again = self.doubt(self._draft(fuller := replace(cassette, calls=calls)), patient)
             if not still:
                 cassette, doubt, replayed = fuller, None, again
@@ -83,6 +87,9 @@ class _Trial:
             return self._replay(path, replace(mode, skew=skew)).run
 
         first = self._replay(path, mode)
+        if first.unreached and not (first.run.error or first.run.stale):
+            why = f"the replay never called {', '.join(first.unreached)}: did a cache outside HOME answer?"
+            return Doubt(replace(first.run, stale=why)), first
         return proof.doubt(self.lane.suite, self.live.run, first.run, again), first
 
     def _draft(self, cassette: Cassette) -> Path:

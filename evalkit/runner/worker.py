@@ -4,20 +4,21 @@ import faulthandler
 import gc
 import os
 import pickle
-import signal
 import sys
 import threading
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from evalkit import capture
-from evalkit.capture import chance, functions, imports, namespace
+from evalkit.capture import chance, imports, namespace, session, swapping
 from evalkit.capture.mode import Mode
 from evalkit.capture.proxy import children
 from evalkit.capture.session import Session
 from evalkit.capture.time import date
+from evalkit.capture.time.clock import clock, real_now
 from evalkit.cassette import store
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.redact import Redactor
@@ -51,15 +52,23 @@ def main() -> None:
 class Worker:
     def __init__(self, suite: Suite, first: Task, folder: Path) -> None:
         self.suite, self.folder, self.box = suite, folder, folder / "box"
-        self.child = 0
+        self.results = (folder / "outcome").open("ab", buffering=0)
+        self._armed = -1.0
         live = first.mode.live
+        self.is_shared = suite.isolation == "worker" and not (live or suite.command)
         stored = (first.startup and first.cassette and store.load(first.cassette).startup) or Cassette()
         cassette = replace(stored, recorded=stored.recorded or f"{first.day or '2000-01-01'}T00:00Z")
         if not live:
             _withhold_secrets(suite, self.box)
             if not suite.allow:
                 namespace.enter()
-        self.startup = case.begin(suite, Redactor(suite), cassette, replace(first.mode, skew=0.0), self.box)
+        self.startup = case.begin(
+            suite,
+            Redactor(suite),
+            cassette,
+            replace(first.mode, skew=0.0, fault=first.mode.fault if stored.calls else None),
+            self.box,
+        )
         capture.install(suite, live)
         self.target, self.findings = self._import()
         if live:  # only what the import used is stored, so that most cases can share one import
@@ -68,8 +77,11 @@ class Worker:
             self.startup.cassette = replace(
                 kept, recorded=recorded, seed=kept.seed if chance.was_used() else None
             )
+        gc.freeze()
         self.ready = Ready(
-            self._can_fork(), day_bound=not live and date.was_read_at_import and not stored.recorded
+            self._can_fork(),
+            day_bound=not live and date.was_read_at_import and not stored.recorded,
+            secrets=self.startup.redactor.known,
         )
 
     def _import(self) -> tuple[Target, tuple[Finding, ...]]:
@@ -77,7 +89,7 @@ class Worker:
         try:
             with date.told_by(None) if self.startup.live else nullcontext():
                 target = self._load()
-                functions.require(self.suite.functions)
+                swapping.require(self.suite.functions)
         except EvalkitError:
             raise
         except BaseException as error:
@@ -89,7 +101,7 @@ class Worker:
                 f"cannot import the target {self.suite.target}: {explain(error)}{''.join(notes)}\n"
                 f"{mend}Check `target` and `python_path` in the settings."
             )
-            raise EvalkitError(self.startup.redactor.everywhere(message)) from None
+            raise EvalkitError(self.startup.redactor.message(message)) from None
         faulthandler.cancel_dump_traceback_later()
         imports.under_way = False
         children.release()
@@ -104,12 +116,12 @@ class Worker:
 
     def _can_fork(self) -> bool:
         """A fork loses the import's threads, and would share its open files and connections."""
-        if self.suite.isolation == "process" or not hasattr(os, "fork"):
+        # Linux alone: macOS's own libraries do not survive one.
+        if self.suite.isolation == "process" or self.is_shared or sys.platform != "linux":
             return False
         if self.suite.isolation == "fork":
             return True
-        # macOS's own libraries do not survive one.
-        if sys.platform != "linux" or threading.active_count() > 1:
+        if threading.active_count() > 1:
             return False
         opened = []
         for descriptor in os.listdir("/proc/self/fd"):
@@ -119,49 +131,55 @@ class Worker:
         return not any(name.startswith(("socket:", str(self.box), str(self.suite.root))) for name in opened)
 
     def serve(self, inbox: BinaryIO, outbox: BinaryIO) -> None:
-        if not self.ready.forks:
-            self._run(pickle.load(inbox))
-        snapshot = Snapshot(self.box)
-        previous = signal.signal(signal.SIGTERM, self._stop)
-        gc.freeze()  # so that a child's collector does not copy every page
+        """Answers each task with an exit status. A worker that is spent ends instead."""
+        snapshot = Snapshot(self.box) if self.ready.forks or self.is_shared else None
         while True:
-            task = pickle.load(inbox)
-            self.child = os.fork()
-            if self.child == 0:
-                os.setpgid(0, 0)
-                signal.signal(signal.SIGTERM, previous)
-                inbox.close()
-                outbox.close()
-                self._run(task)
-            status = os.waitstatus_to_exitcode(os.waitpid(self.child, 0)[1])
-            self._end_child()
+            task, wanted = pickle.load(inbox)
+            imports.preload(wanted)
+            if self.ready.forks:
+                from evalkit.runner import forking
+
+                gc.freeze()  # so that the case's collector copies none of our pages
+                status = forking.run(partial(self._run_forked, task, (inbox, outbox)), self.suite.timeout)
+            elif self._run_here(task):
+                status = 0
+            else:
+                return
+            assert snapshot
             pickle.dump(status, outbox)
             snapshot.restore()
 
-    def _run(self, task: Task) -> NoReturn:
-        # A native thread, so no lock stops it.
-        faulthandler.dump_traceback_later(self.suite.timeout, exit=True)
+    def _run_forked(self, task: Task, pipes: tuple[BinaryIO, ...]) -> NoReturn:
+        for pipe in pipes:
+            pipe.close()
+        self._run(task)
+        _exit()
+
+    def _run_here(self, task: Task) -> bool:
+        """Whether another case may follow: not if this one left a thread or a process at work."""
+        if real_now() > self._armed + 1:  # a native thread, which no lock stops, but which is slow to start
+            self._armed = real_now()
+            faulthandler.dump_traceback_later(self.suite.timeout + self.is_shared, exit=True)
+        began = clock.now
+        self._run(task)
+        _flush()
+        for name in session.current().cassette.secrets.keys() - self.startup.cassette.secrets.keys():
+            os.environ.pop(name, None)
+        return self.is_shared and clock.rewind(began) and not session.current().proxied
+
+    def _run(self, task: Task) -> None:
         outcome: Outcome | EvalkitError
         try:
+            loaded = len(sys.modules)
             outcome = case.run(task, self.target, self.startup, self.findings)
+            if self.ready.forks and len(sys.modules) > loaded:
+                outcome = replace(outcome, imported=imports.plumbing_among(list(sys.modules)[loaded:]))
         except EvalkitError as error:
             outcome = error
         except BaseException as error:
             print(explain(error), file=sys.stderr)
             _exit(1)
-        (self.folder / "outcome").write_bytes(pickle.dumps(outcome))
-        _exit()
-
-    def _end_child(self) -> None:
-        """With whatever it started."""
-        if self.child:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.child, signal.SIGKILL)
-            self.child = 0
-
-    def _stop(self, *_: object) -> None:
-        self._end_child()
-        os._exit(1)
+        self.results.write(pickle.dumps(outcome))
 
 
 def _withhold_secrets(suite: Suite, box: Path) -> None:
@@ -173,7 +191,11 @@ def _withhold_secrets(suite: Suite, box: Path) -> None:
 
 def _exit(status: int = 0) -> NoReturn:
     """At once: no thread is waited for, and none gets to run on."""
+    _flush()
+    os._exit(status)
+
+
+def _flush() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(Exception):
             stream.flush()
-    os._exit(status)

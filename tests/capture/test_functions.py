@@ -34,6 +34,10 @@ class Index:
         yield from sqlite3.connect(os.environ["DATABASE"]).execute("select 1, 'one'")
 
 def route(query):
+    try:
+        requests.get(os.environ["URL"], params={"name": "quota"})
+    except OSError:
+        pass
     return {"engines": os.environ["HEALTHY"].split()}
 """
 APP = """
@@ -73,7 +77,7 @@ def test_functions_are_engines(project):
 
     project.edit("engines.py", ".split()}", '.split(), "depth": 2}')
     project.edit("app.py", 'in decision["engines"]:', 'in [*decision["engines"], "free"]:')
-    case = project.cases("replay", env={"HEALTHY": "other"})["one"]
+    case = project.cases("replay", env={"HEALTHY": "other", "URL": server.url})["one"]
     output = case["output"]
     assert [result["url"] for result in output["results"]] == ["free/q!", "free/q!"]
     assert output["decision"] == {
@@ -89,7 +93,7 @@ def test_functions_are_engines(project):
     assert (case["verdict"], case["calls"]["extra_attempts"]) == ("new", ["free"])
 
     project.edit("engines.py", "limit=3", "limit=4")
-    case = project.cases("replay", env={"HEALTHY": "other"})["one"]
+    case = project.cases("replay", env={"HEALTHY": "other", "URL": server.url})["one"]
     assert (case["verdict"], case["calls"]["request_changed"]) == ("stale", ["free", "paid"])
 
 
@@ -115,3 +119,63 @@ def test_what_cannot_be_recorded_is_said(project, setting, message):
     done = project.evalkit("record", status=1)
     assert message in done.stdout + done.stderr
     assert not (project.root / "cassettes").exists()
+
+
+SHAPES = """
+import asyncio, functools, itertools
+
+class Filter:
+    def __init__(self, year):
+        self.year = year
+
+class Index:
+    def __init__(self, top):
+        self.top = top
+    def search(self, only):
+        return [self.top, only.year]
+
+def logged(function):
+    return functools.wraps(function)(lambda *args: function(*args))
+
+@logged
+async def decorated(text):
+    return text
+
+def breaks():
+    yield 1
+    raise KeyError("midway")
+
+def endless():
+    yield from itertools.count()
+
+async def tokens():
+    yield "a"
+    yield "b"
+
+async def run(query):
+    found = []
+    try:
+        for item in breaks():
+            found.append(item)
+    except KeyError as error:
+        found.append(str(error))
+    return [found, list(itertools.islice(endless(), 2)), [token async for token in tokens()],
+            await decorated("x"), Index(2).search(Filter(2020))]
+"""
+
+
+def test_generators_decorators_and_arguments_that_are_objects(project):
+    names = ("Index.search", "decorated", "breaks", "endless", "tokens")
+    project.pipeline(
+        SHAPES, settings="[suites.s.functions]\n" + "\n".join(f'"app.{name}" = {{}}' for name in names)
+    )
+    project.evalkit("record")
+    assert project.cases("replay")["one"]["output"] == [[1, "'midway'"], [0, 1], ["a", "b"], "x", [2, 2020]]
+    project.edit(
+        "app.py",
+        "list(itertools.islice(endless(), 2))",
+        "Index(5).search(Filter(1999)), list(itertools.islice(endless(), 3))",
+    )
+    report = project.evalkit("replay", "-v").stdout
+    for expected in ("self.top: 2 → 5", "Filter.year: 2020 → 1999", "reads further"):
+        assert expected in report

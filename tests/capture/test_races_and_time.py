@@ -1,5 +1,6 @@
 """`record` exits 0 only if each replay equals its live run, so every scenario here is checked against that."""
 
+import itertools
 import json
 import re
 from types import SimpleNamespace
@@ -12,7 +13,7 @@ from support.server import Server
 pytestmark = pytest.mark.xdist_group("races")
 
 PROGRAM = """
-import asyncio, datetime, os, queue, random, threading, time, uuid
+import asyncio, datetime, os, queue, random, signal, threading, time, uuid
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, as_completed, wait
 from time import perf_counter
 import httpx, requests
@@ -25,6 +26,7 @@ DEADLINE = 1.0
 CLIENT_TIMEOUT = 0.3
 PATIENT_TIMEOUT = 20
 BACK_OFF = 0.01
+DELAY = 0
 
 def get(name, wait=0, timeout=30):
     return requests.get(URL, params={"name": name, "wait": wait}, timeout=timeout).json()["name"]
@@ -108,6 +110,20 @@ def thirty_two_posts():
     with ThreadPoolExecutor(32) as pool:
         return list(pool.map(lambda n: requests.post(URL, data=str(n)).json()["body"], range(32)))
 
+def samples_of_one_prompt():
+    def sample(n):
+        LIVE and time.sleep(0.3 - n / 10)
+        return requests.get(URL + "/next").json()
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(sample, range(3)))
+
+def quickest():
+    def ask(name, wait):
+        time.sleep(DELAY if name == "quick" else 0)
+        return get(name, wait)
+    with ThreadPoolExecutor() as pool:
+        return next(as_completed([pool.submit(ask, "quick", 0), pool.submit(ask, "slow", 0.3)])).result()
+
 async def async_order():
     return [await next_one for next_one in asyncio.as_completed([aget(name) for name in ENGINES])]
 
@@ -133,6 +149,20 @@ def slow_answer():
         return get("slow", 0.3, PATIENT_TIMEOUT)
     except requests.Timeout:
         return "timed out"
+
+def alarms():
+    def ring(*_):
+        raise KeyError
+    signal.signal(signal.SIGALRM, ring)
+    found = []
+    for name, wait, limit in ("hung", 30, 0.5), ("slow", 0.3, PATIENT_TIMEOUT):
+        signal.setitimer(signal.ITIMER_REAL, limit)
+        try:
+            found.append(get(name, wait))
+        except KeyError:
+            found.append("rang")
+        signal.alarm(0)
+    return found
 
 def telling_the_time():
     started = perf_counter()
@@ -166,9 +196,15 @@ NAMES = re.findall(r"^(?:async )?def (\w+)\(\)", PROGRAM, re.MULTILINE)
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("races"))
-    write_scenarios(project, PROGRAM, NAMES, "timeout = 30")
-    pauses = iter([30])
-    with Server({"/": answer, "/slow-once": lambda request: request.wait(next(pauses, 0)) or "ok"}) as server:
+    write_scenarios(project, PROGRAM, NAMES, "timeout = 30\nengine_concurrency = 200")
+    pauses, numbers = iter([30]), itertools.count(1)
+    with Server(
+        {
+            "/": answer,
+            "/next": lambda _: next(numbers),
+            "/slow-once": lambda request: request.wait(next(pauses, 0)) or "ok",
+        }
+    ) as server:
         env = {"URL": server.url}
         project.evalkit("record", "-j4", env=env)
         first_key = project.cases("replay", "--case=chance", env=env)["chance"]["output"][0]
@@ -205,6 +241,7 @@ def test_every_replay_is_the_same(recorded):
         ("async_deadline", ["fast", "", "thread"]),
         ("timeout_then_retry", [1, "ok"]),
         ("slow_answer", "slow"),
+        ("alarms", ["rang", "slow"]),
     ],
 )
 def test_outputs(recorded, name, output):
@@ -241,6 +278,7 @@ def test_changed_code(recorded):
     cases = recorded.after(
         ("BACK_OFF = 0.01", "BACK_OFF = 600"),  # far past the case's limit, were it real
         ('list("abcdef")', 'list("fedcba")'),
+        ("DELAY = 0", "DELAY = 0.9"),
         ("DEADLINE = 1.0", "DEADLINE = 3.0"),
         ("CLIENT_TIMEOUT = 0.3", "CLIENT_TIMEOUT = 0.4"),
         ("PATIENT_TIMEOUT = 20", "PATIENT_TIMEOUT = 0.1"),
@@ -252,6 +290,8 @@ def test_changed_code(recorded):
         assert verdicts[name] == "stale", name
         assert "now waits longer" in json.dumps(cases[name])
     assert cases["slow_answer"]["output"] == "timed out"
+    assert cases["alarms"]["output"] == ["rang", "rang"]
+    assert cases["quickest"]["output"] == "slow"
     assert "error" not in verdicts.values()
 
 

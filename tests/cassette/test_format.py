@@ -49,10 +49,10 @@ def test_anything_survives_the_cassette(sent, body, kind, more, engine, message)
         Request("POST", f"https://a.test/?q={message}", pairs, sent),
         Response(200, "OK", pairs, body),
         Failure("reset", "read", message),
-        Timing(1, 2, 3, 4, (5, 6)),
+        Timing(1, 2, 3, 4, (5, 6), engine),
     )
     inner = Cassette(
-        (call,), {"KEY": message}, "2026-01-01T00:00:00.000Z", 7, {engine: Race((1, 0), 0.5, 0.75)}
+        (call,), {"KEY": message}, "2026-01-01T00:00:00.000Z", 7, {engine: Race((1, 0), (3, 4), 0.5, 0.75)}
     )
     cassette = Cassette((call, call), startup=inner)
     text = writer.dump(cassette)

@@ -48,6 +48,8 @@ def test_same_request(one, other):
         (post(url="http://a.test/x"), post(url="https://a.test/x")),
         (post(Accept_Language="de"), post(Accept_Language="fr")),
         (post(Authorization="Bearer __SECRET_A__"), post()),
+        (post(Authorization="Bearer __SECRET_A__"), post(Authorization="Bearer None")),
+        (post(Cookie="sid=__SECRET_a__; region=us"), post(Cookie="sid=__SECRET_a__; region=de")),
         (post(b"\xff\x01"), post(b"\xff\x02")),
         (post(b"{}"), post(b"")),
     ],

@@ -1,5 +1,6 @@
 import base64
 import json
+from pathlib import Path
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -12,7 +13,7 @@ from evalkit.model import Suite
 
 
 def redactor(environment, **settings):
-    return Redactor(Suite("s", None, None, None, None, **settings), environment)
+    return Redactor(Suite("s", Path(), None, None, None, **settings), environment)
 
 
 @given(
@@ -39,6 +40,10 @@ def test_a_variable_is_found_in_every_spelling_and_json_stays_json(middle):
         ("SORT_KEY", "published_at_desc"),
         ("USE_AUTH", "true"),
         ("TOKEN_URL", "https://login.test/oauth2/token"),
+        ("TEXT_KEY", "page_content"),
+        ("TOKEN_ENCODING", "cl100k_base"),
+        ("OAUTH_TOKEN_ENDPOINT", "https://login.test/oauth2/token"),
+        ("FIRST_PASS", "bm25"),
         ("SECRET_NAME", "production-database-1"),
         ("GIT_AUTHOR_NAME", "Somebody With A Name"),
     ],
@@ -53,6 +58,9 @@ def test_settings_are_not_secrets(name, value):
         '{"max_tokens": "4096", "page_token": "CiAKGjBpNDd2Nmp2Zml2", "nextPageToken": "CiAKGjBpNDd2Nmp2Zml2"}',
         '{"token": "the", "key": "doc-2026-00012", "signature": "def search(query)"}',
         '{"title": "postgres password reset", "url": "https://docs.test/postgres?key=a1b2c3d4e5f6"}',
+        '{"assertion": "supported", "credentials": "MD", "cookie": "snickerdoodle", "authorization": "required"}',
+        '{"first_pass": "cross-encoder", "session_id": "NeurIPS-2024-oral-3", "password": "Reset your password"}',
+        '{"pagingToken": "CiAKGjBpNDd2Nmp2Zml2", "keys": ["2026-01-01-alpha", "b"]}',
         "Basic research is for me@example.com",
     ],
 )
@@ -140,7 +148,7 @@ def test_no_secret_reaches_disk_or_a_report_and_replay_needs_none(project):
     assert "rotated" not in everything
     for credentials in ("user:planted09Aa", f"user:{KEYS['DB_PASSWORD']}", "planted13Aa"):
         assert base64.b64encode(credentials.encode("latin-1")).decode() not in everything
-    assert "Bearer __SECRET_OPENAI_API_KEY__" in stored
+    assert "Bearer sk-__SECRET_OPENAI_API_KEY__" in stored
     assert '"max_tokens": 9' in stored
     assert "debug: __SECRET_BRAVE_KEY__" in printed[0].stderr
 
@@ -162,3 +170,69 @@ def test_replay_sees_the_keys_that_the_recording_saw_and_no_others(project):
         "C_API_KEY": "__SECRET_C_API_KEY__",
         "D_API_KEY": None,
     }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"password": "planted horse battery 9"}',
+        '{"headers": {"Authorization": "Bearer planted1Aa"}}',
+        json.dumps({"private_key": "-----BEGIN PRIVATE KEY-----\nplanted1Aa\n-----END PRIVATE KEY-----\n"}),
+        '{"api_keys": ["planted1Aa", "planted2Aa"]}',
+        '{"SecretString": "planted1Aa"}',
+        json.dumps({"SecretString": json.dumps({"user": "a", "password": "planted1Aa"})}),
+        '{"first": "planted1Aa", "api_key": "planted1Aa"}',
+    ],
+)
+def test_secrets_under_telling_names(text):
+    redacted = redactor({}).everywhere(text)
+    assert "planted" not in redacted
+    assert json.loads(redacted).keys() == json.loads(text).keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "stand_in"),
+    [
+        ("OPENAI_API_KEY", "sk-planted1Aa", "sk-__SECRET_OPENAI_API_KEY__"),
+        ("SERPAPI_KEYS", "planted1Aa,planted2Aa", "__SECRET_SERPAPI_KEYS_1__,__SECRET_SERPAPI_KEYS_2__"),
+        ("SLACK_WEBHOOK_URL", "https://a.test/T1/planted1Aa", "https://a.test/__SECRET_SLACK_WEBHOOK_URL__"),
+        ("DB", "postgres://alice:planted1Aa@corp/x", "postgres://user:__SECRET_DB__@host.invalid/name"),
+        ("CONN", "Name=a;AccountKey=planted1Aa==;B=c", "Name=a;AccountKey=__SECRET_AccountKey__;B=c"),
+        ("CONN", "host=a password=planted", "host=a password=__SECRET_password__"),
+        ("CREDENTIALS", '{"id": "a", "api_key": "planted"}', '{"id": "a", "api_key": "__SECRET_api_key__"}'),
+    ],
+)
+def test_a_stand_in_keeps_the_shape_that_programs_check(name, value, stand_in):
+    assert redactor({}).variable(name, value) == stand_in
+
+
+def test_tokens_that_a_service_hands_out_stay_apart_and_keep_their_expiry():
+    def part(claims):
+        return base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
+
+    one = redactor({})
+    assert [one.text(f"refresh_token=planted{n}Aa&a=b", "received") for n in (1, 2)] == [
+        "refresh_token=__SECRET_refresh_token__&a=b",
+        "refresh_token=__SECRET_refresh_token.2__&a=b",
+    ]
+    token = f"{part({'alg': 'HS256'})}.{part({'email': 'a@a.test', 'exp': 5})}.planted"
+    assert one.learn(token, "jwt").split(".")[1:] == [part({"exp": 5}), "__SECRET_jwt____"]
+
+
+def test_a_case_that_dies_or_half_prints_a_key_shows_none(project):
+    code = """
+        import os, pathlib, requests
+        KEY = pathlib.Path(".env").read_text().split("=")[1]
+        print("loaded", KEY)
+        def run(query):
+            print(requests.get(os.environ["URL"]).text, flush=True)
+            if query == "dies":
+                os._exit(1)
+            raise ValueError("..." + KEY[-12:])
+    """
+    project.pipeline(code, [{"input": "dies"}, {"input": "raises"}])
+    project.write(".env", "MY_API_KEY=0a1b2c3d4e5f6gplanted")
+    with Server({"/": lambda _: {"access_token": "planted1Aa"}}) as server:
+        done = project.evalkit("record", env={"URL": server.url}, status=1)
+    assert "ValueError" in done.stdout
+    assert "planted" not in done.stdout + done.stderr

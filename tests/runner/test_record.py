@@ -2,6 +2,7 @@ import difflib
 import itertools
 import subprocess
 import sys
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -150,3 +151,90 @@ def test_the_proof_names_what_is_unstable_and_the_line_that_settles_it(project):
         assert lines == ['ignore_request = ["nonce"]', 'ignore = ["mixed", "results.*.trace"]']
         project.write("evalkit.toml", project.read("evalkit.toml") + "\n".join(lines))
         project.evalkit("record", "--case=request", "--case=fields", env={"URL": server.url})
+
+
+@pytest.mark.parametrize(("limit", "most"), [(1, 2), (5, 4)])
+def test_calls_at_once_to_one_engine_are_limited_but_never_a_programs_own(project, limit, most):
+    code = """
+        import os, urllib.request
+        from concurrent.futures import ThreadPoolExecutor
+        def run(query):
+            return list(ThreadPoolExecutor().map(lambda _: urllib.request.urlopen(os.environ["URL"]).status, "ab"))
+    """
+    project.pipeline(code, [{"input": str(n)} for n in range(5)], f"engine_concurrency = {limit}")
+    active, seen, pair = [], [], threading.Barrier(2, timeout=30)
+
+    def slow(request):
+        active.append(request)
+        seen.append(len(active))
+        pair.wait()
+        request.wait(0.1)
+        active.remove(request)
+        return "ok"
+
+    with Server({"/": slow}) as server:
+        project.evalkit("record", "-j4", env={"URL": server.url})
+    assert 2 <= max(seen) <= most
+
+
+LOGIN = """
+import os, requests
+def run(query):
+    with requests.Session() as session:
+        token = session.post(os.environ["URL"] + "/login").json()["accessToken"]
+        found = session.get(os.environ["URL"] + "/search", params={"q": "old"}, headers={"Authorization": token})
+        paid = os.getenv("PAID_API_KEY") and session.get(os.environ["PAID"]).text
+    return [found.status_code, paid]
+"""
+
+
+def test_good_answers_are_not_lost_to_a_login_a_partial_outage_or_a_missing_key(project):
+    def login(_):
+        return Response({"accessToken": "planted1Aa"}, headers={"Set-Cookie": "sessionid=planted2Aa"})
+
+    def search(request):
+        sent = request.headers["Authorization"], request.headers["Cookie"]
+        return Response("", statuses[0] if sent == ("planted1Aa", "sessionid=planted2Aa") else 401)
+
+    statuses = [503]
+    project.pipeline(LOGIN)
+    with Server({"/login": login, "/search": search}) as server, Server({"/": lambda _: "paid"}) as paid:
+        env = {"URL": server.url, "PAID": paid.url, "PAID_API_KEY": "planted3Aa"}
+        project.evalkit("record", env=env)
+        statuses[0] = 200
+        project.evalkit("record", "--missing", env=env)
+        assert project.cases("replay", env=env)["one"]["output"] == [200, "paid"]
+        assert "1 unchanged" in project.evalkit("record", "--missing", env=env).stdout
+        project.edit("app.py", '"old"', '"new"')
+        project.evalkit("record", "--missing", env=env)
+        assert len(paid.requests) == 1
+        good = project.read("cassettes/s/one.yaml")
+        del env["PAID_API_KEY"]
+        assert "PAID_API_KEY is not set" in project.evalkit("record", env=env, status=1).stdout
+        statuses[0] = 503
+        assert "now only: 503" in project.evalkit("record", env=env | {"PAID_API_KEY": "x"}, status=1).stdout
+    assert project.read("cassettes/s/one.yaml") == good
+
+
+def test_the_proof_sees_a_cache_in_the_project_and_work_that_a_budget_cut_short(project):
+    code = """
+        import os, pathlib, time, requests
+        def run(query):
+            started, cache = time.monotonic(), pathlib.Path("cache")
+            requests.get(os.environ["URL"] + "/fresh")
+            if query == "cached":
+                cache.exists() or cache.write_text(requests.get(os.environ["URL"] + "/cached").text)
+                return cache.read_text()
+            done = 0
+            while done < 20 and time.monotonic() < started + 2:
+                done += 1
+                time.sleep.__module__ == "time" and time.sleep(0.7)  # stands for computing, which is free at replay
+            return {"reranked": done}
+    """
+    with Server({"/cached": lambda _: "ok"}) as server:
+        project.pipeline(
+            code, [{"input": "cached"}, {"input": "budget"}], f'engines.paid = "{server.url}/cached"'
+        )
+        report = project.evalkit("record", env={"URL": server.url}, status=2).stdout
+    assert "the replay never called paid" in report
+    assert "~ reranked:" in report

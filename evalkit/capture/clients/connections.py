@@ -10,6 +10,7 @@ import io
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any
 
@@ -17,7 +18,12 @@ from evalkit.capture import failures, guard, playback, session, strands
 from evalkit.capture.clients.vcr_stub import VCRConnection, VCRFakeSocket
 from evalkit.capture.playback import Playback
 from evalkit.capture.recording import Recording
-from evalkit.cassette.calls import Failure, Phase, Request
+from evalkit.cassette.calls import Failure, Headers, Phase, Request
+
+# Set by the shortcut for requests, where it has asked already and then leaves the call to us.
+answered: ContextVar[Recording | Playback | None] = ContextVar("answered", default=None)
+
+_UNSENT = "@@@SKIP_HEADER@@@"  # urllib3's mark
 
 
 def install(module: Any) -> None:
@@ -95,12 +101,8 @@ class Connection(VCRConnection):  # type: ignore[misc]
 
     def _send(self, url: str, body: Any, headers: dict[Any, Any], *args: Any, **options: Any) -> None:
         real, gathered = self.real_connection, self._vcr_request
-        pairs = tuple(
-            (_text(name), _text(value)) for name, value in headers.items() if value != "@@@SKIP_HEADER@@@"
-        )
-        exchange = session.current().answer(
-            Request(gathered.method, gathered.uri, pairs, gathered.body_bytes or b"")
-        )
+        request = Request(gathered.method, gathered.uri, header_pairs(headers), gathered.body_bytes or b"")
+        exchange = answered.get() or session.current().answer(request)
         self.__dict__.update(_exchange=exchange, _sent=True)
         timeout = real.timeout if isinstance(real.timeout, int | float | None) else socket.getdefaulttimeout()
         send = partial(real.request, gathered.method, url, body, headers, *args, **options)
@@ -139,7 +141,11 @@ def _noting(recording: Recording | None, phase: Phase, timeout: float | None) ->
         yield
     except BaseException as error:
         if recording:
-            recording.fail(failures.describe(error, phase), timeout)
+            # Reading fails only with a system error. Anything else is the program's own, as from an alarm.
+            if phase == "read" and not isinstance(error, OSError):
+                recording.close()
+            else:
+                recording.fail(failures.describe(error, phase), timeout)
         raise
 
 
@@ -229,6 +235,10 @@ def _gathered(body: Any) -> bytes:
         else body
     )
     return b"".join(part.encode() if isinstance(part, str) else part for part in parts)
+
+
+def header_pairs(headers: Any) -> Headers:
+    return tuple([(_text(name), _text(value)) for name, value in headers.items() if value != _UNSENT])
 
 
 def _text(value: Any) -> str:

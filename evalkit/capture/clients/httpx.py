@@ -137,8 +137,9 @@ def _timeout(request: Any, phase: str) -> float | None:
 
 def _steps(exchange: Playback, request: Any) -> playback.Steps:
     failure, limit = exchange.call.failure, _timeout(request, "read")
-    yield from exchange.connect(_timeout(request, failure.phase if failure else "connect"))
-    yield from exchange.read(lambda: limit)
+    return exchange.connect_and_read(
+        _timeout(request, failure.phase if failure else "connect"), lambda: limit
+    )
 
 
 def _response(httpx: Any, head: Response, stream: Any) -> Any:

@@ -3,6 +3,7 @@
 The logic is written once for threads and tasks, as generators that yield each `Wait` for their caller to do.
 """
 
+import math
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -38,6 +39,8 @@ class Contest:
         self.timeout, self.began = timeout, self._log.now()
         self._places = {future: place for place, future in enumerate(self.futures)}
         self._winners: list[int] = []
+        self._at: list[int] = []
+        self._finished: dict[Any, float] = {}
         self._ran_out, self._ended = False, self.began
         self._ready: deque[Any] = deque()
         self._recorded: Race | None = None
@@ -45,12 +48,15 @@ class Contest:
             return
         name = strands.current.get().number(f"{kind}({len(self.futures)})")
         self._log.watched[name], self._recorded = self._race, self._log.recorded.get(name)
+        if self._recorded:  # should it no longer hold, those that finished meanwhile come in their order
+            for future in self.futures:
+                future.add_done_callback(lambda done: self._finished.setdefault(done, self._log.now()))
 
     def wait(self, return_when: str) -> Generator[Wait, Any, tuple[Futures, Futures]]:
         done = None
         if recorded := self._recorded:
             expected = self._expected(recorded.winners)
-            if (yield from self._arrive(expected)) and (
+            if (yield from self._arrive(expected, recorded.at)) and (
                 recorded.timeout is None or (yield from self._run_out())
             ):
                 done = expected
@@ -68,14 +74,16 @@ class Contest:
     def next(self) -> Generator[Wait, Any, Any]:
         """The next future to finish. Raises TimeoutError at the deadline."""
         if recorded := self._recorded:
-            expected = self._expected(recorded.winners[len(self._winners) : len(self._winners) + 1])
-            if expected and (yield from self._arrive(expected)):
+            turn = slice(len(self._winners), len(self._winners) + 1)
+            expected = self._expected(recorded.winners[turn])
+            if expected and (yield from self._arrive(expected, recorded.at[turn])):
                 return self.hand_over(expected[0])
             if not expected and recorded.timeout is not None and (yield from self._run_out()):
                 raise self.time_out()
             self._recorded = None
         if not self._ready:
-            self._ready.extend(Futures((yield Wait(list(self.pending), self.remaining(), "FIRST_COMPLETED"))))
+            done = Futures((yield Wait(list(self.pending), self.remaining(), "FIRST_COMPLETED")))
+            self._ready.extend(sorted(done, key=lambda future: self._finished.get(future, math.inf)))
         if not self._ready:
             raise self.time_out()
         return self.hand_over(self._ready.popleft())
@@ -84,6 +92,7 @@ class Contest:
         del self.pending[future]
         self._winners.append(self._places[future])
         self._ended = self._log.now()
+        self._at.append(math.ceil(self._ended * 1000))
         return future
 
     def time_out(self) -> TimeoutError:
@@ -96,11 +105,10 @@ class Contest:
     def _expected(self, places: Iterable[int]) -> list[Any]:
         return [self.futures[place] for place in places if place < len(self.futures)]
 
-    def _arrive(self, expected: list[Any]) -> Generator[Wait, Any, bool]:
+    def _arrive(self, expected: list[Any], at: Iterable[int]) -> Generator[Wait, Any, bool]:
         """Today's deadline still holds, and the wait is bounded, so changed code never hangs here."""
-        assert self._recorded
         if not all(future.done() for future in expected):
-            bound, remaining = self._log.time_left(self._recorded), self.remaining()
+            bound, remaining = self._log.time_left(max(at, default=0) / 1000), self.remaining()
             yield Wait(expected, bound if remaining is None else min(bound, remaining))
         return all(future.done() for future in expected)
 
@@ -120,7 +128,9 @@ class Contest:
         return True
 
     def _race(self) -> Race:
-        return Race(tuple(self._winners), self.timeout if self._ran_out else None, self._ended)
+        return Race(
+            tuple(self._winners), tuple(self._at), self.timeout if self._ran_out else None, self._ended
+        )
 
 
 def _any_failed(futures: Iterable[Any]) -> bool:

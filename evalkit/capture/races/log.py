@@ -3,9 +3,11 @@
 import time
 from collections.abc import Callable, Mapping
 
+from evalkit.capture.time.clock import clock
 from evalkit.cassette.calls import Race
 
-SLACK = 1.0  # how much later than recorded a thing may happen; past that, the code must have changed
+_SLACK = 0.05
+_PACED_SLACK = 10.0  # where waits take real time, and so depend on the machine
 
 
 class RaceLog:
@@ -20,8 +22,10 @@ class RaceLog:
         """Seconds since the case began."""
         return time.monotonic() - self._started
 
-    def time_left(self, race: Race) -> float:
-        return max(race.ended - self.now(), 0) + SLACK
+    def time_left(self, recorded: float) -> float:
+        """Until what happened then is clearly late. A replay runs ahead of its recording, so the code changed."""
+        slack = _PACED_SLACK if clock.is_paced() else _SLACK + recorded / 10
+        return max(recorded + slack - self.now(), 0)
 
     def outcomes(self) -> dict[str, Race]:
         return {name: outcome() for name, outcome in list(self.watched.items())}

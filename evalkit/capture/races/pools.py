@@ -2,11 +2,11 @@
 
 import threading
 import time
+import zlib
 from typing import Any
 
 from evalkit.capture import session, strands
 from evalkit.capture.imports import wrap
-from evalkit.capture.races.log import SLACK
 from evalkit.capture.time.clock import clock
 from evalkit.cassette.calls import Race
 
@@ -17,8 +17,9 @@ def install(module: Any) -> None:
     @wrap(module._WorkItem, "__init__")
     def queue(original: Any, item: Any, *args: Any) -> None:
         original(item, *args)
-        log = session.current().races
-        item.name = "" if strands.inside_call.get() else strands.current.get().number("never begun")
+        log, strand = session.current().races, strands.current.get()
+        work = zlib.crc32(session.current().redactor.known_in(strand.submitting).encode(errors="replace"))
+        item.name = "" if strands.inside_call.get() else strand.number(f"never begun {work:08x}")
         if item.name:
             log.watched[item.name] = lambda: Race((), ended=log.now())
 
@@ -26,7 +27,7 @@ def install(module: Any) -> None:
     def run(original: Any, item: Any, *args: Any) -> None:
         log = session.current().races
         if race := log.recorded.get(item.name):
-            _hold(item.future, log.time_left(race))
+            _hold(item.future, log.time_left(race.ended))
         if item.name and not item.future.cancelled():
             log.watched.pop(item.name, None)
             log.begun.append(item.name)
@@ -65,7 +66,7 @@ def _catch_up() -> None:
     if not session.current().live:
         clock.settle()
         race = log.recorded.get(name)
-        while race and len(log.begun) < sum(race.winners) and log.now() < race.ended + SLACK:
+        while race and len(log.begun) < sum(race.winners) and log.time_left(race.ended):
             time.sleep(0.001)
     elif len(log.begun) > log.begun_at_cancel:
         log.begun_at_cancel = len(log.begun)

@@ -7,7 +7,8 @@ import heapq
 import itertools
 import threading
 from _thread import RLock, allocate_lock
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import monotonic, process_time, sleep
 
 from evalkit.capture import strands
@@ -72,6 +73,12 @@ class Clock:
         """From here on waits take as long as they say, since something live may end them."""
         self._paced = True
 
+    @contextmanager
+    def unaffected(self) -> Iterator[None]:
+        paced = self._paced
+        yield
+        self._paced = paced
+
     def is_paced(self) -> bool:
         if self.outside:
             self.outside = [at_work for at_work in self.outside if at_work()]
@@ -97,6 +104,13 @@ class Clock:
         else:
             self.wait(Waiter(), max(seconds, 1e-9))
 
+    def rewind(self, to: float) -> bool:
+        """Only where nothing is running or due."""
+        if len(self._running) > 1 or self._next() or self.is_paced():
+            return False
+        self.now = to
+        return True
+
     def settle(self) -> None:
         """Lets every other thread get as far as it can without time passing."""
         if len(self._running) > 1:
@@ -117,8 +131,12 @@ class Clock:
                 entry = self.read() + timeout, strands.current.get().path, next(self._order), waiter
                 heapq.heappush(self._timers, entry)
             self._advance()
-        while not waiter.gate.acquire(timeout=-1 if timeout is None else min(max(timeout, 0.002), 0.05)):
-            self._follow_real_time()
+        try:
+            while not waiter.gate.acquire(timeout=-1 if timeout is None else min(max(timeout, 0.002), 0.05)):
+                self._follow_real_time()
+        except BaseException:  # from a signal's handler
+            self.wake(waiter, woken=False)
+            raise
         return bool(waiter.woken)
 
     def wake(self, waiter: Waiter, woken: bool = True) -> bool:

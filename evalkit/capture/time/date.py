@@ -33,4 +33,4 @@ def told_by(now_ns: Callable[[FrameType], int] | None) -> Iterator[None]:
 
 def _matters(frame: FrameType) -> bool:
     is_chore = frame.f_globals.get("__name__") in ("logging", "http.cookiejar", "requests.sessions")
-    return not is_chore and imports.is_of_the_project(frame)
+    return not is_chore and imports.importer(frame) == "project"

@@ -10,15 +10,10 @@ from types import FrameType, SimpleNamespace
 from typing import Any
 
 from evalkit.capture import strands
-from evalkit.capture.imports import when_imported, wrap
-from evalkit.capture.time import date, locks
+from evalkit.capture.imports import PLUMBING, when_imported, wrap
+from evalkit.capture.time import alarms, date, locks
 from evalkit.capture.time.clock import TICK, Waiter, clock, real_now, real_sleep
 
-# How often these read the clock changes with their version and with thread timing, so it must not move it.
-_PLUMBING = sys.stdlib_module_names | {
-    *("evalkit", "requests", "urllib3", "httpx", "httpx2", "httpcore", "httpcore2", "anyio", "aiohttp"),
-    *("botocore", "openai", "anthropic", "opentelemetry", "tqdm"),
-}
 _REAL_TIME = SimpleNamespace(monotonic=real_now, sleep=real_sleep)
 
 _origin = (0, 0.0)  # a date in nanoseconds, and the clock's reading at that date
@@ -42,6 +37,7 @@ def install() -> None:
     vars(threading).update(Lock=locks.Lock, _allocate_lock=locks.Lock, _CRLock=None, _time=clock.read)
     vars(queue).update(SimpleQueue=locks.SimpleQueue, time=clock.read)
     _count_threads()
+    when_imported("signal", alarms.install)
     when_imported("asyncio", _patch_loops)
     when_imported("subprocess", _patch_subprocess)
     when_imported("multiprocessing.connection", lambda module: setattr(module, "time", _REAL_TIME))
@@ -66,7 +62,8 @@ def _read(frame: FrameType) -> float:
 
 @cache
 def _is_plumbing(module: str) -> bool:
-    return module.partition(".")[0] in _PLUMBING
+    """How often it reads the clock changes with its version and with thread timing, so it must not move it."""
+    return module.partition(".")[0] in PLUMBING
 
 
 def _count_threads() -> None:
