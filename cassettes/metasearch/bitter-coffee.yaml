@@ -1,6 +1,4 @@
 format: evalkit-cassette/1
-secrets:
-  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
 engines:
   grams:
   - request:
@@ -11,7 +9,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/atom+xml; charset=utf-8
         Content-Length: 1674
       form: newline
@@ -34,7 +32,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Stems
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/json
         Content-Length: 1468
       form: json-spaced
@@ -62,7 +60,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Titles
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/json
         Content-Length: 220
         Content-Encoding: gzip
@@ -79,15 +77,15 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T08:39:35.819Z"
-  seed: 4901258762033984431
+  recorded: "2027-01-02T09:38:06.917Z"
+  seed: 456428690594650803
   calls:
     grams:
-    - {order: 2, ms: 1}
+    - {order: 3, ms: 3}
     stems:
-    - {order: 1, ms: 1}
+    - {order: 1, ms: 4}
     titles:
-    - {order: 3, ms: 4}
+    - {order: 2, ms: 3}
   races:
-    "as_completed(3)#1": {winners: [1, 0, 2]}
+    "as_completed(3)#1": {winners: [1, 2, 0], at: [10, 11, 11], ended: 0.011}
 end: true

@@ -1,6 +1,4 @@
 format: evalkit-cassette/1
-secrets:
-  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
 engines:
   grams:
   - request:
@@ -11,7 +9,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/atom+xml; charset=utf-8
         Content-Length: 2490
       form: newline
@@ -37,7 +35,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Stems
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/json
         Content-Length: 1983
       form: json-spaced
@@ -67,7 +65,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Titles
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/json
         Content-Length: 284
         Content-Encoding: gzip
@@ -86,15 +84,15 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T08:39:35.546Z"
-  seed: 8186989511040104594
+  recorded: "2027-01-02T09:38:06.838Z"
+  seed: 3043776899337032719
   calls:
     grams:
-    - {order: 1, ms: 2}
+    - {order: 3, ms: 1}
     stems:
-    - {order: 3, ms: 2}
+    - {order: 1, ms: 3}
     titles:
-    - {order: 2, ms: 5}
+    - {order: 2, ms: 3}
   races:
-    "as_completed(3)#1": {winners: [0, 2, 1]}
+    "as_completed(3)#1": {winners: [1, 2, 0], at: [10, 11, 11], ended: 0.011}
 end: true

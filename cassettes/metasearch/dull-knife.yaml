@@ -1,6 +1,4 @@
 format: evalkit-cassette/1
-secrets:
-  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
 engines:
   grams:
   - request:
@@ -11,7 +9,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: text/plain
         Content-Length: 16
       form: newline
@@ -25,7 +23,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/atom+xml; charset=utf-8
         Content-Length: 610
       form: newline
@@ -44,7 +42,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Stems
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/json
         Content-Length: 493
       form: json-spaced
@@ -68,7 +66,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Titles
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/json
         Content-Length: 117
         Content-Encoding: gzip
@@ -78,16 +76,16 @@ engines:
           "hits": [{"link": "https://library.example/honing?utm_source=titles", "name": "What a honing steel does"}]
         }
 run:
-  recorded: "2027-01-02T08:39:35.860Z"
-  seed: 6674132420540171029
+  recorded: "2027-01-02T09:38:06.956Z"
+  seed: 3290500952842308495
   calls:
     grams:
-    - {order: 3, ms: 5}
-    - {order: 4, ms: 1}
+    - {order: 2, ms: 2}
+    - {order: 4}
     stems:
-    - {order: 1, ms: 1}
+    - {order: 3, ms: 5}
     titles:
-    - {order: 2, ms: 3}
+    - {order: 1, ms: 2}
   races:
-    "as_completed(3)#1": {winners: [2, 1, 0]}
+    "as_completed(3)#1": {winners: [2, 1, 0], at: [10, 11, 113], ended: 0.113}
 end: true

@@ -1,6 +1,4 @@
 format: evalkit-cassette/1
-secrets:
-  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
 engines:
   grams:
   - request:
@@ -11,7 +9,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/atom+xml; charset=utf-8
         Content-Length: 680
       form: newline
@@ -30,7 +28,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Stems
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/json
         Content-Length: 551
       form: json-spaced
@@ -54,7 +52,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Titles
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/json
         Content-Length: 150
         Content-Encoding: gzip
@@ -67,15 +65,15 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T08:39:35.546Z"
-  seed: 8155419896004545256
+  recorded: "2027-01-02T09:38:06.667Z"
+  seed: 959461562190485398
   calls:
     grams:
     - {order: 1, ms: 2}
     stems:
-    - {order: 3, ms: 6}
+    - {order: 2, ms: 1}
     titles:
-    - {order: 2, ms: 2}
+    - {order: 3, ms: 4}
   races:
-    "as_completed(3)#1": {winners: [0, 1, 2]}
+    "as_completed(3)#1": {winners: [0, 1, 2], at: [11, 12, 12], ended: 0.012}
 end: true

@@ -1,6 +1,4 @@
 format: evalkit-cassette/1
-secrets:
-  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
 engines:
   grams:
   - request:
@@ -11,7 +9,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/atom+xml; charset=utf-8
         Content-Length: 615
       form: newline
@@ -30,7 +28,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Stems
-        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/json
         Content-Length: 489
       form: json-spaced
@@ -54,7 +52,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Titles
-        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/json
         Content-Length: 136
         Content-Encoding: gzip
@@ -67,15 +65,15 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T08:39:36.007Z"
-  seed: 9009573632756793698
+  recorded: "2027-01-02T09:38:07.100Z"
+  seed: 4421598080937010356
   calls:
     grams:
     - {order: 3, ms: 1}
     stems:
-    - {order: 1, ms: 4}
+    - {order: 1, ms: 3}
     titles:
-    - {order: 2, ms: 6}
+    - {order: 2, ms: 3}
   races:
-    "as_completed(3)#1": {winners: [1, 0, 2]}
+    "as_completed(3)#1": {winners: [1, 0, 2], at: [9, 11, 11], ended: 0.010}
 end: true

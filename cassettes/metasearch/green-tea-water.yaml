@@ -1,6 +1,4 @@
 format: evalkit-cassette/1
-secrets:
-  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
 engines:
   grams:
   - request:
@@ -11,7 +9,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/atom+xml; charset=utf-8
         Content-Length: 3879
       form: newline
@@ -42,7 +40,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Stems
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/json
         Content-Length: 3227
       form: json-spaced
@@ -77,7 +75,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Titles
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:06 GMT
         Content-Type: application/json
         Content-Length: 369
         Content-Encoding: gzip
@@ -101,15 +99,15 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T08:39:35.817Z"
-  seed: 4247407938083122574
+  recorded: "2027-01-02T09:38:06.878Z"
+  seed: 57130532480121896
   calls:
     grams:
-    - {order: 3}
+    - {order: 3, ms: 1}
     stems:
     - {order: 1, ms: 3}
     titles:
-    - {order: 2, ms: 3}
+    - {order: 2, ms: 2}
   races:
-    "as_completed(3)#1": {winners: [1, 2, 0]}
+    "as_completed(3)#1": {winners: [1, 2, 0], at: [10, 10, 11], ended: 0.010}
 end: true

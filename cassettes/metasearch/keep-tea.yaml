@@ -1,6 +1,4 @@
 format: evalkit-cassette/1
-secrets:
-  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
 engines:
   grams:
   - request:
@@ -11,7 +9,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/atom+xml; charset=utf-8
         Content-Length: 1936
       form: newline
@@ -35,7 +33,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Stems
-        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/json
         Content-Length: 2969
       form: json-spaced
@@ -69,7 +67,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Titles
-        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/json
         Content-Length: 221
         Content-Encoding: gzip
@@ -86,15 +84,15 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T08:39:36.009Z"
-  seed: 5039835876642531237
+  recorded: "2027-01-02T09:38:07.138Z"
+  seed: 1209376306550211857
   calls:
     grams:
-    - {order: 2, ms: 1}
+    - {order: 2}
     stems:
-    - {order: 3, ms: 5}
+    - {order: 1, ms: 2}
     titles:
-    - {order: 1, ms: 1}
+    - {order: 3, ms: 4}
   races:
-    "as_completed(3)#1": {winners: [2, 0, 1]}
+    "as_completed(3)#1": {winners: [1, 0, 2], at: [9, 10, 11], ended: 0.010}
 end: true

@@ -1,6 +1,4 @@
 format: evalkit-cassette/1
-secrets:
-  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
 engines:
   grams:
   - request:
@@ -11,7 +9,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: text/plain
         Content-Length: 16
       form: newline
@@ -25,7 +23,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/atom+xml; charset=utf-8
         Content-Length: 2224
       form: newline
@@ -50,7 +48,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Stems
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/json
         Content-Length: 1968
       form: json-spaced
@@ -80,7 +78,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Titles
-        Date: Sat, 02 Jan 2027 08:39:35 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/json
         Content-Length: 264
         Content-Encoding: gzip
@@ -98,16 +96,16 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T08:39:35.861Z"
-  seed: 6281858382194934873
+  recorded: "2027-01-02T09:38:07.068Z"
+  seed: 5566764345709657321
   calls:
     grams:
-    - {order: 3}
-    - {order: 4}
+    - {order: 3, ms: 1}
+    - {order: 4, ms: 1}
     stems:
-    - {order: 1, ms: 6}
+    - {order: 1, ms: 3}
     titles:
-    - {order: 2, ms: 4}
+    - {order: 2, ms: 2}
   races:
-    "as_completed(3)#1": {winners: [1, 2, 0]}
+    "as_completed(3)#1": {winners: [1, 2, 0], at: [11, 11, 115], ended: 0.115}
 end: true

@@ -1,6 +1,4 @@
 format: evalkit-cassette/1
-secrets:
-  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
 engines:
   grams:
   - request:
@@ -11,7 +9,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/atom+xml; charset=utf-8
         Content-Length: 552
       form: newline
@@ -35,7 +33,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Titles
-        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/json
         Content-Length: 220
         Content-Encoding: gzip
@@ -50,13 +48,13 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T08:39:36.054Z"
-  seed: 2304367427496038777
+  recorded: "2027-01-02T09:38:07.215Z"
+  seed: 8305564947979854328
   calls:
     grams:
-    - {order: 1, ms: 1}
+    - {order: 1, ms: 2}
     titles:
-    - {order: 2, ms: 3}
+    - {order: 2, ms: 2}
   races:
-    "as_completed(2)#1": {winners: [1, 0]}
+    "as_completed(2)#1": {winners: [0, 1], at: [9, 10], ended: 0.009}
 end: true

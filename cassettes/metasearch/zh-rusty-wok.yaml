@@ -1,6 +1,4 @@
 format: evalkit-cassette/1
-secrets:
-  OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
 engines:
   grams:
   - request:
@@ -11,7 +9,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Grams
-        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/atom+xml; charset=utf-8
         Content-Length: 314
       form: newline
@@ -34,7 +32,7 @@ engines:
       version: HTTP/1.0
       headers: |-
         Server: Titles
-        Date: Sat, 02 Jan 2027 08:39:36 GMT
+        Date: Sat, 02 Jan 2027 09:38:07 GMT
         Content-Type: application/json
         Content-Length: 225
         Content-Encoding: gzip
@@ -49,13 +47,13 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T08:39:36.090Z"
-  seed: 5477004845184714070
+  recorded: "2027-01-02T09:38:07.252Z"
+  seed: 10887661304750556
   calls:
     grams:
-    - {order: 2, ms: 1}
+    - {order: 2, ms: 2}
     titles:
-    - {order: 1, ms: 4}
+    - {order: 1, ms: 1}
   races:
-    "as_completed(2)#1": {winners: [1, 0]}
+    "as_completed(2)#1": {winners: [1, 0], at: [8, 9], ended: 0.009}
 end: true

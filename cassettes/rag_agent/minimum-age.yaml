@@ -19,11 +19,7 @@ engines:
           "stream":true,
           "messages":[
             {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
-            {"role":"user","content":"How old must riders be?"},
-            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"How old must riders be?\"}"}}]},
-            {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Who may ride\"]"},
-            {"role":"assistant","content":null,"tool_calls":[{"id":"call_read_section","type":"function","function":{"name":"read_section","arguments":"{\"title\": \"Who may ride\"}"}}]},
-            {"role":"tool","tool_call_id":"call_read_section","content":"\"Riders must be at least 16 years old. Helmets are recommended but not supplied. Passengers are not allowed.\""}
+            {"role":"user","content":"How old must riders be?"}
           ],
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
@@ -34,17 +30,17 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:01:14 GMT
+        Date: Sat, 02 Jan 2027 09:38:08 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
       form: events newline
       body: |-
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "Riders must be "}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "at least 16 "}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "years old."}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_search_handbook", "type": "function", "function": {"name": "search_handbook", "arguments": ""}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"query\": \"How old "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "must riders be?\"}"}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
   - request:
       method: POST
@@ -73,7 +69,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:01:14 GMT
+        Date: Sat, 02 Jan 2027 09:38:08 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -99,7 +95,11 @@ engines:
           "stream":true,
           "messages":[
             {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
-            {"role":"user","content":"How old must riders be?"}
+            {"role":"user","content":"How old must riders be?"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"How old must riders be?\"}"}}]},
+            {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Who may ride\"]"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_read_section","type":"function","function":{"name":"read_section","arguments":"{\"title\": \"Who may ride\"}"}}]},
+            {"role":"tool","tool_call_id":"call_read_section","content":"\"Riders must be at least 16 years old. Helmets are recommended but not supplied. Passengers are not allowed.\""}
           ],
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
@@ -110,24 +110,24 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:01:14 GMT
+        Date: Sat, 02 Jan 2027 09:38:08 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
       form: events newline
       body: |-
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_search_handbook", "type": "function", "function": {"name": "search_handbook", "arguments": ""}}]}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"query\": \"How old "}}]}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "must riders be?\"}"}}]}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "Riders must be "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "at least 16 "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "years old."}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
         data: [DONE]
 run:
-  recorded: "2027-01-02T09:01:14.554Z"
-  seed: 4050053441363671448
+  recorded: "2027-01-02T09:38:08.625Z"
+  seed: 4036564307034250998
   calls:
     model:
-    - {order: 3, ms: 9}
-    - {order: 2, ms: 13}
-    - {order: 1, ms: 6, transfer: 11}
+    - {order: 1, ms: 2, transfer: 4}
+    - {order: 2, ms: 1}
+    - {order: 3}
 end: true

@@ -19,11 +19,7 @@ engines:
           "stream":true,
           "messages":[
             {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
-            {"role":"user","content":"Can an unused day pass be refunded?"},
-            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"Can an unused day pass be refunded?\"}"}}]},
-            {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Refunds\", \"Prices\", \"Who may ride\"]"},
-            {"role":"assistant","content":null,"tool_calls":[{"id":"call_read_section","type":"function","function":{"name":"read_section","arguments":"{\"title\": \"Refunds\"}"}}]},
-            {"role":"tool","tool_call_id":"call_read_section","content":"\"An unused day pass is refunded in full within 14 days of purchase. Refunds reach your card in five working days.\""}
+            {"role":"user","content":"Can an unused day pass be refunded?"}
           ],
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
@@ -34,19 +30,18 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:01:15 GMT
+        Date: Sat, 02 Jan 2027 09:38:08 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
       form: events newline
       body: |-
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "An unused day "}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "pass is refunded "}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "in full within "}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "14 days of "}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "purchase."}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_search_handbook", "type": "function", "function": {"name": "search_handbook", "arguments": ""}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"query\": \"Can an "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "unused day pass "}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "be refunded?\"}"}}]}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
         data: [DONE]
   - request:
       method: POST
@@ -75,7 +70,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:01:15 GMT
+        Date: Sat, 02 Jan 2027 09:38:08 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -100,7 +95,11 @@ engines:
           "stream":true,
           "messages":[
             {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
-            {"role":"user","content":"Can an unused day pass be refunded?"}
+            {"role":"user","content":"Can an unused day pass be refunded?"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"Can an unused day pass be refunded?\"}"}}]},
+            {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Refunds\", \"Prices\", \"Who may ride\"]"},
+            {"role":"assistant","content":null,"tool_calls":[{"id":"call_read_section","type":"function","function":{"name":"read_section","arguments":"{\"title\": \"Refunds\"}"}}]},
+            {"role":"tool","tool_call_id":"call_read_section","content":"\"An unused day pass is refunded in full within 14 days of purchase. Refunds reach your card in five working days.\""}
           ],
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
@@ -111,25 +110,26 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:01:15 GMT
+        Date: Sat, 02 Jan 2027 09:38:08 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
       form: events newline
       body: |-
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_search_handbook", "type": "function", "function": {"name": "search_handbook", "arguments": ""}}]}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"query\": \"Can an "}}]}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "unused day pass "}}]}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "be refunded?\"}"}}]}, "finish_reason": null}]}
-        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "An unused day "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "pass is refunded "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "in full within "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "14 days of "}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "purchase."}, "finish_reason": null}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
         data: [DONE]
 run:
-  recorded: "2027-01-02T09:01:15.121Z"
-  seed: 662109819699994007
+  recorded: "2027-01-02T09:38:08.750Z"
+  seed: 1535575880451315335
   calls:
     model:
-    - {order: 3, ms: 8}
-    - {order: 2, ms: 1}
-    - {order: 1, ms: 14, transfer: 10}
+    - {order: 1, ms: 2, transfer: 3}
+    - {order: 2}
+    - {order: 3}
 end: true

@@ -1,4 +1,4 @@
-"""At replay, certificates are loaded only for a real connection. Each new client would spend 20 ms on them."""
+"""At replay, certificates are loaded only for a real connection. Each client would spend 20 ms on them."""
 
 import os
 from typing import Any

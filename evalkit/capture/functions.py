@@ -24,7 +24,7 @@ def call(
     pin: bool = False,
     shape: str = "",
 ) -> Any:
-    """`shape` is what the function looks like it returns. What it did return, where that is recorded, wins."""
+    """`shape` is what the function seems to return. What it did return, where that is recorded, wins."""
     now = session.current()
     body = values.dump_arguments(arguments)
     for folder, word in (

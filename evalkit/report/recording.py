@@ -84,7 +84,7 @@ def _next_steps(suite: Suite, troubled: list[Recorded]) -> Iterator[str]:
             yield f"If they do not matter, put this under [suites.{safe(suite.name)}] and record again:"
             yield f"  {setting} = {safe(json.dumps([*getattr(suite, setting), *wanted], ensure_ascii=False))}"
     if stand_ins := sorted({name for doubt in doubts for name in _stand_ins(doubt)}):
-        yield f"The replay met a stand-in for {', '.join(stand_ins)}. If that is no secret, list it in `not_secrets`."
+        yield f"The replay met a stand-in for {', '.join(stand_ins)}. `not_secrets` keeps a real value."
     elif any("did a cache" in (doubt.replayed.stale or "") for doubt in doubts):
         yield "Delete the cache, and keep it under HOME or in a folder that `state_env` names."
     elif any(not (doubt.ignore or doubt.ignore_request) for doubt in doubts):

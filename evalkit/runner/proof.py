@@ -70,7 +70,7 @@ def _fields_that_tell_time(
 
 
 def _ticks(field: FieldChange) -> bool:
-    """A whole number that falls as time passes is how much work fitted in a budget, which is a real difference."""
+    """A whole number that falls as time passes is the work that fitted in a budget: a real difference."""
     before, after = (_NUMBER.findall(json.dumps(value)) for value in (field.before, field.after))
     changed = [(old, new) for old, new in zip(before, after, strict=False) if old != new]
     falls = all(old.isdigit() and new.isdigit() and int(new) < int(old) for old, new in changed)

@@ -23,7 +23,7 @@ class RaceLog:
         return time.monotonic() - self._started
 
     def time_left(self, recorded: float) -> float:
-        """Until what happened then is clearly late. A replay runs ahead of its recording, so the code changed."""
+        """Until what happened then is so late that the code must have changed: a replay runs ahead."""
         slack = _PACED_SLACK if clock.is_paced() else _SLACK + recorded / 10
         return max(recorded + slack - self.now(), 0)
 

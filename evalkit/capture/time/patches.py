@@ -62,7 +62,7 @@ def _read(frame: FrameType) -> float:
 
 @cache
 def _is_plumbing(module: str) -> bool:
-    """How often it reads the clock changes with its version and with thread timing, so it must not move it."""
+    """How often it reads the clock varies with its version and thread timing, so it must not move it."""
     return module.partition(".")[0] in PLUMBING
 
 
