@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit import files
 from evalkit.capture import chance, session, strands
@@ -23,6 +24,19 @@ from evalkit.runner.messages import Outcome, Task
 from evalkit.runner.target import Target, explain
 
 
+class Job(NamedTuple):
+    task: Task
+    cassette: Cassette
+    digest: str
+
+
+def prepare(task: Task) -> Job:
+    """Done before the fork, where the reader is warm and no page has to be copied."""
+    text = files.read_text(task.cassette) if task.cassette else ""
+    cassette = reader.parse(text, files.shown(task.cassette)) if task.cassette else Cassette()
+    return Job(task, cassette, store.digest_of(text))
+
+
 def begin(suite: Suite, redactor: Redactor, cassette: Cassette, mode: Mode, box: Path) -> Session:
     """Sets the date, the seed and the stand-in keys, and opens the session that answers calls."""
     if mode.live:
@@ -37,10 +51,9 @@ def begin(suite: Suite, redactor: Redactor, cassette: Cassette, mode: Mode, box:
     return session.active
 
 
-def run(task: Task, target: Target, startup: Session, inherited: tuple[Finding, ...]) -> Outcome:
+def run(job: Job, target: Target, startup: Session, inherited: tuple[Finding, ...]) -> Outcome:
     """`startup` is the finished session of the import, and `inherited` its notes."""
-    text = files.read_text(task.cassette) if task.cassette else ""
-    cassette = reader.parse(text, files.shown(task.cassette)) if task.cassette else Cassette()
+    task, cassette, digest = job
     redactor = startup.redactor
     now = begin(startup.suite, redactor, cassette, task.mode, startup.box)
     pid, texts, error = os.getpid(), ("null", "null"), None
@@ -77,7 +90,7 @@ def run(task: Task, target: Target, startup: Session, inherited: tuple[Finding, 
         findings=findings,
         calls=tuple(sorted(map(_summary, calls), key=lambda call: (call.engine, call.request))),
         recorded_at=now.cassette.recorded,
-        cassette_digest=store.digest_of(text),
+        cassette_digest=digest,
     )
     return Outcome(
         result,

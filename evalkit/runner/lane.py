@@ -110,6 +110,9 @@ class Process:
         self._deadline = self.used + self.suite.timeout + 5
         status = self._ask((task, self._wanted))
         self._deadline = None
+        if isinstance(status, EvalkitError):
+            self.stop()
+            raise status
         if status is None:
             status = self._process.wait()
             self.stop()
@@ -118,8 +121,6 @@ class Process:
         with suppress(EOFError, pickle.UnpicklingError):
             outcome = pickle.loads(self._results.readall())
         self._results.truncate(0)
-        if isinstance(outcome, EvalkitError):
-            raise outcome
         self._check_log()
         printed = self._printed(outcome.secrets if outcome else {})
         if outcome is None or self._stopped_for:

@@ -25,7 +25,7 @@ from evalkit.cassette.redact import Redactor
 from evalkit.errors import EvalkitError
 from evalkit.model import Finding, Suite
 from evalkit.runner import case
-from evalkit.runner.messages import Outcome, Ready, Task
+from evalkit.runner.messages import Ready, Task
 from evalkit.runner.sandbox import Snapshot
 from evalkit.runner.target import Function, Target, explain
 
@@ -40,12 +40,12 @@ def main() -> None:
     faulthandler.enable()
     try:
         worker = Worker(*pickle.load(inbox))
+        pickle.dump(worker.ready, outbox)
+        worker.serve(inbox, outbox)
     except EvalkitError as error:
         pickle.dump(error, outbox)
-        _exit()
-    pickle.dump(worker.ready, outbox)
-    with suppress(EOFError):
-        worker.serve(inbox, outbox)
+    except EOFError:
+        pass
     _exit()
 
 
@@ -136,12 +136,13 @@ class Worker:
         while True:
             task, wanted = pickle.load(inbox)
             imports.preload(wanted)
+            job = case.prepare(task)
             if self.ready.forks:
                 from evalkit.runner import forking
 
                 gc.freeze()  # so that the case's collector copies none of our pages
-                status = forking.run(partial(self._run_forked, task, (inbox, outbox)), self.suite.timeout)
-            elif self._run_here(task):
+                status = forking.run(partial(self._run_forked, job, (inbox, outbox)), self.suite.timeout)
+            elif self._run_here(job):
                 status = 0
             else:
                 return
@@ -149,33 +150,30 @@ class Worker:
             pickle.dump(status, outbox)
             snapshot.restore()
 
-    def _run_forked(self, task: Task, pipes: tuple[BinaryIO, ...]) -> NoReturn:
+    def _run_forked(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> NoReturn:
         for pipe in pipes:
             pipe.close()
-        self._run(task)
+        self._run(job)
         _exit()
 
-    def _run_here(self, task: Task) -> bool:
+    def _run_here(self, job: case.Job) -> bool:
         """Whether another case may follow: not if this one left a thread or a process at work."""
         if real_now() > self._armed + 1:  # a native thread, which no lock stops, but which is slow to start
             self._armed = real_now()
             faulthandler.dump_traceback_later(self.suite.timeout + self.is_shared, exit=True)
         began = clock.now
-        self._run(task)
+        self._run(job)
         _flush()
         for name in session.current().cassette.secrets.keys() - self.startup.cassette.secrets.keys():
             os.environ.pop(name, None)
         return self.is_shared and clock.rewind(began) and not session.current().proxied
 
-    def _run(self, task: Task) -> None:
-        outcome: Outcome | EvalkitError
+    def _run(self, job: case.Job) -> None:
         try:
             loaded = len(sys.modules)
-            outcome = case.run(task, self.target, self.startup, self.findings)
+            outcome = case.run(job, self.target, self.startup, self.findings)
             if self.ready.forks and len(sys.modules) > loaded:
                 outcome = replace(outcome, imported=imports.plumbing_among(list(sys.modules)[loaded:]))
-        except EvalkitError as error:
-            outcome = error
         except BaseException as error:
             print(explain(error), file=sys.stderr)
             _exit(1)
