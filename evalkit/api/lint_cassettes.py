@@ -1,4 +1,4 @@
-"""`lint`'s checks of cassettes."""
+"""`lint`'s checks of cassettes, and for secrets."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -19,6 +19,11 @@ def cassettes(suite: Suite, cases: Sequence[Case]) -> Iterator["Problem"]:
     """Cassettes with no case, cases with no cassette, cassettes past `max_age_days`, and secrets."""
     from evalkit.api.lint import Problem  # which imports this module
 
+    leaks = Leaks(suite)
+    for path in {suite.baseline, suite.outputs, *(case.source for case in cases if not case.is_page)}:
+        if path and path.exists():
+            for line, name in leaks.find_in_text(read_text(path)):
+                yield Problem(path, line, f"{_leak(name)} and take it out of the file.")
     if not (suite.target or suite.command):
         return
     # A stray cassette is no fault of the cases that `--case` picks. Another suite may be using it.
@@ -31,7 +36,6 @@ def cassettes(suite: Suite, cases: Sequence[Case]) -> Iterator["Problem"]:
             case.source or suite.goldens, 1, f"{case.id} has no cassette. Run: {_record(suite, case)}"
         )
 
-    leaks = Leaks(suite)
     owners = {store.path_of(suite, case.id): case for case in cases}
     for path, case in owners.items():
         if not path.exists():
@@ -47,10 +51,12 @@ def cassettes(suite: Suite, cases: Sequence[Case]) -> Iterator["Problem"]:
                 path, line, f"recorded {count(age, 'day')} ago, {past}. Run: {_record(suite, case)}"
             )
         for line, name in leaks.find(cassette, text):
-            harmless = f'If it is no secret, add "{name}" to `not_secrets`.'
-            yield Problem(
-                path, line, f"a secret ({name}) stands here. {harmless} If it is, revoke it, {again}"
-            )
+            yield Problem(path, line, f"{_leak(name)}, {again}")
+
+
+def _leak(name: str) -> str:
+    harmless = f'If it is no secret, add "{name}" to `not_secrets`.'
+    return f"a secret ({name}) stands here. {harmless} If it is, revoke it"
 
 
 def _record(suite: Suite, case: Case) -> str:

@@ -43,13 +43,18 @@ class Leaks:
             for name, value in part.secrets.items():
                 if not PLACEHOLDER.search(value):
                     redactor.learn(value, name)
+        found = {secret: _name(stand_in) for secret, stand_in in redactor.known.items()}
+        return self.find_in_text(text, found)
+
+    def find_in_text(self, text: str, known: Mapping[str, str] = {}) -> Iterator[tuple[int, str]]:
+        """The same for any file: keys that say what they are, and the values of secret variables."""
         found = {
             match[0]: name
             for name, shape in self.shapes.items()
             for match in shape.finditer(text)
             if _is_random(match[0])
         }
-        found |= {secret: _name(stand_in) for secret, stand_in in redactor.known.items()}
+        found |= known
         found |= {secret: name for secret, name in self.variables.items() if _place(secret, text) >= 0}
         for secret, name in found.items():
             yield text.count("\n", 0, max(_place(secret, text), 0)) + 1, name

@@ -45,7 +45,7 @@ _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token|Digest|Bot|Api-?Key|AWS4-HMAC-SH
 _DOTENV = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*))""", re.MULTILINE)
 
 # Where a text stands. In what is sent a telling name is enough; what is received may hand secrets out.
-Place: TypeAlias = Literal["sent", "received", "elsewhere"]
+Place: TypeAlias = Literal["sent", "sent body", "received", "elsewhere"]
 
 
 def dotenv(suite: Suite) -> dict[str, str]:
@@ -77,7 +77,7 @@ class Redactor:
                 self.adopt({value: f"{value.partition('://')[0]}://user:{password}@host.invalid/name"})
             return self.known[value]
         if value.startswith("{") and self.names.secrecy(name):
-            return self.everywhere(value)
+            return self.text(value, "sent body")
         if "=" in value.rstrip("=") and (inner := _SETTING.sub(self._field_in("sent"), value)) != value:
             return inner
         if not self.names.holds_secret(name, value.strip()) or (
@@ -112,7 +112,7 @@ class Redactor:
     def request(self, request: Request) -> Request:
         headers = self._headers(request.headers)
         is_form = "x-www-form-urlencoded" in header(headers, "content-type")
-        body = request.body and self._bytes(request.body, "sent" if is_form else "elsewhere")
+        body = request.body and self._bytes(request.body, "sent" if is_form else "sent body")
         return Request(request.method, self.text(request.url, "sent"), headers, body)
 
     def call(self, call: Call) -> Call:
@@ -249,6 +249,9 @@ class Redactor:
         credential = _SCHEME.sub("", value, count=1)
         if PLACEHOLDER.search(value) or not self.names.field_holds_secret(name, credential):
             return written
+        is_word = credential.isalpha() and not is_distinctive(credential)
+        if is_word and not place.startswith("sent") and credential not in self.known:
+            return written  # such as "password": "required"
         return value.removesuffix(credential) + self.learn(credential, name, place)
 
 

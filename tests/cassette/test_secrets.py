@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.server import Response, Server
 
+import evalkit
 from evalkit.cassette.redact import Redactor
 from evalkit.model import Suite
 
@@ -61,6 +62,7 @@ def test_settings_are_not_secrets(name, value):
         '{"assertion": "supported", "credentials": "MD", "cookie": "snickerdoodle", "authorization": "required"}',
         '{"first_pass": "cross-encoder", "session_id": "NeurIPS-2024-oral-3", "password": "Reset your password"}',
         '{"pagingToken": "CiAKGjBpNDd2Nmp2Zml2", "keys": ["2026-01-01-alpha", "b"]}',
+        '{"errors": {"password": "required", "api_key": "missing"}}',
         "Basic research is for me@example.com",
     ],
 )
@@ -76,7 +78,7 @@ def test_a_word_is_replaced_only_as_a_credential():
 
 
 def test_settings_name_more_secrets_and_fewer():
-    text = '{"licence": "abc", "api_key": "public-demo-1"}'
+    text = '{"licence": "ab1", "api_key": "public-demo-1"}'
     told = redactor({}, secrets=("licence",), not_secrets=("api_key",))
     assert told.everywhere(text) == '{"licence": "__SECRET_licence__", "api_key": "public-demo-1"}'
 
@@ -236,3 +238,14 @@ def test_a_case_that_dies_or_half_prints_a_key_shows_none(project):
         done = project.evalkit("record", env={"URL": server.url}, status=1)
     assert "ValueError" in done.stdout
     assert "planted" not in done.stdout + done.stderr
+
+
+def test_lint_finds_a_well_known_key_in_a_baseline_and_an_outputs_file(project):
+    key = "ghp_" + "a1B2c3D4e5F6" * 3
+    project.write("evalkit.toml", '[suites.s]\noutputs = "outputs.json"')
+    project.write("goldens/s/cases.yaml", "- {id: one, input: q}")
+    project.write("outputs.json", json.dumps({"one": f"use {key}"}))
+    evalkit.accept(root=project.root)
+    problems = evalkit.lint(root=project.root)
+    assert sorted(problem.path.name for problem in problems) == ["baseline.json", "outputs.json"]
+    assert key not in str(problems)
