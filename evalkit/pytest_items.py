@@ -22,6 +22,9 @@ MEANS = "(means)"  # the test of a suite whose gate is `mean`
 
 class Plugin:
     def __init__(self, config: pytest.Config) -> None:
+        # pytest would look for a file of that name.
+        self.named = [arg for arg in config.args if arg.startswith("evalkit::")]
+        config.args = [arg for arg in config.args if arg not in self.named]
         # Under pytest-xdist the first worker to need a suite replays it, and leaves the outcomes here.
         self.folder: str = getattr(config, "workerinput", {}).get("evalkit", "")
         if not self.folder:
@@ -37,7 +40,15 @@ class Plugin:
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
         project = Project.from_parent(session, name="evalkit", nodeid="evalkit")
         project.folder = Path(self.folder)
-        items += session.genitems(project)
+        found = list(session.genitems(project))
+        for name in self.named:
+            if found and not any(_is_under(item, name) for item in found):
+                raise pytest.UsageError(f"not found: {name}")
+        items += [item for item in found if not self.named or any(_is_under(item, n) for n in self.named)]
+
+
+def _is_under(item: pytest.Item, name: str) -> bool:
+    return f"{item.nodeid}::".startswith(f"{name}::")
 
 
 class Project(pytest.Collector):

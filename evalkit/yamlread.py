@@ -26,6 +26,12 @@ class Cut(Plain):
     __slots__ = ()
 
 
+class Folded(Plain):
+    """In a file written by hand, one that runs over several lines, which may have been meant as several."""
+
+    __slots__ = ()
+
+
 class Mapping(dict[str, Any]):
     __slots__ = ("line",)
     line: int
@@ -84,6 +90,13 @@ def _build(next_event: Any, source: str, first_line: int, cuts: set[int] | None)
                 raise refuse(f"YAML takes {event.tag} for a tag. Put quotes around text that starts with !.")
             if cuts and type(node) is Plain and event.end_mark.index in cuts:
                 node = Cut(node)
+            elif (
+                by_hand
+                and " " in node
+                and type(node) is Plain
+                and event.end_mark.line > event.start_mark.line
+            ):
+                node = Folded(node)
             size = len(node) >> 7  # long text counts as many values
             nodes += size
             if event.anchor:

@@ -16,7 +16,7 @@ from evalkit.errors import EvalkitError
 from evalkit.grade.audit import require_readable
 from evalkit.grade.results import Grader
 from evalkit.model import Case, Execution, Fault, Finding, Run, Suite
-from evalkit.project.wording import suggest
+from evalkit.project.wording import listed, suggest
 from evalkit.report.style import clip, quoted
 
 FAULTS: tuple[Fault, ...] = get_args(Fault)
@@ -34,6 +34,7 @@ def ablate(
     """One for each suite that runs a target. It needs no baseline, and writes nothing."""
     if not faults or not set(faults) <= set(FAULTS):
         raise EvalkitError(f"the faults are {', '.join(FAULTS)}, not {faults!r}")
+    engines = listed(engines, "engines")
     selected = project.select(project.load(root, suites), cases)
     selected = [(suite, chosen) for suite, chosen in selected if chosen and not suite.outputs]
     if not selected:

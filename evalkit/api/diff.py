@@ -13,7 +13,7 @@ from evalkit.errors import EvalkitError
 from evalkit.git import Revision
 from evalkit.model import Suite
 from evalkit.project import settings
-from evalkit.project.wording import suggest
+from evalkit.project.wording import listed, suggest
 
 
 def diff(
@@ -24,7 +24,7 @@ def diff(
     root: Path | str | None = None,
 ) -> list[FileChange]:
     """The files that differ between `revision` and the working tree, those that git has not seen included."""
-    loaded = project.load(root, suites)
+    loaded, cases = project.load(root, suites), listed(cases, "cases")
     try:
         past = Revision(loaded[0].root, revision)
     except EvalkitError:

@@ -15,6 +15,7 @@ from evalkit.grade.audit import require_readable
 from evalkit.grade.limits import require_measurable
 from evalkit.grade.results import Grader
 from evalkit.model import Case, Comparison, Execution, Gate, Report, Run, Suite, SuiteReport
+from evalkit.project.wording import listed
 
 Selection: TypeAlias = Sequence[tuple[Suite, tuple[Case, ...]]]
 Baselines: TypeAlias = Mapping[str, Baseline | None]  # by suite name
@@ -26,8 +27,6 @@ def choose(
     """What an operation's arguments select, and each suite's baseline: its own, or the file `against`."""
     from evalkit import project
 
-    if isinstance(suites, str) or isinstance(cases, str):
-        raise EvalkitError('suites and cases are lists of names, as in check(["search"], cases=["one"])')
     if against and not against.exists():
         raise EvalkitError(
             f"{shown(against)}: no such baseline.\nRun: evalkit replay --save-baseline {against}"
@@ -165,4 +164,4 @@ def _concluded(
 
 def _gone(suite: Suite, before: Baseline | None, only: Sequence[str]) -> list[str]:
     gone = set(before or ()) - {case.id for case in suite.cases}
-    return sorted(gone.intersection(only) if only else gone)
+    return sorted(gone.intersection(listed(only, "cases")) if only else gone)

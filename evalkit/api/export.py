@@ -11,6 +11,7 @@ from evalkit.errors import EvalkitError
 from evalkit.grade.ranking import ranked
 from evalkit.interop import trec as trec_format
 from evalkit.model import Case, Execution, Suite
+from evalkit.project.protected import require_replaceable
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +38,6 @@ def export(
     """
     if not (vcrpy or trec or qrels):
         raise EvalkitError("say what to export: --vcrpy FOLDER, --trec FILE or --qrels FILE")
-    if isinstance(suites, str) or isinstance(cases, str):
-        raise EvalkitError('suites and cases are lists of names, as in export(["search"], trec="run.txt")')
     selected = project.select(project.load(root, suites), cases)
     exported = _cassettes(selected, Path(vcrpy).absolute()) if vcrpy else []
     if (trec or qrels) and len(selected) > 1:
@@ -52,6 +51,7 @@ def export(
     if trec and qrels and Path(trec).resolve() == Path(qrels).resolve():
         raise EvalkitError("--trec and --qrels need a file each")
     for each in exported:
+        require_replaceable(each.path, [suite for suite, _ in selected])
         _require_free(each, force)
     for each in exported:
         if each.path.exists() and not each.path.is_file():  # /dev/stdout or a pipe cannot be replaced
@@ -102,7 +102,5 @@ def _require_free(exported: Exported, force: bool) -> None:
     if not exported.path.is_file():
         return
     old, path = exported.path.read_bytes().decode("utf-8", "replace"), files.shown(exported.path)
-    if old.removeprefix("\ufeff").startswith("format: evalkit-cassette/"):
-        raise EvalkitError(f"{path} is one of evalkit's own cassettes. Export to another folder.")
     if not (force or old.replace("\r\n", "\n") == exported.text or trec_format.is_ours(old)):
         raise EvalkitError(f"{path} exists, and differs. Replace it with --force.")

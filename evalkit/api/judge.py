@@ -15,6 +15,7 @@ from evalkit.grade.cascade import EMBEDDING, JUDGE, Cascade, Question
 from evalkit.grade.ranking import drop_ignored
 from evalkit.grade.scores import Score
 from evalkit.model import Case, Execution, Suite
+from evalkit.project.redacted import Redacted
 
 
 @dataclass
@@ -30,6 +31,9 @@ class Judged:
     errors: dict[str, str] = field(default_factory=dict)  # case → why it has no score
 
 
+_Plan = tuple[Cascade, Judged, list[Question]]
+
+
 def judge(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
@@ -39,14 +43,25 @@ def judge(
     prune: bool = False,
 ) -> list[Judged]:
     """One case's failure costs no other its score: look in `errors`. `prune` removes superseded scores."""
-    return judge_suites(project.load(root, suites), cases, execution=execution, prune=prune)
+    named = project.load(root, suites)
+    everything = project.load(root) if prune and suites else named
+    return judge_suites(named, cases, execution=execution, prune=prune, others=everything)
 
 
 def judge_suites(
-    suites: Sequence[Suite], cases: Sequence[str] = (), *, execution: Execution, prune: bool = False
+    suites: Sequence[Suite],
+    cases: Sequence[str] = (),
+    *,
+    execution: Execution,
+    prune: bool = False,
+    others: Sequence[Suite] = (),
 ) -> list[Judged]:
+    """Pruning spares what any of `others` still uses."""
     # Every replay comes first: it forks, which is unsafe once a model has started its threads.
     plans = [_plan(suite, chosen, execution) for suite, chosen in project.select(suites, cases)]
+    names, paths = {suite.name for suite in suites}, set(map(_store, suites))
+    sharing = [suite for suite in others if prune and suite.name not in names and _store(suite) in paths]
+    onlookers = [_plan(suite, suite.cases, execution) for suite in sharing]
     for cascade, judged, questions in plans:
         stored = scores.load(scores.path_of(judged.suite))
         unpaid = [question for question in questions if question.key not in stored]
@@ -54,16 +69,18 @@ def judge_suites(
         for tier in EMBEDDING, JUDGE:
             _score(cascade, [each for each in unpaid if each.tier == tier], judged, execution.progress)
     if prune:
-        in_use = {question.key for _, _, questions in plans for question in questions}
         for _, judged, questions in plans:
-            _prune(judged, questions, in_use, whole=not cases)
+            users = [plan for plan in (*plans, *onlookers) if _store(plan[1].suite) == _store(judged.suite)]
+            _prune(judged, questions, users, whole=not cases)
     return [judged for _, judged, _ in plans]
 
 
-def _plan(
-    suite: Suite, cases: Sequence[Case], execution: Execution
-) -> tuple[Cascade, Judged, list[Question]]:
-    cascade = Cascade(suite)
+def _store(suite: Suite) -> Path:
+    return scores.path_of(suite).resolve()
+
+
+def _plan(suite: Suite, cases: Sequence[Case], execution: Execution) -> _Plan:
+    cascade, redacted = Cascade(suite), Redacted(suite)
     judged, questions = Judged(suite, cascade.settings.verified), []
     waiting = {case.id: case for case in cases if cascade.model_tier(case)}
     for run in runner.replay(suite, list(waiting.values()), execution) if waiting else ():
@@ -71,7 +88,9 @@ def _plan(
         if fault := run.error or run.stale:
             judged.errors[case.id] = fault.partition("\n")[0]
         elif question := cascade.question(case, replace(run, output=drop_ignored(run.output, suite.ignore))):
-            questions.append(question)
+            # Its key stays that of the real text, so that it does not depend on which secrets a machine has.
+            output = redacted.redactor.known_in(question.output)
+            questions.append(replace(question, case=redacted.case(case), output=output))
         elif cascade.has_output(run):
             judged.disabled.append(case.id)
     return cascade, judged, sorted(questions, key=lambda question: question.case.id)
@@ -131,11 +150,15 @@ def _ask(cascade: Cascade, question: Question, stop: threading.Event) -> Score:
     return Score(case.id, question.tier, question.model, verdict.score, verdict.reason, beginning)
 
 
-def _prune(judged: Judged, questions: list[Question], in_use: set[str], whole: bool) -> None:
-    """A score goes once its case has a newer one, or is no longer in the suite."""
+def _prune(judged: Judged, questions: list[Question], users: list[_Plan], whole: bool) -> None:
+    """A score goes once its case is gone, or has a newer one in each suite that uses the file."""
     path = scores.path_of(judged.suite)
     stored = scores.load(path)
     settled = {question.case.id for question in questions if question.key in stored}
+    in_use = {question.key for _, _, asked in users for question in asked}
+    for cascade, _, asked in users:
+        scored = {question.case.id for question in asked if question.key in stored}
+        settled -= {case.id for case in cascade.suite.cases if cascade.model_tier(case)} - scored
     present = {case.id for case in judged.suite.cases}
     drop = [
         key

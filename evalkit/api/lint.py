@@ -67,6 +67,9 @@ def _asserts(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
             if case.source and (fault := asserts.fault(text)):
                 line = _line_of(text, case.source)
                 yield Problem(case.source, line, f"{case.id}: the assert {text!r} can never pass: {fault}")
+            elif case.source and (doubt := asserts.doubt(text)):
+                line = _line_of(text, case.source)
+                yield Problem(case.source, line, f"{case.id}: the assert {text!r} may never fail: {doubt}")
 
 
 def _line_of(text: str, path: Path) -> int:

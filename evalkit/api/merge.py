@@ -11,6 +11,8 @@ from evalkit.compare.shards import Part, Shard, shard_of
 from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.model import Case, Execution, Gate, Report
+from evalkit.project.protected import require_replaceable
+from evalkit.project.wording import listed
 from evalkit.report.style import quoted
 
 
@@ -26,6 +28,7 @@ def check_shard(
     """The gate for one shard's cases. All shards pass just where the whole would, but for a suite's mean."""
     if which is None:
         raise EvalkitError("--shard-file needs --shard I/N")
+    suites, cases = listed(suites, "suites"), listed(cases, "cases")
     shard, path = Shard.parse(which), None if file is None else _cleared(Path(file).resolve())
     selected, baselines = choose(suites, cases, root)
     selected = runnable(selected, baselines, cases, gate, require_baseline=True)
@@ -84,6 +87,7 @@ def merge(files: Sequence[Path | str], *, root: Path | str | None = None) -> Rep
 
 def _cleared(path: Path) -> Path:
     """A shard that breaks off must not leave an earlier run's file to be merged."""
+    require_replaceable(path)
     if path.exists():
         if not (path.is_file() and shards.is_replaceable(path)):
             raise EvalkitError(f"{shown(path)}: it exists, and is not a shard file. Name another.")

@@ -11,7 +11,7 @@ from evalkit.cassette import store
 from evalkit.errors import EvalkitError
 from evalkit.model import Case, Execution, Suite
 from evalkit.project.cases import add_cases
-from evalkit.project.wording import suggest
+from evalkit.project.wording import listed, suggest
 from evalkit.runner import pool
 from evalkit.runner.recording import Recorded, record_case
 from evalkit.runner.throttle import Throttle
@@ -49,6 +49,7 @@ def record(
     `queries` adds cases, and records those. `missing` sends only the calls that cassettes lack, and `engines`
     also those to the engines named. `force` stores a recording even where an engine has started to fail.
     """
+    cases, queries, engines = listed(cases, "cases"), listed(queries, "queries"), listed(engines, "engines")
     runnable = [suite for suite in project.load(root, suites) if not suite.outputs]
     if queries:
         if len(runnable) != 1:

@@ -12,6 +12,7 @@ from evalkit.compare.hits import as_rankings
 from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.model import Case, Json, Result, Suite
+from evalkit.project.redacted import Redacted
 from evalkit.report.outline import Row, rows
 from evalkit.report.style import quoted
 
@@ -42,7 +43,11 @@ def show(
 ) -> list[Contents]:
     """The cassettes of the chosen cases. A case that is named must have one."""
     selected = project.select(project.load(root, suites), cases)
-    places = [(suite, case, store.path_of(suite, case.id)) for suite, chosen in selected for case in chosen]
+    places = [
+        (suite, case, store.path_of(suite, case.id))
+        for suite, chosen in selected
+        for case in map(Redacted(suite).case, chosen)
+    ]
     recorded = [place for place in places if place[2].exists()]
     for suite, case, path in places:
         if not recorded or (cases and all(case.id != other.id for _, other, _ in recorded)):

@@ -57,14 +57,17 @@ def add_report_files(parser: argparse.ArgumentParser) -> None:
 def write_report_files(args: argparse.Namespace, report: "Report") -> None:
     """Writes the files that the flags of `add_report_files` ask for."""
     from evalkit.files import write_text
+    from evalkit.project.protected import require_replaceable
 
-    for name in _FORMATS:
-        if path := getattr(args, name):
-            text = import_module(f"evalkit.report.{name}").render(report)
-            if path.exists() and not path.is_file():  # /dev/stdout or a pipe cannot be replaced
-                path.write_text(text, encoding="utf-8")
-            else:
-                write_text(path.resolve(), text)
+    paths = {name: path for name in _FORMATS if (path := getattr(args, name))}
+    for path in paths.values():
+        require_replaceable(path, [part.suite for part in report.suites])
+    for name, path in paths.items():
+        text = import_module(f"evalkit.report.{name}").render(report)
+        if path.exists() and not path.is_file():  # /dev/stdout or a pipe cannot be replaced
+            path.write_text(text, encoding="utf-8")
+        else:
+            write_text(path.resolve(), text)
 
 
 def add_reports(parser: argparse.ArgumentParser) -> None:

@@ -169,6 +169,8 @@ class _File:
         return next((place + 1 for place in places if place >= 0), 0)
 
     def _damaged(self, problem: str, position: int = 0) -> EvalkitError:
+        if self.path.resolve() != self.suite.baseline.resolve() and "-baseline/" not in self.text:
+            return EvalkitError(f"{files.shown(self.path)}: this is not a baseline. Name another file.")
         line = self.text.count("\n", 0, max(position, 0)) + 1
         return EvalkitError(
             f"{files.shown(self.path)}:{line}: the baseline is damaged: {problem}.\n"

@@ -7,13 +7,14 @@ from typing import Literal, TypeAlias
 from evalkit.compare.diff import diff_outputs
 from evalkit.compare.equality import identical
 from evalkit.grade.limits import broken_limits
-from evalkit.grade.metrics import PLACES, figure, is_quality
+from evalkit.grade.metrics import PLACES, figure, is_quality, size
 from evalkit.grade.ranking import TOP, label_keys, ranked
 from evalkit.grade.results import Grader
 from evalkit.model import Case, Cause, Comparison, Diff, Gate, Result, Run, Suite, Verdict
 
 AnyGate: TypeAlias = Gate | Literal["limits"]  # `limits` is the gate of `replay --check`
 _STALE_NOTES = ("not_recorded", "request_changed", "escaped")
+_LONGEST_NUMBER = 24  # bytes
 
 
 def gate_for(case: Case | None, suite: Suite, chosen: AnyGate | None) -> AnyGate:
@@ -29,7 +30,8 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
     suite = grader.suite
     now = grader.grade(case, run)
     before, diff = stored, Diff()
-    untouched = False
+    unmatched = False
+    view_change = None
     if stored and stored.has_output and now.has_output:
         if untouched := identical(stored.output, now.output):
             if not isinstance(now.output, str):  # one copy in memory
@@ -38,6 +40,12 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
         else:
             before = grader.regrade(case, stored)
             diff = diff_outputs(before.output, now.output, suite)
+            if unmatched := bool(diff) and _relabelled(stored, now) and grader.is_unmatched(case, stored):
+                before = replace(before, metrics={**before.metrics, **stored.metrics})
+        if now.decision and _relabelled(stored, now):
+            before = grader.rescore(case, before, now)
+        if suite.view and not diff:
+            view_change = _view_change(before, now, run, suite, untouched)
     changes = _comparable(before, now) if before else {}
 
     broken = broken_limits(case, now.metrics) if case.limit else ()
@@ -51,6 +59,8 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
         broken = ()
 
     lost = list(_losses(case, before, now)) if now.has_output or not faults else []
+    if unmatched:
+        lost.append("none of the baseline's results has a label today, so a fall cannot be ruled out")
     shifts = [(name, round(a, PLACES), round(b, PLACES)) for name, (a, b) in changes.items() if a != b]
     fell = [_arrow(*shift) for shift in shifts if is_quality(shift[0]) and shift[2] < shift[1]]
     rose = [_arrow(*shift) for shift in shifts if is_quality(shift[0]) and shift[2] > shift[1]]
@@ -59,9 +69,7 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
         if now.status == "pass" and before.status not in ("pass", None):
             rose.insert(0, f"{before.status} → pass")
         other += _other_changes(before, now) if not lost else _call_changes(before, now)
-        # A view may spell out ignored fields, so its size counts only where there are none.
-        if untouched and not suite.ignore and len(set(changes.get("bytes", ()))) > 1:
-            other.append(f"the view changed: {_arrow('bytes', *changes['bytes'])}")
+        other += [view_change] if view_change else []
 
     if not faults:
         if broken or lost or fell:
@@ -83,8 +91,9 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
         verdict,
         failed,
         (*faults, *broken, *lost, *fell, *rose, *other),
-        case,
-        run if run.output is now.output else replace(run, output=now.output),
+        grader.redacted.case(case),
+        # `merge` compares a shard's runs again, and `_view_change` needs their ignored fields.
+        run if run.output is now.output or (suite.view and suite.ignore) else replace(run, output=now.output),
         now,
         before,
         changes,
@@ -118,6 +127,28 @@ def _sharing(stored: Result, now: Result, suite: Suite) -> Result:
     return Result(stored.case, now.output, True, metrics, stored.decision, stored.calls, stored.sources)
 
 
+def _relabelled(stored: Result, now: Result) -> bool:
+    """Whether the case's labels, asserts or expected answer may have been edited since."""
+    return (stored.sources or {}).get("labels") != (now.sources or {}).get("labels")
+
+
+def _view_change(before: Result, now: Result, run: Run, suite: Suite, untouched: bool) -> str | None:
+    """For an output that did not change. Its view may spell out ignored fields, or a float's noise.
+
+    So the size may move by as much as those could explain, which is never half of the view.
+    """
+    if "bytes" not in before.metrics:
+        return None
+    old, new = before.metrics["bytes"], now.metrics["bytes"]
+    if old == new:
+        return None
+    slack = max(old, new) / 2
+    if untouched:
+        volatile = 2 * (size(run.output) - size(now.output)) + _LONGEST_NUMBER if suite.ignore else 0
+        slack = min(slack, volatile)
+    return f"the view changed: {_arrow('bytes', old, new)}" if abs(new - old) > slack else None
+
+
 def _comparable(before: Result, now: Result) -> dict[str, tuple[float, float]]:
     pairs = {
         name: (before.metrics[name], value) for name, value in now.metrics.items() if name in before.metrics
@@ -148,8 +179,8 @@ def _losses(case: Case, before: Result | None, now: Result) -> Iterator[str]:
     if before.has_output and not now.has_output and not case.is_page and was != "pass":
         yield "the output vanished"
     for name, value in before.metrics.items():
-        # A score of 0, or a golden that failed, had nothing to lose; and a lost pass has been said.
-        is_moot = name == "score" and (not value or was == "pass" or (was == "fail" and case.is_page))
+        # A score of 0 had nothing to lose, and a lost pass has been said.
+        is_moot = name == "score" and (not value or was == "pass")
         if name not in now.metrics and is_quality(name) and not is_moot:
             yield f"{name} vanished: it was {figure(value)}"
 

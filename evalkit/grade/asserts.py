@@ -1,8 +1,10 @@
 """Tier 1: `operator:argument`, applied to an output."""
 
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from evalkit.errors import EvalkitError
@@ -10,6 +12,8 @@ from evalkit.files import read_text
 from evalkit.grade import jsonpath, jsontext, patterns
 from evalkit.grade.helper import Broken, Helper
 from evalkit.model import Case, Check, Json, Suite
+from evalkit.project.fields import BARE_OPERATORS, OPERATORS, TAKES_TEXT
+from evalkit.project.redacted import Redacted
 from evalkit.project.wording import suggest
 
 
@@ -23,11 +27,6 @@ Test: TypeAlias = Callable[[Subject], bool | tuple[bool, str]]  # whether it hol
 
 _SQL_VERB = re.compile(r"[\s(]*(select|insert|update|delete|with|create|alter|drop|merge|explain)[\s(]", re.I)
 _SQL_CLAUSE = re.compile(r"\s((from|into|set|table|where)[\s(]|values\b)|;\Z", re.I)
-_BARE = ("is-json", "is-sql-ish", "contains-json")
-_OPERATORS = (
-    *("equals", "contains", "icontains", "starts-with", "contains-any", "contains-all", "regex"),
-    *("json-schema", "json-path", "python", *_BARE),
-)
 
 
 class Asserts:
@@ -50,6 +49,13 @@ class Asserts:
             return str(error)
         return None
 
+    def doubt(self, text: str) -> str | None:
+        """Why this assert may hold where its author means it to fail."""
+        op, _, argument = text.partition(":")
+        if op.strip() in (f"not-{name}" for name in TAKES_TEXT) and re.match(r" \S", argument):
+            return "the space after the colon is part of the text. Remove it, or write it as not-regex:[ ]…"
+        return None
+
     def _apply(self, text: str, subject: Subject) -> Check:
         try:
             passed, wanted, test = self._parsed.get(text) or self._parse(text)
@@ -63,18 +69,18 @@ class Asserts:
         op, colon, argument = text.partition(":")
         op = op.strip()
         name = op.removeprefix("not-")
-        if name not in _OPERATORS:
-            known = [op.removesuffix(name) + each for each in _OPERATORS]
+        if name not in OPERATORS:
+            known = [op.removesuffix(name) + each for each in OPERATORS]
             raise Broken(f"unknown operator {op!r}. {suggest(op, known)}")
-        if name in _BARE:
+        if name in BARE_OPERATORS:
             if argument.strip():
                 raise Broken(f"{op} takes no argument")
         elif not (colon if name == "equals" else argument):  # `equals:` asks for an empty output
             raise Broken(f"{op} needs an argument after a colon")
-        self._parsed[text] = Check(text, op, True), name == op, self._test(name, argument)
+        self._parsed[text] = Check(text, op, True), name == op, self._test(name, argument, name != op)
         return self._parsed[text]
 
-    def _test(self, name: str, argument: str) -> Test:
+    def _test(self, name: str, argument: str, negated: bool) -> Test:
         match name:
             case "equals":
                 return lambda it: it.text.strip() == argument.strip()
@@ -97,7 +103,7 @@ class Asserts:
             case "contains-json":
                 return self._contains_json
             case "json-path":
-                compare = jsonpath.comparison(argument)
+                compare = jsonpath.comparison(argument, every=not negated)
                 return lambda it: compare(_document(it))
             case "json-schema":
                 return self._schema(argument.strip())
@@ -127,9 +133,22 @@ class Asserts:
         if not re.fullmatch(r"[\w.]+[:.][\w.]+", name):
             raise Broken("expected python:module:function")
         helper = self._helper
-        return lambda it: helper.call(
-            self._suite.timeout, usercheck.run, name, helper.imports, it.output, it.case
-        )
+
+        def test(it: Subject) -> tuple[bool, str]:
+            try:
+                return helper.call(
+                    self._suite.timeout, usercheck.run, name, helper.imports, it.output, it.case
+                )
+            finally:
+                if printed := helper.printed():
+                    self._redacted.redactor.value(it.output)  # an outputs file's secrets are still in it
+                    sys.stderr.write(self._redacted.redactor.message(printed))
+
+        return test
+
+    @cached_property
+    def _redacted(self) -> Redacted:
+        return Redacted(self._suite)
 
 
 def _items(argument: str) -> list[str]:

@@ -8,7 +8,7 @@ from evalkit.grade import cascade_settings, scores, similarity
 from evalkit.grade.asserts import Asserts
 from evalkit.grade.jsontext import as_text
 from evalkit.grade.ranking import drop_ignored
-from evalkit.model import Case, Decision, Json, Run, Suite
+from evalkit.model import Case, Decision, Json, Result, Run, Suite
 from evalkit.project.outputs import load_outputs
 
 ASSERTS = "tier1-asserts"
@@ -55,6 +55,16 @@ class Cascade:
             score = similarity.lexical(as_text(output), case.expected or "")
             return _against(self.settings.embedding.threshold, score, LEXICAL)
         return self._from_stored(case, self.question(case, run))
+
+    def rescore(self, case: Case, stored: Result, now: Result) -> float | None:
+        """What difflib makes of a baseline's output today, where it decided then and now."""
+        old, new = stored.decision, now.decision
+        if not (old and new and old.decided_by == new.decided_by == LEXICAL):
+            return None
+        if (text := as_text(stored.output)) == as_text(now.output):
+            return new.score
+        # The stored score is of the text with its secret, which is gone.
+        return None if PLACEHOLDER.search(text) else similarity.lexical(text, case.expected or "")
 
     def model_tier(self, case: Case) -> str | None:
         """The tier at which a model would score this case, if one would."""

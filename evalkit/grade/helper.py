@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -34,6 +34,7 @@ class Helper:
         self.root = root
         self.imports = [str(root / folder) for folder in (*python_path, ".")]
         self._process: Popen[bytes] | None = None
+        self._log: IO[bytes] | None = None
         self._lock = threading.Lock()
 
     def call(self, seconds: float, function: Callable[..., T], *args: object) -> T:
@@ -55,13 +56,29 @@ class Helper:
             raise answer
         return answer
 
+    def printed(self) -> str:
+        """What the process has printed since this was last asked. It may hold secrets."""
+        with self._lock:
+            if not self._log:
+                return ""
+            self._log.seek(0)
+            if text := self._log.read():
+                self._log.seek(0)
+                self._log.truncate()
+        return text.decode("utf-8", "replace")
+
     def _start(self) -> "Popen[bytes]":
         from subprocess import PIPE, Popen
+        from tempfile import TemporaryFile
 
+        if not self._log:
+            self._log = TemporaryFile(buffering=0)  # noqa: SIM115
+            weakref.finalize(self, self._log.close)
         process = Popen(
             [sys.executable, "-B", "-c", _START, *map(os.path.abspath, sys.path)],
             stdin=PIPE,
             stdout=PIPE,
+            stderr=self._log,
             cwd=self.root,
             env={**os.environ, "PYTHONHASHSEED": "0"},
         )
@@ -94,5 +111,6 @@ def serve() -> None:
             except (Exception, SystemExit) as error:
                 answer = Broken(f"raised {type(error).__name__}: {error}")
             faulthandler.cancel_dump_traceback_later()
+            sys.stderr.flush()
             answers.write(pickle.dumps(answer))
             answers.flush()

@@ -12,16 +12,23 @@ from evalkit.model import Json
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _STEP = re.compile(rf"""\[(-?\d{{1,18}}|\*|{_QUOTED}|'[^']*')\]|(?:\.|^)([^\s.\[\]=!<>"']+)""")
 _COMPARISON = re.compile(r"\s*(==|!=|<=|>=|<|>|(?<=\s)contains(?=\s))\s*([^\s=<>].*)", re.DOTALL)
+_NOT_ONE_VALUE = re.compile(r"""^["'\[{(]|\s(and|or|contains|[<>])\s|&&|\|\||[=!<>]=""", re.IGNORECASE)
+_WORDS = {  # as Python, YAML and SQL spell them
+    **dict.fromkeys(("True", "TRUE"), True),
+    **dict.fromkeys(("False", "FALSE"), False),
+    **dict.fromkeys(("None", "Null", "NULL")),
+}
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def comparison(argument: str) -> Callable[[Json], tuple[bool, str]]:
+def comparison(argument: str, every: bool) -> Callable[[Json], tuple[bool, str]]:
+    """Whether it holds for `every` item that a `*` stands for, or else for any: `not-` then means none."""
     steps, rest = _path(argument.strip())
     if not rest:
-        return lambda document: _exists(document, steps)
+        return lambda document: _exists(document, steps, every)
     if not (match := _COMPARISON.fullmatch(rest)):
         raise Broken("expected a path, then one of == != < <= > >= contains, then a value")
-    sign, wanted = match[1], _literal(match[2])
+    sign, wanted = match[1], _value(match[2])
     if sign in _ORDERS and not (_is_number(wanted) or isinstance(wanted, str)):
         raise Broken(f"{sign} compares numbers or text")
 
@@ -30,9 +37,9 @@ def comparison(argument: str) -> Callable[[Json], tuple[bool, str]]:
         if not (values := _find(document, steps)) or any(value is _ABSENT for value in values):
             raise Broken("the output has nothing at that path")
         for value in values:
-            if not _holds(value, sign, wanted):
-                return False, f"found {_shown(value)}"
-        return True, f"found {_shown(values[0])}"
+            if _holds(value, sign, wanted) != every:
+                return not every, f"found {_shown(value)}"
+        return every, f"found {_shown(values[0])}"
 
     return compare
 
@@ -50,6 +57,19 @@ def _path(text: str) -> tuple[list[str | None], str]:
     if position == 0:
         raise Broken("expected a path such as results[0].score, or $ for the whole output")
     return steps, text[position:]
+
+
+def _value(text: str) -> Json:
+    """What to compare with. A slip must not become text: nothing equals it, so `!=` would always hold."""
+    if text in _WORDS:
+        return _WORDS[text]
+    value = _literal(text)
+    if (value == text and _NOT_ONE_VALUE.search(text)) or re.fullmatch(r"'.*'.*'", text):
+        raise Broken(
+            f"{_shown(text)} is not one JSON value. Write an assert for each comparison,"
+            ' or put "double quotes" around text'
+        )
+    return value
 
 
 def _literal(text: str) -> Json:
@@ -77,10 +97,10 @@ def _children(value: Json, step: str | None) -> list[Json]:
     return [len(value) if step == "length" and isinstance(value, list | str) else _ABSENT]
 
 
-def _exists(document: Json, steps: list[str | None]) -> tuple[bool, str]:
+def _exists(document: Json, steps: list[str | None], every: bool) -> tuple[bool, str]:
     values = _find(document, steps)
     if present := [value for value in values if value is not _ABSENT]:
-        whole = len(present) == len(values)
+        whole = not every or len(present) == len(values)
         return whole, f"found {_shown(present[0])}" if whole else "some items lack that path"
     return False, "the output has nothing at that path"
 

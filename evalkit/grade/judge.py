@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
+from pathlib import Path
 from time import time
 from typing import Any, NamedTuple
 
@@ -16,8 +17,8 @@ import requests
 from evalkit.errors import EvalkitError
 from evalkit.grade import jsontext, similarity
 from evalkit.grade.cascade_settings import Embedding, Endpoint, Judge
-from evalkit.grade.helper import Broken
 from evalkit.model import Json
+from evalkit.project.reading import parse_json
 
 _HOMES = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _LONGEST_WAIT = 120
@@ -103,14 +104,22 @@ def _verdict_in(reply: str, output: str) -> Verdict | None:
     if reply.lstrip().startswith("<think>"):
         reply = reply.partition("</think>")[2]
     text = reply[reply.find("{") : reply.rfind("}") + 1]
-    if text in output:  # the candidate's own words, quoted back
-        return None
-    with suppress(ValueError, KeyError, Broken):
-        found = jsontext.parse(text)
+    with suppress(EvalkitError, KeyError):
+        found = parse_json(text, Path())  # which refuses a repeated key
         score, reason = found["score"], found["reason"]
         if type(score) in (int, float) and 0 <= score <= 1 and isinstance(reason, str):
-            return Verdict(float(score), reason.strip())
+            verdict = Verdict(float(score), reason.strip())
+            return None if _is_quoted(verdict, text, output) else verdict
     return None
+
+
+def _is_quoted(verdict: Verdict, text: str, output: str) -> bool:
+    """Whether these are the candidate's own words, in whatever spacing, quoting and order."""
+    reason, text, output = (
+        re.sub(r"""\\+[nrt]|[\s"'\\]""", "", each).casefold() for each in (verdict.reason, text, output)
+    )
+    claimed = map(float, re.findall(r"score[:=](\d*\.?\d+)", output))
+    return text in output or (verdict.score in claimed and any(f"reason{s}{reason}" in output for s in ":="))
 
 
 def resemblance(

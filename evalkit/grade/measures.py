@@ -20,6 +20,8 @@ class Measures:
         for name in suite.measures:
             try:
                 self._measures[name] = measure = ir_measures.parse_measure(name)
+                if not 0 < measure.params.get("cutoff", 1) < 2**31:  # the C code underneath would abort
+                    raise ValueError("the number after @ must be 1 or more, and below 2^31")
                 self._calculate([measure], {"1": {"a": 1}}, {"1": {"a": 1.0}})
             except Exception as error:  # it reports a bad name by half a dozen types, AssertionError too
                 raise EvalkitError(

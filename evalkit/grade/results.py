@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from evalkit.grade.metrics import Metrics
+from evalkit.grade.metrics import Metrics, is_quality
 from evalkit.grade.ranking import drop_ignored, label_keys, ranked
 from evalkit.model import Case, Json, Result, Run, Suite
+from evalkit.project.redacted import Redacted
 
 if TYPE_CHECKING:
     from evalkit.grade.cascade import Cascade
@@ -21,6 +22,7 @@ class Grader:
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
         self._metrics = Metrics(suite)
+        self.redacted = Redacted(suite)
 
     @cached_property
     def _cascade(self) -> "Cascade":
@@ -40,6 +42,9 @@ class Grader:
             decision = self._cascade.decide(
                 case, run if output is run.output else replace(run, output=output)
             )
+        if decision and decision.checks:
+            checks = self.redacted.checks(case, decision.checks)
+            decision = decision if checks is decision.checks else replace(decision, checks=checks)
         if decision and decision.score is not None:
             metrics["score"] = decision.score
         labels = [case.relevant and dict(case.relevant), case.asserts, case.expected, case.rubric]
@@ -61,6 +66,22 @@ class Grader:
         if self.suite.view:
             del today["bytes"]  # only the code of that day could make its view
         return replace(stored, output=output, metrics={**stored.metrics, **today})
+
+    def is_unmatched(self, case: Case, stored: Result) -> bool:
+        """Whether an entry had relevant results, yet today's labels know none of its keys."""
+        earned = any(
+            value > 0 for name, value in stored.metrics.items() if is_quality(name) and name != "score"
+        )
+        keys = label_keys(ranked(stored.output, self.suite) or (), self.suite)
+        return bool(earned and case.relevant and case.relevant.keys().isdisjoint(keys))
+
+    def rescore(self, case: Case, stored: Result, now: Result) -> Result:
+        """An entry with its similarity to today's `expected`. Its status stays, so a lost pass shows."""
+        score = self._cascade.rescore(case, stored, now)
+        if score is None or not stored.decision:
+            return stored
+        decision = replace(stored.decision, score=score)
+        return replace(stored, decision=decision, metrics={**stored.metrics, "score": score})
 
 
 def _digest(value: Json) -> str:

@@ -8,8 +8,8 @@ from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.model import Case, Suite
 from evalkit.project import settings
-from evalkit.project.cases import load_cases
-from evalkit.project.wording import brief, suggest
+from evalkit.project.cases import load_cases, refuse_unread
+from evalkit.project.wording import brief, listed, suggest
 
 
 def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suite]:
@@ -17,12 +17,18 @@ def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suit
     path = settings.find(Path(root or ".").resolve())
     if not (declared := settings.read(path)):
         raise EvalkitError(f"{shown(path)}: it has no suite. {settings.START}")
+    used = {
+        place
+        for suite, qrels in declared.values()
+        for place in (suite.goldens, suite.cassettes, suite.baseline, suite.outputs, qrels)
+    }
     suites = []
-    for name in dict.fromkeys(names or declared):
+    for name in dict.fromkeys(listed(names, "suites") or declared):
         if name not in declared:
             raise EvalkitError(f"there is no suite {name!r}. {suggest(name, declared)}")
         suite, qrels = declared[name]
         cases = load_cases(suite.goldens, suite.measures)
+        refuse_unread(suite.goldens, used)
         if suite.outputs is None:
             _require_inputs(cases)
         if qrels:
@@ -40,7 +46,7 @@ def select(
 
     A suite that has none of `ids` is left out.
     """
-    if not ids:
+    if not (ids := listed(ids, "cases")):
         return [(suite, suite.cases) for suite in suites]
     wanted, known, selected = set(ids), set[str](), []
     for suite in suites:

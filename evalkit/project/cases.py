@@ -1,6 +1,7 @@
 """A folder of case files and Markdown goldens, into cases."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,14 @@ from evalkit.errors import EvalkitError
 from evalkit.model import Case, Suite
 from evalkit.project import ids, records
 from evalkit.project.fields import to_case
-from evalkit.project.pages import iter_pages
+from evalkit.project.pages import iter_pages, walk
 from evalkit.project.reading import error_at
 from evalkit.project.wording import Invalid, brief
 
 _YAML = (".yaml", ".yml")
+_SUFFIXES = (*_YAML, ".jsonl", ".json", ".csv", ".tsv")
+CASE_FILES = tuple(f"cases{suffix}" for suffix in _SUFFIXES)
+_CASE_LIKE = re.compile(r"(?![._~])(.*[-_. ])?cases(?![a-z])", re.IGNORECASE)
 
 
 def load_cases(folder: Path, measures: Sequence[str] = ()) -> tuple[Case, ...]:
@@ -36,6 +40,22 @@ def load_cases(folder: Path, measures: Sequence[str] = ()) -> tuple[Case, ...]:
             places[case.id] = path, line
         cases.append(case)
     return tuple(cases)
+
+
+def refuse_unread(folder: Path, used: Collection[Path | None]) -> None:
+    """A file that looks like cases must not be passed over. `used` are the paths that the settings name."""
+    for base, names in walk(folder):
+        for name in names:
+            if not (name.lower().endswith(_SUFFIXES) and _CASE_LIKE.match(name)):
+                continue
+            path = base / name
+            inside = [each for each in (path, *path.parents) if folder in each.parents]
+            is_read = base == folder and name.lower() in CASE_FILES
+            if not (is_read or any(each in used or each.name[0] in "._" for each in inside)):
+                raise EvalkitError(
+                    f"{files.shown(path)}: its cases would not be read. Move them into"
+                    f" cases{path.suffix} in {files.shown(folder)}. To leave it out, start its name with _."
+                )
 
 
 def add_cases(suite: Suite, queries: Sequence[str]) -> tuple[Suite, list[str]]:
@@ -81,9 +101,8 @@ def _read(folder: Path, measures: Sequence[str]) -> Iterator[tuple[Case, Path, i
 
 
 def _case_files(folder: Path) -> list[Path]:
-    suffixes = (*_YAML, ".jsonl", ".json", ".csv", ".tsv")
-    found = {path: path.suffix.lower() for path in sorted(folder.glob("[Cc][Aa][Ss][Ee][Ss].*"))}
-    return [path for suffix in suffixes for path in found if path.name.lower() == f"cases{suffix}"]
+    found = sorted(folder.glob("[Cc][Aa][Ss][Ee][Ss].*"))
+    return [path for name in CASE_FILES for path in found if path.name.lower() == name]
 
 
 def _records(path: Path, measures: Sequence[str]) -> records.Records:

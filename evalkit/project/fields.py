@@ -10,7 +10,7 @@ from typing import Any
 
 from evalkit.model import Case, Json
 from evalkit.project.wording import Invalid, brief, suggest
-from evalkit.yamlread import Cut, Plain
+from evalkit.yamlread import Cut, Folded, Plain
 
 METRICS = ("kept", "bytes", "ndcg", "mrr", "score")
 MAX_GRADE = 100  # nDCG's gain is 2^grade
@@ -23,7 +23,14 @@ _WORDS = {
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,999})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
-_TAKES_TEXT = ("contains", "icontains", "starts-with", "regex")
+
+TAKES_TEXT = ("contains", "icontains", "starts-with", "regex")
+BARE_OPERATORS = ("is-json", "is-sql-ish", "contains-json")
+_WITH_ARGUMENT = ("equals", *TAKES_TEXT, "contains-any", "contains-all", "json-schema", "json-path", "python")
+OPERATORS = (*_WITH_ARGUMENT, *BARE_OPERATORS)
+_NEXT_ASSERT = re.compile(
+    rf"""\s["']?((?:not-)?(?:(?:{"|".join(_WITH_ARGUMENT)}):|(?:{"|".join(BARE_OPERATORS)})\b))"""
+)
 
 
 def to_case(record: Mapping[str, Any], source: Path, measures: Sequence[str], default_id: str = "") -> Case:
@@ -145,6 +152,14 @@ def _asserts(value: Any) -> tuple[str, ...]:
     if isinstance(value, dict):
         value = [{op: argument} for op, argument in value.items()]
     items = value if isinstance(value, list) else [value]
+    for item in items:
+        for text in item.values() if isinstance(item, dict) else [item]:
+            may_be_several = type(text) is Folded or (text is value and isinstance(text, str))
+            if may_be_several and (second := _NEXT_ASSERT.search(text.strip())):
+                raise Invalid(
+                    f"{brief(second[1])} is read as part of the assert before it. Start each with a dash,"
+                    " at the same indentation. If it is one assert, write it as a list item in quotes."
+                )
     return tuple([_text(item) if isinstance(item, str) else _assert(item) for item in items])
 
 
@@ -158,7 +173,7 @@ def _assert(item: object) -> str:
             raise Invalid(f"put quotes around the assert that starts with {brief(op)}")
         return f"{op}: {text}" if (text := _text(argument)) else f"{op}:"
     base = op.removeprefix("not-")
-    if isinstance(argument, dict | list) and base in _TAKES_TEXT:
+    if isinstance(argument, dict | list) and base in TAKES_TEXT:
         raise Invalid(f"{op} takes text, but was given {brief(argument)}. Put quotes around the argument.")
     if isinstance(argument, list) and base in ("contains-any", "contains-all"):
         argument = [_text(each) if isinstance(each, str) else each for each in argument]  # 1.10 is not 1.1

@@ -5,9 +5,11 @@ import unicodedata
 from collections.abc import Container, Iterator
 from itertools import count
 
+from evalkit.cassette.secrets import Names
 from evalkit.model import Json
 
 MAX_SLUG = 60
+_NAMES = Names()
 
 
 def slug(value: Json) -> str:
@@ -35,9 +37,14 @@ def unused(name: str, taken: Container[str]) -> str:
     return name if name not in taken else next(new for n in count(2) if (new := f"{name}-{n}") not in taken)
 
 
+def _is_secret(name: str, value: Json) -> bool:
+    return isinstance(value, str) and _NAMES.field_holds_secret(name, value)
+
+
 def _words(value: Json) -> Iterator[str]:
     if isinstance(value, dict):
-        value = [value[key] for key in sorted(value)]
+        # An id is shown everywhere, and names a file.
+        value = [value[key] for key in sorted(value) if not _is_secret(key, value[key])]
     if isinstance(value, list):
         for item in value:
             yield from _words(item)

@@ -29,20 +29,30 @@ def read_pages(folder: Path) -> list[Page]:
 
 
 def iter_pages(folder: Path) -> Iterator[Page]:
+    for base, names in walk(folder):
+        label = shown(base)
+        for name in names:
+            # "._" and ".#" are what macOS and Emacs leave beside a page.
+            is_page = name[-3:].lower() == ".md" and name not in SKIPPED and not name.startswith(("._", ".#"))
+            if is_page and (page := read_golden(base / name, f"{label}/{name}")):
+                yield page
+
+
+def walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder in and under `folder`, once, with its files' names. Links are followed, but not upwards."""
     if not folder.exists():
         return
-    for parent, folders, names in os.walk(folder, onerror=_unreadable):
+    seen = set(folder.resolve().parents)
+    for parent, folders, names in os.walk(folder, onerror=_unreadable, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders.sort()
-        base, label = Path(parent), shown(Path(parent))
-        for name in sorted(names):
-            # "._" and ".#" are what macOS and Emacs leave beside a page.
-            if name[-3:].lower() == ".md" and name not in SKIPPED and not name.startswith(("._", ".#")):
-                page = _read(base / name, f"{label}/{name}")
-                if page and not page.front.keys().isdisjoint(("input", "expected", "asserts")):
-                    yield page
+        yield Path(parent), sorted(names)
 
 
-def _read(path: Path, label: str) -> Page | None:
+def read_golden(path: Path, label: str) -> Page | None:
     text = read_text(path)
     if not (opening := _OPENING.match(text)):
         return None
@@ -56,6 +66,8 @@ def _read(path: Path, label: str) -> Page | None:
         return None
     if not isinstance(front, yamlread.Mapping):
         raise error_at(path, line + 1, "the frontmatter must be `key: value` lines")
+    if front.keys().isdisjoint(("input", "expected", "asserts")):
+        return None
     return Page(path, front, text[closing.end() :])
 
 

@@ -29,6 +29,8 @@ def mistaken(name: str) -> str | None:
         return None
     if name.startswith(("min_", "max_")):
         return f"{brief(name)} belongs inside `limit`"
+    if "." in name and (whole := name.partition(".")[0].lower()) in FIELDS:
+        return f"{brief(name)} would not be read. Give `{whole}` whole, or start this name with #."
     meant = _OTHER_NAMES.get(name.lower().replace(" ", "_")) or nearest(name.strip(), FIELDS, 0.8)
     if not meant:
         return None

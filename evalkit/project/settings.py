@@ -122,6 +122,8 @@ def _clashes(suites: list[Suite]) -> Iterator[tuple[Keys, str]]:
         keys = ("suites", suite.name)
         if problem := name_problem(suite.name):
             yield keys, problem
+        if suite.outputs and suite.view:
+            yield (*keys, "view"), "`view` needs a target: with `outputs`, no code runs. Remove it."
         for key, path in (("baseline", suite.baseline), ("cassettes", suite.cassettes)):
             if (owner := owners.setdefault(folded(path), suite.name)) != suite.name:
                 yield keys, f"the suites {owner!r} and {suite.name!r} would overwrite each other's {key}"

@@ -1,5 +1,6 @@
 """The records of a CSV file saved from a spreadsheet."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def _columns(header: list[str], measures: Sequence[str], path: Path, line: int) 
     limits = {table.column_name(name): name for name in limit_names(tuple(measures))}
     columns: dict[str | int, None] = {}
     for index, cell in enumerate(header):
-        name = table.column_name(cell)
+        name = re.sub(r"^limits?[._:/]+(?=min_|max_)", "", table.column_name(cell))
         if name.startswith("input."):
             name = "input." + cell[len("input.") :]
         elif name.startswith(("min_", "max_")):

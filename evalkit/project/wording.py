@@ -1,7 +1,10 @@
 """The pieces of this package's error messages."""
 
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from numbers import Integral
+
+from evalkit.errors import EvalkitError
 
 _repr = reprlib.Repr()
 _repr.maxstring = 80
@@ -36,3 +39,13 @@ def suggest(name: str, known: Collection[str]) -> str:
         return f"Did you mean {close!r}?"
     listed = ", ".join(each if each.isprintable() else repr(each) for each in list(known)[:40])
     return f"Known: {listed}{', …' if len(known) > 40 else '.'}" if known else ""
+
+
+def listed(given: object, what: str) -> list[str]:
+    """An operation's list of names, as text: an id may be given as a number."""
+    if given is None:
+        return []
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else None
+    if names is None or not all(isinstance(name, str | Integral) for name in names):
+        raise EvalkitError(f'{what} must be a list, as in {what}=["one"], not {brief(given)}')
+    return [str(name) for name in names]

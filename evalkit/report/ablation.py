@@ -92,7 +92,9 @@ def _table(ablation: Ablation, style: Style) -> Iterator[str]:
 def _change(outage: Outage, metric: str) -> str:
     if not (shift := outage.shifts.get(metric)):
         return "? "
-    return amount(metric, shift.change, signed=True) + ("*" if shift.finding == "significant" else " ")
+    return amount(metric, shift.change, signed=True, change=shift.change) + (
+        "*" if shift.finding == "significant" else " "
+    )
 
 
 def _troubles(worth: Worth, style: Style, full: bool) -> Iterator[str]:

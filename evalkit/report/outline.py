@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple, get_args
 
@@ -154,6 +155,8 @@ def notes(part: SuiteReport) -> list[str]:
         found.append(f"Changed fields: {', '.join(some)}{', …' if len(part.changed_fields) > 6 else '.'}")
     if graded := statuses(part.cases):
         found.append(f"Graded: {graded}.")
+        if part.gate == "limits" and part.suite.wiki_flags is None:
+            found.append("Asserts and scores are not gated here: `evalkit check` gates them.")
     if part.unlabelled_share:
         new = sum(len(case.unlabelled) for case in part.cases)
         found.append(
@@ -165,9 +168,11 @@ def notes(part: SuiteReport) -> list[str]:
     return [*found, *part.remarks]
 
 
-def amount(metric: str, value: float, *, signed: bool = False) -> str:
-    """A mean or its change, with as many places as that metric deserves."""
+def amount(metric: str, value: float, *, signed: bool = False, change: float = 0) -> str:
+    """A mean or its change, with as many places as that metric deserves, or as it takes to see `change`."""
     places = 4 if is_quality(metric) else 0 if metric == "bytes" else 2
+    while change and places < 9 and abs(change) < 10**-places:
+        places += 1
     return f"{round(value, places) + 0:{'+' if signed else ''},.{places}f}"
 
 
@@ -183,13 +188,14 @@ def metric_table(part: SuiteReport) -> list[list[str]]:
 
 
 def _cells(name: str, shift: Shift) -> list[str]:
-    cells = [amount(name, shift.before), amount(name, shift.after)]
+    written = partial(amount, name, change=shift.change)
+    cells = [written(shift.before), written(shift.after)]
     counts = f"{shift.wins}/{shift.ties}/{shift.losses}"
     if shift.finding == "unchanged":
         return [*cells, "", "", counts, "", "unchanged"]
-    interval = " to ".join(amount(name, end, signed=True) for end in shift.interval or ())
+    interval = " to ".join(written(end, signed=True) for end in shift.interval or ())
     p = "<0.001" if shift.p_holm < 0.001 else f"{shift.p_holm:.3f}"
-    return [*cells, amount(name, shift.change, signed=True), interval, counts, p, finding(name, shift)]
+    return [*cells, written(shift.change, signed=True), interval, counts, p, finding(name, shift)]
 
 
 def finding(metric: str, shift: Shift) -> str:

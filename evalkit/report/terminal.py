@@ -49,9 +49,12 @@ def render_case(case: Comparison, part: SuiteReport, detail: Detail, *, whole: b
 def render_accepted(report: Report, style: Style) -> str:
     lines = []
     for part in report.suites:
+        kept = [case for case in part.cases if case.verdict != "missing"]
+        gone = len(part.cases) - len(kept)
         lines.append(
-            f"Accepted {count(len(part.cases), 'case')} into {safe(shown(part.suite.baseline))} "
-            f"({outline.tally(part.cases)})"
+            f"Accepted {count(len(kept), 'case')} into {safe(shown(part.suite.baseline))}"
+            + (f" ({outline.tally(kept)})" if kept else "")
+            + (f", and removed {gone:,} that the suite no longer has" if gone else "")
         )
         warnings = [
             f"{clip(case.id)}: {safe(limit)}, so `check` still fails. Mend it, or change the limit."

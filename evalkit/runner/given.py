@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalkit.cassette.redact import Redactor
 from evalkit.model import Case, Run, Suite
 from evalkit.project.outputs import load_outputs
+from evalkit.project.redacted import Redacted
 
 
 def given_runs(suite: Suite, cases: Sequence[Case]) -> Iterator[Run]:
     assert suite.outputs
-    outputs = Redactor(suite).value(load_outputs(suite.outputs))
+    outputs = Redacted(suite).redactor.value(load_outputs(suite.outputs))
     return (Run(case.id, outputs.get(case.id), has_output=outputs.get(case.id) is not None) for case in cases)

@@ -92,6 +92,54 @@ def test_a_changed_view_is_a_change():
 
 
 @pytest.mark.parametrize(
+    ("ignored", "before", "after", "verdict"),
+    [
+        (1, [{"id": 1, "t": "hello"}], [], "changed"),
+        ("trace" * 999, "x" * 300, "", "changed"),
+        (1, "x" * 300, "x" * 240, "changed"),
+        (0.1, "3 results for tea, in 0.30000000000000004 s", "3 results for tea, in 0.1 s", "same"),
+        ("log " * 30, "x" * 300 + "log " * 10, "x" * 300 + "log " * 30, "same"),
+    ],
+    ids=range(5),
+)
+def test_ignored_fields_excuse_only_so_much_of_a_view(ignored, before, after, verdict):
+    old, new = (Run("q", {"took": ignored, "n": 3}, view=view) for view in (before, after))
+    case = one(Case("q"), old, new, view="app:view", ignore=("took",))
+    assert case.verdict == verdict
+    assert (
+        one(Case("q"), old, case.run, view="app:view", ignore=("took",)).verdict == verdict
+    )  # as in `merge`
+
+
+def test_labels_for_another_key_hide_no_fall():
+    old, new = (suite_of(Case("q", relevant={key: 3}), gate="mean", tolerance=1) for key in ("1", "a"))
+    report = compared(new, {"q": ranking("123")}, {"q": ranking("cba")}, earlier=old)
+    assert (report.ok, report.cases[0].changes["ndcg"]) == (False, (1, 0.5))
+    assert compared(new, {"q": ranking("123")}, {"q": ranking("123")}, earlier=old).ok
+    assert (
+        compared(new, {"q": ranking("23")}, {"q": ranking("a")}, earlier=old).cases[0].verdict == "improved"
+    )
+
+
+@pytest.mark.parametrize(
+    ("expected", "output", "verdict"),
+    [
+        ("refunds take thirty days, ok", "refunds take thirty days", "same"),
+        ("refunds take thirty days, ok", "refunds take thirty days,", "improved"),
+        ("refunds take thirty days", "refunds take thirty days.", "regressed"),
+        ("never", "refunds take thirty days", "regressed"),
+    ],
+)
+def test_editing_expected_neither_fakes_nor_hides_a_fall(expected, output, verdict):
+    old, new = (
+        suite_of(replace(PAGE, asserts=(), expected=text), cascade={"embedding": {"backend": "difflib"}})
+        for text in ("refunds take thirty days!!", expected)
+    )
+    report = compared(new, {"q": "refunds take thirty days"}, {"q": output}, earlier=old)
+    assert report.cases[0].verdict == verdict
+
+
+@pytest.mark.parametrize(
     ("before", "after", "verdict", "failed"),
     [
         ("yes", "yes indeed", "changed", False),
@@ -125,10 +173,10 @@ def test_scores_compare_within_one_tier_and_model_and_absent_parts_not_at_all(ti
     assert case.verdict == verdict
 
 
-def test_a_score_that_can_no_longer_be_had_fails_its_limit_but_loses_no_pass():
+def test_a_score_that_can_no_longer_be_had_is_lost_and_fails_its_limit():
     page = replace(PAGE, asserts=(), rubric="kind")
     stored = {"q": Result("q", metrics={"score": 0.5}, decision=Decision("fail", 0.5, "tier3-judge"))}
-    assert assess(suite_of(page), [page], [Run("q", "x")], stored).cases[0].verdict == "changed"
+    assert assess(suite_of(page), [page], [Run("q", "x")], stored).cases[0].verdict == "regressed"
     assert one(replace(page, limit={"min_score": 0.1}), "x", "x").broken_limits
 
 

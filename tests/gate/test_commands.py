@@ -143,7 +143,7 @@ def test_a_saved_file_holds_every_suite_and_can_be_compared_with(project):
         evalkit.replay(root=project.root, compare=project.root / "typo.json")
     with pytest.raises(EvalkitError, match="of one suite"):
         evalkit.replay(root=project.root, save_baseline=project.root / BASELINE)
-    with pytest.raises(EvalkitError, match="schema"):
+    with pytest.raises(EvalkitError, match=r"this is not a baseline\. Name another"):
         evalkit.replay(root=project.root, save_baseline=project.root / "outputs.json")
 
 

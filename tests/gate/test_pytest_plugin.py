@@ -46,7 +46,8 @@ def test_each_case_is_a_test_with_its_diff(changed, workers):
         assert text in printed
 
 
-def test_k_selects_cases(changed):
+def test_k_or_an_id_selects_cases(changed):
+    assert "1 passed in" in run_pytest(changed, "--evalkit", "evalkit::s::good", status=0)
     assert "1 passed, 5 deselected" in run_pytest(changed, "--evalkit", "-k", "good", status=0)
 
 

@@ -77,10 +77,14 @@ def apply(root):
         (SCHEMA, [HITS, '{"ok": false}'], [{"ok": 1}, {}, "prose"]),
         ("json-schema:list.json", [[]], [{}]),
         ("json-path:hits[0].score >= 0.9", [HITS], [{"hits": [{"score": 0}]}]),
-        ("json-path:$.hits[*].score>0.3", [HITS], [{"hits": [{"score": 1}, {"score": 0}]}]),
+        ("json-path:$.hits[*].score>0.3", [HITS], [{"hits": [{"score": 0.1}, {"score": 0}]}]),
         ("json-path:hits.-1.tags.length == 0", [HITS], [{"hits": [{"tags": [1]}]}]),
         ("json-path:hits.0.tags contains 1", [HITS], [{"hits": [{"tags": [True, "1"]}]}]),
         ("json-path:ok == true", [HITS, '{"ok": true}'], [{"ok": 1}, {"ok": "true"}]),
+        ("json-path:ok != False", [HITS], [{"ok": False}]),
+        ("json-path:ok == True", [HITS], [{"ok": "True"}]),
+        ("json-path:ok != None", [HITS], [{"ok": None}]),
+        ('json-path:$ == "a and b > c"', ['"a and b > c"'], [1]),
         ('json-path:["a b"] != x z', [HITS], [{"a b": "x z"}]),
         ("json-path:$ == [1.0]", [[1]], [[True]]),
         ("json-path:error", [{"error": None}], [HITS]),
@@ -120,6 +124,10 @@ def test_each_operator_and_its_negation(apply, text, holds_for, fails_for):
         ('json-schema:{"$ref": "#"}', "RecursionError"),
         ("json-path:ok = true", "expected a path, then"),
         ("json-path:ok === true", "expected a path, then"),
+        ("json-path:ok != error and n > 0", "not one JSON value"),
+        ("json-path:ok != 'a' or 'b'", "not one JSON value"),
+        ("json-path:ok != ['a']", "not one JSON value"),
+        ('json-path:ok != "a', "not one JSON value"),
         ("json-path:== 1", "expected a path such as"),
         ("json-path:okay == true", "nothing at that path"),
         ("json-path:hits[*].tags[0] == a", "nothing at that path"),
@@ -137,6 +145,13 @@ def test_a_broken_assert_fails_and_says_why_under_not_too(apply, text, why):
     for check in apply(text, HITS), apply(f"not-{text}", HITS):
         assert not check.passed
         assert why in check.why
+
+
+@pytest.mark.parametrize("text", ["json-path:hits[*].score > 0.5", "json-path:hits[*].tags[0]"])
+def test_a_star_means_every_item_and_under_not_none(apply, text):
+    assert not apply(text, HITS).passed
+    assert not apply(f"not-{text}", HITS).passed
+    assert apply(f"not-{text}", {"hits": [{"score": 0}, {"score": 0}]}).passed
 
 
 def test_a_failure_says_what_was_found(apply):

@@ -184,7 +184,7 @@ def test_lint(project):
     assert lint(cases=["good"], root=project.root) == []
 
 
-def test_a_golden_that_already_failed_has_nothing_to_lose(project):
+def test_a_golden_that_already_failed_can_still_lose_its_score(project):
     write_pages(
         project, unjudged={"expected": "the quick brown fox"}, silent={"expected": "the quick brown fox"}
     )
@@ -195,11 +195,9 @@ def test_a_golden_that_already_failed_has_nothing_to_lose(project):
     project.write(CONFIG, "embedding: {backend: none}")
     write_outputs(project, unjudged="the slow dog")
     report = wiki("outputs.json", check=True, root=project.root)
-    assert report.ok
-    assert {case.id: case.reasons for case in report.cases} == {
-        "unjudged": ("fail → needs-judge",),
-        "silent": ("fail → no-output",),
-    }
+    assert not report.ok
+    lost = (f"score vanished: it was {first.cases[0].metrics['score']}",)
+    assert {case.id: case.reasons for case in report.cases} == {"unjudged": lost, "silent": lost}
 
 
 def test_advice_works_where_there_are_no_settings(project):
