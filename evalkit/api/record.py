@@ -52,7 +52,7 @@ def record(
     cases, queries, engines = listed(cases, "cases"), listed(queries, "queries"), listed(engines, "engines")
     runnable = [suite for suite in project.load(root, suites) if not suite.outputs]
     if queries:
-        if len(runnable) != 1:
+        if len(runnable) != 1 or (not suites and runnable[0].name in queries):
             raise EvalkitError("say which suite gets the new cases. Run: evalkit record SUITE --queries ...")
         runnable[0], added = add_cases(runnable[0], queries)
         cases = [*cases, *added]

@@ -102,6 +102,13 @@ def _is_installed(file: str) -> bool:
 def write_no_bytecode_under(root: Path) -> None:
     """It would be a write to the project, and Python trusts it past an edit made within the same second."""
 
+    @wrap(SourceFileLoader, "get_data")
+    def get_data(original: Any, loader: Any, path: str) -> Any:
+        is_bytecode = str(path).endswith(".pyc") and not _is_installed(path)
+        if is_bytecode and os.stat(path).st_mtime_ns < os.stat(loader.path).st_mtime_ns:
+            raise FileNotFoundError(path)  # someone else's, from before the last edit
+        return original(loader, path)
+
     @wrap(SourceFileLoader, "set_data")
     def set_data(original: Any, loader: Any, path: str, *args: Any, **kwargs: Any) -> None:
         if _is_installed(path) or not Path(path).is_relative_to(root):

@@ -193,7 +193,7 @@ class Matcher:
 
         alike = (
             call
-            for call in self.calls
+            for call in reversed(self.calls)  # of a request's attempts, the last is the one that answered
             if call.engine == engine and (call.request.method, _split(call.request.url)[2]) == place
         )
         return max(alike, key=likeness, default=None)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evalkit.cassette.secrets import PLACEHOLDER
+from evalkit.cassette.upkeep import unrecorded
 from evalkit.model import Comparison, Diff, Suite
 from evalkit.report.detail import Detail
 from evalkit.report.style import Style, clip, count, quoted, safe
@@ -92,6 +93,8 @@ def _next_steps(suite: Suite, troubled: list[Recorded]) -> Iterator[str]:
     if any(case.state == "outage" for case in troubled):
         yield f"Try again later or, to store the failure, run: evalkit record {name} --force"
     elif troubled:
-        yield f"Then run: evalkit record {name} --case={quoted(troubled[0].live.case)}"
+        yield f"Once that is mended, run: evalkit record {name} --case={quoted(troubled[0].live.case)}"
+    elif unrecorded(suite, suite.cases):
+        yield f"Next, for the cases that have no cassette: evalkit record {name} --missing"
     else:
         yield f"Next: evalkit {'check' if suite.baseline.exists() else 'accept'} {name}"

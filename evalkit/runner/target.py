@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import importlib
 import inspect
 import json
 import os
@@ -53,11 +54,11 @@ def explain(error: BaseException) -> str:
     """One line, then the traceback without evalkit's own frames."""
     if isinstance(error, Failed):
         return str(error)
-    own = os.path.dirname(os.path.dirname(__file__))
+    own = os.path.dirname(os.path.dirname(__file__)), "<frozen", pkgutil.__file__, importlib.__file__
     report = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = report
     while link:
-        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith((own, "<frozen"))]
+        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(own)]
         link = link.__cause__ or link.__context__
     headline = f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(": ")
     return f"{headline}\n{''.join(report.format())}".rstrip() if report.stack else headline

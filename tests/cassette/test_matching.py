@@ -81,6 +81,7 @@ def test_the_four_steps_of_the_rule():
     assert matcher.same("a", changed) == (None, "not_recorded")
     assert matcher.nearest("a", changed).request == short
     assert [call.request for call in matcher.unplayed()] == [short]
+    assert matcher.nearest("a", post(b"how tall is that tower")).response.body == b"second"
     assert matcher.nearest("a", post(url="https://a.test/y")) is None
     assert matcher.nearest("b", changed) is None
 

@@ -1,4 +1,5 @@
 import os
+import py_compile
 import signal
 import subprocess
 import sys
@@ -175,3 +176,13 @@ def test_ctrl_c_ends_every_process_and_keeps_finished_recordings(project):
         assert process.wait(30) == 130
     assert os.listdir(project.root / "cassettes/s") == ["quick.yaml"]
     assert subprocess.run(["grep", "-qs", "^State:.[RS]", f"/proc/{project.read('pid')}/status"]).returncode
+
+
+def test_an_edit_within_the_second_of_someone_elses_bytecode_is_seen(project):
+    project.pipeline("def run(query): return 1")
+    source = project.root / "app.py"
+    os.utime(source, ns=(0, 10**18))
+    os.utime(py_compile.compile(source), ns=(0, 10**18 + 1000))
+    project.edit("app.py", "1", "2")
+    os.utime(source, ns=(0, 10**18 + 2000))
+    assert evalkit.record(root=project.root).cases[0].live.output == 2
