@@ -55,6 +55,7 @@ def run(job: Job, target: Target, startup: Session, inherited: tuple[Finding, ..
     """`startup` is the finished session of the import, and `inherited` its notes."""
     task, cassette, digest = job
     redactor = startup.redactor
+    redactor.value(task.input)  # learns its secrets, which the target may echo
     now = begin(startup.suite, redactor, cassette, task.mode, startup.box)
     pid, texts, error = os.getpid(), ("null", "null"), None
     try:

@@ -249,3 +249,8 @@ def test_lint_finds_a_well_known_key_in_a_baseline_and_an_outputs_file(project):
     problems = evalkit.lint(root=project.root)
     assert sorted(problem.path.name for problem in problems) == ["baseline.json", "outputs.json"]
     assert key not in str(problems)
+
+
+def test_a_secret_in_a_cases_input_is_not_echoed(project):
+    project.pipeline("def run(api_key): return api_key", [{"id": "one", "input": {"api_key": "planted1Aa"}}])
+    assert evalkit.record(root=project.root).cases[0].live.output == "__SECRET_api_key__"

@@ -47,7 +47,7 @@ JSONL = """\
 {"id": "007", "input": "café, near me", "relevant": {"12": 3.0, "https://a/b?c=1": "0"}, "limit": {"min_ndcg": 0.6}, "asserts": [{"contains": "a"}, "is-json"]}
 
 {"_id": "b", "text": "no", "limit": {"max_bytes": 4000}, "expected": "1.10", "rubric": "Be kind", "metadata": {}}
-"""  # noqa: E501
+"""
 CSV = """\
 id,input,relevant,min_ndcg,max_bytes,asserts,expected,rubric
 007,"café, near me","12: 3
