@@ -93,7 +93,10 @@ def sizes_worth_keeping(response: Response, pieces: list[bytes]) -> tuple[int, .
     ):
         return ()
     pieces = [piece for piece in pieces if piece]
-    return () if pieces == _split(response, ()) else tuple(map(len, pieces))
+    sizes, natural = tuple(map(len, pieces)), _split(response, ())
+    # Where the network cut an event in two is chance, and no program can rely on it.
+    keeps_events = len(natural) > 1 and set(accumulate(map(len, natural))) <= set(accumulate(sizes))
+    return () if keeps_events or pieces == natural else sizes
 
 
 def _split(response: Response, sizes: tuple[int, ...]) -> list[bytes]:

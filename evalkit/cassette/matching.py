@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -48,6 +48,7 @@ def engine_of(url: str, engines: Mapping[str, Engine]) -> str:
     return name
 
 
+@lru_cache(256)
 def _split(url: str) -> tuple[str, str, str, str]:
     scheme, netloc, path, query, _ = urlsplit(url)
     host = netloc.rpartition("@")[2].lower().removesuffix(_DEFAULT_PORT.get(scheme, ""))

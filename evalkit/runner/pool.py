@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 Done = TypeVar("Done")
 
 _WATCH_EVERY = 0.1
-_FEW, _HEAD_START = 20, 0.4
+_FEW, _HEAD_START = 8, 0.4
 
 
 def each(

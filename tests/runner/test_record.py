@@ -3,6 +3,7 @@ import itertools
 import subprocess
 import sys
 import threading
+import zlib
 from types import SimpleNamespace
 
 import pytest
@@ -238,3 +239,14 @@ def test_the_proof_sees_a_cache_in_the_project_and_work_that_a_budget_cut_short(
         report = project.evalkit("record", env={"URL": server.url}, status=2).stdout
     assert "the replay never called paid" in report
     assert "~ reranked:" in report
+
+
+def test_a_body_past_the_limit_is_refused_and_nothing_is_stored(project):
+    packer = zlib.compressobj(1, wbits=31)
+    bomb = b"".join(packer.compress(bytes(2**20)) for _ in range(300)) + packer.flush()
+    project.pipeline(
+        "import urllib.request\ndef run(url): return len(urllib.request.urlopen(url).read())", []
+    )
+    with Server({"/": lambda _: Response(bomb, headers={"Content-Encoding": "gzip"})}) as server:
+        assert "larger than 256 MiB" in project.evalkit("record", "--queries", server.url, status=1).stdout
+    assert not (project.root / "cassettes").exists()
