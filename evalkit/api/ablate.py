@@ -18,10 +18,12 @@ from evalkit.grade.results import Grader
 from evalkit.model import Case, Execution, Fault, Finding, Run, Suite
 from evalkit.project.wording import listed, suggest
 from evalkit.report.style import clip, quoted
+from evalkit.runner.pool import kept_warm
 
 FAULTS: tuple[Fault, ...] = get_args(Fault)
 
 
+@kept_warm()
 def ablate(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),

@@ -33,7 +33,7 @@ class Lane:
         self._closed = False
 
     def run(self, task: Task) -> Outcome:
-        key = task.mode.live, task.startup, task.startup and task.mode.fault
+        key = task.mode.live, task.startup, b"request:" in task.startup and task.mode.fault
         worker = self._workers.get(key)
         if not (worker and worker.serves(task)):
             worker = self._start(key, task)

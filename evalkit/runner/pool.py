@@ -6,7 +6,8 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -23,6 +24,41 @@ _WATCH_EVERY = 0.1
 _FEW, _HEAD_START = 8, 0.4
 
 
+class _Lanes:
+    """The lanes of one suite, and their scratch folder."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+        self._scratch = tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True)
+        self._lanes: list[Lane] = []
+
+    def first(self, count: int) -> list[Lane]:
+        scratch = Path(self._scratch.name).resolve()
+        self._lanes += [Lane(self._suite, scratch) for _ in range(count - len(self._lanes))]
+        return self._lanes[:count]
+
+    def close(self) -> None:
+        for lane in self._lanes:
+            lane.close()
+        self._scratch.cleanup()
+
+
+_warm: ContextVar[dict[str, _Lanes] | None] = ContextVar("warm", default=None)
+
+
+@contextmanager
+def kept_warm() -> Iterator[None]:
+    """For many replays of the same code: each suite's workers serve them all, and import the target once."""
+    kept: dict[str, _Lanes] = {}
+    token = _warm.set(kept)
+    try:
+        yield
+    finally:
+        _warm.reset(token)
+        for lanes in kept.values():
+            lanes.close()
+
+
 def each(
     work: Callable[[Lane, Item], Done], items: Sequence[Item], suite: Suite, execution: Execution, doing: str
 ) -> Iterator[Done]:
@@ -30,7 +66,6 @@ def each(
     suite = replace(suite, isolation=execution.isolation or suite.isolation)
     waiting = deque(items)
     finished: SimpleQueue[Done | BaseException] = SimpleQueue()
-
     all_done = Event()
 
     def drive(lane: Lane) -> None:
@@ -41,25 +76,29 @@ def each(
                 finished.put(work(lane, *item))
         except BaseException as error:
             finished.put(error)
-        finally:
-            lane.close()
 
-    with tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True) as scratch:
-        lanes = [
-            Lane(suite, Path(scratch).resolve()) for _ in range(min(execution.jobs or _cores(), len(items)))
-        ]
-        threads = [Thread(target=drive, args=(lane,), daemon=True) for lane in lanes]
-        try:
-            for thread in threads:
-                thread.start()
-            yield from _with_progress(_collect(finished, len(items), lanes), len(items), execution, doing)
-        finally:
-            waiting.clear()
-            all_done.set()
-            for lane in lanes:
-                lane.stop()
-            for thread in threads:
-                thread.join()
+    warm = _warm.get()
+    pool = (warm or {}).pop(suite.name, None) or _Lanes(suite)
+    lanes = pool.first(min(execution.jobs or _cores(), len(items)))
+    threads = [Thread(target=drive, args=(lane,), daemon=True) for lane in lanes]
+    try:
+        for thread in threads:
+            thread.start()
+        yield from _with_progress(_collect(finished, len(items), lanes), len(items), execution, doing)
+    except BaseException:
+        warm = None
+        waiting.clear()
+        for lane in lanes:
+            lane.stop()
+        raise
+    finally:
+        all_done.set()
+        for thread in filter(Thread.is_alive, threads):
+            thread.join()
+        if warm is None:
+            pool.close()
+        else:
+            warm[suite.name] = pool
 
 
 def _take(waiting: deque[Item]) -> tuple[Item] | None:
