@@ -107,7 +107,7 @@ def the_examples_on_free_ports_and_a_tiny_collection(project, monkeypatch):
     assert "Lift of a wing" in project.read("scratch/cranfield/cassettes/cranfield/1.yaml")
 
 
-@scene("development.md")
+@scene("development.md", "performance.md")
 def a_makefile(project, monkeypatch):
     add_makefile(project)
     yield
