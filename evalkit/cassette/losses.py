@@ -72,9 +72,9 @@ def _hung(call: Call, answered: list[Call]) -> bool:
 def _hands_out(call: Call) -> bool:
     if not call.response:
         return False
-    cookies = [value for name, value in call.response.headers if not _ROUTING_COOKIE.match(value)]
-    received = set(PLACEHOLDER.findall(f"{cookies}{call.response.body!r}"))
-    return any(secret not in repr(call.request) for secret in received)
+    headers = [value for name, value in call.response.headers if not _ROUTING_COOKIE.match(value)]
+    received = PLACEHOLDER.finditer(f"{headers}{call.response.body!r}")
+    return any(secret[0] not in repr(call.request) for secret in received)
 
 
 def _keys(cassette: Cassette) -> set[str]:

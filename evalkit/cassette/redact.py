@@ -37,7 +37,7 @@ _PARAMETER = re.compile(r"[?&;]([\w.%\[\]-]{2,64})(=)([^&#\s\"'<>\\]+)")
 _SETTING = re.compile(r"(?:^|(?<=[; ]))(\w+)(=)([^; ]+)")  # of a connection string
 _RUN = re.compile(r"[\w+/=-]{10,}")
 _PART = re.compile(r'; name="([\w.-]{2,64})("\r\n\r\n)([^\r\n]+)')
-_ELEMENT = re.compile(r"<([\w:]{2,64})(>)([^<\s]+)(?=</)")
+_ELEMENT = re.compile(r'<([\w:]{2,64})(>)([^<\s"\\]+)(?=</)')
 _USERINFO = re.compile(r"://(?:([^\s/:@\"'\\]*):)?([^\s/@\"'\\?#]+)@")
 _BASIC = re.compile(r"Basic ([A-Za-z0-9+/]{4,}={0,2})")
 _COOKIE = re.compile(r"([^=;\s]+)=\"?([^;\"]+)")

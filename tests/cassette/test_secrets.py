@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import quote, quote_plus
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.server import Response, Server
 
@@ -13,8 +13,8 @@ from evalkit.cassette.redact import Redactor
 from evalkit.model import Suite
 
 
-def redactor(environment, **settings):
-    return Redactor(Suite("s", Path(), None, None, None, **settings), environment)
+def redactor(environment, **told):
+    return Redactor(Suite("s", Path(), None, None, None, **told), environment)
 
 
 @given(
@@ -254,3 +254,28 @@ def test_lint_finds_a_well_known_key_in_a_baseline_and_an_outputs_file(project):
 def test_a_secret_in_a_cases_input_is_not_echoed(project):
     project.pipeline("def run(api_key): return api_key", [{"id": "one", "input": {"api_key": "planted1Aa"}}])
     assert evalkit.record(root=project.root).cases[0].live.output == "__SECRET_api_key__"
+
+
+PIECES = [
+    "<password>",
+    "</a>",
+    "?api_key=",
+    "://a:",
+    "@b",
+    "Basic ",
+    "dXNlcjpwdw==",
+    '"password": "',
+    "k9Zq7Lm2x",
+    *'"\\\n& é',
+]
+telling = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(
+        telling | st.dictionaries(st.sampled_from(["password", "api_keys", "a"]), telling | st.lists(telling))
+    )
+)
+def test_redacting_an_output_keeps_its_shape(output):
+    assert list(map(type, redactor({}).value(output))) == list(map(type, output))

@@ -182,7 +182,7 @@ LOGIN = """
 import os, requests
 def run(query):
     with requests.Session() as session:
-        token = session.post(os.environ["URL"] + "/login").json()["accessToken"]
+        token = session.post(os.environ["URL"] + "/accessToken").json()["accessToken"]
         found = session.get(os.environ["URL"] + "/search", params={"q": "old"}, headers={"Authorization": token})
         paid = os.getenv("PAID_API_KEY") and session.get(os.environ["PAID"]).text
     return [found.status_code, paid]
@@ -199,7 +199,10 @@ def test_good_answers_are_not_lost_to_a_login_a_partial_outage_or_a_missing_key(
 
     statuses = [503]
     project.pipeline(LOGIN)
-    with Server({"/login": login, "/search": search}) as server, Server({"/": lambda _: "paid"}) as paid:
+    with (
+        Server({"/accessToken": login, "/search": search}) as server,
+        Server({"/": lambda _: "paid"}) as paid,
+    ):
         env = {"URL": server.url, "PAID": paid.url, "PAID_API_KEY": "planted3Aa"}
         project.evalkit("record", env=env)
         statuses[0] = 200
