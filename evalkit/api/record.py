@@ -65,9 +65,9 @@ def record(
     mode = Mode(live=True, reuse=missing or bool(engines), refresh=tuple(engines))
     done: list[Recorded] = []
     for suite, chosen in selected:
-        suite, execution = runner.isolated(suite, execution)
+        suite, isolated = runner.isolated(suite, execution)
         work = partial(record_case, mode=mode, force=force, throttle=Throttle(suite.engine_concurrency))
-        by_id = {each.live.case: each for each in pool.each(work, chosen, suite, execution, "recording")}
+        by_id = {each.live.case: each for each in pool.each(work, chosen, suite, isolated, "recording")}
         done += [by_id[case.id] for case in chosen]
     return Recordings(tuple(suite for suite, _ in selected), tuple(done))
 

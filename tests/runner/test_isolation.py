@@ -186,3 +186,17 @@ def test_an_edit_within_the_second_of_someone_elses_bytecode_is_seen(project):
     project.edit("app.py", "1", "2")
     os.utime(source, ns=(0, 10**18 + 2000))
     assert evalkit.record(root=project.root).cases[0].live.output == 2
+
+
+def test_one_suites_isolation_is_not_the_next_ones(project):
+    project.write(
+        "app.py", "import os\nIMPORTED_IN = os.getpid()\ndef run(query): return os.getpid() != IMPORTED_IN"
+    )
+    project.write(
+        "evalkit.toml",
+        '[suites.a]\ntarget = "app:run"\nisolation = "fork"\n[suites.b]\ntarget = "app:run"\nisolation = "process"',
+    )
+    for suite in "ab":
+        project.write(f"goldens/{suite}/cases.yaml", "- input: q")
+    forked = [case.live.output for case in evalkit.record(root=project.root).cases]
+    assert forked == [sys.platform == "linux", False]
