@@ -13,9 +13,8 @@ from evalkit.capture.imports import when_imported, wrap
 _seed = 0
 _state: object = None
 _drew_uuid = False
-_library_draws = random.Random(
-    0
-)  # as libraries load; the same always, so that recordings can share an import
+# For libraries as they load. The same always, so that recordings can share an import.
+_library_draws = random.Random(0)
 
 
 def new_seed() -> int:

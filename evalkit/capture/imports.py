@@ -15,21 +15,10 @@ from typing import Any, Literal
 # HTTP clients and what they stand on. They are deterministic, and loading them has no effect on a case.
 PLUMBING = sys.stdlib_module_names | {
     *("evalkit", "requests", "urllib3", "httpx", "httpx2", "httpcore", "httpcore2", "aiohttp", "botocore"),
-    *(
-        "openai",
-        "anthropic",
-        "anyio",
-        "h11",
-        "idna",
-        "certifi",
-        "truststore",
-        "charset_normalizer",
-        "sniffio",
-    ),
-    *("pydantic", "pydantic_core", "jiter", "opentelemetry", "tqdm"),
+    *("openai", "anthropic", "anyio", "h11", "idna", "certifi", "truststore", "charset_normalizer"),
+    *("sniffio", "pydantic", "pydantic_core", "jiter", "opentelemetry", "tqdm"),
 }
 
-under_way = True  # until the target is imported
 _OURS_AND_PYTHONS = (
     str(Path(__file__).parents[1]) + os.sep,
     os.path.dirname(os.__file__) + os.sep,

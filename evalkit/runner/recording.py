@@ -69,9 +69,10 @@ class _Trial:
         beyond them means that the code has changed.
         """
         patient = Mode(patience=self.live.seconds + 1)
-        doubt, replayed = self.doubt(self._draft(cassette), patient)
-        if doubt and doubt.replayed.stale:
-            unsent = self._replay(self._draft(cassette), replace(patient, stragglers=True)).stragglers
+        draft = self._draft(cassette)
+        doubt, replayed = self.doubt(draft, patient)
+        is_stale = doubt and doubt.replayed.stale
+        if is_stale and (unsent := self._replay(draft, replace(patient, stragglers=True)).stragglers):
             calls = tuple(sorted(cassette.calls + unsent, key=lambda call: call.engine))
             still, again = self.doubt(self._draft(fuller := replace(cassette, calls=calls)), patient)
             if not still:

@@ -103,7 +103,7 @@ class Worker:
             )
             raise EvalkitError(self.startup.redactor.message(message)) from None
         faulthandler.cancel_dump_traceback_later()
-        imports.under_way = False
+        date.importing = False
         children.release()
         return target, self.startup.finish()
 

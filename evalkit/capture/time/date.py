@@ -8,9 +8,9 @@ from typing import Any
 
 from evalkit.capture import imports
 
-was_read_at_import = (
-    False  # by the project's own modules: then each recording date needs an import of its own
-)
+# By the project's own modules: then each recording date needs an import of its own.
+was_read_at_import = False
+importing = True  # until the target is imported
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def told_by(now_ns: Callable[[FrameType], int] | None) -> Iterator[None]:
     def time_ns() -> int:
         global was_read_at_import
         frame = sys._getframe(1)
-        was_read_at_import = was_read_at_import or (imports.under_way and _matters(frame))
+        was_read_at_import = was_read_at_import or (importing and _matters(frame))
         return now_ns(frame) if now_ns else time_machine.escape_hatch.time.time_ns()
 
     journey: Any = time_machine.travel(0)
