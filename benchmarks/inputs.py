@@ -6,7 +6,6 @@ import random
 import shutil
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +89,7 @@ class Inputs:
                 paths = {engine: f"/{engine}/search?q={query}" for engine in ENGINES}
                 bodies = {engine: answer(path)[1] for engine, path in paths.items()}
                 calls = [_like(c, self.engines.url + paths[c.engine], bodies[c.engine]) for c in first.calls]
-                write(folder / f"cassettes/s/case-{n}.yaml", writer.dump(replace(first, calls=tuple(calls))))
+                write(folder / f"cassettes/s/case-{n}.yaml", writer.dump(first._replace(calls=tuple(calls))))
                 expected[f"case-{n}"] = fuse(query, map(json.loads, bodies.values()))
             write(folder / "expected.json", expected)
             run([*EVALKIT, "accept"], folder)
@@ -156,8 +155,8 @@ def _accept_outputs(folder: Path, outputs: dict[str, Any]) -> None:
 
 def _like(call: Any, url: str, body: bytes) -> Any:
     headers = tuple((k, str(len(body)) if k == "Content-Length" else v) for k, v in call.response.headers)
-    response = replace(call.response, headers=headers, body=body)
-    return replace(call, request=replace(call.request, url=url), response=response)
+    response = call.response._replace(headers=headers, body=body)
+    return call._replace(request=call.request._replace(url=url), response=response)
 
 
 def _result(chance: random.Random, rank: int) -> dict[str, Any]:

@@ -1,11 +1,13 @@
-"""The vocabulary: project ─Case→ runner ─Run→ grade ─Result→ compare ─Report→ report."""
+"""The vocabulary: project ─Case→ runner ─Run→ grade ─Result→ compare ─Report→ report.
+
+Frozen records are named tuples throughout evalkit: dataclasses take far longer to define, make and pickle.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 Json: TypeAlias = Any
 Gate: TypeAlias = Literal["exact", "quality", "mean"]
@@ -17,12 +19,11 @@ Verdict: TypeAlias = Literal["error", "stale", "missing", "regressed", "new", "i
 Cause: TypeAlias = Literal["cassette", "labels", "input", "outputs", "code"]
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(NamedTuple):
     id: str
     input: Json = None
     relevant: Mapping[str, int] | None = None  # result key, as text → grade
-    limit: Mapping[str, float] = field(default_factory=dict)
+    limit: Mapping[str, float] = {}
     asserts: tuple[str, ...] = ()
     expected: str | None = None
     rubric: str | None = None
@@ -34,16 +35,14 @@ class Case:
         return str(self.source)[-3:].lower() == ".md"
 
 
-@dataclass(frozen=True, slots=True)
-class Engine:
+class Engine(NamedTuple):
     """A name for every URL that starts with `url`."""
 
     url: str
     base_url_env: str | None = None  # the variable that points a command at this engine
 
 
-@dataclass(frozen=True, slots=True)
-class Function:
+class Function(NamedTuple):
     """A function whose calls are recorded, in place of any HTTP inside it."""
 
     engine: str | None = None  # default: the function's own name
@@ -51,8 +50,7 @@ class Function:
     pin: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Suite:
+class Suite(NamedTuple):
     """A target, its settings and its cases. Paths are absolute."""
 
     name: str
@@ -74,10 +72,10 @@ class Suite:
     measures: tuple[str, ...] = ()
     gate: Gate | None = None  # default: by the kind of case
     tolerance: float = 0.0
-    cascade: Mapping[str, Json] = field(default_factory=dict)  # `verified`, `judge` and `embedding`
+    cascade: Mapping[str, Json] = {}  # `verified`, `judge` and `embedding`
 
-    engines: Mapping[str, Engine] = field(default_factory=dict)
-    functions: Mapping[str, Function] = field(default_factory=dict)
+    engines: Mapping[str, Engine] = {}
+    functions: Mapping[str, Function] = {}
     ignore_request: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
     max_age_days: int | None = None
@@ -87,7 +85,7 @@ class Suite:
     not_secrets: tuple[str, ...] = ()  # names that only look secret
     keep_env: tuple[str, ...] = ()  # secret variables that keep their real value at replay, for `allow`
 
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
     state_env: tuple[str, ...] = ()
     share: tuple[str, ...] = ()  # paths under the real HOME that every case sees
     timeout: float = 120.0  # real seconds for one case
@@ -95,8 +93,7 @@ class Suite:
     wiki_flags: tuple[str, ...] | None = None  # only where `evalkit wiki` made this suite, not the settings
 
 
-@dataclass(frozen=True, slots=True)
-class Execution:
+class Execution(NamedTuple):
     """How to run cases. None of it changes a result."""
 
     jobs: int | None = None
@@ -105,8 +102,7 @@ class Execution:
     scheduler: str | None = None  # the address of a Dask cluster to replay on
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(NamedTuple):
     """One of the matching rule's notes, with what a person needs to act on it."""
 
     note: Note
@@ -116,16 +112,14 @@ class Finding:
     requested: Json = None
 
 
-@dataclass(frozen=True, slots=True)
-class CallSummary:
+class CallSummary(NamedTuple):
     engine: str
     request: str  # "GET https://…"
     outcome: str  # "200", "timeout", "abandoned", "not recorded"…
     size: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(NamedTuple):
     """What one case did. Secrets are already out of it."""
 
     case: str
@@ -142,8 +136,7 @@ class Run:
     cassette_digest: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Check:
+class Check(NamedTuple):
     """One assert, applied."""
 
     text: str
@@ -152,8 +145,7 @@ class Check:
     why: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
+class Decision(NamedTuple):
     """What the cascade made of one output."""
 
     status: Status
@@ -164,14 +156,13 @@ class Decision:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(NamedTuple):
     """A run, graded. It is also one entry of a baseline, where any part may be absent."""
 
     case: str
     output: Json = None  # without the suite's `ignore` paths
     has_output: bool = False
-    metrics: Mapping[str, float] = field(default_factory=dict)  # with `score`, where a tier decided
+    metrics: Mapping[str, float] = {}  # with `score`, where a tier decided
     decision: Decision | None = None
     calls: Mapping[str, int] | None = None  # engine → how many
     sources: Mapping[str, str] | None = None  # digests of the cassette, labels and input behind it
@@ -181,8 +172,7 @@ class Result:
         return self.decision.status if self.decision else None
 
 
-@dataclass(frozen=True, slots=True)
-class Move:
+class Move(NamedTuple):
     """A result that both rankings have, at different ranks. Ranks count from 1."""
 
     key: Json
@@ -190,8 +180,7 @@ class Move:
     after: int
 
 
-@dataclass(frozen=True, slots=True)
-class FieldChange:
+class FieldChange(NamedTuple):
     key: Json  # the result that holds the field; None outside the ranked list
     path: str  # from that result, or from the top of the output
     before: Json
@@ -200,8 +189,7 @@ class FieldChange:
     kind: Literal["changed", "added", "removed"] = "changed"  # the absent side is None
 
 
-@dataclass(frozen=True, slots=True)
-class Diff:
+class Diff(NamedTuple):
     """How two outputs differ. False where they do not."""
 
     entered: tuple[Json, ...] = ()
@@ -214,8 +202,7 @@ class Diff:
         return bool(self.entered or self.left or self.moved or self.fields)
 
 
-@dataclass(frozen=True, slots=True)
-class Comparison:
+class Comparison(NamedTuple):
     """One case against its baseline entry."""
 
     suite: str
@@ -227,7 +214,7 @@ class Comparison:
     run: Run | None = None
     result: Result | None = None
     before: Result | None = None  # the baseline's entry, ranked against today's labels
-    changes: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # metric → before, now
+    changes: Mapping[str, tuple[float, float]] = {}  # metric → before, now
     diff: Diff = Diff()
     broken_limits: tuple[str, ...] = ()
     causes: tuple[Cause, ...] = ()  # what a difference comes with; empty where that is not known
@@ -246,8 +233,7 @@ class Comparison:
         return self.result.status if self.result else None
 
 
-@dataclass(frozen=True, slots=True)
-class Shift:
+class Shift(NamedTuple):
     """How one metric changed, over the cases that have it on both sides."""
 
     before: float
@@ -262,16 +248,15 @@ class Shift:
     finding: Literal["unchanged", "too few cases", "not significant", "significant"]
 
 
-@dataclass(frozen=True, slots=True)
-class SuiteReport:
+class SuiteReport(NamedTuple):
     suite: Suite
     cases: tuple[Comparison, ...]  # in the suite's order, then the missing ones
     compared: bool  # whether there was a baseline
     gate: str  # "exact+quality" where the default differs among its cases
-    means: Mapping[str, float] = field(default_factory=dict)
-    shifts: Mapping[str, Shift] = field(default_factory=dict)
+    means: Mapping[str, float] = {}
+    shifts: Mapping[str, Shift] = {}
     failures: tuple[str, ...] = ()  # of the suite as a whole, under the `mean` gate
-    changed_fields: Mapping[str, int] = field(default_factory=dict)  # pattern → cases, commonest first
+    changed_fields: Mapping[str, int] = {}  # pattern → cases, commonest first
     unlabelled_share: float | None = None  # of the labelled cases' top 10
     recorded: tuple[str, str] | None = None  # the dates of the oldest and the newest cassette
     warnings: tuple[str, ...] = ()  # of what is likely a mistake
@@ -283,8 +268,7 @@ class SuiteReport:
         return not self.failures and not any(case.failed for case in self.cases)
 
 
-@dataclass(frozen=True, slots=True)
-class Report:
+class Report(NamedTuple):
     suites: tuple[SuiteReport, ...]
     shard: str | None = None  # "2/4" where this is only a part of the run
 

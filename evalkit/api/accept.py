@@ -1,7 +1,6 @@
 """Makes replayed results the baseline."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from evalkit.api.evaluate import choose, evaluate
@@ -78,7 +77,7 @@ def _settled(case: Comparison, old: Result | None, suite: Suite) -> Result | Non
     if identical(old.output, new.output) or not same(old.output, new.output):
         return new
     metrics = new.metrics if suite.view else {**new.metrics, "bytes": size(old.output)}
-    return replace(new, output=old.output, metrics=metrics)
+    return new._replace(output=old.output, metrics=metrics)
 
 
 def _refuse_faults(cases: Sequence[Comparison], declared: bool) -> None:

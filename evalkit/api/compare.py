@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -63,7 +62,7 @@ def _compare(
     before = {case.id: grader.grade(case, then[case.id]) for case in cases if then[case.id].has_output}
     if suite.view and not old.view:  # there was none to measure
         before = {
-            name: replace(r, metrics={k: v for k, v in r.metrics.items() if k != "bytes"})
+            name: r._replace(metrics={k: v for k, v in r.metrics.items() if k != "bytes"})
             for name, r in before.items()
         }
     runs = (_with_past(run, then[run.case], past) for run in runner.replay(suite, cases, execution))
@@ -78,8 +77,7 @@ def _compare(
         (warnings if is_code(shared[0]) else remarks).append(
             f"Both sides used today's {names}, which git ignores."
         )
-    return replace(
-        report,
+    return report._replace(
         warnings=(*report.warnings, *warnings),
         remarks=(*remarks, *report.remarks),
         revision=past.revision.name,
@@ -92,5 +90,5 @@ def _with_past(now: Run, then: Run, past: Past) -> Run:
         return now
     if then.stale:
         stale = f"at {past.revision.name}, whose calls today's cassette does not cover: {then.stale}"
-        return replace(now, stale=stale, findings=then.findings)
-    return replace(now, error=f"at {past.revision.name}: {past.named(then.error)}") if then.error else now
+        return now._replace(stale=stale, findings=then.findings)
+    return now._replace(error=f"at {past.revision.name}: {past.named(then.error)}") if then.error else now

@@ -1,8 +1,8 @@
 """Writes cassettes for vcrpy, and results and labels for TREC's tools."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit import files, project
 from evalkit.api.evaluate import Selection, evaluate
@@ -14,10 +14,9 @@ from evalkit.model import Case, Execution, Suite
 from evalkit.project.protected import require_replaceable
 
 
-@dataclass(frozen=True, slots=True)
-class Exported:
+class Exported(NamedTuple):
     path: Path
-    text: str = field(repr=False)
+    text: str
     notes: tuple[str, ...] = ()
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from evalkit import files, project
 from evalkit.cassette import store, writer
@@ -23,8 +23,7 @@ from evalkit.project.wording import Invalid, brief, suggest
 _CONVERT = {".zip": "Unpack it", ".gz": "Unpack it", ".toml": "Convert it to cassetter's YAML"}
 
 
-@dataclass(frozen=True, slots=True)
-class Imported:
+class Imported(NamedTuple):
     case: str
     path: Path  # of the cassette
     state: Literal["written", "replaced", "unchanged"]
@@ -47,8 +46,7 @@ class Import:
         return not self.refused
 
 
-@dataclass(frozen=True, slots=True)
-class _Found:
+class _Found(NamedTuple):
     source: str
     record: dict[str, Json]  # the case: its id, and whatever else is known
     tape: Tape

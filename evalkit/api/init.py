@@ -1,16 +1,15 @@
 """Set up a project for a target. Files are created or added to, never overwritten."""
 
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit import files, schemas
 from evalkit.errors import EvalkitError
 from evalkit.project import settings, starter
 
 
-@dataclass(frozen=True, slots=True)
-class Setup:
+class Setup(NamedTuple):
     suite: str
     goldens: Path
     created: tuple[Path, ...]

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
 
@@ -87,10 +87,10 @@ def _plan(suite: Suite, cases: Sequence[Case], execution: Execution) -> _Plan:
         case = waiting[run.case]
         if fault := run.error or run.stale:
             judged.errors[case.id] = fault.partition("\n")[0]
-        elif question := cascade.question(case, replace(run, output=drop_ignored(run.output, suite.ignore))):
+        elif question := cascade.question(case, run._replace(output=drop_ignored(run.output, suite.ignore))):
             # Its key stays that of the real text, so that it does not depend on which secrets a machine has.
             output = redacted.redactor.known_in(question.output)
-            questions.append(replace(question, case=redacted.case(case), output=output))
+            questions.append(question._replace(case=redacted.case(case), output=output))
         elif cascade.has_output(run):
             judged.disabled.append(case.id)
     return cascade, judged, sorted(questions, key=lambda question: question.case.id)
@@ -133,7 +133,7 @@ def _score(cascade: Cascade, questions: list[Question], judged: Judged, progress
                 scores.update(path, paid.copy())
     for question in questions:
         if question.key in paid:
-            judged.new.append(replace(paid[question.key], case=question.case.id))
+            judged.new.append(paid[question.key]._replace(case=question.case.id))
         else:
             judged.errors[question.case.id] = failures.get(question.key, "not asked, after another's failure")
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from evalkit.api.evaluate import Selection, assess, choose, replayed, runnable
@@ -52,7 +51,7 @@ def check_shard(
         }
         part = replayed(suite, chosen, before, cases, gate, execution)
         left = ("Only `evalkit merge` gates the mean.",) if part.gate == "mean" else ()
-        reports.append(replace(part, failures=(), remarks=(*part.remarks, *left)))
+        reports.append(part._replace(failures=(), remarks=(*part.remarks, *left)))
     if path:
         runs = {part.suite.name: [case.run for case in part.cases if case.run] for part in reports}
         shards.write(path, Part(shard, list(dict.fromkeys(suites)), sorted(set(cases)), gate, basis, runs))

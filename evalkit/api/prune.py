@@ -1,8 +1,8 @@
 """Removes the cassettes that no case uses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit import project
 from evalkit.cassette.store import path_of
@@ -12,8 +12,7 @@ from evalkit.model import Suite
 from evalkit.project.wording import brief
 
 
-@dataclass(frozen=True, slots=True)
-class Pruned:
+class Pruned(NamedTuple):
     removed: tuple[Path, ...]
     kept: Mapping[Path, str]  # those that a case may still want, each with why
 

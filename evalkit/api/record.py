@@ -1,9 +1,9 @@
 """`record`: run live, write cassettes, and prove that they replay."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit import project, runner
 from evalkit.capture.mode import Mode
@@ -17,8 +17,7 @@ from evalkit.runner.recording import Recorded, record_case
 from evalkit.runner.throttle import Throttle
 
 
-@dataclass(frozen=True, slots=True)
-class Recordings:
+class Recordings(NamedTuple):
     suites: tuple[Suite, ...]
     cases: tuple[Recorded, ...]
 

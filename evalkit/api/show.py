@@ -1,8 +1,8 @@
 """What a case's cassette holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit import project
 from evalkit.cassette import answers, store
@@ -17,8 +17,7 @@ from evalkit.report.outline import Row, rows
 from evalkit.report.style import quoted
 
 
-@dataclass(frozen=True, slots=True)
-class Exchange:
+class Exchange(NamedTuple):
     call: Call
     at_import: bool
     answer: Json  # parsed, or assembled from a stream
@@ -26,8 +25,7 @@ class Exchange:
     ranking: list[Row] | None
 
 
-@dataclass(frozen=True, slots=True)
-class Contents:
+class Contents(NamedTuple):
     suite: str
     case: Case
     path: Path

@@ -1,7 +1,5 @@
 """Grades a wikieval project's goldens."""
 
-from dataclasses import replace
-
 from evalkit.api.accept import store
 from evalkit.api.evaluate import assess, evaluate
 from evalkit.compare import baseline as baselines
@@ -26,7 +24,7 @@ def wiki(
     suite = load_suite(root, outputs=outputs, evals_dir=evals_dir, baseline=baseline, config=config)
     given = {"outputs": outputs, "evals-dir": evals_dir, "baseline": baseline, "config": config}
     flags = tuple(f"--{name} {quoted(str(place))}" for name, place in given.items() if place)
-    suite = replace(suite, wiki_flags=flags)
+    suite = suite._replace(wiki_flags=flags)
     before = baselines.load(suite) if check else None
     if check and before is None and not write_baseline:
         raise EvalkitError(
@@ -54,10 +52,10 @@ def self_test(*, evals_dir: Place = None, config: Place = None, root: Place = No
     if not cases:
         raise EvalkitError(f"{shown(suite.goldens)}: no golden has both `expected` and `asserts` to test")
     part = assess(suite, cases, (Run(case.id, case.expected) for case in cases), None)
-    judged = tuple(replace(case, failed=case.status != "pass") for case in part.cases)
+    judged = tuple(case._replace(failed=case.status != "pass") for case in part.cases)
     warnings = tuple(
         f"{case.id} was not tested: it has no `expected`"
         for case in suite.cases
         if case.asserts and case.expected is None
     )
-    return Report((replace(part, suite=replace(suite, wiki_flags=()), cases=judged, warnings=warnings),))
+    return Report((part._replace(suite=suite._replace(wiki_flags=()), cases=judged, warnings=warnings),))

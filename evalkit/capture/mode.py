@@ -1,12 +1,11 @@
 """What a run does with the calls that it meets."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalkit.model import Fault
 
 
-@dataclass(frozen=True, slots=True)
-class Mode:
+class Mode(NamedTuple):
     live: bool = False
     reuse: bool = False  # live, but what the cassette has is played from it
     refresh: tuple[str, ...] = ()  # engines that are called even so

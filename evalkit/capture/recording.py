@@ -1,6 +1,5 @@
 """One live call, watched as the program makes it. Nothing is read that the program did not ask for."""
 
-from dataclasses import replace
 from time import monotonic
 
 from evalkit.capture import wire
@@ -72,8 +71,8 @@ class Recording:
             self.last, self.first = ended, self.first if response else ended
         timing = Timing(0, _ms(self.first - self.started), _ms(self.last - self.first), _ms(silence))
         if response:
-            response = _decoded(replace(response, body=b"".join(pieces)), self.accepts)
-            timing = replace(timing, pieces=wire.sizes_worth_keeping(response, pieces))
+            response = _decoded(response._replace(body=b"".join(pieces)), self.accepts)
+            timing = timing._replace(pieces=wire.sizes_worth_keeping(response, pieces))
         return Call(self.engine, self.request, response, failure, timing)
 
     def _keep(self, kept: list[bytes], data: bytes) -> None:
@@ -87,8 +86,8 @@ def _decoded(response: Response, accepts: str) -> Response:
     if encoding := header(response.headers, "content-encoding"):
         body = compression.decompress(response.body, encoding)
         if body is None:
-            return replace(response, opaque=True)
-        return replace(response, body=body, unasked=not wire.is_accepted(encoding, accepts))
+            return response._replace(opaque=True)
+        return response._replace(body=body, unasked=not wire.is_accepted(encoding, accepts))
     return response
 
 

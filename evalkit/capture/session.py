@@ -4,7 +4,6 @@ import os
 import time
 from _thread import RLock
 from copy import deepcopy
-from dataclasses import replace
 from pathlib import Path
 
 from evalkit.capture import namespace, standins, strands
@@ -115,19 +114,19 @@ class Session:
         if call is None:
             return standins.refusal(engine, request)
         if note:
-            call = replace(call, timing=replace(call.timing, order=0))
-        return replace(call, timing=self._for_another_program(call.timing)) if strand.client_waits else call
+            call = call._replace(timing=call.timing._replace(order=0))
+        return call._replace(timing=self._for_another_program(call.timing)) if strand.client_waits else call
 
     def _for_another_program(self, timing: Timing) -> Timing:
         """Its clock is not ours to move, so it waits only for the calls that ended earlier."""
         if self.cassette.paced:
-            return replace(timing, order=0)
+            return timing._replace(order=0)
         ended = sum(isinstance(each, Playback) and each.has_ended for each in self.exchanges)
         earlier = min(max(timing.order - 1 - ended, 0), 40)
-        return replace(timing, order=0, latency=earlier * _TURN_MS, transfer=0)
+        return timing._replace(order=0, latency=earlier * _TURN_MS, transfer=0)
 
     def note(self, finding: Finding) -> None:
-        finding = replace(finding, message=self.redactor.text(finding.message))
+        finding = finding._replace(message=self.redactor.text(finding.message))
         self._findings.setdefault(
             (finding.note, finding.engine, f"{finding.message}{finding.requested}"), finding
         )
@@ -185,13 +184,13 @@ def _in_call_order(exchanges: list[Recording | Playback], askers: list[str]) -> 
     """Each with its place in the order that they ended."""
     calls = [each.call() if isinstance(each, Recording) else each.call for each in exchanges]
     for order, index in enumerate(sorted(range(len(calls)), key=lambda index: exchanges[index].last), 1):
-        calls[index] = replace(
-            calls[index], timing=replace(calls[index].timing, order=order, by=askers[index])
+        calls[index] = calls[index]._replace(
+            timing=calls[index].timing._replace(order=order, by=askers[index])
         )
     return calls
 
 
 def _plain(request: Request) -> Request:
     if encoding := header(request.headers, "content-encoding"):
-        request = replace(request, body=compression.decompress(request.body, encoding) or request.body)
+        request = request._replace(body=compression.decompress(request.body, encoding) or request.body)
     return without_noise(request)

@@ -2,7 +2,6 @@
 
 import io
 import re
-from dataclasses import replace
 from itertools import accumulate, pairwise
 from types import SimpleNamespace
 
@@ -52,7 +51,7 @@ def pieces_of(call: Call, method: str, accepts: str | None) -> tuple[Response, l
         return response, pieces
     if encoding and not response.unasked and not is_accepted(encoding, accepts or ""):  # another client's
         kept = tuple(pair for pair in response.headers if pair[0].lower() != "content-encoding")
-        response = replace(response, headers=kept)
+        response = response._replace(headers=kept)
     elif encoding and pieces:
         pieces = compression.compress(pieces, encoding, whole=not call.failure, size=length)
     size = sum(map(len, pieces))
@@ -62,7 +61,7 @@ def pieces_of(call: Call, method: str, accepts: str | None) -> tuple[Response, l
         return response, pieces
     # A placeholder, or another compressor, has changed the length.
     mended = tuple((k, str(size) if k.lower() == "content-length" else v) for k, v in response.headers)
-    return replace(response, headers=mended), pieces
+    return response._replace(headers=mended), pieces
 
 
 def is_accepted(encoding: str, accepts: str) -> bool:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeAlias
 
 Headers: TypeAlias = tuple[tuple[str, str], ...]  # in order, with repeats; bytes are read as Latin-1
 Phase: TypeAlias = Literal["connect", "send", "read"]
@@ -22,8 +22,7 @@ def header(headers: Headers, name: str) -> str:
     return ""
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(NamedTuple):
     method: str
     url: str
     headers: Headers = ()
@@ -33,8 +32,7 @@ class Request:
         return f"{self.method} {self.url}"
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
+class Response(NamedTuple):
     """An HTTP response or, with no status, the value that a function returned."""
 
     status: int = 0
@@ -46,8 +44,7 @@ class Response:
     unasked: bool = False  # it came compressed although the client had not offered to take it so
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(NamedTuple):
     """How a call ended, if not with a whole response. Part of one may have come first."""
 
     kind: str  # "timeout", "refused", "abandoned"…; "raised" for a function's exception
@@ -56,8 +53,7 @@ class Failure:
     raised: str = ""  # the client's own exception, where the three above do not give it
 
 
-@dataclass(frozen=True, slots=True)
-class Timing:
+class Timing(NamedTuple):
     """What belongs to one run of a call. Times are whole milliseconds."""
 
     order: int = 0  # 1 for the call that ended first; 0 where unknown
@@ -68,8 +64,7 @@ class Timing:
     by: str = ""  # the thread or task that made it, where others sent the same request
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(NamedTuple):
     engine: str
     request: Request
     response: Response | None = None
@@ -83,8 +78,7 @@ class Call:
         return ", then ".join(status + ([self.failure.kind] if self.failure else []))
 
 
-@dataclass(frozen=True, slots=True)
-class Race:
+class Race(NamedTuple):
     """What one wait on several futures saw."""
 
     winners: tuple[int, ...]  # the futures' positions by age, in the order they were handed over
@@ -93,13 +87,12 @@ class Race:
     ended: float = 0.0  # in seconds since the case began
 
 
-@dataclass(frozen=True, slots=True)
-class Cassette:
+class Cassette(NamedTuple):
     calls: tuple[Call, ...] = ()
-    secrets: dict[str, str] = field(default_factory=dict)  # variable that the target read → its stand-in
+    secrets: Mapping[str, str] = {}  # variable that the target read → its stand-in
     recorded: str | None = None  # ISO 8601, UTC
     seed: int | None = None
-    races: dict[str, Race] = field(default_factory=dict)
+    races: Mapping[str, Race] = {}
     paced: bool = False  # another program needs its answers to take as long as they did
     startup: Cassette | None = None  # the same, for importing the target
 

@@ -13,7 +13,6 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Literal, TypeAlias
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
@@ -123,11 +122,11 @@ class Redactor:
                 name = request.url.rpartition(".")[2]
                 self._bytes(b'"%b": %b' % (name.encode(), response.body), "received")
             headers, body = self._headers(response.headers), self._bytes(response.body, "received")
-            response = replace(response, reason=self.text(response.reason), headers=headers, body=body)
+            response = response._replace(reason=self.text(response.reason), headers=headers, body=body)
         if failure:
-            failure = replace(failure, message=self.text(failure.message))
+            failure = failure._replace(message=self.text(failure.message))
         engine = self.known_in(call.engine)
-        return replace(call, engine=engine, request=request, response=response, failure=failure)
+        return call._replace(engine=engine, request=request, response=response, failure=failure)
 
     def message(self, text: str) -> str:
         """For errors and logs, which like to show the start or the end of a value."""

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from dataclasses import replace
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
 from evalkit.cassette.matching import key_of
@@ -35,7 +34,7 @@ def in_stable_order(calls: Iterable[Call], ignored: tuple[str, ...]) -> tuple[Ca
         askers[key].add(call.timing.by)
     keyed.sort(key=lambda pair: (pair[1].engine, (len(pair[0]), pair[0]) if any(askers[pair[0]]) else ()))
     return tuple(
-        replace(call, timing=replace(call.timing, by=(call.timing.by or "main") * (len(askers[key]) > 1)))
+        call._replace(timing=call.timing._replace(by=(call.timing.by or "main") * (len(askers[key]) > 1)))
         for key, call in keyed
     )
 
@@ -57,12 +56,12 @@ def _merge(old: Cassette, new: Cassette, ignored: tuple[str, ...]) -> tuple[Cass
     for call in new.calls:
         twins = spare[_substance(call, ignored)]
         same = same and bool(twins)
-        calls.append(replace(twins.popleft(), timing=call.timing) if twins else call)
+        calls.append(twins.popleft()._replace(timing=call.timing) if twins else call)
     startup = new.startup
     if old.startup and startup:
         startup, same_startup = _merge(old.startup, startup, ignored)
         same = same and same_startup
-    return replace(new, calls=tuple(calls), startup=startup), same and bool(old.startup) == bool(startup)
+    return new._replace(calls=tuple(calls), startup=startup), same and bool(old.startup) == bool(startup)
 
 
 def _substance(call: Call, ignored: tuple[str, ...]) -> object:

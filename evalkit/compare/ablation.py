@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import NamedTuple
 
 from evalkit.compare.equality import same
 from evalkit.compare.significance import shifts
@@ -14,8 +14,7 @@ from evalkit.model import Fault, Finding, Result, Run, Shift, Suite
 _UNRECORDED = ("not_recorded", "request_changed", "escaped")
 
 
-@dataclass(frozen=True, slots=True)
-class Outage:
+class Outage(NamedTuple):
     """The suite with one engine failing in one way."""
 
     fault: Fault
@@ -29,8 +28,7 @@ class Outage:
     unrecorded: Mapping[str, tuple[Finding, ...]]  # case → its fallback calls, whose answers nobody knows
 
 
-@dataclass(frozen=True, slots=True)
-class Worth:
+class Worth(NamedTuple):
     engine: str
     cases: int  # that call it
     outages: tuple[Outage, ...]
@@ -38,8 +36,7 @@ class Worth:
     rank: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Ablation:
+class Ablation(NamedTuple):
     suite: Suite
     cases: int  # that were measured
     means: Mapping[str, float]  # with every engine answering
@@ -89,11 +86,11 @@ def ranked(
     names = _in_order({name for result in healthy.values() for name in result.metrics})
     means = {name: fmean(r.metrics[name] for r in healthy.values() if name in r.metrics) for name in names}
     by = next((name for name in names if name != "bytes"), "unchanged")
-    weighed = [replace(each, loss=_loss(each, by, len(healthy))) for each in engines]
+    weighed = [each._replace(loss=_loss(each, by, len(healthy))) for each in engines]
     weighed.sort(key=lambda each: (each.loss is None, -(each.loss or 0), each.engine))
     losses = [each.loss for each in weighed]
     placed = (
-        replace(each, rank=None if each.loss is None else losses.index(each.loss) + 1) for each in weighed
+        each._replace(rank=None if each.loss is None else losses.index(each.loss) + 1) for each in weighed
     )
     return Ablation(suite, len(healthy), means, by, tuple(placed), skipped)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from evalkit.grade.ranking import Steps
 from evalkit.model import Json, Suite
@@ -44,8 +43,8 @@ def as_rankings(answers: Sequence[Json], suite: Suite) -> tuple[list[Json], Suit
         is_named, has_records, _ = promise(steps)
         if key or is_named or not has_records:
             path = ".".join(map(str, steps)) or None
-            return [_with_list(answer, steps) for answer in answers], replace(suite, results=path, key=key)
-    return list(answers), replace(suite, results="\0", key=None)  # a path that leads nowhere
+            return [_with_list(answer, steps) for answer in answers], suite._replace(results=path, key=key)
+    return list(answers), suite._replace(results="\0", key=None)  # a path that leads nowhere
 
 
 def _lists(node: Json, steps: Steps) -> Iterator[tuple[Steps, list[Json]]]:

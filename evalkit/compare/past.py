@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from importlib.machinery import all_suffixes
 from importlib.util import source_from_cache
@@ -41,17 +40,16 @@ class Past:
             raise EvalkitError(f"{today.root} is not in {self.revision}. Name a later revision.")
         if today.outputs:
             self._require_tracked(today.outputs, today)
-            return replace(today, outputs=self._moved(today.outputs))
+            return today._replace(outputs=self._moved(today.outputs))
         then = self._declared(root, today.name)
-        suite = replace(today, **{name: getattr(then, name) for name in _OF_THE_CODE}) if then else today
+        suite = today._replace(**{name: getattr(then, name) for name in _OF_THE_CODE}) if then else today
         for word in suite.command:  # an interpreter is rightly the same on both sides, but a build is not
             file = today.root / word
             is_ours = os.path.isfile(file) and file.resolve().is_relative_to(self.top)
             if is_ours and _ENVIRONMENTS.isdisjoint(Path(word).parts):
                 self._require_tracked(file, today)
         search = suite.env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
-        return replace(
-            suite,
+        return suite._replace(
             root=root,
             command=tuple(str(self._moved(Path(w))) if os.path.isabs(w) else w for w in suite.command),
             python_path=tuple(str(self._moved(today.root / folder)) for folder in suite.python_path),

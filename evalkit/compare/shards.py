@@ -7,7 +7,6 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,8 +42,7 @@ def shard_of(suite: Suite, case: str, total: int) -> Shard:
     return Shard(int.from_bytes(hashlib.sha256(name).digest()[:8]) % total + 1, total)
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(NamedTuple):
     """What a shard was asked, what it ran on, and what its cases did."""
 
     shard: Shard
@@ -72,8 +70,9 @@ def cassettes_digest(own: Sequence[tuple[Suite, Sequence[Case]]]) -> str:
 
 
 def write(path: Path, part: Part) -> None:
-    document = {"schema": SCHEMA, **_fields(part), "shard": str(part.shard)}
-    text = json.dumps(document, default=_fields, check_circular=False)[:-1]
+    runs = {name: list(map(_plain, each)) for name, each in part.runs.items()}
+    document = {"schema": SCHEMA, **part._asdict(), "shard": str(part.shard), "runs": runs}
+    text = json.dumps(document, check_circular=False)[:-1]
     files.write_text(path, f'{text}{_SEAL}"{digest([text])}"}}\n')
 
 
@@ -119,11 +118,12 @@ def _run(findings: Json, calls: Json, **rest: Json) -> Run:
     )
 
 
-def _fields(value: Json) -> dict[str, Json]:
-    return {field.name: getattr(value, field.name) for field in fields(value)}
+def _plain(run: Run) -> dict[str, Json]:
+    findings, calls = ([each._asdict() for each in part] for part in (run.findings, run.calls))
+    return {**run._asdict(), "findings": findings, "calls": calls}
 
 
 def _text(value: Suite | Case, but: Sequence[str] = ()) -> str:
     """Without paths, which differ from one machine to the next."""
-    kept = {k: v for k, v in _fields(value).items() if k not in but and not isinstance(v, Path)}
+    kept = {k: v for k, v in value._asdict().items() if k not in but and not isinstance(v, Path)}
     return json.dumps(kept, default=repr)

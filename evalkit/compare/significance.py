@@ -3,7 +3,6 @@
 import math
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from evalkit.grade.metrics import PLACES, is_quality
 from evalkit.model import Shift
@@ -19,9 +18,9 @@ def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shif
     for quality in (True, False):
         family = [name for name in found if is_quality(name) is quality]
         for name, p in zip(family, holm([found[name].p for name in family]), strict=True):
-            shift = replace(found[name], p_holm=p)
+            shift = found[name]._replace(p_holm=p)
             is_significant = shift.finding == "not significant" and p <= ALPHA
-            found[name] = replace(shift, finding="significant") if is_significant else shift
+            found[name] = shift._replace(finding="significant") if is_significant else shift
     return found
 
 

@@ -4,10 +4,9 @@ import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from evalkit.cassette import answers
 from evalkit.cassette.calls import Call, Cassette
@@ -22,8 +21,7 @@ State: TypeAlias = Literal["added", "removed", "changed"]
 _MOST_PAIRS = 40_000  # of changed requests that are weighed against each other; past it they pair by order
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(NamedTuple):
     """One call of a cassette, or one entry of a baseline."""
 
     name: str  # the engine, or the case
@@ -31,14 +29,13 @@ class Change:
     before: Result | None  # for a call, `output` is its answer as data
     after: Result | None
     suite: Suite  # with the `results` and `key` that those outputs are read by
-    diff: Diff = Diff()  # noqa: RUF009
+    diff: Diff = Diff()
     fields: tuple[FieldChange, ...] = ()  # of the request, outcome and headers; or the metrics and status
     call: Call | None = None
     case: Case | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class FileChange:
+class FileChange(NamedTuple):
     path: Path
     kind: Literal["cassette", "baseline"]
     state: State
@@ -68,7 +65,7 @@ def diff_baselines(
         change = Change(name, _state(was, now), was, now, suite, case=cases.get(name))
         if was and now:
             fields = diff_values(_entry(was), _entry(now))
-            change = replace(change, diff=diff_outputs(was.output, now.output, suite), fields=fields)
+            change = change._replace(diff=diff_outputs(was.output, now.output, suite), fields=fields)
         if _is_news(change):
             changes.append(change)
         elif was and now and not identical([was.sources, was.output], [now.sources, now.output]):
@@ -122,7 +119,7 @@ def _call(old: Call | None, new: Call | None, suite: Suite) -> Change:
     if not (old and new):
         return change
     fields = diff_values(_frame(old, suite), _frame(new, suite))
-    return replace(change, diff=diff_outputs(values[0], values[1], reading), fields=fields)
+    return change._replace(diff=diff_outputs(values[0], values[1], reading), fields=fields)
 
 
 def _frame(call: Call, suite: Suite) -> dict[str, Json]:
@@ -135,7 +132,7 @@ def _frame(call: Call, suite: Suite) -> dict[str, Json]:
     return (
         frame
         | {"headers": headers, "match": call.match}
-        | ({"error": asdict(call.failure)} if call.failure else {})
+        | ({"error": call.failure._asdict()} if call.failure else {})
     )
 
 

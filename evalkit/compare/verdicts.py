@@ -1,7 +1,6 @@
 """One case against its baseline entry: the verdict, the reasons, and whether the gate lets it through."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from evalkit.compare.diff import diff_outputs
@@ -35,13 +34,13 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
     if stored and stored.has_output and now.has_output:
         if untouched := identical(stored.output, now.output):
             if not isinstance(now.output, str):  # one copy in memory
-                now = replace(now, output=stored.output)
+                now = now._replace(output=stored.output)
             before = _sharing(stored, now, suite)
         else:
             before = grader.regrade(case, stored)
             diff = diff_outputs(before.output, now.output, suite)
             if unmatched := bool(diff) and _relabelled(stored, now) and grader.is_unmatched(case, stored):
-                before = replace(before, metrics={**before.metrics, **stored.metrics})
+                before = before._replace(metrics={**before.metrics, **stored.metrics})
         if now.decision and _relabelled(stored, now):
             before = grader.rescore(case, before, now)
         if suite.view and not diff:
@@ -93,7 +92,7 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
         (*faults, *broken, *lost, *fell, *rose, *other),
         grader.redacted.case(case),
         # `merge` compares a shard's runs again, and `_view_change` needs their ignored fields.
-        run if run.output is now.output or (suite.view and suite.ignore) else replace(run, output=now.output),
+        run if run.output is now.output or (suite.view and suite.ignore) else run._replace(output=now.output),
         now,
         before,
         changes,

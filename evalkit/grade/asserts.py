@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -63,7 +62,7 @@ class Asserts:
         except Broken as error:
             return Check(text, text.partition(":")[0].strip(), False, str(error))
         held, why = answer if isinstance(answer, tuple) else (answer, None)
-        return passed if held == wanted else replace(passed, passed=False, why=why)
+        return passed if held == wanted else passed._replace(passed=False, why=why)
 
     def _parse(self, text: str) -> tuple[Check, bool, Test]:
         op, colon, argument = text.partition(":")

@@ -1,7 +1,7 @@
 """The cascade: asserts, else similarity, else the judge. It reads stored scores and uses no model."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from evalkit.cassette.secrets import PLACEHOLDER
 from evalkit.grade import cascade_settings, scores, similarity
@@ -17,8 +17,7 @@ EMBEDDING = "tier2-embedding"
 JUDGE = "tier3-judge"
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
+class Question(NamedTuple):
     """What a model must be asked about one output."""
 
     key: str
@@ -48,7 +47,7 @@ class Cascade:
         if case.asserts:
             checks = self._asserts.check(case, output)
             if output is not run.output:  # a reason may quote the secret
-                checks = tuple(replace(check, why=self._asserts.fault(check.text)) for check in checks)
+                checks = tuple(check._replace(why=self._asserts.fault(check.text)) for check in checks)
             passed = all(check.passed for check in checks)
             return Decision("pass" if passed else "fail", float(passed), ASSERTS, checks=checks)
         if self._similarity(case) == "difflib":

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections import Counter
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -40,11 +39,11 @@ class Grader:
         decision = None
         if case.is_page or case.asserts or case.expected is not None or case.rubric is not None:
             decision = self._cascade.decide(
-                case, run if output is run.output else replace(run, output=output)
+                case, run if output is run.output else run._replace(output=output)
             )
         if decision and decision.checks:
             checks = self.redacted.checks(case, decision.checks)
-            decision = decision if checks is decision.checks else replace(decision, checks=checks)
+            decision = decision if checks is decision.checks else decision._replace(checks=checks)
         if decision and decision.score is not None:
             metrics["score"] = decision.score
         labels = [case.relevant and dict(case.relevant), case.asserts, case.expected, case.rubric]
@@ -65,7 +64,7 @@ class Grader:
             today = {"bytes": today["bytes"]}
         if self.suite.view:
             del today["bytes"]  # only the code of that day could make its view
-        return replace(stored, output=output, metrics={**stored.metrics, **today})
+        return stored._replace(output=output, metrics={**stored.metrics, **today})
 
     def is_unmatched(self, case: Case, stored: Result) -> bool:
         """Whether an entry had relevant results, yet today's labels know none of its keys."""
@@ -80,8 +79,8 @@ class Grader:
         score = self._cascade.rescore(case, stored, now)
         if score is None or not stored.decision:
             return stored
-        decision = replace(stored.decision, score=score)
-        return replace(stored, decision=decision, metrics={**stored.metrics, "score": score})
+        decision = stored.decision._replace(score=score)
+        return stored._replace(decision=decision, metrics={**stored.metrics, "score": score})
 
 
 def _digest(value: Json) -> str:

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit.errors import EvalkitError
 from evalkit.files import locked, read_text, shown, write_text
@@ -12,8 +12,7 @@ from evalkit.model import Json, Suite
 SCHEMA = "evalkit-verdicts/1"
 
 
-@dataclass(frozen=True, slots=True)
-class Score:
+class Score(NamedTuple):
     case: str
     tier: str
     model: str
@@ -59,5 +58,5 @@ def update(path: Path, add: Mapping[str, Score], drop: Collection[str] = ()) -> 
     with locked(path):
         scores = load(path) | dict(add)
         order = sorted(scores.keys() - drop, key=lambda key: (scores[key].case, key))
-        document = {"schema": SCHEMA, "verdicts": {key: asdict(scores[key]) for key in order}}
+        document = {"schema": SCHEMA, "verdicts": {key: scores[key]._asdict() for key in order}}
         write_text(path, json.dumps(document, ensure_ascii=False, indent=2) + "\n")

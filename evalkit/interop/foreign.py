@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from evalkit.cassette.calls import Call, Request, Response, header
 from evalkit.cassette.compression import MAX_BODY
@@ -21,8 +21,7 @@ class Lacking(Exception):
     """A call that the file does not hold whole. It is left out and reported; the others still import."""
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(NamedTuple):
     place: str
     request: Request | None  # None where that is the part that is lacking
     why: str

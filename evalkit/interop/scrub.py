@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from evalkit.cassette import matching, refresh
@@ -17,8 +17,7 @@ from evalkit.model import Suite
 _UNSURE = re.compile(r"(?:^|[?&])([\w.-]{2,64})=[\w-]*__SECRET_\w+\.[0-9a-f]{4}__")
 
 
-@dataclass(frozen=True, slots=True)
-class Scrubbed:
+class Scrubbed(NamedTuple):
     cassette: Cassette
     notes: tuple[str, ...]
     left_out: tuple[str, ...]
@@ -27,7 +26,7 @@ class Scrubbed:
 
 def scrub(tape: Tape, suite: Suite, keys: Sequence[str]) -> Scrubbed:
     """`keys` are the variables that get a stand-in at replay."""
-    redactor = Redactor(replace(suite, secrets=(*suite.secrets, *keys)))
+    redactor = Redactor(suite._replace(secrets=(*suite.secrets, *keys)))
     for request in filter(None, (gap.request for gap in tape.gaps)):
         redactor.request(request)
     for call in tape.calls:  # learns every secret, so that it is also found where it stood earlier
@@ -41,7 +40,7 @@ def scrub(tape: Tape, suite: Suite, keys: Sequence[str]) -> Scrubbed:
     gaps, calls = list(tape.gaps), list[Call]()
     for order, call in enumerate(tape.calls, 1):
         if broken and (gap := broken.get(key_of(call.request))):
-            gaps.append(replace(gap, why="another call with this same request goes with it"))
+            gaps.append(gap._replace(why="another call with this same request goes with it"))
         else:
             calls.append(redactor.call(call if call.match == "order" else _http(call, order, suite)))
 
@@ -66,10 +65,9 @@ def _http(call: Call, order: int, suite: Suite) -> Call:
     """Request headers are not matched, and some may be secrets that no rule knows: only the type is kept."""
     request = matching.without_noise(call.request)
     headers = tuple(pair for pair in request.headers if pair[0].lower() == "content-type")
-    return replace(
-        call,
+    return call._replace(
         engine=matching.engine_of(request.url, suite.engines),
-        request=replace(request, headers=headers),
+        request=request._replace(headers=headers),
         timing=Timing(order=order),
     )
 

@@ -6,8 +6,7 @@ A tag is only ever compared with the few names below. Nothing that it names is i
 import base64
 import math
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -34,8 +33,7 @@ _WRAPS_ITS_ARGUMENT = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Tagged:
+class Tagged(NamedTuple):
     """Stands for a value whose tag is unknown."""
 
     tag: str

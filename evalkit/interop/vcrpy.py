@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -77,7 +76,7 @@ def _response(entry: dict[str, Any], request: Request, tape: Tape) -> Response:
     response = messages.response_of(request, status, reason, headers, plain, tape)
     # A program that was handed a compressed body without asking for one undoes it itself.
     is_asked = is_accepted(header(headers, "content-encoding"), header(request.headers, "accept-encoding"))
-    return replace(response, unasked=plain != body and not is_asked)
+    return response._replace(unasked=plain != body and not is_asked)
 
 
 def _is_cassetter(entry: dict[str, Any]) -> bool:

@@ -1,7 +1,6 @@
 """Settings and case files, into suites."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
@@ -35,7 +34,7 @@ def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suit
             from evalkit.project.qrels import with_labels
 
             cases = with_labels(cases, qrels)
-        suites.append(replace(suite, cases=cases))
+        suites.append(suite._replace(cases=cases))
     return suites
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +35,7 @@ def load_cases(folder: Path, measures: Sequence[str] = ()) -> tuple[Case, ...]:
         if not case.id:
             name = ids.default_id(case.input, places)
             twins[name] = twins.get(name, 0) + 1  # the same input again, with other asserts or labels
-            case = replace(case, id=ids.unused(name if twins[name] == 1 else f"{name}-{twins[name]}", places))
+            case = case._replace(id=ids.unused(name if twins[name] == 1 else f"{name}-{twins[name]}", places))
             places[case.id] = path, line
         cases.append(case)
     return tuple(cases)
@@ -81,8 +80,8 @@ def add_cases(suite: Suite, queries: Sequence[str]) -> tuple[Suite, list[str]]:
             append_cases(existing[0] if existing else suite.goldens / "cases.yaml", new)
             cases = load_cases(suite.goldens, suite.measures)
     labelled = {case.id: case.relevant for case in suite.cases}  # qrels were merged into these
-    cases = tuple(replace(case, relevant=labelled.get(case.id) or case.relevant) for case in cases)
-    return replace(suite, cases=cases), list(dict.fromkeys(by_input[query] for query in queries))
+    cases = tuple(case._replace(relevant=labelled.get(case.id) or case.relevant) for case in cases)
+    return suite._replace(cases=cases), list(dict.fromkeys(by_input[query] for query in queries))
 
 
 def _read(folder: Path, measures: Sequence[str]) -> Iterator[tuple[Case, Path, int]]:

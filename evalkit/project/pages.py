@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit import yamlread
 from evalkit.errors import EvalkitError
@@ -16,8 +16,7 @@ _OPENING = re.compile(r"\s*^---[ \t]*(?:\n|\Z)", re.MULTILINE)
 _CLOSING = re.compile(r"\n---[ \t]*(?:\n|\Z)")
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
+class Page(NamedTuple):
     path: Path
     front: yamlread.Mapping
     body: str

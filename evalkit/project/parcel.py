@@ -5,11 +5,11 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import iter_modules
+from typing import NamedTuple
 
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.leaks import Leaks
@@ -53,8 +53,7 @@ class Customs:
         return data
 
 
-@dataclass(frozen=True, slots=True)
-class Parcel:
+class Parcel(NamedTuple):
     suite: Suite  # as it is at home
     files: Mapping[str, tuple[int, bytes]]  # name → mode and content
     outside: tuple[str, ...]  # programs and paths that do not travel, and so must be the same there
@@ -87,8 +86,7 @@ class Parcel:
         def moved(text: str) -> str:
             return text if text in self.outside else home.sub(lambda _: str(root), text)
 
-        return replace(
-            suite,
+        return suite._replace(
             root=root,
             cassettes=cassettes,
             command=tuple(map(moved, suite.command)),
@@ -130,7 +128,7 @@ def pack(suite: Suite, customs: Customs) -> Parcel:
     customs.clear(
         json.dumps([environment, suite.command], ensure_ascii=False), f"the settings of {suite.name}"
     )
-    sent = replace(suite, cases=(), cascade={}, python_path=tuple(declared), env=environment)
+    sent = suite._replace(cases=(), cascade={}, python_path=tuple(declared), env=environment)
     return Parcel(
         sent, files, outside, installed.survey(root, outside), tuple(_left_behind(root, own, files))
     )

@@ -1,7 +1,6 @@
 """Labels kept apart from the cases, in TREC or BEIR form."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
@@ -35,7 +34,7 @@ def with_labels(cases: tuple[Case, ...], path: Path) -> tuple[Case, ...]:
                     f"{shown(path)}: {brief(key)} has grade {filed} here, but {inline} in the case"
                     f" {brief(case.id)}. Keep one."
                 )
-    return tuple(replace(case, relevant=labels[case.id]) if case.id in labels else case for case in cases)
+    return tuple(case._replace(relevant=labels[case.id]) if case.id in labels else case for case in cases)
 
 
 def read_qrels(path: Path) -> dict[str, dict[str, int]]:

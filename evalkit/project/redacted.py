@@ -1,7 +1,5 @@
 """A suite's cases as reports and the judge see them. Only the target and the checks get the real text."""
 
-from dataclasses import replace
-
 from evalkit.cassette.redact import Redactor
 from evalkit.model import Case, Check, Suite
 
@@ -12,7 +10,7 @@ class Redacted:
         texts = [[case.input, case.expected, case.rubric, *case.asserts] for case in suite.cases]
         shown = self.redactor.value(texts)  # in one pass, which is far quicker than case by case
         self._cases = {
-            case.id: replace(case, input=new[0], expected=new[1], rubric=new[2], asserts=tuple(new[3:]))
+            case.id: case._replace(input=new[0], expected=new[1], rubric=new[2], asserts=tuple(new[3:]))
             for case, old, new in zip(suite.cases, texts, shown, strict=True)
             if new is not old and new != old
         }
@@ -25,6 +23,6 @@ class Redacted:
         if case.id not in self._cases and not any(check.why for check in checks):
             return checks
         return tuple(
-            replace(check, text=text, why=check.why and self.redactor.message(check.why))
+            check._replace(text=text, why=check.why and self.redactor.message(check.why))
             for check, text in zip(checks, self.case(case).asserts, strict=True)
         )

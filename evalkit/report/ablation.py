@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 
 from evalkit.compare.ablation import Ablation, Outage, Worth
 from evalkit.model import Json
@@ -42,7 +41,7 @@ def render_json(ablations: Sequence[Ablation]) -> str:
 
 def _outage(outage: Outage) -> dict[str, Json]:
     return {
-        "changes": {name: asdict(shift) for name, shift in outage.shifts.items()},
+        "changes": {name: shift._asdict() for name, shift in outage.shifts.items()},
         "changed": outage.changed,
         "crashed": outage.crashed,
         "lost": outage.lost,

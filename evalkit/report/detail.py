@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalkit.grade.ranking import key_text
 from evalkit.model import Comparison, FieldChange, Json, Run, Suite
@@ -13,8 +13,7 @@ from evalkit.report.style import Style, clip, count, safe
 _CONTEXT = 30  # characters kept on each side of a changed word
 
 
-@dataclass(frozen=True)
-class Detail:
+class Detail(NamedTuple):
     style: Style
     most: int | None = 12  # lines of each kind; None for all of them
     width: int = 100  # of one value

@@ -4,7 +4,6 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from typing import get_args
 
 from evalkit.compare.diff import diff_values
@@ -51,7 +50,7 @@ def _suite(part: SuiteReport) -> dict[str, Json]:
         "gate": part.gate,
         "compared": part.compared,
         "means": part.means,
-        "changes": {name: asdict(shift) for name, shift in part.shifts.items()},
+        "changes": {name: shift._asdict() for name, shift in part.shifts.items()},
         "failures": part.failures,
         "changed_fields": part.changed_fields,
         "unlabelled_share": part.unlabelled_share,

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from difflib import unified_diff
 from pathlib import Path
 
@@ -113,14 +112,14 @@ def _story(change: Change, detail: Detail) -> list[str]:
     kept = [rank for rank in diff.came_from if rank]
     if detail.most and kept == sorted(kept) and change.call:
         # No result passed another: the moves only make room, and the heading counts them.
-        of_ranks = replace(detail, most=min(detail.most, len(diff.entered) + len(diff.left)))
+        of_ranks = detail._replace(most=min(detail.most, len(diff.entered) + len(diff.left)))
     parts = (
         (detail, Diff(fields=fields)),
-        (of_ranks, replace(diff, fields=())),
+        (of_ranks, diff._replace(fields=())),
         (detail, Diff(fields=diff.fields)),
     )
     case = Comparison("", "", "changed", False, case=change.case, result=change.after, before=change.before)
-    return [line for how, part in parts if part for line in how.lines(replace(case, diff=part), change.suite)]
+    return [line for how, part in parts if part for line in how.lines(case._replace(diff=part), change.suite)]
 
 
 def _quality(change: Change) -> Iterator[tuple[str, float, float]]:

@@ -1,7 +1,6 @@
 """Runs cases, each in a process and a sandbox of its own."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from evalkit.model import Case, Execution, Fault, Run, Suite
 
@@ -41,4 +40,4 @@ def isolated(suite: Suite, execution: Execution) -> tuple[Suite, Execution]:
     """The same, with a process for each case."""
     asked = (execution.isolation, suite.isolation)
     isolation = next((each for each in asked if each not in (None, "worker")), None)
-    return replace(suite, isolation=isolation), replace(execution, isolation=isolation)
+    return suite._replace(isolation=isolation), execution._replace(isolation=isolation)

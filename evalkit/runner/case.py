@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import Path
@@ -41,7 +40,7 @@ def begin(suite: Suite, redactor: Redactor, cassette: Cassette, mode: Mode, box:
     """Sets the date, the seed and the stand-in keys, and opens the session that answers calls."""
     if mode.live:
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        cassette = replace(cassette, recorded=now, seed=chance.new_seed())
+        cassette = cassette._replace(recorded=now, seed=chance.new_seed())
     else:
         patches.start(datetime.fromisoformat(cassette.recorded or "2000-01-01T00:00Z").timestamp(), mode.skew)
         os.environ.update(cassette.secrets)
@@ -113,7 +112,7 @@ def _recorded(case: Session, startup: Session) -> Cassette:
         if call.failure and call.failure.kind == "unstorable":
             raise EvalkitError(call.failure.message)
     imported = _cassette(startup)
-    return replace(_cassette(case), startup=imported if imported != Cassette() else None)
+    return _cassette(case)._replace(startup=imported if imported != Cassette() else None)
 
 
 def _cassette(of: Session) -> Cassette:

@@ -5,7 +5,6 @@ import pickle
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -141,7 +140,7 @@ def run_batch(version: str, packed: bytes, job: bytes) -> bytes | str:
             runs = list(replayed_runs(suite, cases, Execution(jobs=1, isolation=isolation), fault))
         except EvalkitError as error:
             return as_at_home(str(error))
-    return pickle.dumps([replace(run, error=as_at_home(run.error)) if run.error else run for run in runs])
+    return pickle.dumps([run._replace(error=as_at_home(run.error)) if run.error else run for run in runs])
 
 
 def _scratch() -> str:

@@ -9,8 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ _START = "import sys; sys.path.append(sys.argv.pop()); from evalkit.runner.worke
 
 class Lane:
     def __init__(self, suite: Suite, scratch: Path) -> None:
-        self.suite, self.scratch = replace(suite, cases=()), scratch
+        self.suite, self.scratch = suite._replace(cases=()), scratch
         self._workers: dict[object, Process] = {}
         self._closed = False
 
@@ -171,7 +171,7 @@ class Process:
             if self.suite.command and (self.folder / "stdout").stat().st_size > MAX_OUTPUT:
                 self._stopped_for = f"wrote more than {MAX_OUTPUT // 2**20} MiB of output"
 
-    def _printed(self, secrets: dict[str, str]) -> str:
+    def _printed(self, secrets: Mapping[str, str]) -> str:
         """What the target printed since last time, without secrets."""
         size = self._log.seek(0, os.SEEK_END)
         if not size:

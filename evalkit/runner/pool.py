@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
@@ -63,7 +62,7 @@ def each(
     work: Callable[[Lane, Item], Done], items: Sequence[Item], suite: Suite, execution: Execution, doing: str
 ) -> Iterator[Done]:
     """The result of `work` for every item, as they finish."""
-    suite = replace(suite, isolation=execution.isolation or suite.isolation)
+    suite = suite._replace(isolation=execution.isolation or suite.isolation)
     waiting = deque(items)
     finished: SimpleQueue[Done | BaseException] = SimpleQueue()
     all_done = Event()

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from evalkit.compare.diff import diff_outputs, diff_values
 from evalkit.grade.ranking import drop_ignored
@@ -18,12 +18,11 @@ _TIME_WORD = re.compile(r"time|remaining|left|(_|\b)(ms|s|secs?|seconds|at)$", r
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-?\d+)?")
 
 
-@dataclass(frozen=True, slots=True)
-class Doubt:
+class Doubt(NamedTuple):
     """Why a replay is not the live run."""
 
     replayed: Run
-    diff: Diff = Diff()  # noqa: RUF009
+    diff: Diff = Diff()
     ignore: tuple[str, ...] = ()  # what to add to these two settings
     ignore_request: tuple[str, ...] = ()
 
@@ -35,7 +34,7 @@ def doubt(suite: Suite, live: Run, replayed: Run, again: Callable[[float], Run])
     diff = _diff(suite, live, replayed)
     if any(map(_could_be_time, diff.fields)):
         timely = _fields_that_tell_time(suite, replayed, diff, again)
-        diff = replace(diff, fields=tuple(field for field in diff.fields if _place(field) not in timely))
+        diff = diff._replace(fields=tuple(field for field in diff.fields if _place(field) not in timely))
     if not diff:
         return None
     # Never the ranking: that is what the gate is there to watch.

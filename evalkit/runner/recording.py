@@ -1,8 +1,8 @@
 """Records one case: runs it live, proves the replay, and stores the smallest change that holds."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalkit import files
 from evalkit.capture.mode import Mode
@@ -18,8 +18,7 @@ from evalkit.runner.proof import Doubt
 from evalkit.runner.throttle import Throttle
 
 
-@dataclass(frozen=True, slots=True)
-class Recorded:
+class Recorded(NamedTuple):
     suite: str
     path: Path
     state: Literal["written", "unchanged", "failed", "outage"]  # the last two leave the old cassette alone
@@ -53,8 +52,7 @@ def record_case(lane: Lane, case: Case, mode: Mode, force: bool, throttle: Throt
     return Recorded(suite.name, path, "written", live.run, failing, doubt)
 
 
-@dataclass(frozen=True, slots=True)
-class _Trial:
+class _Trial(NamedTuple):
     """Replays cassettes against one live run."""
 
     lane: Lane
@@ -72,25 +70,25 @@ class _Trial:
         draft = self._draft(cassette)
         doubt, replayed = self.doubt(draft, patient)
         is_stale = doubt and doubt.replayed.stale
-        if is_stale and (unsent := self._replay(draft, replace(patient, stragglers=True)).stragglers):
+        if is_stale and (unsent := self._replay(draft, patient._replace(stragglers=True)).stragglers):
             calls = tuple(sorted(cassette.calls + unsent, key=lambda call: call.engine))
-            still, again = self.doubt(self._draft(fuller := replace(cassette, calls=calls)), patient)
+            still, again = self.doubt(self._draft(fuller := cassette._replace(calls=calls)), patient)
             if not still:
                 cassette, doubt, replayed = fuller, None, again
         if doubt and replayed.proxied and not cassette.paced:  # it may depend on how long answers take
-            paced, still = self.calibrated(replace(cassette, paced=True))
+            paced, still = self.calibrated(cassette._replace(paced=True))
             if not still:
                 return paced, None
         return _with_silences(cassette, replayed.waited), doubt
 
     def doubt(self, path: Path, mode: Mode) -> tuple[Doubt | None, Outcome]:
         def again(skew: float) -> Run:
-            return self._replay(path, replace(mode, skew=skew)).run
+            return self._replay(path, mode._replace(skew=skew)).run
 
         first = self._replay(path, mode)
         if first.unreached and not (first.run.error or first.run.stale):
             why = f"the replay never called {', '.join(first.unreached)}: did a cache outside HOME answer?"
-            return Doubt(replace(first.run, stale=why)), first
+            return Doubt(first.run._replace(stale=why)), first
         return proof.doubt(self.lane.suite, self.live.run, first.run, again), first
 
     def _draft(self, cassette: Cassette) -> Path:
@@ -105,9 +103,9 @@ class _Trial:
             return Outcome(Run(self.case.id, has_output=False, error=str(error)))
 
 
-def _with_silences(cassette: Cassette, waited: dict[int, float]) -> Cassette:
+def _with_silences(cassette: Cassette, waited: Mapping[int, float]) -> Cassette:
     calls = list(cassette.calls)
     for index, seconds in waited.items():
         silence = max(calls[index].timing.silence, round(seconds * 1000))
-        calls[index] = replace(calls[index], timing=replace(calls[index].timing, silence=silence))
-    return replace(cassette, calls=tuple(calls))
+        calls[index] = calls[index]._replace(timing=calls[index].timing._replace(silence=silence))
+    return cassette._replace(calls=tuple(calls))

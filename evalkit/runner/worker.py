@@ -7,7 +7,6 @@ import pickle
 import sys
 import threading
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NoReturn
@@ -57,7 +56,7 @@ class Worker:
         live = first.mode.live
         self.is_shared = suite.isolation == "worker" and not (live or suite.command)
         stored = (first.startup and first.cassette and store.load(first.cassette).startup) or Cassette()
-        cassette = replace(stored, recorded=stored.recorded or f"{first.day or '2000-01-01'}T00:00Z")
+        cassette = stored._replace(recorded=stored.recorded or f"{first.day or '2000-01-01'}T00:00Z")
         if not live:
             _withhold_secrets(suite, self.box)
             if not suite.allow:
@@ -66,7 +65,7 @@ class Worker:
             suite,
             Redactor(suite),
             cassette,
-            replace(first.mode, skew=0.0, fault=first.mode.fault if stored.calls else None),
+            first.mode._replace(skew=0.0, fault=first.mode.fault if stored.calls else None),
             self.box,
         )
         capture.install(suite, live)
@@ -74,8 +73,8 @@ class Worker:
         if live:  # only what the import used is stored, so that most cases can share one import
             kept = self.startup.cassette
             recorded = kept.recorded if date.was_read_at_import or self.startup.calls else None
-            self.startup.cassette = replace(
-                kept, recorded=recorded, seed=kept.seed if chance.was_used() else None
+            self.startup.cassette = kept._replace(
+                recorded=recorded, seed=kept.seed if chance.was_used() else None
             )
         gc.freeze()
         self.ready = Ready(
@@ -173,7 +172,7 @@ class Worker:
             loaded = len(sys.modules)
             outcome = case.run(job, self.target, self.startup, self.findings)
             if self.ready.forks and len(sys.modules) > loaded:
-                outcome = replace(outcome, imported=imports.plumbing_among(list(sys.modules)[loaded:]))
+                outcome = outcome._replace(imported=imports.plumbing_among(list(sys.modules)[loaded:]))
         except BaseException as error:
             print(explain(error), file=sys.stderr)
             _exit(1)

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -26,9 +25,9 @@ def noted(note):
 @pytest.mark.parametrize(
     ("after", "verdict", "fails"),
     [
-        (replace(NO_OUTPUT, error="Boom\ntrace", stale="too"), "error", "exact quality mean limits"),
+        (NO_OUTPUT._replace(error="Boom\ntrace", stale="too"), "error", "exact quality mean limits"),
         (NO_OUTPUT, "error", "exact quality mean limits"),
-        (replace(NO_OUTPUT, stale="no cassette"), "stale", "exact quality mean limits"),
+        (NO_OUTPUT._replace(stale="no cassette"), "stale", "exact quality mean limits"),
         (noted("not_recorded"), "stale", "exact quality mean limits"),
         (noted("request_changed"), "stale", "exact quality mean limits"),
         (noted("escaped"), "stale", "exact quality mean limits"),
@@ -42,7 +41,7 @@ def noted(note):
     ],
 )
 def test_each_verdict_under_each_gate(after, verdict, fails):
-    suite = suite_of(replace(CASE, limit={"max_kept": 3}))
+    suite = suite_of(CASE._replace(limit={"max_kept": 3}))
     for gate in ("exact", "quality", "mean", "limits"):
         (case,) = compared(suite, {"q": ranking("ba")}, {"q": after}, gate=gate).cases
         assert (case.verdict, case.failed) == (verdict, gate in fails), gate
@@ -64,7 +63,7 @@ def test_a_fall_outweighs_a_rise():
 
 def test_editing_labels_neither_fakes_nor_hides_a_fall():
     def verdict(relevant, after):
-        suite = suite_of(replace(CASE, relevant=relevant))
+        suite = suite_of(CASE._replace(relevant=relevant))
         return compared(suite, {"q": ranking("xa")}, {"q": after}, earlier=suite_of(CASE)).cases[0].verdict
 
     assert verdict({"a": 3, "y": 3, "z": 3}, ranking("xa")) == "same"
@@ -132,7 +131,7 @@ def test_labels_for_another_key_hide_no_fall():
 )
 def test_editing_expected_neither_fakes_nor_hides_a_fall(expected, output, verdict):
     old, new = (
-        suite_of(replace(PAGE, asserts=(), expected=text), cascade={"embedding": {"backend": "difflib"}})
+        suite_of(PAGE._replace(asserts=(), expected=text), cascade={"embedding": {"backend": "difflib"}})
         for text in ("refunds take thirty days!!", expected)
     )
     report = compared(new, {"q": "refunds take thirty days"}, {"q": output}, earlier=old)
@@ -158,7 +157,7 @@ def test_goldens(before, after, verdict, failed):
 
 
 def test_a_new_failure_is_a_note_for_a_golden_only():
-    for case, verdict in [(PAGE, "new"), (replace(PAGE, source=None), "regressed")]:
+    for case, verdict in [(PAGE, "new"), (PAGE._replace(source=None), "regressed")]:
         report = compared(suite_of(case), {}, {"q": "no"}, gate="quality")
         assert (report.cases[0].verdict, report.ok) == (verdict, verdict == "new")
 
@@ -174,10 +173,10 @@ def test_scores_compare_within_one_tier_and_model_and_absent_parts_not_at_all(ti
 
 
 def test_a_score_that_can_no_longer_be_had_is_lost_and_fails_its_limit():
-    page = replace(PAGE, asserts=(), rubric="kind")
+    page = PAGE._replace(asserts=(), rubric="kind")
     stored = {"q": Result("q", metrics={"score": 0.5}, decision=Decision("fail", 0.5, "tier3-judge"))}
     assert assess(suite_of(page), [page], [Run("q", "x")], stored).cases[0].verdict == "regressed"
-    assert one(replace(page, limit={"min_score": 0.1}), "x", "x").broken_limits
+    assert one(page._replace(limit={"min_score": 0.1}), "x", "x").broken_limits
 
 
 def test_the_mean_gate():
@@ -194,7 +193,7 @@ def test_the_mean_gate():
 
 
 def test_new_cases_do_not_prop_up_the_mean():
-    suite = suite_of(CASE, replace(CASE, id="added"), gate="mean")
+    suite = suite_of(CASE, CASE._replace(id="added"), gate="mean")
     assert not compared(suite, {"q": ranking("xa")}, {"q": ranking("xya"), "added": ranking("ab")}).ok
 
 
@@ -208,7 +207,7 @@ def test_a_difference_says_what_came_with_it():
 
     assert causes(CASE, "1") == ("code",)
     assert causes(CASE, "2") == ("cassette",)
-    assert causes(replace(CASE, relevant={"b": 1}, input="other"), "1") == ("labels", "input")
+    assert causes(CASE._replace(relevant={"b": 1}, input="other"), "1") == ("labels", "input")
 
 
 def test_unlabelled_results_are_counted_and_newcomers_listed():

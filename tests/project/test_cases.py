@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import re
 
@@ -21,7 +20,7 @@ from evalkit.project.pages import read_pages
 def read(tmp_path):
     def read(text, name="cases.yaml", measures=()):
         (tmp_path / name).write_bytes(text.encode())
-        return [dataclasses.replace(case, source=None) for case in load_cases(tmp_path, measures)]
+        return [case._replace(source=None) for case in load_cases(tmp_path, measures)]
 
     return read
 

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import re
 
@@ -141,7 +140,7 @@ def test_suites_and_cases_are_picked_by_name(project):
 
 
 def test_the_schema_the_suite_and_the_manual_have_the_same_keys():
-    fields = {field.name for field in dataclasses.fields(Suite)} - {
+    fields = set(Suite._fields) - {
         "name",
         "root",
         "cases",

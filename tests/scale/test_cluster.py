@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -171,7 +170,7 @@ def test_a_worker_with_other_code_refuses(project, tmp_path, monkeypatch):
     install("ranker", "2.0")
     for name in ("../shared/helper.py", "../sibling/src/sibling.py"):
         project.write(name, "WEIGHT = 2")
-    parcel = replace(parcel, versions={**parcel.versions, "evalkit": "0.1.0 (edited)"}, left_behind=("yaml",))
+    parcel = parcel._replace(versions={**parcel.versions, "evalkit": "0.1.0 (edited)"}, left_behind=("yaml",))
     with pytest.raises(EvalkitError) as raised:
         parcel.unpack(tmp_path / "again", tmp_path / "cassettes")
     for what in (

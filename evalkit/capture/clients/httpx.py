@@ -6,7 +6,6 @@ vcrpy's own stub reads a stream to its end before the client sees a byte, so it 
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from typing import Any
 
 from evalkit.capture import failures, playback, session, strands
@@ -116,11 +115,11 @@ def _noting(httpx: Any, recording: Recording | None, request: Any) -> Iterator[N
         phase: Any = "send" if name.startswith("Write") else "read" if name.startswith("Re") else "connect"
         failure = failures.describe(error, phase)
         if isinstance(error, httpx.TimeoutException):
-            failure = replace(failure, kind="timeout")
+            failure = failure._replace(kind="timeout")
         elif isinstance(error, httpx.RemoteProtocolError):
-            failure = replace(failure, kind="disconnected")
+            failure = failure._replace(kind="disconnected")
         if (name, str(error)) != (_class_name(failure), failure.message):
-            failure = replace(failure, raised=f"{name}: {error}")
+            failure = failure._replace(raised=f"{name}: {error}")
         if recording:
             recording.fail(failure, _timeout(request, phase))
         raise
