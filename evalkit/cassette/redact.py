@@ -5,7 +5,6 @@ then on replaced wherever it appears. So `learn` from everything first, then red
 """
 
 import base64
-import html
 import json
 import os
 import re
@@ -262,6 +261,8 @@ def _swap(found: re.Match[str], group: int, text: str) -> str:
 
 def _spellings(secret: str) -> Iterator[str]:
     """The ways that programs write a value. Each gives way to the same spelling of its placeholder."""
+    import html
+
     raw = secret.encode("utf-8", "surrogateescape")
     escaped = json.dumps(secret)[1:-1]
     yield from (secret, escaped, escaped.replace("/", "\\/"), json.dumps(escaped)[1:-1], html.escape(secret))

@@ -8,7 +8,8 @@ from evalkit import files
 from evalkit.cassette.calls import Cassette
 from evalkit.model import Suite
 
-_SAFE = re.compile(r"[a-z0-9_][a-z0-9_.-]{0,79}|[a-z0-9\u4e00-\u9fff][a-z0-9_\u4e00-\u9fff-]{0,59}")
+_SAFE = re.compile(r"[a-z0-9_][a-z0-9_.-]{0,79}")
+_SAFE_CHINESE = r"[a-z0-9\u4e00-\u9fff][a-z0-9_\u4e00-\u9fff-]{0,59}"  # slow to compile
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 _STARTUP = re.compile(rb"\nimport:.*?\n(?=[^ \r\n])", re.DOTALL)
 _DAY = re.compile(rb"\n +recorded: .?(\d{4}-\d\d-\d\d)")
@@ -16,7 +17,7 @@ _DAY = re.compile(rb"\n +recorded: .?(\d{4}-\d\d-\d\d)")
 
 def path_of(suite: Suite, case: str) -> Path:
     """An id names its own file unless some file system would fold, refuse or follow it."""
-    if _SAFE.fullmatch(case) and not _RESERVED.match(case):
+    if (_SAFE.fullmatch(case) or re.fullmatch(_SAFE_CHINESE, case)) and not _RESERVED.match(case):
         return suite.cassettes / f"{case}.yaml"
     import unicodedata
 

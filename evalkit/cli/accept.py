@@ -13,9 +13,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalkit.api.accept import accept
-    from evalkit.report.style import Style
-    from evalkit.report.terminal import render_accepted
+    with options.head_start(args):
+        from evalkit.api.accept import accept
+        from evalkit.report.style import Style
+        from evalkit.report.terminal import render_accepted
 
-    print(render_accepted(accept(**options.selection(args)), Style(sys.stdout)))
+        print(render_accepted(accept(**options.selection(args)), Style(sys.stdout)))
     return 0

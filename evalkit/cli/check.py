@@ -18,8 +18,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalkit.api.check import check
+    with options.head_start(args):
+        from evalkit.api.check import check
 
-    report = check(**options.selection(args), gate=args.gate, shard=args.shard, shard_file=args.shard_file)
+        report = check(
+            **options.selection(args), gate=args.gate, shard=args.shard, shard_file=args.shard_file
+        )
     options.show_report(args, report)
     return 0 if report.ok else 2

@@ -41,7 +41,7 @@ def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    gc.set_threshold(100_000)  # a large suite is millions of objects and almost no cycles
+    gc.set_threshold(1_000_000)  # a large suite is millions of objects and almost no cycles
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
     except BrokenPipeError:  # as in `evalkit replay | head`
@@ -53,6 +53,8 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("evalkit: interrupted", file=sys.stderr)
         return 130
+    finally:
+        gc.freeze()  # or Python would search all that we loaded for cycles as it exits
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,6 +48,20 @@ def selection(args: argparse.Namespace) -> dict[str, Any]:
         scheduler = getattr(args, "scheduler", None)
         chosen["execution"] = Execution(args.jobs, args.isolation, progress=True, scheduler=scheduler)
     return chosen
+
+
+def head_start(args: argparse.Namespace) -> AbstractContextManager[None]:
+    """For a command that replays. Import its operation inside, while the first worker loads."""
+    from evalkit.project import settings
+
+    suites = {name: each.suite for name, each in settings.read(settings.find(Path.cwd())).items()}
+    chosen = (suites.get(name) for name in args.suites or suites)
+    first = next((suite for suite in chosen if suite and not suite.outputs), None)
+    if first is None or args.scheduler is not None:
+        return nullcontext()
+    from evalkit.runner import pool
+
+    return pool.head_start(first)
 
 
 def add_report_files(parser: argparse.ArgumentParser) -> None:

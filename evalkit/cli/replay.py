@@ -19,11 +19,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalkit.api.replay import replay
+    with options.head_start(args):
+        from evalkit.api.replay import replay
 
-    report = replay(
-        **options.selection(args), compare=args.compare, save_baseline=args.save_baseline, check=args.check
-    )
+        report = replay(
+            **options.selection(args),
+            compare=args.compare,
+            save_baseline=args.save_baseline,
+            check=args.check,
+        )
     options.show_report(args, report, listing=True, gated=args.check)
     if args.save_baseline:
         print(f"Saved the results to {args.save_baseline}", file=sys.stderr)

@@ -7,12 +7,13 @@ from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.model import Case, Suite
 from evalkit.project import settings
-from evalkit.project.cases import load_cases, refuse_unread
 from evalkit.project.wording import brief, listed, suggest
 
 
 def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suite]:
     """The named suites (default: all) of the project at or above `root`, with all their cases."""
+    from evalkit.project.cases import load_cases, refuse_unread
+
     path = settings.find(Path(root or ".").resolve())
     if not (declared := settings.read(path)):
         raise EvalkitError(f"{shown(path)}: it has no suite. {settings.START}")

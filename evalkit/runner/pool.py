@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from evalkit.model import Execution, Suite
 from evalkit.runner.lane import Lane
+from evalkit.runner.process import Process
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -26,23 +27,40 @@ _FEW, _HEAD_START = 8, 0.4
 class _Lanes:
     """The lanes of one suite, and their scratch folder."""
 
-    def __init__(self, suite: Suite) -> None:
-        self._suite = suite
-        self._scratch = tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True)
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True)
+        self.scratch = Path(self._folder.name).resolve()
+        self.spare: Process | None = None
         self._lanes: list[Lane] = []
 
-    def first(self, count: int) -> list[Lane]:
-        scratch = Path(self._scratch.name).resolve()
-        self._lanes += [Lane(self._suite, scratch) for _ in range(count - len(self._lanes))]
+    def first(self, count: int, suite: Suite) -> list[Lane]:
+        while len(self._lanes) < count:
+            self._lanes.append(Lane(suite, self.scratch, self.spare))
+            self.spare = None
         return self._lanes[:count]
 
     def close(self) -> None:
-        for lane in self._lanes:
-            lane.close()
-        self._scratch.cleanup()
+        for lane in self._lanes:  # all first, so that they end side by side
+            lane.stop()
+        for owner in filter(None, (self.spare, *self._lanes)):
+            owner.close()
+        self._folder.cleanup()
 
 
 _warm: ContextVar[dict[str, _Lanes] | None] = ContextVar("warm", default=None)
+_started: dict[str, _Lanes] = {}
+
+
+@contextmanager
+def head_start(suite: Suite) -> Iterator[None]:
+    """Starts a worker for the suite's next replay, to load while we read the cases and the baseline."""
+    lanes = _started[suite.name] = _Lanes()
+    try:
+        lanes.spare = Process(suite, lanes.scratch, live=False)
+        yield
+    finally:
+        if _started.pop(suite.name, None):
+            lanes.close()
 
 
 @contextmanager
@@ -77,8 +95,8 @@ def each(
             finished.put(error)
 
     warm = _warm.get()
-    pool = (warm or {}).pop(suite.name, None) or _Lanes(suite)
-    lanes = pool.first(min(execution.jobs or _cores(), len(items)))
+    pool = (warm or {}).pop(suite.name, None) or _started.pop(suite.name, None) or _Lanes()
+    lanes = pool.first(min(execution.jobs or _cores(), len(items)), suite)
     threads = [Thread(target=drive, args=(lane,), daemon=True) for lane in lanes]
     try:
         for thread in threads:
