@@ -3,6 +3,11 @@
 from evalkit.cassette.calls import Call, Failure, Request, Response, Timing
 from evalkit.model import Fault
 
+# For warming a client up. Python specialises a function's code on its eighth call.
+REHEARSALS = 8
+REHEARSED_URL = "https://evalkit.invalid/search?q=1"
+REHEARSED_HEAD = Response(200, "OK", (("Content-Type", "application/json"),))
+
 
 def unsent(engine: str, request: Request) -> Call:
     return Call(engine, request, failure=Failure("abandoned", message="the case ended before this was sent"))

@@ -3,6 +3,7 @@
 vcrpy's own stub reads a stream to its end before the client sees a byte, so it is not used here.
 """
 
+import logging
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from evalkit.capture import failures, playback, session, strands
 from evalkit.capture.imports import wrap
 from evalkit.capture.playback import Event, Playback
 from evalkit.capture.recording import Recording
+from evalkit.capture.standins import REHEARSALS, REHEARSED_HEAD, REHEARSED_URL
 from evalkit.cassette.calls import Failure, Headers, Request, Response
 
 _TIMEOUTS = {"connect": "ConnectTimeout", "send": "WriteTimeout", "read": "ReadTimeout"}
@@ -73,6 +75,23 @@ def install(httpx: Any) -> None:
             pieces = _watched_async(httpx, exchange, request, response.stream)
             response.stream = Stream(pieces, response.stream, exchange)
         return response
+
+    if not session.current().live:
+        _rehearse(httpx)
+
+
+def _rehearse(httpx: Any) -> None:
+    """As for requests."""
+
+    def answer(request: Any) -> Any:
+        return _response(httpx, REHEARSED_HEAD, httpx.ByteStream(b"{}"))
+
+    log = logging.getLogger(httpx.__name__)
+    was_disabled, log.disabled = log.disabled, True
+    with httpx.Client(transport=httpx.MockTransport(answer)) as client:
+        for _ in range(REHEARSALS):
+            client.get(REHEARSED_URL).json()
+    log.disabled = was_disabled
 
 
 def _answer(request: Any, body: bytes) -> Recording | Playback | None:

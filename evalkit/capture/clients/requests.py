@@ -15,6 +15,7 @@ from evalkit.capture import playback, session
 from evalkit.capture.clients import connections
 from evalkit.capture.imports import wrap
 from evalkit.capture.playback import Playback
+from evalkit.capture.standins import REHEARSALS, REHEARSED_HEAD, REHEARSED_URL
 from evalkit.cassette.calls import Request, Response, header
 
 
@@ -26,6 +27,16 @@ def install(requests: Any) -> None:
     if "NETRC" not in os.environ and not any("netrc" in name for name in session.current().suite.share):
         requests.sessions.get_netrc_auth = lambda *args, **kwargs: None
     wrap(requests.adapters.HTTPAdapter, "send")(_send)
+    _rehearse(requests)
+
+
+def _rehearse(requests: Any) -> None:
+    """So that no fork fills Python's caches anew. Now, before the target can hook into the library."""
+    for _ in range(REHEARSALS):
+        with requests.Session() as client:
+            adapter = client.get_adapter(REHEARSED_URL)
+            adapter.send = lambda prepared, to=adapter, **_: _built(to, prepared, REHEARSED_HEAD, b"{}")
+            client.get(REHEARSED_URL, timeout=1).json()
 
 
 def _no_proxies(original: Any, *args: Any, **kwargs: Any) -> Any:
