@@ -1,7 +1,7 @@
 """The one diff. Ranked lists are aligned by key here, and deepdiff gets only the pairs that differ."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from evalkit.compare.equality import identical, same
@@ -27,22 +27,16 @@ def diff_outputs(before: Json, after: Json, suite: Suite) -> Diff:
         return Diff(fields=diff_values(before, after))
 
     sources = _align(old, new, suite)
-    kept = set(sources)
-    entered, moved, pairs = [], [], []
-    for index, source in enumerate(sources):
-        key = name_of(new, index, suite)
-        if source is None:
-            entered.append(key)
-            continue
-        if source != index:
-            moved.append(Move(key, source + 1, index + 1))
-        if old[source] != new[index] or not identical(old[source], new[index]):
-            pairs.append(_Pair(key, (*steps, "*"), old[source], new[index]))
+    kept = {source: index for index, source in enumerate(sources) if source is not None}
+    pairs = [
+        _Pair(name_of(new, index, suite), (*steps, "*"), old[source], new[index])
+        for source, index in _unlike(old, new, kept)
+    ]
     pairs.append(_Pair(None, (), _without(before, steps), _without(after, steps)))
     return Diff(
-        entered=tuple(entered),
+        entered=tuple(name_of(new, index, suite) for index, source in enumerate(sources) if source is None),
         left=tuple(name_of(old, index, suite) for index in range(len(old)) if index not in kept),
-        moved=tuple(moved),
+        moved=tuple(Move(name_of(new, to, suite), at + 1, to + 1) for at, to in kept.items() if at != to),
         fields=_fields(pairs),
         came_from=tuple(None if source is None else source + 1 for source in sources),
     )
@@ -80,6 +74,14 @@ def _align(old: list[Json], new: list[Json], suite: Suite) -> list[int | None]:
         if spare and sources[index] is None and key_of(item, suite) is None:
             sources[index] = spare.popleft()
     return sources
+
+
+def _unlike(old: list[Json], new: list[Json], places: dict[int, int]) -> Iterable[tuple[int, int]]:
+    """The places whose results may differ. `==` is quick but lax, so all that it passed is checked."""
+    equal = {at: to for at, to in places.items() if old[at] == new[to]}
+    if not identical([old[at] for at in equal], [new[to] for to in equal.values()]):
+        return places.items()
+    return [(at, to) for at, to in places.items() if at not in equal]
 
 
 def _without(node: Json, steps: Steps) -> Json:
