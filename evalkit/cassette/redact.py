@@ -41,6 +41,7 @@ _BASIC = re.compile(r"Basic ([A-Za-z0-9+/]{4,}={0,2})")
 _COOKIE = re.compile(r"([^=;\s]+)=\"?([^;\"]+)")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token|Digest|Bot|Api-?Key|AWS4-HMAC-SHA256) )?", re.IGNORECASE)
 _DOTENV = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*))""", re.MULTILINE)
+_FEW = 16
 
 # Where a text stands. In what is sent a telling name is enough; what is received may hand secrets out.
 Place: TypeAlias = Literal["sent", "sent body", "received", "elsewhere"]
@@ -136,6 +137,12 @@ class Redactor:
         text = json.dumps(value, ensure_ascii=False)
         redacted = self.everywhere(text)
         return value if redacted == text else json.loads(redacted)
+
+    def values(self, values: list[Json]) -> list[Json]:
+        """As `value`, a few at a time, since the text of a whole suite is slow to allocate."""
+        before = len(self.known)
+        done = [each for at in range(0, len(values), _FEW) for each in self.value(values[at : at + _FEW])]
+        return done if len(self.known) == before else self.values(values)
 
     def everywhere(self, text: str) -> str:
         """As `text`, and again if that gave away a secret, which may stand earlier too."""

@@ -8,7 +8,7 @@ class Redacted:
     def __init__(self, suite: Suite) -> None:
         self.redactor = Redactor(suite)  # from here on it knows the cases' secrets too
         texts = [[case.input, case.expected, case.rubric, *case.asserts] for case in suite.cases]
-        shown = self.redactor.value(texts)  # in one pass, which is far quicker than case by case
+        shown = self.redactor.values(texts)
         self._cases = {
             case.id: case._replace(input=new[0], expected=new[1], rubric=new[2], asserts=tuple(new[3:]))
             for case, old, new in zip(suite.cases, texts, shown, strict=True)

@@ -279,3 +279,23 @@ telling = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 )
 def test_redacting_an_output_keeps_its_shape(output):
     assert list(map(type, redactor({}).value(output))) == list(map(type, output))
+
+
+def test_an_outputs_case_named_like_a_secret_field_still_shows_its_changes(project):
+    project.write("evalkit.toml", '[suites.s]\noutputs = "outputs.json"')
+    project.write("goldens/s/cases.yaml", "- {id: reset-password, input: q}")
+    project.write("outputs.json", json.dumps({"reset-password": "Click the link within 2 hours"}))
+    evalkit.accept(root=project.root)
+    project.write("outputs.json", json.dumps({"reset-password": "Error 500"}))
+    (case,) = evalkit.check(root=project.root).cases
+    assert (case.verdict, case.output) == ("changed", "Error 500")
+
+
+def test_a_secret_that_the_last_output_gives_away_is_taken_out_of_the_first(project):
+    outputs = {"0": "use planted1Aa"} | dict.fromkeys(map(str, range(1, 99)), "x")
+    outputs["99"] = {"api_key": "planted1Aa"}
+    project.write("evalkit.toml", '[suites.s]\noutputs = "outputs.json"')
+    project.write("goldens/s/cases.yaml", json.dumps([{"id": name} for name in outputs]))
+    project.write("outputs.json", json.dumps(outputs))
+    assert evalkit.accept(root=project.root).cases[0].output == "use __SECRET_api_key__"
+    assert "planted" not in project.read("goldens/s/baseline.json")
