@@ -200,3 +200,32 @@ def test_one_suites_isolation_is_not_the_next_ones(project):
         project.write(f"goldens/{suite}/cases.yaml", "- input: q")
     forked = [case.live.output for case in evalkit.record(root=project.root).cases]
     assert forked == [sys.platform == "linux", False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize(("command", "status"), [("check", 1), ("replay", 0), ("accept --case other", 1)])
+def test_a_worker_that_was_started_early_and_never_needed_leaves_nothing(project, tmp_path, command, status):
+    project.pipeline("open('imported', 'w')")
+    (scratch := tmp_path / "scratch").mkdir()
+    project.evalkit(*command.split(), env={"TMPDIR": str(scratch)}, status=status)
+    assert not os.listdir(scratch)
+    assert not (project.root / "imported").exists()
+    assert not subprocess.run(f"grep -ls {scratch} /proc/*/environ", shell=True, capture_output=True).stdout
+
+
+@pytest.mark.parametrize("client", ["requests", "httpx"])
+def test_warming_a_client_up_is_not_seen_by_the_program(project, client):
+    code = f"""
+        import logging
+        logged = []
+        logging.basicConfig(level="DEBUG", stream=type("Log", (), {{"write": logged.append}})())
+        import {client}
+        def run(query):
+            logging.getLogger("{client}").info("mine")
+            return logged
+    """
+    project.pipeline(code)
+    project.evalkit("record")
+    case = project.cases("replay")["one"]
+    assert case["output"] == [f"INFO:{client}:mine\n"]
+    assert not any(case["calls"].values())
