@@ -16,6 +16,7 @@ WORKS = {
     "requests": partial(peer_works.search, client="requests"),
     "httpx": partial(peer_works.search, client="httpx"),
     "calls": peer_works.calls,
+    "variables": peer_works.variables,
     "pages": peer_works.pages,
     "streams": peer_works.streams,
     "small": peer_works.small,

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,14 @@ def calls(inputs: Inputs) -> Iterator[Work]:
     more = check(longer, name=f"evalkit, {count * 10:,} calls")
     targets = [faster(2, *CASSETTER), within(1.2, more.name, "evalkit", "linear", growth=10)]
     yield Work(f"one case of {count:,} calls × 1 KB", [*jobs, more], targets)
+
+
+def variables(inputs: Inputs) -> Iterator[Work]:
+    """Two works again, in an environment as large as a CI runner's: requests reads all of it on each call."""
+    crowded = ["env", *(f"SETTING_{n}=value-{n}" for n in range(100))]
+    for work in (*search(inputs, "requests"), *calls(inputs)):
+        jobs = [replace(job, command=[*crowded, *job.command]) for job in work.jobs]
+        yield Work(f"{work.title}, among 100 environment variables", jobs)
 
 
 def pages(inputs: Inputs) -> Iterator[Work]:
