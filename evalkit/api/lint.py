@@ -16,6 +16,7 @@ from evalkit.interop import wikieval
 from evalkit.model import Case, Suite
 from evalkit.project.fields import typed
 from evalkit.project.pages import iter_pages
+from evalkit.project.redacted import Redacted
 
 _NOT_PROSE = re.compile(r"^ {0,3}(```+|~~~+).*?(?:^ {0,3}\1|\Z)|^ {0,3}<!--.*?(?:-->|\Z)", re.M | re.S)
 _ORIGIN = re.compile(r"^ {0,3}##[ \t]+Origin\b", re.M)
@@ -61,15 +62,14 @@ def _pages(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
 
 
 def _asserts(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
-    asserts = Asserts(suite)
+    asserts, redacted = Asserts(suite), Redacted(suite)
     for case in cases:
-        for text in case.asserts:
-            if case.source and (fault := asserts.fault(text)):
-                line = _line_of(text, case.source)
-                yield Problem(case.source, line, f"{case.id}: the assert {text!r} can never pass: {fault}")
-            elif case.source and (doubt := asserts.doubt(text)):
-                line = _line_of(text, case.source)
-                yield Problem(case.source, line, f"{case.id}: the assert {text!r} may never fail: {doubt}")
+        for text, shown in zip(case.asserts, redacted.case(case).asserts, strict=True):
+            fault, doubt = asserts.fault(text), asserts.doubt(text)
+            if case.source and (fault or doubt):
+                why = f"can never pass: {fault}" if fault else f"may never fail: {doubt}"
+                message = f"{case.id}: the assert {shown!r} {redacted.redactor.message(why)}"
+                yield Problem(case.source, _line_of(text, case.source), message)
 
 
 def _line_of(text: str, path: Path) -> int:

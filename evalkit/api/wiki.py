@@ -6,7 +6,7 @@ from evalkit.compare import baseline as baselines
 from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.interop.wikieval import Place, load_suite
-from evalkit.model import Report, Run
+from evalkit.model import Comparison, Report, Run
 from evalkit.report.style import quoted
 
 
@@ -52,10 +52,18 @@ def self_test(*, evals_dir: Place = None, config: Place = None, root: Place = No
     if not cases:
         raise EvalkitError(f"{shown(suite.goldens)}: no golden has both `expected` and `asserts` to test")
     part = assess(suite, cases, (Run(case.id, case.expected) for case in cases), None)
-    judged = tuple(case._replace(failed=case.status != "pass") for case in part.cases)
+    judged = tuple(map(_self_tested, part.cases))
     warnings = tuple(
         f"{case.id} was not tested: it has no `expected`"
         for case in suite.cases
         if case.asserts and case.expected is None
     )
     return Report((part._replace(suite=suite._replace(wiki_flags=()), cases=judged, warnings=warnings),))
+
+
+def _self_tested(tested: Comparison) -> Comparison:
+    """The asserts got `expected` as it is written. Reports get it without its secrets."""
+    assert tested.case and tested.run and tested.result
+    run = tested.run._replace(output=tested.case.expected)
+    result = tested.result._replace(output=tested.case.expected)
+    return tested._replace(failed=tested.status != "pass", run=run, result=result)

@@ -4,12 +4,15 @@ import json
 import unicodedata
 from collections.abc import Container, Iterator
 from itertools import count
+from pathlib import Path
 
-from evalkit.cassette.secrets import Names
-from evalkit.model import Json
+from evalkit.cassette.redact import Redactor
+from evalkit.cassette.secrets import PLACEHOLDER, Names
+from evalkit.model import Json, Suite
 
 MAX_SLUG = 60
-_NAMES = Names()
+# An id must not change with the settings or the environment, so its secrets are found without either.
+_NAMES, _NO_SETTINGS = Names(), Suite("", Path(), Path(), Path(), Path())
 
 
 def slug(value: Json) -> str:
@@ -49,4 +52,4 @@ def _words(value: Json) -> Iterator[str]:
         for item in value:
             yield from _words(item)
     elif value is not None:
-        yield str(value)[: 4 * MAX_SLUG]
+        yield PLACEHOLDER.sub("", Redactor(_NO_SETTINGS, {}).text(str(value), "sent"))[: 4 * MAX_SLUG]

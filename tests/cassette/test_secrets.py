@@ -299,3 +299,13 @@ def test_a_secret_that_the_last_output_gives_away_is_taken_out_of_the_first(proj
     project.write("outputs.json", json.dumps(outputs))
     assert evalkit.accept(root=project.root).cases[0].output == "use __SECRET_api_key__"
     assert "planted" not in project.read("goldens/s/baseline.json")
+
+
+@pytest.mark.parametrize(
+    "given", ["get https://a.test/?api_key=planted1aa", {"url": "https://me:planted1aa@a.test"}]
+)
+def test_a_default_id_holds_no_secret_of_its_input(project, given):
+    project.pipeline("def run(*args, **kwargs): return 1", [{"input": given}])
+    (case,) = evalkit.record(root=project.root).cases
+    assert "a-test" in case.path.name
+    assert "planted" not in case.path.name + case.live.case

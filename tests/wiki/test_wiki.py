@@ -96,6 +96,17 @@ def test_asserts_see_a_leaked_key_that_reports_and_the_baseline_do_not(project):
     assert key not in shown + project.read(BASELINE)
 
 
+def test_the_self_test_and_lint_quote_no_secret_of_a_golden(project):
+    url = "https://a.example/?api_key=planted1Aa"
+    write_pages(project, leak={"expected": url, "asserts": ["contains:planted1", f"regex:({url}"]})
+    (case,) = self_test(root=project.root).cases
+    assert [check.passed for check in case.result.decision.checks] == [True, False]
+    shown = project.evalkit("wiki", "--self-test", "--html", "report", status=2).stdout
+    shown += project.evalkit("lint", status=2).stdout + project.read("report")
+    assert "can never pass" in shown
+    assert "planted1Aa" not in shown
+
+
 @pytest.fixture
 def accepted(project):
     write_pages(project, one={"asserts": ["contains:a"], "expected": "b"}, two={"asserts": ["is-json"]})
