@@ -1,6 +1,6 @@
 """The vocabulary: project ─Case→ runner ─Run→ grade ─Result→ compare ─Report→ report.
 
-Frozen records are named tuples throughout evalkit: dataclasses take far longer to define, make and pickle.
+They are named tuples, since dataclasses take far longer to define, make and pickle.
 """
 
 from __future__ import annotations

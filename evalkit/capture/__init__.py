@@ -25,7 +25,7 @@ _ADAPTERS = {
 
 def install(suite: Suite, live: bool) -> None:
     """Call this before the target is imported."""
-    from evalkit.capture import chance, environment, guard, strands
+    from evalkit.capture import chance, environment, guard, strands, swapping
     from evalkit.capture.imports import when_imported, write_no_bytecode_under
     from evalkit.capture.proxy import children
     from evalkit.capture.time import patches
@@ -37,10 +37,7 @@ def install(suite: Suite, live: bool) -> None:
         module.install()
     for library, adapter in _ADAPTERS.items():
         when_imported(library, partial(_adapt, adapter))
-    if suite.functions:
-        from evalkit.capture import swapping
-
-        swapping.install(suite.functions)
+    swapping.install(suite.functions)
 
 
 def _adapt(adapter: str, library: ModuleType) -> None:

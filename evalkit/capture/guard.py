@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from evalkit.capture import allowed, session, strands
+from evalkit.capture import allowed, functions, session, strands
 from evalkit.capture.imports import wrap
 from evalkit.capture.time.clock import clock
 from evalkit.cassette.calls import DNS_ENGINE
@@ -89,8 +89,6 @@ def _look_up(original: Any, *args: Any, **kwargs: Any) -> Any:
             return ask()
     if strands.inside_call.get() and not session.current().live:
         _block(host, "a name look-up")
-    from evalkit.capture import functions
-
     name = "this machine" if host == socket.gethostname() else host
     options = {"args": [int(arg) if isinstance(arg, int) else arg for arg in args[1:]], **kwargs}
     options.pop("host", None)

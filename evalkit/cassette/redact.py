@@ -5,6 +5,7 @@ then on replaced wherever it appears. So `learn` from everything first, then red
 """
 
 import base64
+import html
 import json
 import os
 import re
@@ -41,7 +42,7 @@ _BASIC = re.compile(r"Basic ([A-Za-z0-9+/]{4,}={0,2})")
 _COOKIE = re.compile(r"([^=;\s]+)=\"?([^;\"]+)")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token|Digest|Bot|Api-?Key|AWS4-HMAC-SHA256) )?", re.IGNORECASE)
 _DOTENV = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*))""", re.MULTILINE)
-_FEW = 16
+_AT_ONCE = 16
 
 # Where a text stands. In what is sent a telling name is enough; what is received may hand secrets out.
 Place: TypeAlias = Literal["sent", "sent body", "received", "elsewhere"]
@@ -141,7 +142,8 @@ class Redactor:
     def values(self, values: list[Json]) -> list[Json]:
         """As `value`, a few at a time, since the text of a whole suite is slow to allocate."""
         before = len(self.known)
-        done = [each for at in range(0, len(values), _FEW) for each in self.value(values[at : at + _FEW])]
+        starts = range(0, len(values), _AT_ONCE)
+        done = [each for at in starts for each in self.value(values[at : at + _AT_ONCE])]
         return done if len(self.known) == before else self.values(values)
 
     def everywhere(self, text: str) -> str:
@@ -268,8 +270,6 @@ def _swap(found: re.Match[str], group: int, text: str) -> str:
 
 def _spellings(secret: str) -> Iterator[str]:
     """The ways that programs write a value. Each gives way to the same spelling of its placeholder."""
-    import html
-
     raw = secret.encode("utf-8", "surrogateescape")
     escaped = json.dumps(secret)[1:-1]
     yield from (secret, escaped, escaped.replace("/", "\\/"), json.dumps(escaped)[1:-1], html.escape(secret))

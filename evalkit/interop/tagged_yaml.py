@@ -6,7 +6,8 @@ A tag is only ever compared with the few names below. Nothing that it names is i
 import base64
 import math
 import re
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
@@ -33,8 +34,9 @@ _WRAPS_ITS_ARGUMENT = re.compile(
 )
 
 
-class Tagged(NamedTuple):
-    """Stands for a value whose tag is unknown."""
+@dataclass(frozen=True, slots=True)
+class Tagged:
+    """Stands for a value whose tag is unknown. Not a tuple, which JSON would write as if it were data."""
 
     tag: str
 

@@ -12,8 +12,7 @@ _KEPT_WORKERS = 3  # recording needs a live one, and one each to replay the old 
 class Lane:
     def __init__(self, suite: Suite, scratch: Path, spare: Process | None = None) -> None:
         """`spare` was started for a replay of this suite, and has been told nothing yet."""
-        self._spare = spare
-        self.suite, self.scratch = suite._replace(cases=()), scratch
+        self.suite, self.scratch, self._spare = suite._replace(cases=()), scratch, spare
         self._workers: dict[object, Process] = {}
         self._closed = False
 

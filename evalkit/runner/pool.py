@@ -21,7 +21,7 @@ Item = TypeVar("Item")
 Done = TypeVar("Done")
 
 _WATCH_EVERY = 0.1
-_FEW, _HEAD_START = 8, 0.4
+_FEW, _FIRST_ALONE = 8, 0.4
 
 
 class _Lanes:
@@ -40,8 +40,6 @@ class _Lanes:
         return self._lanes[:count]
 
     def close(self) -> None:
-        for lane in self._lanes:  # all first, so that they end side by side
-            lane.stop()
         for owner in filter(None, (self.spare, *self._lanes)):
             owner.close()
         self._folder.cleanup()
@@ -88,7 +86,7 @@ def each(
     def drive(lane: Lane) -> None:
         try:
             if lane is not lanes[0] and len(items) <= _FEW:
-                all_done.wait(_HEAD_START)  # a few quick cases are over before a second import would be
+                all_done.wait(_FIRST_ALONE)  # a few quick cases are over before a second import would be
             while item := _take(waiting):
                 finished.put(work(lane, *item))
         except BaseException as error:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from evalkit import capture
-from evalkit.capture import chance, imports, namespace, session
+from evalkit.capture import chance, imports, namespace, session, swapping
 from evalkit.capture.mode import Mode
 from evalkit.capture.proxy import children
 from evalkit.capture.session import Session
@@ -88,10 +88,7 @@ class Worker:
         try:
             with date.told_by(None) if self.startup.live else nullcontext():
                 target = self._load()
-                if self.suite.functions:
-                    from evalkit.capture import swapping
-
-                    swapping.require(self.suite.functions)
+                swapping.require(self.suite.functions)
         except EvalkitError:
             raise
         except BaseException as error:

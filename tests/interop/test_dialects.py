@@ -121,6 +121,7 @@ LACKING = [
     (vcr(interaction(headers={"Content-Length": ["9"]}, body={"string": ""})), "lacks the response's body"),
     (vcr(interaction({"method": "PUT", "headers": {"Content-Length": "9"}})), "lacks the body of this PUT"),
     (vcr(interaction(parsed_body={"a": b"\xff"})), "holds binary data"),
+    (vcr(interaction(parsed_body={"a": "HERE"})).replace("HERE", "!secret x"), "holds a value tagged"),
     (encoded("gzip", PACKED[:-6]), "not whole gzip"),
     (encoded("compress", b"\x1f\x9d\x90"), "not whole compress"),
     (sending("!!python/object/apply:os.mkdir [ran]"), "tagged 'python/object/apply:os.mkdir'"),
