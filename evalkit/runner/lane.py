@@ -10,11 +10,15 @@ _KEPT_WORKERS = 3  # recording needs a live one, and one each to replay the old 
 
 
 class Lane:
-    def __init__(self, suite: Suite, scratch: Path, spare: Process | None = None) -> None:
-        """`spare` was started for a replay of this suite, and has been told nothing yet."""
-        self.suite, self.scratch, self._spare = suite._replace(cases=()), scratch, spare
+    def __init__(self, suite: Suite, scratch: Path) -> None:
+        self.suite, self.scratch = suite._replace(cases=()), scratch
+        self._spare: Process | None = None
         self._workers: dict[object, Process] = {}
         self._closed = False
+
+    def start_early(self) -> None:
+        """Starts the interpreter for the first task, which must be a replay."""
+        self._spare = Process(self.suite, self.scratch, live=False)
 
     def run(self, task: Task) -> Outcome:
         key = task.mode.live, task.startup, b"request:" in task.startup and task.mode.fault

@@ -15,7 +15,6 @@ from typing import Any, TypeVar
 
 from evalkit.model import Execution, Suite
 from evalkit.runner.lane import Lane
-from evalkit.runner.process import Process
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -29,19 +28,18 @@ class _Lanes:
 
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True)
-        self.scratch = Path(self._folder.name).resolve()
-        self.spare: Process | None = None
         self._lanes: list[Lane] = []
 
     def first(self, count: int, suite: Suite) -> list[Lane]:
-        while len(self._lanes) < count:
-            self._lanes.append(Lane(suite, self.scratch, self.spare))
-            self.spare = None
+        scratch = Path(self._folder.name).resolve()
+        self._lanes += [Lane(suite, scratch) for _ in range(count - len(self._lanes))]
+        for lane in self._lanes:  # one that was started early does not yet know the command's isolation
+            lane.suite = suite._replace(cases=())
         return self._lanes[:count]
 
     def close(self) -> None:
-        for owner in filter(None, (self.spare, *self._lanes)):
-            owner.close()
+        for lane in self._lanes:
+            lane.close()
         self._folder.cleanup()
 
 
@@ -54,7 +52,7 @@ def head_start(suite: Suite) -> Iterator[None]:
     """Starts a worker for the suite's next replay, to load while we read the cases and the baseline."""
     lanes = _started[suite.name] = _Lanes()
     try:
-        lanes.spare = Process(suite, lanes.scratch, live=False)
+        lanes.first(1, suite)[0].start_early()
         yield
     finally:
         if _started.pop(suite.name, None):

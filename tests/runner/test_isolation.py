@@ -229,3 +229,12 @@ def test_warming_a_client_up_is_not_seen_by_the_program(project, client):
     case = project.cases("replay")["one"]
     assert case["output"] == [f"INFO:{client}:mine\n"]
     assert not any(case["calls"].values())
+
+
+def test_the_commands_isolation_reaches_the_worker_that_started_early(project):
+    project.pipeline(
+        "import os\nIMPORTED_IN = os.getpid()\ndef run(query): return os.getpid() != IMPORTED_IN"
+    )
+    project.evalkit("record")
+    assert project.cases("replay")["one"]["output"] is (sys.platform == "linux")
+    assert project.cases("replay", "--isolation", "process")["one"]["output"] is False
