@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import get_args
 
 from evalkit import project, runner
-from evalkit.api.evaluate import assess
+from evalkit.api.evaluate import assess, runnable
 from evalkit.compare.past import Past, is_code, is_watched
 from evalkit.errors import EvalkitError
 from evalkit.files import shown
 from evalkit.git import Revision
-from evalkit.grade.limits import require_measurable
 from evalkit.grade.results import Grader
 from evalkit.model import Case, Execution, Gate, Report, Run, Suite, SuiteReport
 
@@ -30,12 +29,7 @@ def compare_revision(
     if gate not in (None, *get_args(Gate)):
         raise EvalkitError(f"there is no gate {gate!r}. Choose exact, quality or mean.")
     loaded = project.load(root, suites)
-    selected = [(suite, chosen) for suite, chosen in project.select(loaded, cases) if chosen]
-    if not selected:
-        raise EvalkitError('there is no case to run.\nRun: evalkit record --queries "your first query"')
-    for suite, chosen in selected:
-        for case in chosen:
-            require_measurable(case, suite)
+    selected = runnable(project.select(loaded, cases), {}, (), gate, require_baseline=False)
     commit = Revision(loaded[0].root, revision)
     with tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True) as scratch:
         pasts = {

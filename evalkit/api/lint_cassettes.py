@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from evalkit import project
 from evalkit.cassette import reader, store
 from evalkit.cassette.leaks import Leaks
-from evalkit.cassette.upkeep import age_of, orphans, unrecorded
+from evalkit.cassette.upkeep import age_of, is_too_old, orphans, unrecorded
 from evalkit.files import read_text, shown
 from evalkit.model import Case, Suite
 from evalkit.report.style import count, quoted
@@ -43,8 +43,8 @@ def cassettes(suite: Suite, cases: Sequence[Case]) -> Iterator["Problem"]:
         text = read_text(path)
         cassette = reader.parse(text, shown(path))
         again = f"delete the file and run: {_record(suite, case)}"
-        age = age_of(cassette)
-        if age is not None and suite.max_age_days is not None and age > suite.max_age_days:
+        if is_too_old(cassette, suite):
+            age = age_of(cassette) or 0
             line = text.count("\n", 0, text.rfind("  recorded:")) + 1
             past = f"past max_age_days = {suite.max_age_days}"
             yield Problem(

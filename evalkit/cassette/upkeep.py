@@ -32,6 +32,10 @@ def age_of(cassette: Cassette) -> int | None:
     return (datetime.now(UTC).date() - datetime.fromisoformat(cassette.recorded).date()).days
 
 
+def is_too_old(cassette: Cassette, suite: Suite) -> bool:
+    return suite.max_age_days is not None and (age_of(cassette) or 0) > suite.max_age_days
+
+
 def _links(path: Path) -> list[Path]:
     """The path, and each that it leads through."""
     steps = [path]

@@ -8,7 +8,7 @@ from evalkit import files
 from evalkit.capture.mode import Mode
 from evalkit.cassette import losses, refresh, store, writer
 from evalkit.cassette.calls import Cassette
-from evalkit.cassette.upkeep import age_of
+from evalkit.cassette.upkeep import is_too_old
 from evalkit.errors import EvalkitError
 from evalkit.model import Case, Run
 from evalkit.runner import proof
@@ -41,8 +41,7 @@ def record_case(lane: Lane, case: Case, mode: Mode, force: bool, throttle: Throt
     trial = _Trial(lane, case, live)
     for candidate in refresh.candidates(old, live.cassette, suite.ignore_request):
         if candidate is old:
-            is_due = suite.max_age_days is not None and (age_of(old) or 0) > suite.max_age_days
-            if not is_due and not trial.doubt(path, Mode())[0]:
+            if not is_too_old(old, suite) and not trial.doubt(path, Mode())[0]:
                 return Recorded(suite.name, path, "unchanged", live.run, failing)
             continue
         cassette, doubt = trial.calibrated(candidate)
