@@ -1,0 +1,22 @@
+format: evalkit-cassette/1
+engines:
+  "127.0.0.1:8741":
+  - request:
+      method: GET
+      url: http://127.0.0.1:8741/search?q=coffee
+    response:
+      status: 200 OK
+      headers: |-
+        Server: BaseHTTP/0.6 Python/3.11.7
+        Date: Sat, 02 Jan 2027 16:28:17 GMT
+        Content-Type: application/json
+        Content-Length: 15
+      body: |-
+        {"results": []}
+run:
+  recorded: "2027-01-02T16:28:17.213Z"
+  seed: 7585167923570363415
+  calls:
+    "127.0.0.1:8741":
+    - {order: 1, ms: 1}
+end: true

@@ -1,0 +1,29 @@
+format: evalkit-cassette/1
+engines:
+  "127.0.0.1:8741":
+  - request:
+      method: GET
+      url: http://127.0.0.1:8741/search?q=tea
+    response:
+      status: 200 OK
+      headers: |-
+        Server: BaseHTTP/0.6 Python/3.11.7
+        Date: Sat, 02 Jan 2027 16:28:17 GMT
+        Content-Type: application/json
+        Content-Length: 208
+      form: json-spaced
+      body: |-
+        {
+          "results": [
+            {"id": "sencha", "title": "Sencha, a green tea", "score": 0.75},
+            {"id": "longjing", "title": "龙井, a green tea", "score": 0.875},
+            {"id": "assam", "title": "Assam, a black tea", "score": 0.5}
+          ]
+        }
+run:
+  recorded: "2027-01-02T16:28:17.156Z"
+  seed: 7155075344723723273
+  calls:
+    "127.0.0.1:8741":
+    - {order: 1, ms: 2}
+end: true

@@ -1,0 +1,17 @@
+- {id: race-as-completed, input: race-as-completed}
+- {id: race-wait, input: race-wait}
+- {id: race-asyncio, input: race-asyncio}
+- {id: race-cancel, input: race-cancel}
+- {id: identical-requests, input: identical-requests}
+- {id: failures, input: failures}
+- {id: retry, input: retry}
+- {id: streams, input: streams}
+- {id: bodies, input: bodies}
+- {id: secret-key, input: secret-key}
+- {id: secret-token, input: secret-token}
+- {id: secret-cookie, input: secret-cookie}
+- {id: chance-and-date, input: chance-and-date}
+- {id: client-requests, input: client-requests}
+- {id: client-httpx, input: client-httpx}
+- {id: client-urllib, input: client-urllib}
+- {id: client-aiohttp, input: client-aiohttp}

@@ -1,0 +1,1 @@
+- {id: through-the-proxy, input: green}

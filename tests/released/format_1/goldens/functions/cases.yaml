@@ -1,0 +1,5 @@
+- values
+- exception
+- generator
+- coroutine
+- pin

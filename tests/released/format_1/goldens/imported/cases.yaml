@@ -1,0 +1,2 @@
+- {id: har, input: oolong}
+- {id: vcrpy, input: rooibos}

@@ -1,0 +1,1 @@
+- {id: call-at-import, input: tea}

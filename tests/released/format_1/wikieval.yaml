@@ -1,0 +1,3 @@
+embedding:
+  backend: difflib
+  threshold: 0.4
