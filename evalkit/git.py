@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.errors import EvalkitError
-from evalkit.files import shown
+from evalkit.files import display_path
 
 # A hook that runs us sets these for its own folder, and we ask in others.
 _PLACING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
@@ -103,6 +103,6 @@ def run_git(folder: Path, *args: str, index: Path | None = None, given: bytes = 
     except FileNotFoundError:
         raise EvalkitError("this command needs git. Install it, or put it on PATH.") from None
     if done.returncode:
-        place = folder if folder == Path.cwd() else shown(folder)
+        place = folder if folder == Path.cwd() else display_path(folder)
         raise EvalkitError(f"{place}: git says: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout

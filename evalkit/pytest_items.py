@@ -9,13 +9,14 @@ from typing import Any
 import pytest
 
 from evalkit import files
-from evalkit.api.evaluate import Baselines, choose, evaluate
+from evalkit.api.evaluation import Baselines, choose, evaluate
 from evalkit.errors import EvalkitError
 from evalkit.model import Comparison, Suite, SuiteReport
 from evalkit.report import outline
-from evalkit.report.detail import Detail
-from evalkit.report.style import Style, quoted, safe
+from evalkit.report.case_detail import CaseDetail
+from evalkit.report.style import Style
 from evalkit.report.terminal import render_case
+from evalkit.text import escape_controls, shell_word
 
 MEANS = "(means)"  # the test of a suite whose gate is `mean`
 
@@ -113,13 +114,15 @@ class CaseTest(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         assert isinstance(self.parent, SuiteTests)
-        return self.parent.suite.goldens, 0, safe(f"{self.parent.name}: {self.name}")
+        return self.parent.suite.goldens, 0, escape_controls(f"{self.parent.name}: {self.name}")
 
 
 def _outcome(case: Comparison, part: SuiteReport) -> tuple[str, str]:
     if not case.failed:
         excuse = outline.excuse(case)
         return ("skip", excuse) if excuse else ("pass", "")
-    _, *story = render_case(case, part, Detail(Style(), most=25))
-    command = f"evalkit check {quoted(case.suite)} {outline.case_flag(case)}"
-    return "fail", "\n".join([f"{case.verdict}: {safe(case.reasons[0])}", *story, f"Run: {command}"])
+    _, *story = render_case(case, part, CaseDetail(Style(), most=25))
+    command = f"evalkit check {shell_word(case.suite)} {outline.case_flag(case)}"
+    return "fail", "\n".join(
+        [f"{case.verdict}: {escape_controls(case.reasons[0])}", *story, f"Run: {command}"]
+    )

@@ -8,17 +8,18 @@ from typing import get_args
 
 from tqdm import tqdm
 
-from evalkit import project, runner
+from evalkit import project
+from evalkit.api.runs import run_cases
 from evalkit.cassette import store
 from evalkit.cassette.calls import DNS_ENGINE
-from evalkit.compare.ablation import Ablation, Worth, outage, ranked
 from evalkit.errors import EvalkitError
 from evalkit.grade.audit import require_readable
-from evalkit.grade.results import Grader
+from evalkit.grade.grader import Grader
+from evalkit.inspection.ablation import Ablation, Worth, outage, rank_engines
 from evalkit.model import Case, Execution, Fault, Finding, Run, Suite
-from evalkit.project.wording import listed, suggest
-from evalkit.report.style import clip, quoted
+from evalkit.project.arguments import as_name_list
 from evalkit.runner.pool import kept_warm
+from evalkit.text import clip, did_you_mean, shell_word
 
 FAULTS: tuple[Fault, ...] = get_args(Fault)
 
@@ -36,7 +37,7 @@ def ablate(
     """One for each suite that runs a target. It needs no baseline, and writes nothing."""
     if not faults or not set(faults) <= set(FAULTS):
         raise EvalkitError(f"the faults are {', '.join(FAULTS)}, not {faults!r}")
-    engines = listed(engines, "engines")
+    engines = as_name_list(engines, "engines")
     selected = project.select(project.load(root, suites), cases)
     selected = [(suite, chosen) for suite, chosen in selected if chosen and not suite.outputs]
     if not selected:
@@ -45,7 +46,7 @@ def ablate(
     known = sorted({engine for plan in plans for engine in plan.callers})
     for name in engines:
         if name not in known:
-            raise EvalkitError(f"no case calls an engine {name!r}. {suggest(name, known)}".strip())
+            raise EvalkitError(f"no case calls an engine {name!r}. {did_you_mean(name, known)}".strip())
     found = []
     for plan in plans:
         names = [name for name in sorted(plan.callers) if name in (engines or known)]
@@ -54,7 +55,7 @@ def ablate(
             quiet = None if execution.progress else True
             steps = tqdm(names, desc=plan.suite.name, unit="engine", leave=False, disable=quiet)
             found.append(
-                ranked(plan.suite, plan.healthy, [plan.worth(e, faults) for e in steps], plan.skipped)
+                rank_engines(plan.suite, plan.healthy, [plan.worth(e, faults) for e in steps], plan.skipped)
             )
     return found
 
@@ -64,14 +65,14 @@ class _Plan:
 
     def __init__(self, suite: Suite, cases: Sequence[Case], execution: Execution) -> None:
         self.suite, self.execution, self.grader = suite, execution, Grader(suite)
-        runs = {run.case: run for run in runner.replay(suite, cases, execution)}
+        runs = {run.case: run for run in run_cases(suite, cases, execution)}
         problems = {case.id: runs[case.id].error or runs[case.id].stale for case in cases}
         self.skipped = {name: why.partition("\n")[0] for name, why in problems.items() if why}
         sound = [case for case in cases if case.id not in self.skipped]
         if not sound:
             raise EvalkitError(
                 f"suite {suite.name}: no case replays even with every engine answering. {clip(cases[0].id)}: "
-                f"{clip(self.skipped[cases[0].id], 200)}\nRun: evalkit replay {quoted(suite.name)}"
+                f"{clip(self.skipped[cases[0].id], 200)}\nRun: evalkit replay {shell_word(suite.name)}"
             )
         self.healthy = {case.id: self.grader.grade(case, runs[case.id]) for case in sound}
         require_readable(suite, sound, [result.output for result in self.healthy.values()])
@@ -85,7 +86,7 @@ class _Plan:
     def _runs(self, engine: str, fault: Fault) -> list[Run]:
         cases = self.callers[engine]
         try:
-            return list(runner.replay(self.suite, cases, self.execution, (engine, fault)))
+            return list(run_cases(self.suite, cases, self.execution, (engine, fault)))
         except EvalkitError as error:
             if engine not in self.at_import:
                 raise
@@ -98,7 +99,7 @@ class _Plan:
         callers: dict[str, list[Case]] = defaultdict(list)
         imports: dict[bytes, set[str]] = {b"": set()}
         for case in cases:
-            path = store.path_of(self.suite, case.id)
+            path = store.cassette_path(self.suite, case.id)
             if (section := store.peek(path)[0]) not in imports:
                 startup = store.load(path).startup
                 imports[section] = {call.engine for call in startup.calls} if startup else set()

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalkit.api.evaluate import choose, evaluate
+from evalkit.api.evaluation import choose, evaluate
 from evalkit.compare import baseline
 from evalkit.compare.baseline import Baseline, Dialect
 from evalkit.compare.equality import identical, same
 from evalkit.errors import EvalkitError
-from evalkit.files import shown
+from evalkit.files import display_path
 from evalkit.grade.audit import require_readable
-from evalkit.grade.metrics import size
+from evalkit.grade.metrics import json_size
 from evalkit.model import Comparison, Execution, Report, Result, Suite, SuiteReport
-from evalkit.report.style import clip, count
+from evalkit.text import clip, count_of
 
 
 def accept(
@@ -76,7 +76,7 @@ def _settled(case: Comparison, old: Result | None, suite: Suite) -> Result | Non
         return new
     if identical(old.output, new.output) or not same(old.output, new.output):
         return new
-    metrics = new.metrics if suite.view else {**new.metrics, "bytes": size(old.output)}
+    metrics = new.metrics if suite.view else {**new.metrics, "bytes": json_size(old.output)}
     return new._replace(output=old.output, metrics=metrics)
 
 
@@ -84,7 +84,7 @@ def _refuse_faults(cases: Sequence[Comparison], declared: bool) -> None:
     faulty = [case for case in cases if case.verdict in ("error", "stale")]
     if not faulty:
         return
-    lines = [f"no baseline was written: {count(len(faulty), 'case')} cannot be accepted."]
+    lines = [f"no baseline was written: {count_of(len(faulty), 'case')} cannot be accepted."]
     lines += [f"  {c.verdict} {clip(f'{c.suite}/{c.id}')}: {clip(c.reasons[0], 200)}" for c in faulty[:10]]
     if len(faulty) > 10:
         lines.append(f"  … and {len(faulty) - 10:,} more")
@@ -104,7 +104,7 @@ def _refuse_loss(part: SuiteReport, old: Baseline, partial: bool, path: Path) ->
     at_stake = [old[case.id] for case in ran if case.id in old] if partial else old.values()
     if any(entry.status in ("pass", "fail", None) for entry in at_stake):
         raise EvalkitError(
-            f"{shown(path)}: this run decided nothing, so it does not replace a baseline that has results.\n"
+            f"{display_path(path)}: this run decided nothing, so it does not replace a baseline that has results.\n"
             "See that the cases have outputs, and run `evalkit judge` for those that need it."
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalkit.api.evaluate import choose, evaluate
+from evalkit.api.evaluation import choose, evaluate
 from evalkit.model import Execution, Gate, Report
 
 

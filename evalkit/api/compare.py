@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from evalkit import project, runner
-from evalkit.api.evaluate import assess, runnable
-from evalkit.compare.past import Past, is_code, is_watched
+from evalkit import project
+from evalkit.api.evaluation import assess, runnable
+from evalkit.api.runs import run_cases
 from evalkit.errors import EvalkitError
-from evalkit.files import shown
+from evalkit.files import display_path
 from evalkit.git import Revision
-from evalkit.grade.results import Grader
+from evalkit.grade.grader import Grader
+from evalkit.history.checkout import RevisionCheckout, is_code, is_watched
 from evalkit.model import Case, Execution, Gate, Report, Run, Suite, SuiteReport
 
 
@@ -33,7 +34,7 @@ def compare_revision(
     commit = Revision(loaded[0].root, revision)
     with tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True) as scratch:
         pasts = {
-            watched: Past(commit, loaded, Path(scratch, str(watched)).resolve(), watched)
+            watched: RevisionCheckout(commit, loaded, Path(scratch, str(watched)).resolve(), watched)
             for watched in {is_watched(suite) for suite, _ in selected}
         }
         reports = (
@@ -43,11 +44,11 @@ def compare_revision(
 
 
 def _compare(
-    suite: Suite, cases: Sequence[Case], past: Past, execution: Execution, gate: Gate | None
+    suite: Suite, cases: Sequence[Case], past: RevisionCheckout, execution: Execution, gate: Gate | None
 ) -> SuiteReport:
     try:
         old = past.suite(suite)
-        then = {run.case: run for run in runner.replay(old, cases, execution)}
+        then = {run.case: run for run in run_cases(old, cases, execution)}
     except EvalkitError as error:
         hint = f"If suite {suite.name} is newer than that, name a later revision or only the other suites."
         raise EvalkitError(f"at {past.revision}: {past.named(str(error))}\n{hint}") from None
@@ -59,7 +60,7 @@ def _compare(
             name: r._replace(metrics={k: v for k, v in r.metrics.items() if k != "bytes"})
             for name, r in before.items()
         }
-    runs = (_with_past(run, then[run.case], past) for run in runner.replay(suite, cases, execution))
+    runs = (_with_past(run, then[run.case], past) for run in run_cases(suite, cases, execution))
     report = assess(suite, cases, runs, before, gate=gate)
     remarks = [f"Compared with {past.revision}, on today's cases and cassettes. No baseline was used."]
     warnings: list[str] = []
@@ -67,7 +68,7 @@ def _compare(
     if not is_watched(suite) and not any((old.root / word).is_relative_to(past.copy) for word in named):
         warnings.append("The command names no file of the project, so it may be the same on both sides.")
     if shared:
-        names = ", ".join(map(shown, shared[:5])) + (", …" if shared[5:] else "")
+        names = ", ".join(map(display_path, shared[:5])) + (", …" if shared[5:] else "")
         (warnings if is_code(shared[0]) else remarks).append(
             f"Both sides used today's {names}, which git ignores."
         )
@@ -78,7 +79,7 @@ def _compare(
     )
 
 
-def _with_past(now: Run, then: Run, past: Past) -> Run:
+def _with_past(now: Run, then: Run, past: RevisionCheckout) -> Run:
     """A case that the old code could not replay was not compared, so no gate lets it through."""
     if now.error or now.stale:
         return now

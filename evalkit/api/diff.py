@@ -8,12 +8,13 @@ from pathlib import Path
 from evalkit import files, project
 from evalkit.cassette import reader, store
 from evalkit.compare import baseline
-from evalkit.compare.stored import FileChange, diff_baselines, diff_cassettes
 from evalkit.errors import EvalkitError
 from evalkit.git import Revision
+from evalkit.inspection.file_diff import FileChange, diff_baselines, diff_cassettes
 from evalkit.model import Suite
 from evalkit.project import settings
-from evalkit.project.wording import listed, suggest
+from evalkit.project.arguments import as_name_list
+from evalkit.text import did_you_mean
 
 
 def diff(
@@ -24,7 +25,7 @@ def diff(
     root: Path | str | None = None,
 ) -> list[FileChange]:
     """The files that differ between `revision` and the working tree, those that git has not seen included."""
-    loaded, cases = project.load(root, suites), listed(cases, "cases")
+    loaded, cases = project.load(root, suites), as_name_list(cases, "cases")
     try:
         past = Revision(loaded[0].root, revision)
     except EvalkitError:
@@ -42,15 +43,17 @@ def diff(
             try:
                 found.append(_diff(path, old, path if path.exists() else None, suite, cases))
             except EvalkitError as error:
-                named = str(error).replace(files.shown(old or path), f"{revision}:{files.shown(path)}")
+                named = str(error).replace(
+                    files.display_path(old or path), f"{revision}:{files.display_path(path)}"
+                )
                 raise EvalkitError(named) if old else error from None
     changes = [change for change in found if change]
     known = {case.id for suite in loaded for case in suite.cases}
     for name in cases:  # a case that is gone is still in the changes
-        its_files = {store.path_of(suite, name).resolve() for suite in loaded}
+        its_files = {store.cassette_path(suite, name).resolve() for suite in loaded}
         is_gone = any(file.path in its_files or name in (c.name for c in file.changes) for file in changes)
         if name not in known and not is_gone:
-            raise EvalkitError(f"there is no case {name!r}. {suggest(name, sorted(known))}".strip())
+            raise EvalkitError(f"there is no case {name!r}. {did_you_mean(name, sorted(known))}".strip())
     return changes
 
 
@@ -70,9 +73,9 @@ def _changed(suite: Suite, past: Revision, cases: Sequence[str]) -> list[Path]:
     folder, accepted = suite.cassettes.resolve(), suite.baseline.resolve()
     for place in folder, accepted:
         if not place.is_relative_to(past.top):
-            raise EvalkitError(f"{files.shown(place)} is outside the git repository, {past.top}")
+            raise EvalkitError(f"{files.display_path(place)} is outside the git repository, {past.top}")
     if cases:
-        paths = {folder / store.path_of(suite, case).name for case in cases}
+        paths = {folder / store.cassette_path(suite, case).name for case in cases}
     else:
         stored = (path for path in past.files if path.suffix == ".yaml" and path.parent == folder)
         paths = {*folder.glob("*.yaml"), *stored} - {*suite.goldens.resolve().glob("cases.yaml")}
@@ -91,7 +94,7 @@ def _diff(
         return None
     if path.suffix == ".yaml":
         before, after = (
-            reader.parse(text or "", files.shown(side)) if side else None
+            reader.parse(text or "", files.display_path(side)) if side else None
             for side, text in zip((old, new), texts, strict=True)
         )
         return diff_cassettes(path, before, after, suite)

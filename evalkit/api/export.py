@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit import files, project
-from evalkit.api.evaluate import Selection, evaluate
+from evalkit.api.evaluation import Selection, evaluate
 from evalkit.cassette import store
 from evalkit.errors import EvalkitError
-from evalkit.grade.ranking import ranked
+from evalkit.grade.ranking import ranked_list
 from evalkit.interop import trec as trec_format
 from evalkit.model import Case, Execution, Suite
-from evalkit.project.protected import require_replaceable
+from evalkit.project.protected_files import require_replaceable
 
 
 class Exported(NamedTuple):
@@ -66,9 +66,9 @@ def _cassettes(selected: Selection, folder: Path) -> list[Exported]:
     exported = []
     for suite, cases in selected:
         for case in () if suite.outputs else cases:
-            if not (path := store.path_of(suite, case.id)).exists():
+            if not (path := store.cassette_path(suite, case.id)).exists():
                 raise EvalkitError(
-                    f"{files.shown(path)}: no such cassette.\nRun: evalkit record {suite.name}"
+                    f"{files.display_path(path)}: no such cassette.\nRun: evalkit record {suite.name}"
                 )
             text, notes = dump(store.load(path))
             exported.append(Exported(folder / suite.name / path.name, text, tuple(notes)))
@@ -92,7 +92,7 @@ def _run(suite: Suite, cases: tuple[Case, ...], execution: Execution) -> str:
                 f" {each.verdict if each.verdict in ('error', 'stale') else 'without output'}.\n"
                 f"Run: evalkit replay {suite.name}"
             )
-    if all(ranked(each.output, suite) is None for each in results):
+    if all(ranked_list(each.output, suite) is None for each in results):
         raise EvalkitError(f"suite {suite.name}: no output has a ranked list. Name it with `results`.")
     return trec_format.run(suite, [(each.case, each.output) for each in results if each.case])
 
@@ -100,6 +100,6 @@ def _run(suite: Suite, cases: tuple[Case, ...], execution: Execution) -> str:
 def _require_free(exported: Exported, force: bool) -> None:
     if not exported.path.is_file():
         return
-    old, path = exported.path.read_bytes().decode("utf-8", "replace"), files.shown(exported.path)
+    old, path = exported.path.read_bytes().decode("utf-8", "replace"), files.display_path(exported.path)
     if not (force or old.replace("\r\n", "\n") == exported.text or trec_format.is_ours(old)):
         raise EvalkitError(f"{path} exists, and differs. Replace it with --force.")

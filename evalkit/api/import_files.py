@@ -10,15 +10,17 @@ from typing import Any, Literal, NamedTuple
 from evalkit import files, project
 from evalkit.cassette import store, writer
 from evalkit.cassette.calls import Call
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, InvalidValue
+from evalkit.files import read_input
 from evalkit.interop import har, replay_eval, tagged_yaml, vcrpy
 from evalkit.interop.foreign import Tape
 from evalkit.interop.scrub import Scrubbed, scrub
 from evalkit.model import Json, Suite
-from evalkit.project import reading, settings
-from evalkit.project.appending import append_cases
-from evalkit.project.fields import to_case
-from evalkit.project.wording import Invalid, brief, suggest
+from evalkit.project import settings
+from evalkit.project.append_cases import append_cases
+from evalkit.project.case_fields import to_case
+from evalkit.project.formats import strict_json
+from evalkit.text import did_you_mean, short_repr
 
 _CONVERT = {".zip": "Unpack it", ".gz": "Unpack it", ".toml": "Convert it to cassetter's YAML"}
 
@@ -105,8 +107,8 @@ def _find(paths: list[Path], case: str | None, input: str | None, done: Import) 
             found += list(_read(path, case, input, done.suite))
         except EvalkitError as error:
             done.refused.append(str(error))
-        except Invalid as problem:
-            done.refused.append(f"{files.shown(path)}: {str(problem).rstrip('.')}.")
+        except InvalidValue as problem:
+            done.refused.append(f"{files.display_path(path)}: {str(problem).rstrip('.')}.")
     if case is None or len(paths) == 1:
         return found
     if done.refused:  # part of a case would replay as if it were all of it
@@ -121,15 +123,15 @@ def _find(paths: list[Path], case: str | None, input: str | None, done: Import) 
 
 
 def _read(path: Path, case: str | None, input: str | None, suite: Suite) -> Iterator[_Found]:
-    source, document = files.shown(path), _document(path)
+    source, document = files.display_path(path), _document(path)
     if replay_eval.is_golden(document):
         if input is not None:
-            raise Invalid("a replay_eval golden has inputs of its own. Leave --input out")
+            raise InvalidValue("a replay_eval golden has inputs of its own. Leave --input out")
         cases = {record["id"]: (record, tape) for record, tape in replay_eval.read(document, path, suite)}
         if not cases:
-            raise Invalid("it has no case")
+            raise InvalidValue("it has no case")
         if case is not None and case not in cases:
-            raise Invalid(f"it has no case {brief(case)}. {suggest(case, cases)}")
+            raise InvalidValue(f"it has no case {short_repr(case)}. {did_you_mean(case, cases)}")
         yield from (_Found(source, *each) for name, each in cases.items() if case in (None, name))
         return
     if har.is_har(document):
@@ -137,26 +139,28 @@ def _read(path: Path, case: str | None, input: str | None, suite: Suite) -> Iter
     elif vcrpy.is_cassette(document):
         tape = vcrpy.read(document, source)
     elif isinstance(document, dict) and str(document.get("format")).startswith(writer.FORMAT):
-        raise Invalid(f"it is an evalkit cassette already. Copy it into {files.shown(suite.cassettes)}")
+        raise InvalidValue(
+            f"it is an evalkit cassette already. Copy it into {files.display_path(suite.cassettes)}"
+        )
     else:
-        raise Invalid("it is not a vcrpy or cassetter cassette, a HAR file or a replay_eval golden")
+        raise InvalidValue("it is not a vcrpy or cassetter cassette, a HAR file or a replay_eval golden")
     if not (tape.calls or tape.gaps):
-        raise Invalid("it has no call")
+        raise InvalidValue("it has no call")
     record = {"id": to_case({"id": path.stem if case is None else case}, path, ()).id}
     yield _Found(source, record if input is None else {**record, "input": input}, tape)
 
 
 def _document(path: Path) -> Any:
     if mend := _CONVERT.get(path.suffix.lower()):
-        raise Invalid(f"a {path.suffix} file cannot be imported as it is. {mend} first")
+        raise InvalidValue(f"a {path.suffix} file cannot be imported as it is. {mend} first")
     if path.is_dir():
-        raise Invalid("it is a folder. Name the files in it")
-    text = reading.read_text(path)
+        raise InvalidValue("it is a folder. Name the files in it")
+    text = read_input(path)
     if not text.strip():
-        raise Invalid("it is empty")
+        raise InvalidValue("it is empty")
     if path.suffix.lower() in (".json", ".har") or re.match(r"\s*[{\[]", text):
-        return reading.parse_json(text, path)
-    return tagged_yaml.load(text, files.shown(path))
+        return strict_json.parse_json(text, path)
+    return tagged_yaml.load(text, files.display_path(path))
 
 
 def _store(found: list[_Found], keys: Sequence[str], force: bool, done: Import) -> list[Call]:
@@ -169,11 +173,15 @@ def _store(found: list[_Found], keys: Sequence[str], force: bool, done: Import) 
         old, notes = cases.get(name), scrubbed.notes
         try:
             if name in sources:
-                raise Invalid(f"{sources[name]} is also for the case {brief(name)}. Import it with --case ID")
+                raise InvalidValue(
+                    f"{sources[name]} is also for the case {short_repr(name)}. Import it with --case ID"
+                )
             if old and record.get("input", old.input) != old.input:
-                raise Invalid(f"the suite's case {brief(name)} has another input. Rename or remove that case")
-            state = _write(store.path_of(suite, name), scrubbed, force)
-        except Invalid as problem:
+                raise InvalidValue(
+                    f"the suite's case {short_repr(name)} has another input. Rename or remove that case"
+                )
+            state = _write(store.cassette_path(suite, name), scrubbed, force)
+        except InvalidValue as problem:
             done.refused.append(f"{each.source}: {problem}.")
             continue
         case_file = old.source if old else None
@@ -184,7 +192,7 @@ def _store(found: list[_Found], keys: Sequence[str], force: bool, done: Import) 
             case_file = _file_for(record, suite)
         sources[name], cassette = each.source, scrubbed.cassette
         calls += cassette.calls
-        path, size, stand_ins = store.path_of(suite, name), len(cassette.calls), tuple(cassette.secrets)
+        path, size, stand_ins = store.cassette_path(suite, name), len(cassette.calls), tuple(cassette.secrets)
         done.cases.append(Imported(name, path, state, size, case_file, stand_ins, scrubbed.left_out, notes))
     _add_cases(new, suite)
     return calls
@@ -192,16 +200,20 @@ def _store(found: list[_Found], keys: Sequence[str], force: bool, done: Import) 
 
 def _write(path: Path, scrubbed: Scrubbed, force: bool) -> Literal["written", "replaced", "unchanged"]:
     if scrubbed.left_out and not scrubbed.cassette.calls:
-        raise Invalid("it has no call that can be replayed:\n  " + "\n  ".join(scrubbed.left_out[:5]))
+        raise InvalidValue("it has no call that can be replayed:\n  " + "\n  ".join(scrubbed.left_out[:5]))
     text, exists = writer.dump(scrubbed.cassette), path.exists()
     if exists and path.read_bytes().replace(b"\r\n", b"\n") == text.encode("utf-8", "backslashreplace"):
         return "unchanged"
     if exists and not force:
-        raise Invalid(f"{files.shown(path)} exists, and differs. Replace it with --force, or use --case ID")
+        raise InvalidValue(
+            f"{files.display_path(path)} exists, and differs. Replace it with --force, or use --case ID"
+        )
     try:
         files.write_text(path, text)
     except UnicodeEncodeError:
-        raise Invalid(f"this locale cannot name a file {brief(path.name)}. Set PYTHONUTF8=1") from None
+        raise InvalidValue(
+            f"this locale cannot name a file {short_repr(path.name)}. Set PYTHONUTF8=1"
+        ) from None
     return "replaced" if exists else "written"
 
 

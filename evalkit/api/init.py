@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from evalkit import files, schemas
 from evalkit.errors import EvalkitError
+from evalkit.files import fold_name
 from evalkit.project import settings, starter
 
 
@@ -70,7 +71,7 @@ def _settings(root: Path, name: str, target: str, source: Path | None) -> tuple[
     for suite, _ in settings.read(existing).values() if existing else ():
         if (suite.name, suite.target) == (name, target):
             return {}, suite.goldens
-        if settings.folded(suite.name) == settings.folded(name):
+        if fold_name(suite.name) == fold_name(name):
             raise EvalkitError(
                 f"the suite {suite.name!r} is set up already, for another target\n"
                 f"Run: evalkit init {target} --suite NAME"
@@ -82,7 +83,7 @@ def _settings(root: Path, name: str, target: str, source: Path | None) -> tuple[
         tomllib.loads(f"{files.read_text(existing)}\n{table}" if existing else table)
     except tomllib.TOMLDecodeError:
         raise EvalkitError(
-            f"{files.shown(path)}: its suites are an inline table. Add this one to it:\n{table}"
+            f"{files.display_path(path)}: its suites are an inline table. Add this one to it:\n{table}"
         ) from None
     return {
         path: table if existing else f"#:schema {starter.SCHEMAS}/settings.json\n\n{table}"

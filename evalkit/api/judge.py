@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
 
-from evalkit import project, runner
+from evalkit import project
+from evalkit.api.runs import run_cases
 from evalkit.errors import EvalkitError
 from evalkit.grade import judge as adapter
 from evalkit.grade import scores
@@ -15,7 +16,7 @@ from evalkit.grade.cascade import EMBEDDING, JUDGE, Cascade, Question
 from evalkit.grade.ranking import drop_ignored
 from evalkit.grade.scores import Score
 from evalkit.model import Case, Execution, Suite
-from evalkit.project.redacted import Redacted
+from evalkit.project.redacted_cases import RedactedCases
 
 
 @dataclass
@@ -63,7 +64,7 @@ def judge_suites(
     sharing = [suite for suite in others if prune and suite.name not in names and _store(suite) in paths]
     onlookers = [_plan(suite, suite.cases, execution) for suite in sharing]
     for cascade, judged, questions in plans:
-        stored = scores.load(scores.path_of(judged.suite))
+        stored = scores.load(scores.scores_path(judged.suite))
         unpaid = [question for question in questions if question.key not in stored]
         judged.reused = len(questions) - len(unpaid)
         for tier in EMBEDDING, JUDGE:
@@ -76,14 +77,14 @@ def judge_suites(
 
 
 def _store(suite: Suite) -> Path:
-    return scores.path_of(suite).resolve()
+    return scores.scores_path(suite).resolve()
 
 
 def _plan(suite: Suite, cases: Sequence[Case], execution: Execution) -> _Plan:
-    cascade, redacted = Cascade(suite), Redacted(suite)
+    cascade, redacted = Cascade(suite), RedactedCases(suite)
     judged, questions = Judged(suite, cascade.settings.verified), []
     waiting = {case.id: case for case in cases if cascade.model_tier(case)}
-    for run in runner.replay(suite, list(waiting.values()), execution) if waiting else ():
+    for run in run_cases(suite, list(waiting.values()), execution) if waiting else ():
         case = waiting[run.case]
         if fault := run.error or run.stale:
             judged.errors[case.id] = fault.partition("\n")[0]
@@ -102,7 +103,7 @@ def _score(cascade: Cascade, questions: list[Question], judged: Judged, progress
     from tqdm import tqdm
 
     distinct = list({question.key: question for question in reversed(questions)}.values())[::-1]
-    path, paid, saved = scores.path_of(judged.suite), dict[str, Score](), monotonic()
+    path, paid, saved = scores.scores_path(judged.suite), dict[str, Score](), monotonic()
     failures, stop = dict[str, str](), threading.Event()
 
     def ask(question: Question) -> None:
@@ -152,7 +153,7 @@ def _ask(cascade: Cascade, question: Question, stop: threading.Event) -> Score:
 
 def _prune(judged: Judged, questions: list[Question], users: list[_Plan], whole: bool) -> None:
     """A score goes once its case is gone, or has a newer one in each suite that uses the file."""
-    path = scores.path_of(judged.suite)
+    path = scores.scores_path(judged.suite)
     stored = scores.load(path)
     settled = {question.case.id for question in questions if question.key in stored}
     in_use = {question.key for _, _, asked in users for question in asked}

@@ -10,13 +10,13 @@ from evalkit import project
 from evalkit.api.lint_cassettes import cassettes
 from evalkit.errors import EvalkitError
 from evalkit.files import read_text
-from evalkit.grade import cascade_settings, scores
-from evalkit.grade.asserts import Asserts
-from evalkit.interop import wikieval
+from evalkit.grade import scores
+from evalkit.grade.asserts.operators import Asserts
 from evalkit.model import Case, Suite
-from evalkit.project.fields import typed
-from evalkit.project.pages import iter_pages
-from evalkit.project.redacted import Redacted
+from evalkit.project import cascade_settings, wikieval
+from evalkit.project.case_fields import plain_data
+from evalkit.project.formats.markdown import iter_pages
+from evalkit.project.redacted_cases import RedactedCases
 
 _NOT_PROSE = re.compile(r"^ {0,3}(```+|~~~+).*?(?:^ {0,3}\1|\Z)|^ {0,3}<!--.*?(?:-->|\Z)", re.M | re.S)
 _ORIGIN = re.compile(r"^ {0,3}##[ \t]+Origin\b", re.M)
@@ -44,7 +44,7 @@ def lint(
     problems: set[Problem] = set()
     for suite, chosen in project.select(loaded, cases):
         cascade_settings.parse(suite.cascade, f"suite {suite.name}")
-        scores.load(scores.path_of(suite))
+        scores.load(scores.scores_path(suite))
         for check in _pages, _asserts, cassettes:
             problems.update(check(suite, chosen))
     return sorted(problems)
@@ -54,7 +54,7 @@ def _pages(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
     chosen = {case.source for case in cases}
     for page in iter_pages(suite.goldens):
         if page.path in chosen:
-            kind = typed(page.front.get("type"))
+            kind = plain_data(page.front.get("type"))
             if not (kind.strip() if isinstance(kind, str) else kind):
                 yield Problem(page.path, 1, "the frontmatter needs a `type`, such as `type: eval`")
             if not _ORIGIN.search(_NOT_PROSE.sub("", page.body)):
@@ -62,7 +62,7 @@ def _pages(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
 
 
 def _asserts(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
-    asserts, redacted = Asserts(suite), Redacted(suite)
+    asserts, redacted = Asserts(suite), RedactedCases(suite)
     for case in cases:
         for text, shown in zip(case.asserts, redacted.case(case).asserts, strict=True):
             fault, doubt = asserts.fault(text), asserts.doubt(text)

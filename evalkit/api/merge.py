@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalkit.api.evaluate import Selection, assess, choose, replayed, runnable
-from evalkit.compare import shards
-from evalkit.compare.shards import Part, Shard, shard_of
+from evalkit.api.evaluation import Selection, assess, choose, replayed, runnable
 from evalkit.errors import EvalkitError
-from evalkit.files import shown
+from evalkit.files import display_path
 from evalkit.model import Case, Execution, Gate, Report
-from evalkit.project.protected import require_replaceable
-from evalkit.project.wording import listed
-from evalkit.report.style import quoted
+from evalkit.project.arguments import as_name_list
+from evalkit.project.protected_files import require_replaceable
+from evalkit.remote import shards
+from evalkit.remote.shards import Shard, ShardResult, shard_of
+from evalkit.text import shell_word
 
 
 def check_shard(
@@ -27,7 +27,7 @@ def check_shard(
     """The gate for one shard's cases. All shards pass just where the whole would, but for a suite's mean."""
     if which is None:
         raise EvalkitError("--shard-file needs --shard I/N")
-    suites, cases = listed(suites, "suites"), listed(cases, "cases")
+    suites, cases = as_name_list(suites, "suites"), as_name_list(cases, "cases")
     shard, path = Shard.parse(which), None if file is None else _cleared(Path(file).resolve())
     selected, baselines = choose(suites, cases, root)
     selected = runnable(selected, baselines, cases, gate, require_baseline=True)
@@ -54,7 +54,9 @@ def check_shard(
         reports.append(part._replace(failures=(), remarks=(*part.remarks, *left)))
     if path:
         runs = {part.suite.name: [case.run for case in part.cases if case.run] for part in reports}
-        shards.write(path, Part(shard, list(dict.fromkeys(suites)), sorted(set(cases)), gate, basis, runs))
+        shards.write(
+            path, ShardResult(shard, list(dict.fromkeys(suites)), sorted(set(cases)), gate, basis, runs)
+        )
     return Report(tuple(reports), str(shard))
 
 
@@ -74,7 +76,7 @@ def merge(files: Sequence[Path | str], *, root: Path | str | None = None) -> Rep
         for what, here in {**common, "cassettes": shards.cassettes_digest(split[part.shard])}.items():
             if part.basis.get(what) != here:
                 raise EvalkitError(
-                    f"{shown(path)}: shard {part.shard} and this checkout differ in their {what}.\n"
+                    f"{display_path(path)}: shard {part.shard} and this checkout differ in their {what}.\n"
                     "Run every shard and the merge on the same commit, with the same evalkit."
                 )
     reports = []
@@ -89,7 +91,7 @@ def _cleared(path: Path) -> Path:
     require_replaceable(path)
     if path.exists():
         if not (path.is_file() and shards.is_replaceable(path)):
-            raise EvalkitError(f"{shown(path)}: it exists, and is not a shard file. Name another.")
+            raise EvalkitError(f"{display_path(path)}: it exists, and is not a shard file. Name another.")
         path.unlink()
     return path
 
@@ -105,7 +107,7 @@ def _split(selected: Selection, total: int) -> dict[Shard, Selection]:
     }
 
 
-def _read_all(files: Sequence[Path | str]) -> dict[Path, Part]:
+def _read_all(files: Sequence[Path | str]) -> dict[Path, ShardResult]:
     """Each shard of one run, once."""
     given = [Path(name).absolute() for name in files]
     paths = [path for each in given for path in (sorted(each.rglob("*.json")) if each.is_dir() else [each])]
@@ -113,19 +115,19 @@ def _read_all(files: Sequence[Path | str]) -> dict[Path, Part]:
         raise EvalkitError(
             "there is no shard file to merge. Run: evalkit check --shard I/N --shard-file PATH"
         )
-    parts: dict[Path, Part] = {}
+    parts: dict[Path, ShardResult] = {}
     seen: dict[Shard, Path] = {}
     for path in paths:
         part = parts[path] = shards.read(path)
         if _asked(part) != _asked(first := parts[paths[0]]):
             raise EvalkitError(
-                f"{shown(paths[0])} and {shown(path)} are not of one run: "
+                f"{display_path(paths[0])} and {display_path(path)} are not of one run: "
                 f"`{_asked(first)}` and `{_asked(part)}`.\n"
                 "Give every shard the same N, suites, cases and gate."
             )
         if part.shard in seen:
             raise EvalkitError(
-                f"shard {part.shard} is there twice: {shown(seen[part.shard])} and {shown(path)}"
+                f"shard {part.shard} is there twice: {display_path(seen[part.shard])} and {display_path(path)}"
             )
         seen[part.shard] = path
     total = parts[paths[0]].shard.total
@@ -137,8 +139,8 @@ def _read_all(files: Sequence[Path | str]) -> dict[Path, Part]:
     return parts
 
 
-def _asked(part: Part) -> str:
-    words = [*part.suites, *(f"--case {quoted(case)}" for case in part.cases)]
+def _asked(part: ShardResult) -> str:
+    words = [*part.suites, *(f"--case {shell_word(case)}" for case in part.cases)]
     return " ".join(
         ["check", *words, *([f"--gate {part.gate}"] if part.gate else []), f"--shard I/{part.shard.total}"]
     )

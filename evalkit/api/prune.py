@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit import project
-from evalkit.cassette.store import path_of
-from evalkit.cassette.upkeep import orphans, unrecorded
-from evalkit.files import shown
+from evalkit.cassette.inventory import orphans, unrecorded
+from evalkit.cassette.store import cassette_path
+from evalkit.files import display_path
 from evalkit.model import Suite
-from evalkit.project.wording import brief
+from evalkit.text import short_repr
 
 
 class Pruned(NamedTuple):
@@ -24,7 +24,7 @@ def prune(
     everything = project.load(root)  # another suite may use this one's files
     chosen = project.load(root, suites) if suites else everything
     wanted = {
-        path_of(suite, case.id).name: path_of(suite, case.id)
+        cassette_path(suite, case.id).name: cassette_path(suite, case.id)
         for suite in everything
         for case in unrecorded(suite, suite.cases)
     }
@@ -33,7 +33,7 @@ def prune(
         doubt = _doubt(suite)
         for path in orphans(suite, everything):
             why = (
-                f"its case may have moved. If so, move it to {shown(wanted[path.name])}"
+                f"its case may have moved. If so, move it to {display_path(wanted[path.name])}"
                 if path.name in wanted
                 else doubt
             )
@@ -48,10 +48,10 @@ def prune(
 
 def _doubt(suite: Suite) -> str | None:
     if not suite.cases:
-        return f"{shown(suite.goldens)} has no case at all. Are the case files in their place?"
+        return f"{display_path(suite.goldens)} has no case at all. Are the case files in their place?"
     if lacking := unrecorded(suite, suite.cases):
         return (
-            f"it may belong to the case {brief(lacking[0].id)}, which has no cassette. "
-            f"If so, rename it to {path_of(suite, lacking[0].id).name}; if not, record that case"
+            f"it may belong to the case {short_repr(lacking[0].id)}, which has no cassette. "
+            f"If so, rename it to {cassette_path(suite, lacking[0].id).name}; if not, record that case"
         )
     return None

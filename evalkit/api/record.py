@@ -5,16 +5,18 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from evalkit import project, runner
+from evalkit import project
+from evalkit.api.runs import isolated
 from evalkit.capture.mode import Mode
 from evalkit.cassette import store
 from evalkit.errors import EvalkitError
 from evalkit.model import Case, Execution, Suite
+from evalkit.project.arguments import as_name_list
 from evalkit.project.cases import add_cases
-from evalkit.project.wording import listed, suggest
+from evalkit.recording.throttle import Throttle
+from evalkit.recording.workflow import Recorded, record_case
 from evalkit.runner import pool
-from evalkit.runner.recording import Recorded, record_case
-from evalkit.runner.throttle import Throttle
+from evalkit.text import did_you_mean
 
 
 class Recordings(NamedTuple):
@@ -48,7 +50,11 @@ def record(
     `queries` adds cases, and records those. `missing` sends only the calls that cassettes lack, and `engines`
     also those to the engines named. `force` stores a recording even where an engine has started to fail.
     """
-    cases, queries, engines = listed(cases, "cases"), listed(queries, "queries"), listed(engines, "engines")
+    cases, queries, engines = (
+        as_name_list(cases, "cases"),
+        as_name_list(queries, "queries"),
+        as_name_list(engines, "engines"),
+    )
     runnable = [suite for suite in project.load(root, suites) if not suite.outputs]
     if queries:
         if len(runnable) != 1 or (not suites and runnable[0].name in queries):
@@ -64,9 +70,9 @@ def record(
     mode = Mode(live=True, reuse=missing or bool(engines), refresh=tuple(engines))
     done: list[Recorded] = []
     for suite, chosen in selected:
-        suite, isolated = runner.isolated(suite, execution)
+        suite, alone = isolated(suite, execution)
         work = partial(record_case, mode=mode, force=force, throttle=Throttle(suite.engine_concurrency))
-        by_id = {each.live.case: each for each in pool.each(work, chosen, suite, isolated, "recording")}
+        by_id = {each.live.case: each for each in pool.each(work, chosen, suite, alone, "recording")}
         done += [by_id[case.id] for case in chosen]
     return Recordings(tuple(suite for suite, _ in selected), tuple(done))
 
@@ -76,8 +82,10 @@ def _check_cassettes(selected: Sequence[tuple[Suite, Sequence[Case]]], engines: 
     known: set[str] = set()
     for suite, chosen in selected:
         known.update(suite.engines)
-        for path in filter(Path.exists, (store.path_of(suite, case.id) for case in chosen)):
+        for path in filter(Path.exists, (store.cassette_path(suite, case.id) for case in chosen)):
             known.update(call.engine for call in store.load(path).every_call)
     for name in engines:
         if name not in known:
-            raise EvalkitError(f"no cassette has an engine {name!r}. {suggest(name, sorted(known))}".strip())
+            raise EvalkitError(
+                f"no cassette has an engine {name!r}. {did_you_mean(name, sorted(known))}".strip()
+            )

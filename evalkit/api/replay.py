@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalkit.api.accept import store
-from evalkit.api.evaluate import choose, evaluate
+from evalkit.api.evaluation import choose, evaluate
 from evalkit.model import Execution, Report
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from evalkit.api.accept import store
-from evalkit.api.evaluate import choose, evaluate
+from evalkit.api.evaluation import choose, evaluate
 from evalkit.model import Comparison, Execution, SuiteReport
 from evalkit.report.outline import worst_first
 

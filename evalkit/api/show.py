@@ -2,38 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from evalkit import project
-from evalkit.cassette import answers, store
+from evalkit.cassette import decode, store
 from evalkit.cassette.calls import Call, Cassette
-from evalkit.cassette.upkeep import age_of
-from evalkit.compare.hits import as_rankings
+from evalkit.cassette.inventory import age_of
 from evalkit.errors import EvalkitError
-from evalkit.files import shown
-from evalkit.model import Case, Json, Result, Suite
-from evalkit.project.redacted import Redacted
-from evalkit.report.outline import Row, rows
-from evalkit.report.style import quoted
-
-
-class Exchange(NamedTuple):
-    call: Call
-    at_import: bool
-    answer: Json  # parsed, or assembled from a stream
-    events: int  # of a model's stream; 0 for any other answer
-    ranking: list[Row] | None
-
-
-class Contents(NamedTuple):
-    suite: str
-    case: Case
-    path: Path
-    size: int
-    recorded: str | None
-    age: int | None  # whole days
-    secrets: tuple[str, ...]  # the variables that get a stand-in
-    exchanges: tuple[Exchange, ...]  # in the order that they ended
+from evalkit.files import display_path
+from evalkit.grade.ranking_rows import ranking_rows
+from evalkit.inspection.contents import Contents, Exchange
+from evalkit.inspection.guess_ranking import as_rankings
+from evalkit.model import Case, Result, Suite
+from evalkit.project.redacted_cases import RedactedCases
+from evalkit.text import shell_word
 
 
 def show(
@@ -42,17 +23,19 @@ def show(
     """The cassettes of the chosen cases. A case that is named must have one."""
     selected = project.select(project.load(root, suites), cases)
     places = [
-        (suite, case, store.path_of(suite, case.id))
+        (suite, case, store.cassette_path(suite, case.id))
         for suite, chosen in selected
-        for case in map(Redacted(suite).case, chosen)
+        for case in map(RedactedCases(suite).case, chosen)
     ]
     recorded = [place for place in places if place[2].exists()]
     for suite, case, path in places:
         if not recorded or (cases and all(case.id != other.id for _, other, _ in recorded)):
             if suite.outputs:
-                raise EvalkitError(f"suite {suite.name} grades {shown(suite.outputs)}, and has no cassettes")
-            command = f"evalkit record {quoted(suite.name)} --case={quoted(case.id)}"
-            raise EvalkitError(f"{shown(path)}: this case has no cassette.\nRun: {command}")
+                raise EvalkitError(
+                    f"suite {suite.name} grades {display_path(suite.outputs)}, and has no cassettes"
+                )
+            command = f"evalkit record {shell_word(suite.name)} --case={shell_word(case.id)}"
+            raise EvalkitError(f"{display_path(path)}: this case has no cassette.\nRun: {command}")
     return [_contents(*place) for place in recorded]
 
 
@@ -71,6 +54,6 @@ def _contents(suite: Suite, case: Case, path: Path) -> Contents:
 
 
 def _exchange(call: Call, at_import: bool, suite: Suite) -> Exchange:
-    value, events = answers.read(call.response)
+    value, events = decode.read(call.response)
     reading = as_rankings([value], suite)[1]
-    return Exchange(call, at_import, value, events, rows(Result("", value, True), None, reading))
+    return Exchange(call, at_import, value, events, ranking_rows(Result("", value, True), None, reading))

@@ -1,13 +1,13 @@
 """Grades a wikieval project's goldens."""
 
 from evalkit.api.accept import store
-from evalkit.api.evaluate import assess, evaluate
+from evalkit.api.evaluation import assess, evaluate
 from evalkit.compare import baseline as baselines
 from evalkit.errors import EvalkitError
-from evalkit.files import shown
-from evalkit.interop.wikieval import Place, load_suite
+from evalkit.files import display_path
 from evalkit.model import Comparison, Report, Run
-from evalkit.report.style import quoted
+from evalkit.project.wikieval import Place, load_suite
+from evalkit.text import shell_word
 
 
 def wiki(
@@ -23,16 +23,16 @@ def wiki(
     """With `check`, `report.ok` is the gate's answer, and a run that fails it writes no baseline."""
     suite = load_suite(root, outputs=outputs, evals_dir=evals_dir, baseline=baseline, config=config)
     given = {"outputs": outputs, "evals-dir": evals_dir, "baseline": baseline, "config": config}
-    flags = tuple(f"--{name} {quoted(str(place))}" for name, place in given.items() if place)
+    flags = tuple(f"--{name} {shell_word(str(place))}" for name, place in given.items() if place)
     suite = suite._replace(wiki_flags=flags)
     before = baselines.load(suite) if check else None
     if check and before is None and not write_baseline:
         raise EvalkitError(
-            f"{shown(suite.baseline)}: there is no baseline yet.\nRun the same command with --write-baseline"
+            f"{display_path(suite.baseline)}: there is no baseline yet.\nRun the same command with --write-baseline"
         )
     if not (suite.cases or before):
         raise EvalkitError(
-            f"{shown(suite.goldens)}: it has no golden. "
+            f"{display_path(suite.goldens)}: it has no golden. "
             "A golden is a Markdown page with `input`, `expected` or `asserts` in its frontmatter."
         )
     if suite.outputs:
@@ -50,7 +50,9 @@ def self_test(*, evals_dir: Place = None, config: Place = None, root: Place = No
     suite = load_suite(root, evals_dir=evals_dir, config=config)
     cases = [case for case in suite.cases if case.asserts and case.expected is not None]
     if not cases:
-        raise EvalkitError(f"{shown(suite.goldens)}: no golden has both `expected` and `asserts` to test")
+        raise EvalkitError(
+            f"{display_path(suite.goldens)}: no golden has both `expected` and `asserts` to test"
+        )
     part = assess(suite, cases, (Run(case.id, case.expected) for case in cases), None)
     judged = tuple(map(_self_tested, part.cases))
     warnings = tuple(

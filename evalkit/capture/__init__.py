@@ -11,29 +11,32 @@ from evalkit.model import Suite
 
 # A library → what adapts it. Each is patched only if the target imports it.
 _ADAPTERS = {
-    "ssl": "certificates",
-    "http.client": "clients.connections",
+    "ssl": "network.certificates",
+    "http.client": "clients.http_client",
     "requests": "clients.requests",
     "httpx": "clients.httpx",
     "httpx2": "clients.httpx",
     "aiohttp": "clients.aiohttp",
-    "concurrent.futures": "races.threads",
-    "concurrent.futures.thread": "races.pools",
-    "asyncio": "races.tasks",
+    "concurrent.futures": "determinism.races.threads",
+    "concurrent.futures.thread": "determinism.races.pools",
+    "asyncio": "determinism.races.tasks",
 }
 
 
 def install(suite: Suite, live: bool) -> None:
     """Call this before the target is imported."""
-    from evalkit.capture import chance, environment, guard, strands, swapping
-    from evalkit.capture.imports import when_imported, write_no_bytecode_under
-    from evalkit.capture.proxy import children
-    from evalkit.capture.time import patches
+    from evalkit.capture import secret_variables
+    from evalkit.capture.determinism import randomness, task_ids
+    from evalkit.capture.determinism.time import stdlib
+    from evalkit.capture.functions import swapping
+    from evalkit.capture.import_hooks import when_imported, write_no_bytecode_under
+    from evalkit.capture.network import guard
+    from evalkit.capture.network.proxy import children
 
     write_no_bytecode_under(suite.root)
     if not live:
-        patches.install()
-    for module in (strands, chance, environment, guard, children):
+        stdlib.install()
+    for module in (task_ids, randomness, secret_variables, guard, children):
         module.install()
     for library, adapter in _ADAPTERS.items():
         when_imported(library, partial(_adapt, adapter))

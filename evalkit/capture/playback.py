@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, TypeAlias
 
-from evalkit.capture import strands, wire
+from evalkit.capture import http_framing
+from evalkit.capture.determinism import task_ids
 from evalkit.cassette.calls import SILENT, Call, Failure, Phase, Request, Response, header
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ class Playback:
     def __init__(self, session: "Session", call: Call, request: Request, accepts: str = "*") -> None:
         self.session, self.call, self.request = session, call, request
         self.accepts: str | None = accepts  # the request's Accept-Encoding; None to get the body as stored
-        client_waits = strands.current.get().client_waits
+        client_waits = task_ids.current.get().client_waits
         self.is_awaited = client_waits or (lambda: True)
         self.margin = 0.5 if client_waits else 0.002  # another program's deadlines run on the real clock
         self.started = self.last = time.monotonic()
@@ -38,7 +39,9 @@ class Playback:
         if response is None or response.opaque or self.call.failure:
             return False
         in_time = timeout is None or timeout >= (timing.latency + timing.transfer) / 1000
-        return in_time and wire.is_accepted(header(response.headers, "content-encoding"), self.accepts or "")
+        return in_time and http_framing.is_accepted(
+            header(response.headers, "content-encoding"), self.accepts or ""
+        )
 
     def connect(self, timeout: float | None) -> Steps:
         """Nothing, unless the call failed before it was sent."""
@@ -56,7 +59,7 @@ class Playback:
         call, timing = self.call, self.call.timing
         events: list[Event] = []
         if call.response:
-            head, pieces = wire.pieces_of(call, self.request.method, self.accepts)
+            head, pieces = http_framing.pieces_of(call, self.request.method, self.accepts)
             events = [head, *pieces]
         silent = call.failure is not None and call.failure.kind in SILENT
         if call.failure and not silent:
@@ -127,11 +130,15 @@ class Playback:
     def on_the_wire(self, steps: Steps) -> Steps:
         """The same steps with the head and the pieces as HTTP/1.1 bytes."""
         response = self.call.response
-        chunked = response and wire.is_chunked(response) and wire.has_body(response, self.request.method)
+        chunked = (
+            response
+            and http_framing.is_chunked(response)
+            and http_framing.has_body(response, self.request.method)
+        )
         with closing(steps):
             for step in steps:
                 if isinstance(step, Response):
-                    yield wire.head_bytes(step)
+                    yield http_framing.head_bytes(step)
                 elif isinstance(step, bytes) and chunked:
                     yield b"%x\r\n%b\r\n" % (len(step), step)
                 elif isinstance(step, Failure) and step.kind in ("disconnected", "protocol"):

@@ -6,18 +6,21 @@ from _thread import RLock
 from copy import deepcopy
 from pathlib import Path
 
-from evalkit.capture import namespace, standins, strands
-from evalkit.capture.allowed import Allowed
+from evalkit.capture import made_up_calls
+from evalkit.capture.determinism import task_ids
+from evalkit.capture.determinism.races.log import RaceLog
+from evalkit.capture.determinism.time.clock import clock
+from evalkit.capture.live_call import LiveCall
 from evalkit.capture.mode import Mode
+from evalkit.capture.nested_calls import inside_call
+from evalkit.capture.network import namespace
+from evalkit.capture.network.allowed import Allowed
 from evalkit.capture.playback import Playback
-from evalkit.capture.races.log import RaceLog
-from evalkit.capture.recording import Recording
-from evalkit.capture.time.clock import clock
 from evalkit.cassette import compression
 from evalkit.cassette.calls import Call, Cassette, Race, Request, Timing, header
-from evalkit.cassette.losses import worth_reusing
-from evalkit.cassette.matching import Matcher, describe, engine_of, without_noise
-from evalkit.cassette.redact import Redactor
+from evalkit.cassette.matching import Matcher, describe_request, engine_of, without_noise
+from evalkit.cassette.outages import reusable_calls
+from evalkit.cassette.secrets.redact import Redactor
 from evalkit.model import Finding, Note, Suite
 
 active: "Session | None" = None
@@ -40,7 +43,7 @@ class Session:
         self.allowed = Allowed(suite.allow, box)
         self.lag = mode.skew or 1e-6
         self.patience = _FOREVER if mode.fault else mode.patience
-        self.exchanges: list[Recording | Playback] = []
+        self.exchanges: list[LiveCall | Playback] = []
         self._askers: list[str] = []  # the thread or task behind each
         self.in_flight: dict[Playback, None] = {}
         self.stragglers: list[Call] = []
@@ -49,7 +52,7 @@ class Session:
         self.calls: list[Call] = []  # these two are filled in when a live run finishes
         self.outcomes: dict[str, Race] = {}
         self.matcher = Matcher(
-            worth_reusing(cassette.calls) if mode.live else cassette.calls, suite.ignore_request
+            reusable_calls(cassette.calls) if mode.live else cassette.calls, suite.ignore_request
         )
         self._findings: dict[tuple[Note, str, str], Finding] = {}
         self._lock = RLock()
@@ -63,11 +66,9 @@ class Session:
         """In a process that the target forked. Its HTTP calls come back to the case through the proxy."""
         return os.getpid() != self._pid
 
-    def answer(self, request: Request, engine: str | None = None) -> Recording | Playback | None:
+    def answer(self, request: Request, engine: str | None = None) -> LiveCall | Playback | None:
         """A `Recording` for a call that goes out, a `Playback` for one that does not; None to let it be."""
-        if strands.inside_call.get() or (
-            engine is None and (self.allowed.url(request.url) or self.is_forked)
-        ):
+        if inside_call.get() or (engine is None and (self.allowed.url(request.url) or self.is_forked)):
             return None
         if self.is_over:  # a thread that outlived its case, or the import
             while active is self:
@@ -79,40 +80,40 @@ class Session:
             if self.live:
                 return None
             self.escaped(engine, "a process that the target forked made this call")
-            return Playback(self, standins.refusal(engine, request), request)
+            return Playback(self, made_up_calls.refusal(engine, request), request)
         with self._lock:
-            self.proxied = self.proxied or bool(strands.current.get().client_waits)
+            self.proxied = self.proxied or bool(task_ids.current.get().client_waits)
             shown = (
                 self._redactor_for_matching.request(request) if self.mode.reuse or not self.live else request
             )
             call = self._reusable(engine, shown) if self.live else self._replayed(engine, shown)
-            exchange = Playback(self, call, shown, accepts) if call else Recording(engine, request, accepts)
-            self._askers.append(strands.current.get().path)
+            exchange = Playback(self, call, shown, accepts) if call else LiveCall(engine, request, accepts)
+            self._askers.append(task_ids.current.get().path)
             self.exchanges.append(exchange)
         return exchange
 
     def _reusable(self, engine: str, request: Request) -> Call | None:
         if not self.mode.reuse or engine in self.mode.refresh:
             return None
-        call, note = self.matcher.same(engine, request, strands.current.get().path or "main")
+        call, note = self.matcher.same(engine, request, task_ids.current.get().path or "main")
         return None if note else call
 
     def _replayed(self, engine: str, request: Request) -> Call:
         if self.mode.fault and self.mode.fault[0] == engine:
-            return standins.faulty(engine, request, self.mode.fault[1])
-        strand = strands.current.get()
+            return made_up_calls.faulty(engine, request, self.mode.fault[1])
+        strand = task_ids.current.get()
         call, note = self.matcher.same(engine, request, strand.path or "main")
         if call is None and self.mode.stragglers and strand.path:
-            self.stragglers.append(standins.unsent(engine, request))
+            self.stragglers.append(made_up_calls.unsent(engine, request))
             return self.stragglers[-1]
         if call is None and (call := self.matcher.nearest(engine, request)):
             ignored = self.suite.ignore_request
-            was, now = (describe(each, ignored, call.match) for each in (call.request, request))
+            was, now = (describe_request(each, ignored, call.match) for each in (call.request, request))
             self.note(Finding("request_changed", engine, str(request), was, now))
         elif note:
             self.note(Finding(note, engine, str(request)))
         if call is None:
-            return standins.refusal(engine, request)
+            return made_up_calls.refusal(engine, request)
         if note:
             call = call._replace(timing=call.timing._replace(order=0))
         return call._replace(timing=self._for_another_program(call.timing)) if strand.client_waits else call
@@ -180,9 +181,9 @@ class Session:
         return tuple(finding for _, finding in sorted(self._findings.items()))
 
 
-def _in_call_order(exchanges: list[Recording | Playback], askers: list[str]) -> list[Call]:
+def _in_call_order(exchanges: list[LiveCall | Playback], askers: list[str]) -> list[Call]:
     """Each with its place in the order that they ended."""
-    calls = [each.call() if isinstance(each, Recording) else each.call for each in exchanges]
+    calls = [each.call() if isinstance(each, LiveCall) else each.call for each in exchanges]
     for order, index in enumerate(sorted(range(len(calls)), key=lambda index: exchanges[index].last), 1):
         calls[index] = calls[index]._replace(
             timing=calls[index].timing._replace(order=order, by=askers[index])

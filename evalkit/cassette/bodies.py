@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from json.encoder import encode_basestring_ascii
 
-from evalkit.cassette import layout
+from evalkit.cassette import json_layout
 
 _BINARY = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _CHARSET = re.compile(r"""(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
@@ -54,7 +54,9 @@ def _one_event_a_line(text: str) -> str:
 
 def _wrap_markup(text: str) -> str:
     lines = text.split("\n")
-    return "\n".join(_RECORD_TAG.sub("↩\n", line) if len(line) > 4 * layout.WIDTH else line for line in lines)
+    return "\n".join(
+        _RECORD_TAG.sub("↩\n", line) if len(line) > 4 * json_layout.WIDTH else line for line in lines
+    )
 
 
 # name → (towards the readable form, back)
@@ -64,8 +66,8 @@ _STEPS: dict[str, tuple[Callable[[str], str], Callable[[str], str]]] = {
     "escaped-upper": (_unescape, lambda text: _escape(text, str.upper)),
     "events": (_one_event_a_line, lambda text: text.replace("\n", "\n\n").replace(" ↵ ", "\n")),
     "newline": (lambda text: text.removesuffix("\n"), lambda text: text + "\n"),
-    "json": (layout.lay_out, lambda text: layout.join(text, "")),
-    "json-spaced": (layout.lay_out, lambda text: layout.join(text, " ")),
+    "json": (json_layout.lay_out, lambda text: json_layout.join(text, "")),
+    "json-spaced": (json_layout.lay_out, lambda text: json_layout.join(text, " ")),
     "vectors-2": (_flatten_vectors, lambda text: _stack_vectors(text, 2)),
     "vectors-4": (_flatten_vectors, lambda text: _stack_vectors(text, 4)),
     "wrapped": (_wrap_markup, lambda text: text.replace("↩\n", "")),

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from evalkit.cassette.calls import Call, Match, Request, header
-from evalkit.cassette.secrets import ANY_STAND_IN
+from evalkit.cassette.secrets.names import ANY_STAND_IN
 from evalkit.model import Engine, Json, Note
 
 # Headers that say how or when a request was sent, not what it asks. docs/cassettes.md lists them.
@@ -73,7 +73,7 @@ def without_noise(request: Request) -> Request:
     return Request(request.method, request.url, headers, body)
 
 
-def describe(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> dict[str, Any]:
+def describe_request(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> dict[str, Any]:
     """All that matters in a request, as plain data. Two requests match where this is equal."""
     scheme, host, path, query = _split(request.url)
     described: dict[str, Any] = {
@@ -94,10 +94,10 @@ def describe(request: Request, ignored: Iterable[str] = (), match: Match = "exac
     return {part: value for part, value in described.items() if value != {} or part == "body"}
 
 
-def key_of(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> str:
+def request_key(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> str:
     if match == "order":
         return ""
-    key = json.dumps(describe(request, ignored, match), sort_keys=True)
+    key = json.dumps(describe_request(request, ignored, match), sort_keys=True)
     return ANY_STAND_IN.sub("__SECRET__", key) if "__SECRET_" in key else key
 
 
@@ -164,7 +164,7 @@ class Matcher:
         self._kinds = sorted({call.match for call in self.calls})
         self._words = cache(self._words_of)
         # Most requests are the recorded ones to the byte, so their keys are known already.
-        self._key_of = cache(lambda request, match: key_of(request, self.ignored, match))
+        self._key_of = cache(lambda request, match: request_key(request, self.ignored, match))
         for call in self.calls:
             self._waiting[call.engine, self._key_of(call.request, call.match)].append(call)
 
@@ -204,5 +204,7 @@ class Matcher:
 
     def _words_of(self, request: Request) -> set[str]:
         return set(
-            re.findall(r"[a-zA-Z\d]+|\w", json.dumps(describe(request, self.ignored), ensure_ascii=False))
+            re.findall(
+                r"[a-zA-Z\d]+|\w", json.dumps(describe_request(request, self.ignored), ensure_ascii=False)
+            )
         )

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, get_args
 
-from evalkit import yamlread
+from evalkit import yaml_reader
 from evalkit.cassette import bodies
 from evalkit.cassette.calls import (
     Call,
@@ -30,7 +30,7 @@ _MEND = "Restore the file from git, or delete it and run `evalkit record`."
 def parse(text: str, source: str) -> Cassette:
     skeleton, blocks = _slice_bodies(text)
     try:
-        document = yamlread.load(skeleton, source)
+        document = yaml_reader.load(skeleton, source)
     except EvalkitError as error:
         raise EvalkitError(f"{error}. {_MEND}") from None
     format_ = str(document.get("format")) if isinstance(document, dict) else ""
@@ -76,7 +76,7 @@ class _Reader:
         self.line = 1
 
     def mapping(self, node: Any, *known: str) -> Any:
-        if not isinstance(node, yamlread.Mapping):
+        if not isinstance(node, yaml_reader.Mapping):
             raise ValueError(f"expected a mapping, found {str(node)[:40]!r}")
         self.line = node.line
         if known and (unknown := node.keys() - known):
@@ -137,7 +137,7 @@ class _Reader:
 
     def body(self, node: Any) -> bytes:
         text = _lines(node.get("body", ""))
-        if text.startswith(_SLICED) and isinstance(node["body"], yamlread.Plain):
+        if text.startswith(_SLICED) and isinstance(node["body"], yaml_reader.Plain):
             text = self.blocks[int(text.removeprefix(_SLICED))]
         return bodies.to_bytes(text, node.get("form", "").split())
 

@@ -5,9 +5,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
-from evalkit.cassette.matching import key_of
+from evalkit.cassette.matching import request_key
 
-PASSING_HEADER = re.compile(
+VOLATILE_HEADER = re.compile(
     r"date|age|expires|last-modified|etag|via|content-length|server-timing|alt-svc|nel|report-to|set-cookie|cf-.*"
     r"|x-cache.*|x-served-by|x-amz-(cf-.*|id-2)|.*(id|trace|traceparent|time|timer|ms|runtime|duration|latency)"
     r"|.*rate-?limit.*",
@@ -28,7 +28,7 @@ def in_stable_order(calls: Iterable[Call], ignored: tuple[str, ...]) -> tuple[Ca
     Those follow by size and request, as a conversation grows. Identical requests always stay in call order,
     and only they keep the name of who made them.
     """
-    keyed = [(key_of(call.request, ignored, call.match), call) for call in calls]
+    keyed = [(request_key(call.request, ignored, call.match), call) for call in calls]
     askers: dict[str, set[str]] = defaultdict(set)
     for key, call in keyed:
         askers[key].add(call.timing.by)
@@ -68,6 +68,11 @@ def _substance(call: Call, ignored: tuple[str, ...]) -> object:
     """A call without its dates, request ids and latencies."""
     answer = None
     if (response := call.response) and call.engine != DNS_ENGINE:
-        headers = sorted(pair for pair in response.headers if not PASSING_HEADER.fullmatch(pair[0]))
+        headers = sorted(pair for pair in response.headers if not VOLATILE_HEADER.fullmatch(pair[0]))
         answer = response.status, tuple(headers), _PASSING_VALUE.sub(b"", response.body)
-    return call.engine, key_of(call.request, ignored, call.match), answer, call.failure and call.failure.kind
+    return (
+        call.engine,
+        request_key(call.request, ignored, call.match),
+        answer,
+        call.failure and call.failure.kind,
+    )

@@ -15,7 +15,7 @@ _STARTUP = re.compile(rb"\nimport:.*?\n(?=[^ \r\n])", re.DOTALL)
 _DAY = re.compile(rb"\n +recorded: .?(\d{4}-\d\d-\d\d)")
 
 
-def path_of(suite: Suite, case: str) -> Path:
+def cassette_path(suite: Suite, case: str) -> Path:
     """An id names its own file unless some file system would fold, refuse or follow it."""
     if (_SAFE.fullmatch(case) or re.fullmatch(_SAFE_CHINESE, case)) and not _RESERVED.match(case):
         return suite.cassettes / f"{case}.yaml"
@@ -41,4 +41,4 @@ def peek(path: Path) -> tuple[bytes, str]:
 def load(path: Path) -> Cassette:
     from evalkit.cassette.reader import parse
 
-    return parse(files.read_text(path), files.shown(path))
+    return parse(files.read_text(path), files.display_path(path))

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalkit.api.ablate import FAULTS, ablate
-    from evalkit.report.ablation import render, render_json
+    from evalkit.report.commands.ablate import render, render_json
     from evalkit.report.style import Style
 
     found = ablate(**options.selection(args), engines=args.engine, faults=args.fault or FAULTS)

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalkit.api.diff import diff
-    from evalkit.report.stored import render
+    from evalkit.report.commands.diff import render
     from evalkit.report.style import Style
 
     if args.driver is not None:
@@ -38,20 +38,29 @@ def run(args: argparse.Namespace) -> int:
 def _for_git(given: list[str], full: bool) -> str:
     """Git stops at a driver that fails, so a file that cannot be read is shown line by line."""
     from evalkit.api.diff import diff_files
-    from evalkit.report.stored import render_file, render_lines
-    from evalkit.report.style import Style, safe
+    from evalkit.report.commands.diff import render_file, render_lines
+    from evalkit.report.style import Style
+    from evalkit.text import escape_controls
 
     if len(given) == 1:
-        return f"{safe(given[0])}: unmerged"
+        return f"{escape_controls(given[0])}: unmerged"
     if len(given) not in (7, 9):
         raise EvalkitError(f"--driver takes its arguments from git.\nRun: {_SET_UP}")
     style = Style(sys.stdout)
     path = Path(given[7] if len(given) == 9 else given[0])
     old, new = (None if name in ("/dev/null", os.devnull) else Path(name) for name in (given[1], given[4]))
-    lines = [f"{safe(given[0])} is now {safe(given[7])}"] if len(given) == 9 and given[0] != given[7] else []
+    lines = (
+        [f"{escape_controls(given[0])} is now {escape_controls(given[7])}"]
+        if len(given) == 9 and given[0] != given[7]
+        else []
+    )
     try:
         change = diff_files(path, old, new)
-        lines += render_file(change, style, full=full) if change else [f"{safe(str(path))}: the same text"]
+        lines += (
+            render_file(change, style, full=full)
+            if change
+            else [f"{escape_controls(str(path))}: the same text"]
+        )
     except EvalkitError as error:
         lines += render_lines(path, old, new, str(error), style)
     return "\n".join([*lines, ""])

@@ -18,13 +18,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalkit.api.export import export
-    from evalkit.files import shown
-    from evalkit.report.style import safe
+    from evalkit.files import display_path
+    from evalkit.text import escape_controls
 
     targets = {name: getattr(args, name) for name in ("vcrpy", "trec", "qrels")}
     for each in export(**options.selection(args), **targets, force=args.force):
         # Not on standard output, which may be the file.
-        print(safe(f"written   {shown(each.path)}"), file=sys.stderr)
+        print(escape_controls(f"written   {display_path(each.path)}"), file=sys.stderr)
         for note in each.notes:
-            print(safe(f"  note: {note}"), file=sys.stderr)
+            print(escape_controls(f"  note: {note}"), file=sys.stderr)
     return 0

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from evalkit.files import shown
-from evalkit.report.style import count, quoted, safe
+from evalkit.files import display_path
+from evalkit.text import count_of, escape_controls, shell_word
 
 if TYPE_CHECKING:
     from evalkit.api.import_files import Import
@@ -42,23 +42,23 @@ def run(args: argparse.Namespace) -> int:
 
     done = import_files(args.files, args.suite, args.case, input=args.input, keys=args.key, force=args.force)
     for line in (*_results(done, args.verbose), *_next_steps(done)):
-        print(safe(line))
+        print(escape_controls(line))
     for problem in done.refused:
-        print("evalkit: " + "\n  ".join(map(safe, problem.split("\n  "))), file=sys.stderr)
+        print("evalkit: " + "\n  ".join(map(escape_controls, problem.split("\n  "))), file=sys.stderr)
     return 0 if done.ok else 1
 
 
 def _results(done: "Import", verbose: bool) -> Iterator[str]:
     for each in done.cases:
         keys = f", with a stand-in for {', '.join(each.stand_ins)}" if each.stand_ins else ""
-        yield f"{each.state:<10}{shown(each.path)}  {count(each.calls, 'call')}{keys}"
+        yield f"{each.state:<10}{display_path(each.path)}  {count_of(each.calls, 'call')}{keys}"
         listed = each.left_out if verbose else each.left_out[:_MOST]
         yield from (f"  left out: {why}" for why in listed)
         if more := len(each.left_out) - len(listed):
             yield f"  left out: {more:,} more, which --verbose lists"
         yield from (f"  note: {note}" for note in each.notes)
     for path in dict.fromkeys(each.case_file for each in done.cases if each.case_file):
-        yield f"{count(sum(each.case_file == path for each in done.cases), 'case')} in {shown(path)}"
+        yield f"{count_of(sum(each.case_file == path for each in done.cases), 'case')} in {display_path(path)}"
 
 
 def _next_steps(done: "Import") -> Iterator[str]:
@@ -70,7 +70,10 @@ def _next_steps(done: "Import") -> Iterator[str]:
             "A case that needs a left-out call is stale until `evalkit record --missing`.",
         )
     if lacking := [each.case for each in done.cases if not each.case_file]:
-        yield from ("", f"Add to {shown(done.suite.goldens / 'cases.yaml')}, with what the target was given:")
+        yield from (
+            "",
+            f"Add to {display_path(done.suite.goldens / 'cases.yaml')}, with what the target was given:",
+        )
         for name in lacking:
             yield from (f"  - id: {json.dumps(name, ensure_ascii=False)}", "    input: ...")
     if done.settings:
@@ -79,7 +82,7 @@ def _next_steps(done: "Import") -> Iterator[str]:
     if not any(each.stand_ins for each in done.cases):
         yield ""
         yield "Replay unsets secret variables. If the target needs one, import with --key NAME --force."
-    name = quoted(done.suite.name)
+    name = shell_word(done.suite.name)
     yield from (
         "",
         "Then replay, and accept the results:",

@@ -21,8 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalkit.api.judge import judge, judge_suites
-    from evalkit.interop.wikieval import load_suite, stands_alone
-    from evalkit.report.style import clip, count
+    from evalkit.project.wikieval import load_suite, stands_alone
+    from evalkit.text import clip, count_of
 
     chosen = options.selection(args)
     if args.outputs is not None:
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     if errors := [(f"{each.suite.name}/{name}", why) for each in done for name, why in each.errors.items()]:
         # Cases that were never asked come last, so that the cause is in sight.
         errors.sort(key=lambda error: error[1].startswith("not asked"))
-        lines = [f"{count(len(errors), 'case')} got no score."]
+        lines = [f"{count_of(len(errors), 'case')} got no score."]
         lines += [f"  {clip(name)}: {clip(why, 500)}" for name, why in errors[:10]]
         lines += [f"  … and {len(errors) - 10:,} more"] if len(errors) > 10 else []
         raise EvalkitError("\n".join([*lines, "Mend the cause and run this again: it asks only for these."]))
@@ -54,19 +54,19 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print(judged: "Judged") -> None:
-    from evalkit.files import shown
+    from evalkit.files import display_path
     from evalkit.grade.cascade import JUDGE
-    from evalkit.grade.scores import path_of
-    from evalkit.report.style import clip, count, safe
+    from evalkit.grade.scores import scores_path
+    from evalkit.text import clip, count_of, escape_controls
 
     name = judged.suite.name
     for score in judged.new:
         print(f"{score.score:.4f}  {name}/{clip(score.case)}  {clip(score.reason, 160)}")
     if judged.new or judged.reused or judged.pruned:
         pruned = f", {judged.pruned:,} removed" if judged.pruned else ""
-        tally = f"{count(len(judged.new), 'new score')}, {judged.reused:,} already stored{pruned}"
-        print(f"{name}: {tally}, in {safe(shown(path_of(judged.suite)))}")
+        tally = f"{count_of(len(judged.new), 'new score')}, {judged.reused:,} already stored{pruned}"
+        print(f"{name}: {tally}, in {escape_controls(display_path(scores_path(judged.suite)))}")
     if judged.disabled:
-        print(f"{name}: {count(len(judged.disabled), 'case')} left waiting, as judge.enabled is not true")
+        print(f"{name}: {count_of(len(judged.disabled), 'case')} left waiting, as judge.enabled is not true")
     if not judged.verified and any(score.tier == JUDGE for score in judged.new):
         print(f"{name}: the judge's scores decide nothing until you agree with them and set verified to true")

@@ -12,11 +12,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalkit.api.lint import lint
-    from evalkit.files import shown
-    from evalkit.report.style import count, safe
+    from evalkit.files import display_path
+    from evalkit.text import count_of, escape_controls
 
     problems = lint(**options.selection(args), evals_dir=args.evals_dir)
     for path, line, message in problems:
-        print(safe(f"{shown(path)}:{line}: {message}"))
-    print(count(len(problems), "problem") if problems else "No problems.")
+        print(escape_controls(f"{display_path(path)}:{line}: {message}"))
+    print(count_of(len(problems), "problem") if problems else "No problems.")
     return 2 if problems else 0

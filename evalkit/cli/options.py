@@ -72,7 +72,7 @@ def add_report_files(parser: argparse.ArgumentParser) -> None:
 def write_report_files(args: argparse.Namespace, report: "Report") -> None:
     """Writes the files that the flags of `add_report_files` ask for."""
     from evalkit.files import write_text
-    from evalkit.project.protected import require_replaceable
+    from evalkit.project.protected_files import require_replaceable
 
     paths = {name: path for name in _FORMATS if (path := getattr(args, name))}
     for path in paths.values():

@@ -13,17 +13,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalkit.api.prune import prune
-    from evalkit.files import shown
-    from evalkit.report.style import count, safe
+    from evalkit.files import display_path
+    from evalkit.text import count_of, escape_controls
 
     done = prune(args.suites, dry_run=args.dry_run, force=args.force)
     verb = "Would remove" if args.dry_run else "Removed"
     for path in done.removed:
-        print(f"{verb.lower()} {safe(shown(path))}")
+        print(f"{verb.lower()} {escape_controls(display_path(path))}")
     for path, why in done.kept.items():
-        print(safe(f"kept {shown(path)}: {why}"))
+        print(escape_controls(f"kept {display_path(path)}: {why}"))
     print(
-        f"{verb} {count(len(done.removed), 'cassette')}."
+        f"{verb} {count_of(len(done.removed), 'cassette')}."
         if done.removed or done.kept
         else "Nothing to prune."
     )

@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalkit.api.record import record
-    from evalkit.report.recording import render
+    from evalkit.report.commands.record import render
     from evalkit.report.style import Style
 
     done = record(

@@ -8,9 +8,10 @@ from evalkit.cli import options
 from evalkit.errors import EvalkitError
 from evalkit.model import Comparison, SuiteReport
 from evalkit.report import outline
-from evalkit.report.detail import Detail
-from evalkit.report.style import Style, clip, count
+from evalkit.report.case_detail import CaseDetail
+from evalkit.report.style import Style
 from evalkit.report.terminal import render_case
+from evalkit.text import clip, count_of
 
 _CHOICES: tuple[Choice, ...] = ("accept", "reject", "skip", "quit")
 
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     if done.rejected:
         print(f"Still to mend: {clip(', '.join(case.id for case in done.rejected), 1000)}")
     if done.refused:
-        print(f"{count(len(done.refused), 'case')} cannot be accepted ({outline.tally(done.refused)}).")
+        print(f"{count_of(len(done.refused), 'case')} cannot be accepted ({outline.tally(done.refused)}).")
         print("Run: evalkit check")
     return 0
 
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 def _ask(case: Comparison, part: SuiteReport, number: int, total: int) -> Choice:
     style = Style(sys.stdout)
     print(style(f"\n── {clip(case.suite)} · {number} of {total} " + "─" * 40, "dim"))
-    print("\n".join(render_case(case, part, Detail(style, most=20), whole=case.verdict == "new")))
+    print("\n".join(render_case(case, part, CaseDetail(style, most=20), whole=case.verdict == "new")))
     prompt = "  ".join(style(f"[{word[0]}]", "bold") + word[1:] for word in (*_CHOICES, "more"))
     while True:
         try:
@@ -53,4 +54,4 @@ def _ask(case: Comparison, part: SuiteReport, number: int, total: int) -> Choice
             if answer in (choice, choice[0]):
                 return choice
         if answer in ("m", "more"):
-            print("\n".join(render_case(case, part, Detail(style, most=None, width=200), whole=True)))
+            print("\n".join(render_case(case, part, CaseDetail(style, most=None, width=200), whole=True)))

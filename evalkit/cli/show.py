@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalkit.api.show import show
-    from evalkit.report.contents import render
+    from evalkit.report.commands.show import render
     from evalkit.report.style import Style
 
     suites, cases = (args.names, args.case) if args.case else (args.names[:-1], args.names[-1:])

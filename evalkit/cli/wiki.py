@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalkit.api.wiki import self_test, wiki
-    from evalkit.report import wikieval
+    from evalkit.report.commands import wiki as wiki_report
     from evalkit.report.style import Style
 
     places = {"evals_dir": args.evals_dir, "config": args.config}
@@ -48,10 +48,10 @@ def run(args: argparse.Namespace) -> int:
 
     stream = sys.stderr if args.json else sys.stdout
     style = Style(stream)
-    print(wikieval.as_json(report) if args.json else wikieval.listing(report, style))
+    print(wiki_report.as_json(report) if args.json else wiki_report.listing(report, style))
     if args.check and report.suites[0].compared:
-        print(wikieval.gate(report, style), file=stream)
+        print(wiki_report.gate(report, style), file=stream)
     failed = (args.check or args.self_test) and not report.ok
     if args.write_baseline:
-        print(wikieval.written(report, refused=failed), file=stream)
+        print(wiki_report.written(report, refused=failed), file=stream)
     return 2 if failed else 0

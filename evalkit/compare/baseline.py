@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 from evalkit import files
-from evalkit.compare import layout
+from evalkit.compare import baseline_text
 from evalkit.compare.equality import identical
 from evalkit.errors import EvalkitError
-from evalkit.grade.metrics import PLACES
+from evalkit.metric_kinds import COMPARED_DECIMALS
 from evalkit.model import Decision, Json, Result, Status, Suite
-from evalkit.report.style import command
+from evalkit.text import suite_command
 
 SCHEMA = "evalkit-baseline/1"
 WIKIEVAL = "wikieval-baseline/v1"
@@ -39,11 +39,11 @@ def _table_of(is_valid: Callable[[Json], bool]) -> Callable[[Json], bool]:
 
 _FIELDS: dict[str, Callable[[Json], bool]] = {
     "status": get_args(Status).__contains__,
-    "score": layout.is_number,
+    "score": baseline_text.is_number,
     "decided_by": _is_text,
     "model": _is_text,
-    "metrics": _table_of(layout.is_number),
-    "calls": _table_of(layout.is_number),  # engine → how many
+    "metrics": _table_of(baseline_text.is_number),
+    "calls": _table_of(baseline_text.is_number),  # engine → how many
     "sources": _table_of(_is_text),
     "output": lambda _: True,
 }
@@ -57,7 +57,7 @@ def load(suite: Suite, path: Path | None = None, *, alone: bool = True) -> dict[
     path = path or suite.baseline
     file = _File(path, suite) if path.exists() else None
     if not alone and ("suites" not in file.ours if file else path.resolve() == suite.baseline.resolve()):
-        raise EvalkitError(f"{files.shown(path)}: this baseline is of one suite. Name that suite.")
+        raise EvalkitError(f"{files.display_path(path)}: this baseline is of one suite. Name that suite.")
     if file is None:
         return None
     return {name: _result(name, entry) for name, entry in file.entries().items()}
@@ -88,7 +88,7 @@ def save(
         entries = dict(sorted(entries.items()))
         text: str | Iterator[str]
         if file.is_wikieval if file else dialect == "wikieval":
-            from evalkit.interop.wikieval import to_wikieval
+            from evalkit.compare.baseline_wikieval import to_wikieval
 
             theirs = to_wikieval({"schema": SCHEMA, "cases": entries}, file.document if file else None, suite)
             if file and theirs == file.document:
@@ -97,10 +97,10 @@ def save(
         elif file and list(old) == list(entries) and all(map(identical, old.values(), entries.values())):
             return
         elif ("suites" not in file.ours) if file else is_own:
-            text = layout.pieces({"schema": SCHEMA, "cases": entries}, 2)
+            text = baseline_text.pieces({"schema": SCHEMA, "cases": entries}, 2)
         else:
             suites = {**(file.ours["suites"] if file else {}), suite.name: entries}
-            text = layout.pieces({"schema": SCHEMA, "suites": dict(sorted(suites.items()))}, 3)
+            text = baseline_text.pieces({"schema": SCHEMA, "suites": dict(sorted(suites.items()))}, 3)
         files.write_text(path, text)
 
 
@@ -109,12 +109,12 @@ class _File:
 
     def __init__(self, path: Path, suite: Suite) -> None:
         self.path, self.suite = path, suite
-        self._as_written = layout.read(path, SCHEMA)
+        self._as_written = baseline_text.read(path, SCHEMA)
         self.document = self.ours = self._as_written or self._parse()
         schema = self.document.get("schema") if isinstance(self.document, dict) else None
         self.is_wikieval = schema == WIKIEVAL
         if self.is_wikieval:
-            from evalkit.interop.wikieval import from_wikieval
+            from evalkit.compare.baseline_wikieval import from_wikieval
 
             try:
                 self.ours = from_wikieval(self.document)
@@ -122,7 +122,7 @@ class _File:
                 raise self._damaged(str(error).rstrip(".")) from None
         elif str(schema).startswith("evalkit-baseline/") and schema != SCHEMA:
             raise EvalkitError(
-                f"{files.shown(path)}: its format, {schema}, is newer than this evalkit.\n"
+                f"{files.display_path(path)}: its format, {schema}, is newer than this evalkit.\n"
                 "Run: pip install --upgrade evalkit-replay"
             )
         elif schema != SCHEMA:
@@ -152,7 +152,7 @@ class _File:
                 raise self._damaged(f"the entry of {name} holds no result", self._place(name))
             for field, value in entry.items():
                 if field not in _FIELDS or not (value is None or _FIELDS[field](value)):
-                    place = self.text.find(layout.line(field), self._place(name))
+                    place = self.text.find(baseline_text.line(field), self._place(name))
                     raise self._damaged(f"the entry of {name} has a bad {field!r}", place)
         # A merge can bring in one case twice, and JSON would quietly take the last.
         heads = (
@@ -165,17 +165,19 @@ class _File:
         return entries
 
     def _place(self, name: str) -> int:
-        places = (self.text.find(f"{before}{layout.line(name)}:") for before in ("\n    ", ""))
+        places = (self.text.find(f"{before}{baseline_text.line(name)}:") for before in ("\n    ", ""))
         return next((place + 1 for place in places if place >= 0), 0)
 
     def _damaged(self, problem: str, position: int = 0) -> EvalkitError:
         if self.path.resolve() != self.suite.baseline.resolve() and "-baseline/" not in self.text:
-            return EvalkitError(f"{files.shown(self.path)}: this is not a baseline. Name another file.")
+            return EvalkitError(
+                f"{files.display_path(self.path)}: this is not a baseline. Name another file."
+            )
         line = self.text.count("\n", 0, max(position, 0)) + 1
         return EvalkitError(
-            f"{files.shown(self.path)}:{line}: the baseline is damaged: {problem}.\n"
+            f"{files.display_path(self.path)}:{line}: the baseline is damaged: {problem}.\n"
             "Mend it or restore it from git. To start afresh, delete it and run: "
-            + command("accept", self.suite)
+            + suite_command("accept", self.suite)
         )
 
 
@@ -192,10 +194,12 @@ def _result(name: str, entry: dict[str, Json]) -> Result:
 def _entry(result: Result) -> dict[str, Json]:
     entry: dict[str, Json] = {}
     if decision := result.decision:
-        score = None if decision.score is None else round(decision.score, PLACES)
+        score = None if decision.score is None else round(decision.score, COMPARED_DECIMALS)
         entry |= {"status": decision.status, "score": score}
         entry |= {"decided_by": decision.decided_by, "model": decision.model}
-    metrics = {name: round(value, PLACES) for name, value in result.metrics.items() if name != "score"}
+    metrics = {
+        name: round(value, COMPARED_DECIMALS) for name, value in result.metrics.items() if name != "score"
+    }
     entry |= {"metrics": metrics or None, "calls": result.calls, "sources": result.sources}
     entry = {name: value for name, value in entry.items() if value is not None}
     return {**entry, "output": result.output} if result.has_output else entry

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from evalkit.compare.equality import identical, same
-from evalkit.grade.ranking import Steps, key_of, key_text, key_texts, locate
+from evalkit.grade.ranking import Steps, key_text, key_texts, locate, result_key, result_name
 from evalkit.model import Diff, FieldChange, Json, Move, Suite
 
 _Found: TypeAlias = tuple[Steps, Literal["changed", "added", "removed"], Json, Json]
@@ -29,14 +29,16 @@ def diff_outputs(before: Json, after: Json, suite: Suite) -> Diff:
     sources = _align(old, new, suite)
     kept = {source: index for index, source in enumerate(sources) if source is not None}
     pairs = [
-        _Pair(name_of(new, index, suite), (*steps, "*"), old[source], new[index])
+        _Pair(result_name(new, index, suite), (*steps, "*"), old[source], new[index])
         for source, index in _unlike(old, new, kept)
     ]
     pairs.append(_Pair(None, (), _without(before, steps), _without(after, steps)))
     return Diff(
-        entered=tuple(name_of(new, index, suite) for index, source in enumerate(sources) if source is None),
-        left=tuple(name_of(old, index, suite) for index in range(len(old)) if index not in kept),
-        moved=tuple(Move(name_of(new, to, suite), at + 1, to + 1) for at, to in kept.items() if at != to),
+        entered=tuple(
+            result_name(new, index, suite) for index, source in enumerate(sources) if source is None
+        ),
+        left=tuple(result_name(old, index, suite) for index in range(len(old)) if index not in kept),
+        moved=tuple(Move(result_name(new, to, suite), at + 1, to + 1) for at, to in kept.items() if at != to),
         fields=_fields(pairs),
         came_from=tuple(None if source is None else source + 1 for source in sources),
     )
@@ -45,12 +47,6 @@ def diff_outputs(before: Json, after: Json, suite: Suite) -> Diff:
 def diff_values(before: Json, after: Json) -> tuple[FieldChange, ...]:
     """Field changes between any two values, such as two requests."""
     return _fields([_Pair(None, (), before, after)])
-
-
-def name_of(items: Sequence[Json], index: int, suite: Suite) -> Json:
-    """What reports call a result: its key, or else its rank."""
-    key = key_of(items[index], suite)
-    return f"#{index + 1}" if key is None else key
 
 
 def _align(old: list[Json], new: list[Json], suite: Suite) -> list[int | None]:
@@ -62,7 +58,7 @@ def _align(old: list[Json], new: list[Json], suite: Suite) -> list[int | None]:
         return list(range(len(new)))
 
     def identity(item: Json) -> str | tuple[str]:
-        key = key_of(item, suite)
+        key = result_key(item, suite)
         return (key_text(item),) if key is None else key_text(key)
 
     waiting: dict[str | tuple[str], deque[int]] = defaultdict(deque)
@@ -71,7 +67,7 @@ def _align(old: list[Json], new: list[Json], suite: Suite) -> list[int | None]:
     sources = [queue.popleft() if (queue := waiting.get(identity(item))) else None for item in new]
     spare = deque(sorted(i for name, queue in waiting.items() if isinstance(name, tuple) for i in queue))
     for index, item in enumerate(new):
-        if spare and sources[index] is None and key_of(item, suite) is None:
+        if spare and sources[index] is None and result_key(item, suite) is None:
             sources[index] = spare.popleft()
     return sources
 

@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 
-from evalkit.grade.metrics import PLACES, is_quality
+from evalkit.metric_kinds import COMPARED_DECIMALS, is_quality
 from evalkit.model import Shift
 
 ALPHA = 0.05
@@ -25,8 +25,11 @@ def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shif
 
 
 def _shift(pairs: Sequence[tuple[float, float]]) -> Shift:
-    scale = 10**PLACES
-    steps = [0 if a == b else round((round(b, PLACES) - round(a, PLACES)) * scale) for a, b in pairs]
+    scale = 10**COMPARED_DECIMALS
+    steps = [
+        0 if a == b else round((round(b, COMPARED_DECIMALS) - round(a, COMPARED_DECIMALS)) * scale)
+        for a, b in pairs
+    ]
     wins, ties = sum(step > 0 for step in steps), steps.count(0)
     changed = len(steps) - ties
     p = sign_flip(steps)

@@ -7,8 +7,8 @@ from math import fsum
 from evalkit.compare.significance import shifts
 from evalkit.compare.verdicts import AnyGate, gate_for
 from evalkit.grade.audit import stray_labels
-from evalkit.grade.metrics import PLACES, figure, is_quality
-from evalkit.grade.ranking import TOP, key_texts, ranked
+from evalkit.grade.ranking import TOP, key_texts, ranked_list
+from evalkit.metric_kinds import COMPARED_DECIMALS, format_metric, is_quality
 from evalkit.model import Comparison, Shift, Suite, SuiteReport
 
 
@@ -51,10 +51,10 @@ def summarise(
 
 def _fallen_means(shifted: dict[str, Shift], tolerance: float) -> tuple[str, ...]:
     return tuple(
-        f"mean {name} {figure(shift.before)} → {figure(shift.after)}, "
-        f"past the tolerance of {figure(tolerance)}"
+        f"mean {name} {format_metric(shift.before)} → {format_metric(shift.after)}, "
+        f"past the tolerance of {format_metric(tolerance)}"
         for name, shift in shifted.items()
-        if is_quality(name) and round(-shift.change, PLACES) > tolerance
+        if is_quality(name) and round(-shift.change, COMPARED_DECIMALS) > tolerance
     )
 
 
@@ -62,7 +62,7 @@ def _unlabelled_share(suite: Suite, cases: Sequence[Comparison]) -> float | None
     shown = unlabelled = 0
     for case in cases:
         if case.case and (labels := case.case.relevant):
-            top = (ranked(case.output, suite) or [])[:TOP]
+            top = (ranked_list(case.output, suite) or [])[:TOP]
             shown += len(top)
             unlabelled += len(top) - sum(map(labels.__contains__, key_texts(top, suite)))
     return unlabelled / shown if shown else None

@@ -5,10 +5,11 @@ from typing import Literal, TypeAlias
 
 from evalkit.compare.diff import diff_outputs
 from evalkit.compare.equality import identical
+from evalkit.grade.grader import Grader
 from evalkit.grade.limits import broken_limits
-from evalkit.grade.metrics import PLACES, figure, is_quality, size
-from evalkit.grade.ranking import TOP, label_keys, ranked
-from evalkit.grade.results import Grader
+from evalkit.grade.metrics import json_size
+from evalkit.grade.ranking import TOP, label_keys, ranked_list
+from evalkit.metric_kinds import COMPARED_DECIMALS, format_metric, is_quality
 from evalkit.model import Case, Cause, Comparison, Diff, Gate, Result, Run, Suite, Verdict
 
 AnyGate: TypeAlias = Gate | Literal["limits"]  # `limits` is the gate of `replay --check`
@@ -20,12 +21,14 @@ def gate_for(case: Case | None, suite: Suite, chosen: AnyGate | None) -> AnyGate
     return chosen or suite.gate or ("quality" if case and case.is_page else "exact")
 
 
-def missing(suite: Suite, stored: Result, gate: AnyGate | None) -> Comparison:
+def missing_case(suite: Suite, stored: Result, gate: AnyGate | None) -> Comparison:
     reasons = ("in the baseline, but no longer in the suite",)
     return Comparison(suite.name, stored.case, "missing", gate != "limits", reasons, before=stored)
 
 
-def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: AnyGate | None) -> Comparison:
+def compare_case(
+    grader: Grader, case: Case, run: Run, stored: Result | None, gate: AnyGate | None
+) -> Comparison:
     suite = grader.suite
     now = grader.grade(case, run)
     before, diff = stored, Diff()
@@ -60,10 +63,14 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
     lost = list(_losses(case, before, now)) if now.has_output or not faults else []
     if unmatched:
         lost.append("none of the baseline's results has a label today, so a fall cannot be ruled out")
-    shifts = [(name, round(a, PLACES), round(b, PLACES)) for name, (a, b) in changes.items() if a != b]
+    shifts = [
+        (name, round(a, COMPARED_DECIMALS), round(b, COMPARED_DECIMALS))
+        for name, (a, b) in changes.items()
+        if a != b
+    ]
     fell = [_arrow(*shift) for shift in shifts if is_quality(shift[0]) and shift[2] < shift[1]]
     rose = [_arrow(*shift) for shift in shifts if is_quality(shift[0]) and shift[2] > shift[1]]
-    other = [summary(diff)] if diff else []
+    other = [describe_diff(diff)] if diff else []
     if before and (now.has_output or not faults):
         if now.status == "pass" and before.status not in ("pass", None):
             rose.insert(0, f"{before.status} → pass")
@@ -103,7 +110,7 @@ def compare(grader: Grader, case: Case, run: Run, stored: Result | None, gate: A
     )
 
 
-def summary(diff: Diff) -> str:
+def describe_diff(diff: Diff) -> str:
     parts = [
         f"{len(part):,} {what}"
         for part, what in ((diff.entered, "entered"), (diff.left, "left"), (diff.moved, "moved"))
@@ -143,7 +150,9 @@ def _view_change(before: Result, now: Result, run: Run, suite: Suite, untouched:
         return None
     slack = max(old, new) / 2
     if untouched:
-        volatile = 2 * (size(run.output) - size(now.output)) + _LONGEST_NUMBER if suite.ignore else 0
+        volatile = (
+            2 * (json_size(run.output) - json_size(now.output)) + _LONGEST_NUMBER if suite.ignore else 0
+        )
         slack = min(slack, volatile)
     return f"the view changed: {_arrow('bytes', old, new)}" if abs(new - old) > slack else None
 
@@ -181,7 +190,7 @@ def _losses(case: Case, before: Result | None, now: Result) -> Iterator[str]:
         # A score of 0 had nothing to lose, and a lost pass has been said.
         is_moot = name == "score" and (not value or was == "pass")
         if name not in now.metrics and is_quality(name) and not is_moot:
-            yield f"{name} vanished: it was {figure(value)}"
+            yield f"{name} vanished: it was {format_metric(value)}"
 
 
 def _other_changes(before: Result, now: Result) -> list[str]:
@@ -199,7 +208,7 @@ def _call_changes(before: Result, now: Result) -> list[str]:
 
 
 def _arrow(name: str, before: float, after: float) -> str:
-    return f"{name} {figure(before)} → {figure(after)}"
+    return f"{name} {format_metric(before)} → {format_metric(after)}"
 
 
 def _causes(before: Result, now: Result, suite: Suite) -> tuple[Cause, ...]:
@@ -213,5 +222,5 @@ def _causes(before: Result, now: Result, suite: Suite) -> tuple[Cause, ...]:
 def _newly_unlabelled(case: Case, before: Result, now: Result, suite: Suite) -> tuple[str, ...]:
     if not case.relevant:
         return ()
-    old, new = (label_keys((ranked(side.output, suite) or [])[:TOP], suite) for side in (before, now))
+    old, new = (label_keys((ranked_list(side.output, suite) or [])[:TOP], suite) for side in (before, now))
     return tuple(key for key in new if key is not None and key not in case.relevant and key not in old)

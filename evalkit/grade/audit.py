@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from evalkit.errors import EvalkitError
 from evalkit.grade.metrics import expects_ranking
-from evalkit.grade.ranking import key_of, label_keys, ranked
+from evalkit.grade.ranking import label_keys, ranked_list, result_key
 from evalkit.model import Case, Json, Suite
 
 
@@ -20,14 +20,18 @@ def require_readable(suite: Suite, cases: Sequence[Case], outputs: Sequence[Json
                 f"suite {suite.name}: {path!r} in `ignore` leaves nothing to grade. Name fields."
             )
     if is_ranked:
-        lists = [items for output in outputs if (items := ranked(output, suite)) is not None]
+        lists = [items for output in outputs if (items := ranked_list(output, suite)) is not None]
         if not lists:
             raise EvalkitError(
                 f"suite {suite.name}: no output has a ranked list at `{suite.results or 'results'}`"
                 f"{_fields('An output', outputs[0])}\nSet `results` to the list's path{unignored}."
             )
         needs_key = suite.key or any(case.relevant for case in cases)
-        if needs_key and any(lists) and all(key_of(item, suite) is None for items in lists for item in items):
+        if (
+            needs_key
+            and any(lists)
+            and all(result_key(item, suite) is None for items in lists for item in items)
+        ):
             wanted = f"`{suite.key}`" if suite.key else "`url` or `id`"
             raise EvalkitError(
                 f"suite {suite.name}: no result has the key {wanted}"
@@ -47,7 +51,7 @@ def stray_labels(suite: Suite, outputs: Collection[Json]) -> tuple[str, bool] | 
     }
     if not labels:
         return None
-    seen = {key for output in outputs for key in label_keys(ranked(output, suite) or (), suite) if key}
+    seen = {key for output in outputs for key in label_keys(ranked_list(output, suite) or (), suite) if key}
     stray = [key for key in labels if key not in seen]
     if not stray or not seen:
         return None

@@ -3,13 +3,14 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from evalkit.cassette.secrets import PLACEHOLDER
-from evalkit.grade import cascade_settings, scores, similarity
-from evalkit.grade.asserts import Asserts
-from evalkit.grade.jsontext import as_text
+from evalkit.cassette.secrets.names import PLACEHOLDER
+from evalkit.grade import scores, similarity
+from evalkit.grade.asserts.operators import Asserts
 from evalkit.grade.ranking import drop_ignored
 from evalkit.model import Case, Decision, Json, Result, Run, Suite
-from evalkit.project.outputs import load_outputs
+from evalkit.project import cascade_settings
+from evalkit.project.formats.outputs import load_outputs
+from evalkit.text import as_text
 
 ASSERTS = "tier1-asserts"
 LEXICAL = "tier2-lexical-difflib"
@@ -35,7 +36,7 @@ class Cascade:
 
     @cached_property
     def stored(self) -> dict[str, scores.Score]:
-        return scores.load(scores.path_of(self.suite))
+        return scores.load(scores.scores_path(self.suite))
 
     def decide(self, case: Case, run: Run) -> Decision | None:
         """None for a pipeline case that asks nothing of the cascade."""
@@ -88,7 +89,7 @@ class Cascade:
             ingredients += [judge.rubric_prompt, case.input, case.expected, case.rubric]
         else:
             return None
-        return Question(scores.key_of([tier, model, output, *ingredients]), tier, model, case, output)
+        return Question(scores.score_key([tier, model, output, *ingredients]), tier, model, case, output)
 
     def has_output(self, run: Run) -> bool:
         # In an outputs file, null is how a producer says that it has no answer.

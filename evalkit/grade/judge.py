@@ -15,10 +15,11 @@ from typing import Any, NamedTuple
 import requests
 
 from evalkit.errors import EvalkitError
-from evalkit.grade import jsontext, similarity
-from evalkit.grade.cascade_settings import Embedding, Endpoint, Judge
+from evalkit.grade import similarity
 from evalkit.model import Json
-from evalkit.project.reading import parse_json
+from evalkit.project.cascade_settings import Embedding, Endpoint, Judge
+from evalkit.project.formats.strict_json import parse_json
+from evalkit.text import as_text
 
 _HOMES = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _LONGEST_WAIT = 120
@@ -53,7 +54,7 @@ def judge(
     # One pass, so that the prompt's other braces, and braces inside the values, stay as they are.
     prompt = re.sub(
         r"\{(input|expected|rubric|output)\}",
-        lambda match: "" if values[match[1]] is None else jsontext.as_text(values[match[1]]),
+        lambda match: "" if values[match[1]] is None else as_text(values[match[1]]),
         settings.rubric_prompt,
     )
     body: dict[str, Json] = {"model": settings.model, "messages": [{"role": "user", "content": prompt}]}

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from evalkit.errors import EvalkitError
-from evalkit.files import shown
-from evalkit.grade.metrics import PLACES, SIZES, figure
+from evalkit.files import display_path
+from evalkit.metric_kinds import COMPARED_DECIMALS, SIZES, format_metric
 from evalkit.model import Case, Suite
 
 
@@ -20,7 +20,7 @@ def require_measurable(case: Case, suite: Suite) -> None:
             has, mend = metric in SIZES, f"{metric!r} to the suite's `measures`"
         if not has:
             raise EvalkitError(
-                f"{shown(case.source or suite.goldens)}: case {case.id} has the limit {name}, "
+                f"{display_path(case.source or suite.goldens)}: case {case.id} has the limit {name}, "
                 f"but no {metric} to hold to it. Add {mend}, or remove the limit."
             )
 
@@ -30,10 +30,10 @@ def broken_limits(case: Case, metrics: Mapping[str, float]) -> tuple[str, ...]:
     for name, bound in case.limit.items():
         metric, is_floor = name[4:], name.startswith("min_")
         if metric not in metrics:
-            broken.append(f"no {metric} to hold to {name} {figure(bound)}")
+            broken.append(f"no {metric} to hold to {name} {format_metric(bound)}")
             continue
-        value, bound = round(metrics[metric], PLACES), round(bound, PLACES)
+        value, bound = round(metrics[metric], COMPARED_DECIMALS), round(bound, COMPARED_DECIMALS)
         if not (value >= bound if is_floor else value <= bound):
             side = "below" if is_floor else "above"
-            broken.append(f"{metric} {figure(value)} is {side} {name} {figure(bound)}")
+            broken.append(f"{metric} {format_metric(value)} is {side} {name} {format_metric(bound)}")
     return tuple(broken)

@@ -5,25 +5,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from evalkit.grade.measures import Measures
-from evalkit.grade.ranking import TOP, label_keys, ranked
+from evalkit.grade.ranking import TOP, label_keys, ranked_list
 from evalkit.model import Case, Json, Suite
-
-SIZES = ("kept", "bytes")  # every other metric is one of quality: more is better
-PLACES = 4
 
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
-def is_quality(metric: str) -> bool:
-    return metric not in SIZES
-
-
-def figure(value: float) -> str:
-    """A metric at the precision that it is compared at."""
-    return f"{round(value, PLACES) + 0:.{PLACES}f}".rstrip("0").rstrip(".")
-
-
-def size(output: Json) -> int:
+def json_size(output: Json) -> int:
     return len(_compact(output).encode("utf-8", "surrogatepass"))
 
 
@@ -66,11 +54,11 @@ class Metrics:
         self._measures = Measures(suite) if suite.measures else None
 
     def of(self, case: Case, output: Json, view: Json) -> dict[str, float]:
-        items = ranked(output, self._suite)
+        items = ranked_list(output, self._suite)
         if items is None and not expects_ranking(case, self._suite):
-            return {"bytes": size(view)}
+            return {"bytes": json_size(view)}
         items = items or []  # an answer such as {"error": …} ranks nothing, and is graded so
-        metrics: dict[str, float] = {"kept": len(items), "bytes": size(view)}
+        metrics: dict[str, float] = {"kept": len(items), "bytes": json_size(view)}
         if case.relevant:
             keys = label_keys(items if self._measures else items[:TOP], self._suite)
             metrics["ndcg"] = ndcg(keys, case.relevant)

@@ -73,11 +73,11 @@ def locate(output: Json, suite: Suite) -> tuple[Steps, list[Json] | None]:
     return steps, found if isinstance(found, list) else None
 
 
-def ranked(output: Json, suite: Suite) -> list[Json] | None:
+def ranked_list(output: Json, suite: Suite) -> list[Json] | None:
     return locate(output, suite)[1]
 
 
-def key_of(item: Json, suite: Suite) -> Json:
+def result_key(item: Json, suite: Suite) -> Json:
     """A result's identity, or None where it has none."""
     if not isinstance(item, dict | list):
         return item
@@ -102,7 +102,7 @@ def key_texts(items: Sequence[Json], suite: Suite) -> list[str | None]:
     keys: list[Json] = [item.get(name) if type(item) is dict else item for item in items]
     if all(keys) and set(map(type, keys)) == {str}:  # as nearly always
         return keys
-    return [None if (key := key_of(item, suite)) is None else key_text(key) for item in items]
+    return [None if (key := result_key(item, suite)) is None else key_text(key) for item in items]
 
 
 def label_keys(items: Sequence[Json], suite: Suite) -> list[str | None]:
@@ -112,3 +112,9 @@ def label_keys(items: Sequence[Json], suite: Suite) -> list[str | None]:
         return keys
     first: dict[str | None, int] = {}
     return [key if first.setdefault(key, rank) == rank else None for rank, key in enumerate(keys)]
+
+
+def result_name(items: Sequence[Json], index: int, suite: Suite) -> Json:
+    """What reports call a result: its key, or else its rank."""
+    key = result_key(items[index], suite)
+    return f"#{index + 1}" if key is None else key

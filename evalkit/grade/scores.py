@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.errors import EvalkitError
-from evalkit.files import locked, read_text, shown, write_text
+from evalkit.files import display_path, locked, read_text, write_text
 from evalkit.model import Json, Suite
 
 SCHEMA = "evalkit-verdicts/1"
@@ -21,11 +21,11 @@ class Score(NamedTuple):
     output: str  # its beginning, so that a reviewer can tell two scores of one case apart
 
 
-def path_of(suite: Suite) -> Path:
+def scores_path(suite: Suite) -> Path:
     return suite.goldens / "verdicts.json"
 
 
-def key_of(ingredients: Json) -> str:
+def score_key(ingredients: Json) -> str:
     import hashlib
 
     return hashlib.sha256(json.dumps(ingredients, sort_keys=True).encode()).hexdigest()[:32]
@@ -39,18 +39,20 @@ def load(path: Path) -> dict[str, Score]:
         document = json.loads(read_text(path))
         if (schema := document["schema"]) != SCHEMA:
             raise EvalkitError(
-                f"{shown(path)}: its format is {schema!r}, and this evalkit reads {SCHEMA}. Upgrade evalkit."
+                f"{display_path(path)}: its format is {schema!r}, and this evalkit reads {SCHEMA}. Upgrade evalkit."
             )
         scores = {key: Score(**entry) for key, entry in document["verdicts"].items()}
     except json.JSONDecodeError as error:
-        raise EvalkitError(f"{shown(path)}:{error.lineno}: not valid JSON: {error.msg}. {mend}") from None
+        raise EvalkitError(
+            f"{display_path(path)}:{error.lineno}: not valid JSON: {error.msg}. {mend}"
+        ) from None
     except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
-        raise EvalkitError(f"{shown(path)}: this is not a file of stored verdicts. {mend}") from None
+        raise EvalkitError(f"{display_path(path)}: this is not a file of stored verdicts. {mend}") from None
     for key, stored in scores.items():
         texts = stored.case, stored.tier, stored.model, stored.reason, stored.output
         in_range = type(stored.score) in (int, float) and -1 <= stored.score <= 1
         if not in_range or not all(isinstance(text, str) for text in texts):
-            raise EvalkitError(f"{shown(path)}: the verdict {key} is damaged. {mend}")
+            raise EvalkitError(f"{display_path(path)}: the verdict {key} is damaged. {mend}")
     return scores
 
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from evalkit.cassette.calls import Call, Request, Response, header
 from evalkit.cassette.compression import MAX_BODY
-from evalkit.errors import EvalkitError
-from evalkit.project.wording import Invalid, brief
+from evalkit.errors import EvalkitError, InvalidValue
+from evalkit.text import short_repr
 
 T = TypeVar("T")
 
@@ -57,10 +57,10 @@ def read_calls(
             request = request_of(expect(entry, dict, "a call"))
             response = response_of(entry, request, tape)
             if (size := size + len(request.body) + len(response.body)) > MAX_BODY:
-                raise Invalid(f"the bodies come to more than {MAX_BODY >> 20} MiB. Split the file up")
+                raise InvalidValue(f"the bodies come to more than {MAX_BODY >> 20} MiB. Split the file up")
         except Lacking as problem:
             tape.gaps.append(Gap(place, request, str(problem)))
-        except (Invalid, EvalkitError) as problem:
+        except (InvalidValue, EvalkitError) as problem:
             raise EvalkitError(f"{place}: {problem}.") from None
         else:
             tape.calls.append(Call("", request, response, match="no-headers"))
@@ -75,14 +75,18 @@ def read_calls(
 
 def expect(value: object, kind: type[T], name: str) -> T:
     if not isinstance(value, kind):
-        found = "text" if isinstance(value, str) else "binary" if isinstance(value, bytes) else brief(value)
-        raise Invalid(f"{name} must be {_KINDS[kind]}, not {found}")  # never the text: it may be a secret
+        found = (
+            "text" if isinstance(value, str) else "binary" if isinstance(value, bytes) else short_repr(value)
+        )
+        raise InvalidValue(
+            f"{name} must be {_KINDS[kind]}, not {found}"
+        )  # never the text: it may be a secret
     return value
 
 
 def need(node: dict[str, Any], key: str, kind: type[T]) -> T:
     if key not in node:
-        raise Invalid(f"`{key}` is missing. If the file is cut off, restore it")
+        raise InvalidValue(f"`{key}` is missing. If the file is cut off, restore it")
     return expect(node[key], kind, f"`{key}`")
 
 

@@ -27,7 +27,7 @@ def is_har(document: object) -> bool:
 def read(document: Any, path: Path) -> Tape:
     entries = need(need(document, "log", dict), "entries", list)
     request, response = partial(_request, path.parent), partial(_response, path.parent)
-    return read_calls(entries, files.shown(path), request, response, "startedDateTime")
+    return read_calls(entries, files.display_path(path), request, response, "startedDateTime")
 
 
 def _request(folder: Path, entry: dict[str, Any]) -> Request:

@@ -8,8 +8,8 @@ from urllib.parse import quote, urlsplit
 
 from evalkit.cassette import compression
 from evalkit.cassette.calls import Headers, Request, Response, header
+from evalkit.errors import InvalidValue
 from evalkit.interop.foreign import Lacking, Tape, expect, whole
-from evalkit.project.wording import Invalid
 
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
@@ -23,7 +23,7 @@ def headers_of(pairs: Iterable[tuple[object, object]]) -> Headers:
         if name.startswith(":") or value is None:  # HTTP/2's pseudo-headers; a header that was filtered out
             continue
         if not _TOKEN.fullmatch(name):
-            raise Invalid("a header's name is empty, or has a space or punctuation in it")
+            raise InvalidValue("a header's name is empty, or has a space or punctuation in it")
         text = _on_the_wire(str(value) if isinstance(value, int | float) else value, f"the header {name}")
         # An indented line continues the value. Browsers join a repeated header's values with line breaks.
         lines = re.split(r"[\r\n]+", re.sub(r"\r?\n[ \t]+", " ", text.strip(" \t\r\n")))
@@ -33,7 +33,7 @@ def headers_of(pairs: Iterable[tuple[object, object]]) -> Headers:
 
 def request_of(method: str, url: str, headers: Headers, body: bytes) -> Request:
     if not _TOKEN.fullmatch(method := method.strip()):
-        raise Invalid("`method` must be one word, such as GET")
+        raise InvalidValue("`method` must be one word, such as GET")
     try:
         url = re.sub(r"[^!-~]+", lambda found: quote(found[0]), url.strip())
         parts = urlsplit(url)
@@ -42,7 +42,7 @@ def request_of(method: str, url: str, headers: Headers, body: bytes) -> Request:
         if not (parts.scheme and parts.hostname) or parts.port == 0 or len(parts.hostname) > 253:
             raise ValueError
     except ValueError:
-        raise Invalid("the URL must be whole, as in https://host/path") from None
+        raise InvalidValue("the URL must be whole, as in https://host/path") from None
     if not body and whole(header(headers, "content-length")) > 0:
         raise Lacking(f"the file lacks the body of this {method.upper()} request")
     return Request(method.upper(), url.partition("#")[0], headers, unpacked(body, headers))
@@ -54,7 +54,7 @@ def response_of(
     """`body` is decompressed, or None where the file has none."""
     code = whole(status)
     if not 100 <= code <= 999:
-        raise Invalid("the status must be a number such as 200")
+        raise InvalidValue("the status must be a number such as 200")
     if code < 200:
         raise Lacking(f"status {code} starts a WebSocket or is not the final answer")
     length = whole(header(headers, "content-length"))
@@ -108,5 +108,5 @@ def _on_the_wire(value: object, name: str) -> str:
     """Header text as a client reads it: its bytes, as Latin-1."""
     text = value.decode("latin-1") if isinstance(value, bytes) else str(expect(value, str, name))
     if _CONTROL.search(text):
-        raise Invalid(f"{name} holds a control character")
+        raise InvalidValue(f"{name} holds a control character")
     return text if max(text, default="") <= "\xff" else text.encode("utf-8", "replace").decode("latin-1")

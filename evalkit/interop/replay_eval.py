@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from evalkit import files
-from evalkit.cassette import values
+from evalkit.cassette import function_values
 from evalkit.cassette.calls import FUNCTION, Call, Request, Response
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, InvalidValue
 from evalkit.interop.foreign import Tape, expect, moment, need, whole
 from evalkit.model import Function, Json, Suite
-from evalkit.project import ids
-from evalkit.project.fields import to_case
-from evalkit.project.wording import Invalid, brief
+from evalkit.project import case_ids
+from evalkit.project.case_fields import to_case
+from evalkit.text import short_repr
 
 # The script's own names, for a suite that has none yet.
 _SEARCH = "search.engine_search"
@@ -30,24 +30,28 @@ def read(document: Any, path: Path, suite: Suite) -> Iterator[tuple[dict[str, Js
     meta, seen = document.get("_meta"), set()
     given = meta.get("recorded_at") if isinstance(meta, dict) else None
     if not (recorded := moment(given)) and given:  # it is the date at replay, which a ranking may depend on
-        raise Invalid(f"`recorded_at` must be a date such as 2026-03-04T05:06:07, not {brief(given)}")
+        raise InvalidValue(
+            f"`recorded_at` must be a date such as 2026-03-04T05:06:07, not {short_repr(given)}"
+        )
     for number, node in enumerate(need(document, "cases", list), 1):
         tape = Tape(recorded=recorded)
         try:
             record = _record(expect(node, dict, "a case"), path, suite, tape)
             if record["id"] in seen:
-                raise Invalid(f"an earlier case also has the id {brief(record['id'])}. Change one")
+                raise InvalidValue(f"an earlier case also has the id {short_repr(record['id'])}. Change one")
             seen.add(record["id"])
             tape.calls += _calls(node, suite)
-        except Invalid as problem:
-            raise EvalkitError(f"{files.shown(path)}: case {number}: {str(problem).rstrip('.')}.") from None
+        except InvalidValue as problem:
+            raise EvalkitError(
+                f"{files.display_path(path)}: case {number}: {str(problem).rstrip('.')}."
+            ) from None
         yield record, tape
 
 
 def _record(node: dict[str, Any], path: Path, suite: Suite, tape: Tape) -> dict[str, Json]:
     query = need(node, "query", str)
     case = to_case({key: node.get(key) for key in ("id", "relevant", "limit")}, path, suite.measures)
-    name, limit = case.id or ids.slug(query), dict(case.limit)
+    name, limit = case.id or case_ids.slug(query), dict(case.limit)
     is_labelled = case.relevant or any(each.id == name and each.relevant for each in suite.cases)
     if "min_ndcg" in limit and not is_labelled:
         bound = limit.pop("min_ndcg")
@@ -57,7 +61,7 @@ def _record(node: dict[str, Any], path: Path, suite: Suite, tape: Tape) -> dict[
         if key in node:
             arguments[key] = whole(node[key])  # as the script passed them on
             if arguments[key] < 0:
-                raise Invalid(f"`{key}` must be a whole number, not {brief(node[key])}")
+                raise InvalidValue(f"`{key}` must be a whole number, not {short_repr(node[key])}")
     record = {"id": name, "input": arguments}
     return record | {key: value for key, value in (("relevant", case.relevant), ("limit", limit)) if value}
 
@@ -67,20 +71,20 @@ def _calls(node: dict[str, Any], suite: Suite) -> Iterator[Call]:
     engines = need(node, "engines", dict)
     for engine, answers in engines.items():
         if not (engine.strip() and engine.isprintable()) or len(engine) > 200:
-            raise Invalid(f"{brief(engine)} cannot name an engine")
-        for answer in expect(answers, list, f"the calls to {brief(engine)}"):
-            yield _call(engine, search, expect(answer, list, f"each call to {brief(engine)}"))
+            raise InvalidValue(f"{short_repr(engine)} cannot name an engine")
+        for answer in expect(answers, list, f"the calls to {short_repr(engine)}"):
+            yield _call(engine, search, expect(answer, list, f"each call to {short_repr(engine)}"))
     if node.get("decision") is not None:
         route = _only(_pins(suite), _ROUTE, "pin")
         engine = suite.functions.get(route, Function()).engine or re.split("[.:]", route)[-1]
         if engine in engines:
-            raise Invalid(f"{engine} names an engine and the decision. Give {route} another `engine`")
+            raise InvalidValue(f"{engine} names an engine and the decision. Give {route} another `engine`")
         yield _call(engine, route, need(node, "decision", dict))
 
 
 def _call(engine: str, function: str, value: Json) -> Call:
     request = Request(FUNCTION, function.replace(":", "."))
-    return Call(engine, request, Response(body=values.dump(value)), match="order")
+    return Call(engine, request, Response(body=function_values.dump(value)), match="order")
 
 
 def _searches(suite: Suite) -> list[str]:
@@ -94,7 +98,7 @@ def _pins(suite: Suite) -> list[str]:
 def _only(names: list[str], usual: str, setting: str) -> str:
     names = [name for name in names if name.endswith(usual.rpartition(".")[2])] or names
     if len(names) > 1:
-        raise Invalid(f"{' and '.join(names)} each have `{setting}`. Keep it on one while you import")
+        raise InvalidValue(f"{' and '.join(names)} each have `{setting}`. Keep it on one while you import")
     return names[0] if names else usual
 
 

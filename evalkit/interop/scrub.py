@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from evalkit.cassette import matching, refresh
 from evalkit.cassette.calls import Call, Cassette, Request, Timing
-from evalkit.cassette.redact import Redactor
-from evalkit.cassette.secrets import is_distinctive, placeholder
+from evalkit.cassette.secrets.names import is_distinctive, placeholder
+from evalkit.cassette.secrets.redact import Redactor
 from evalkit.interop.foreign import Gap, Tape
 from evalkit.model import Suite
 
@@ -33,7 +33,7 @@ def scrub(tape: Tape, suite: Suite, keys: Sequence[str]) -> Scrubbed:
         redactor.call(call)
 
     def key_of(request: Request) -> str:
-        return matching.key_of(matching.without_noise(request), suite.ignore_request, "no-headers")
+        return matching.request_key(matching.without_noise(request), suite.ignore_request, "no-headers")
 
     # Calls with one request play in order, so with one of them gone the others would answer out of turn.
     broken = {key_of(gap.request): gap for gap in tape.gaps if gap.request}

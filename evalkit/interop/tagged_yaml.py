@@ -11,10 +11,10 @@ from typing import Any
 
 import yaml
 
-from evalkit.errors import EvalkitError
-from evalkit.project.reading import TOO_DEEP
-from evalkit.project.wording import Invalid, brief
-from evalkit.yamlread import MAX_ALIASED_NODES, MAX_DEPTH, Mapping
+from evalkit.errors import EvalkitError, InvalidValue
+from evalkit.project.formats.strict_json import TOO_DEEP
+from evalkit.text import short_repr
+from evalkit.yaml_reader import MAX_ALIASED_NODES, MAX_DEPTH, Mapping
 
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -41,7 +41,7 @@ class Tagged:
     tag: str
 
     def __str__(self) -> str:
-        return f"a value tagged {brief(self.tag)}"
+        return f"a value tagged {short_repr(self.tag)}"
 
 
 def load(text: str, source: str) -> Any:
@@ -55,7 +55,7 @@ def load(text: str, source: str) -> Any:
         line, problem = text.encode().count(b"\n", 0, error.position) + 1, f"not valid YAML: {error.reason}"
     except UnicodeDecodeError:
         line, problem = builder.line, "not valid YAML: a tag's %-escapes are not UTF-8"
-    except Invalid as error:
+    except InvalidValue as error:
         line, problem = builder.line, str(error)
     raise EvalkitError(f"{source}:{line}: {problem}. Mend the file, or restore it from git.")
 
@@ -74,7 +74,7 @@ class _Builder:
         self.next_event()
         if not isinstance(event := self.next_event(), yaml.StreamEndEvent):
             self.line = event.start_mark.line + 1
-            raise Invalid("a second YAML document starts here")
+            raise InvalidValue("a second YAML document starts here")
         return value
 
     def value(self, event: Any, depth: int) -> Any:
@@ -87,7 +87,7 @@ class _Builder:
             self.size += len(event.value) >> 7  # long text counts as many values
             value = event.value if event.style or event.tag else _typed(event.value)
         elif depth == MAX_DEPTH:
-            raise Invalid(TOO_DEEP)
+            raise InvalidValue(TOO_DEEP)
         else:
             line, value = self.line, []
             while not isinstance(inner := self.next_event(), yaml.CollectionEndEvent):
@@ -104,14 +104,14 @@ class _Builder:
 
     def alias(self, name: str, depth: int) -> Any:
         if name not in self.anchors:
-            raise Invalid("this alias names no anchor")
+            raise InvalidValue("this alias names no anchor")
         value, size, height = self.anchors[name]
         self.size, self.aliased = self.size + size, self.aliased + size
         self.deepest = max(self.deepest, depth + height)
         if self.deepest > MAX_DEPTH:
-            raise Invalid(TOO_DEEP)
+            raise InvalidValue(TOO_DEEP)
         if self.aliased > MAX_ALIASED_NODES:
-            raise Invalid(f"aliases expand to more than {MAX_ALIASED_NODES:,} values")
+            raise InvalidValue(f"aliases expand to more than {MAX_ALIASED_NODES:,} values")
         return value
 
 
@@ -126,11 +126,11 @@ def _mapping(items: list[Any], line: int) -> Mapping:
     mapping.line = line
     for key, value in zip(items[::2], items[1::2], strict=True):
         if isinstance(key, list | dict | Tagged):
-            raise Invalid(f"a key of this mapping is {brief(key)}")
+            raise InvalidValue(f"a key of this mapping is {short_repr(key)}")
         name = key.decode("latin-1") if isinstance(key, bytes) else key if isinstance(key, str) else None
         name = name if name is not None else "null" if key is None else str(key).lower()
         if name in mapping:
-            raise Invalid(f"this mapping has the key {brief(name)} twice")
+            raise InvalidValue(f"this mapping has the key {short_repr(name)} twice")
         mapping[name] = value
     return mapping
 
@@ -142,7 +142,7 @@ def _untagged(tag: str, value: Any) -> Any:
         try:
             return base64.b64decode("".join(value.split()), validate=True)
         except ValueError:
-            raise Invalid("this !!binary value is not whole base64") from None
+            raise InvalidValue("this !!binary value is not whole base64") from None
     if tag in ("int", "float", "bool", "null", "python/long") and isinstance(value, str):
         return _typed(value)
     if tag == "python/object/new:_io.BytesIO" and isinstance(value, dict):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from evalkit.grade.ranking import label_keys, ranked
+from evalkit.grade.ranking import label_keys, ranked_list
 from evalkit.model import Case, Json, Suite
-from evalkit.project.ids import unused
+from evalkit.project.case_ids import unused
 
 TAG = "evalkit"
 
@@ -15,7 +15,7 @@ def run(suite: Suite, outputs: Sequence[tuple[Case, Json]]) -> str:
     """A score counts down with the rank: scorers sort by it, and would reorder ties in the real one."""
     lines, queries = [], _words(case.id for case in suite.cases)
     for case, output in outputs:
-        keys = label_keys(ranked(output, suite) or [], suite)
+        keys = label_keys(ranked_list(output, suite) or [], suite)
         words = _words(case.relevant or (), (key for key in keys if key is not None))
         taken = set(words.values())
         for rank, key in enumerate(keys, 1):

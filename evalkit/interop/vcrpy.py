@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
-from evalkit.capture.wire import is_accepted
+from evalkit.capture.http_framing import is_accepted
 from evalkit.cassette.calls import Headers, Request, Response, header
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, InvalidValue
 from evalkit.interop import messages
 from evalkit.interop.foreign import Gap, Lacking, Tape, expect, need, read_calls
-from evalkit.project.wording import Invalid, brief
+from evalkit.text import short_repr
 
 _NOT_HTTP = {"grpc_interactions": "gRPC", "ws_interactions": "WebSocket"}
 
@@ -25,7 +25,7 @@ def read(document: Any, source: str) -> Tape:
     if isinstance(document, list):
         document = {"interactions": document}
     if (version := document.get("version", 1)) not in (1, "1"):
-        raise EvalkitError(f"{source}: only version 1 of vcrpy's format is known, not {brief(version)}.")
+        raise EvalkitError(f"{source}: only version 1 of vcrpy's format is known, not {short_repr(version)}.")
     entries = expect(document.get("interactions") or [], list, "`interactions`")
     tape = read_calls(entries, source, _request, _response, "recorded_at")
     for key, kind in _NOT_HTTP.items():
@@ -98,7 +98,7 @@ def _cassetter_body(node: dict[str, Any]) -> bytes | None:
             return bytes.fromhex(str(content))
     except ValueError:
         pass
-    raise Lacking(f"a body of type {brief(kind)} cannot be understood")
+    raise Lacking(f"a body of type {short_repr(kind)} cannot be understood")
 
 
 def _bytes(value: object) -> bytes | None:
@@ -112,7 +112,7 @@ def _bytes(value: object) -> bytes | None:
     if isinstance(value, list) and all(isinstance(piece, str | bytes) for piece in value):  # sent in pieces
         return b"".join(_bytes(piece) or b"" for piece in value)
     raise Lacking(
-        f"a body is {'a number' if type(value) in (int, float) else brief(value)}, not text or bytes"
+        f"a body is {'a number' if type(value) in (int, float) else short_repr(value)}, not text or bytes"
     )
 
 
@@ -134,6 +134,6 @@ def _pairs(headers: object) -> Iterator[tuple[object, object]]:
     for item in items:
         pair = item.split(":", 1) if isinstance(item, str) else item
         if not isinstance(pair, list | tuple) or len(pair) != 2:
-            raise Invalid("each header must be a name and a value")
+            raise InvalidValue("each header must be a name and a value")
         name, values = pair
         yield from ((name, value) for value in (values if isinstance(values, list) else [values]))

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 import yaml
 
 from evalkit.cassette.calls import DNS_ENGINE, FUNCTION, Call, Cassette, Headers
-from evalkit.cassette.secrets import PLACEHOLDER
+from evalkit.cassette.secrets.names import PLACEHOLDER
 from evalkit.model import Json
 
 

@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
-from evalkit.files import shown
+from evalkit.files import display_path
 from evalkit.model import Case, Suite
 from evalkit.project import settings
-from evalkit.project.wording import brief, listed, suggest
+from evalkit.project.arguments import as_name_list
+from evalkit.text import did_you_mean, short_repr
 
 
 def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suite]:
@@ -16,23 +17,23 @@ def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suit
 
     path = settings.find(Path(root or ".").resolve())
     if not (declared := settings.read(path)):
-        raise EvalkitError(f"{shown(path)}: it has no suite. {settings.START}")
+        raise EvalkitError(f"{display_path(path)}: it has no suite. {settings.START}")
     used = {
         place
         for suite, qrels in declared.values()
         for place in (suite.goldens, suite.cassettes, suite.baseline, suite.outputs, qrels)
     }
     suites = []
-    for name in dict.fromkeys(listed(names, "suites") or declared):
+    for name in dict.fromkeys(as_name_list(names, "suites") or declared):
         if name not in declared:
-            raise EvalkitError(f"there is no suite {name!r}. {suggest(name, declared)}")
+            raise EvalkitError(f"there is no suite {name!r}. {did_you_mean(name, declared)}")
         suite, qrels = declared[name]
         cases = load_cases(suite.goldens, suite.measures)
         refuse_unread(suite.goldens, used)
         if suite.outputs is None:
             _require_inputs(cases)
         if qrels:
-            from evalkit.project.qrels import with_labels
+            from evalkit.project.formats.qrels import with_labels
 
             cases = with_labels(cases, qrels)
         suites.append(suite._replace(cases=cases))
@@ -46,7 +47,7 @@ def select(
 
     A suite that has none of `ids` is left out.
     """
-    if not (ids := listed(ids, "cases")):
+    if not (ids := as_name_list(ids, "cases")):
         return [(suite, suite.cases) for suite in suites]
     wanted, known, selected = set(ids), set[str](), []
     for suite in suites:
@@ -56,7 +57,7 @@ def select(
             selected.append((suite, tuple(case for case in suite.cases if case.id in wanted)))
     for name in ids:
         if name not in known:
-            raise EvalkitError(f"there is no case {name!r}. {suggest(name, sorted(known))}".strip())
+            raise EvalkitError(f"there is no case {name!r}. {did_you_mean(name, sorted(known))}".strip())
     return selected
 
 
@@ -64,4 +65,6 @@ def _require_inputs(cases: Sequence[Case]) -> None:
     """A data file's unknown fields are passed over, and the input may have been one of them."""
     for case in cases:
         if case.input is None and case.source and case.source.suffix.lower() not in (".md", ".yaml", ".yml"):
-            raise EvalkitError(f"{shown(case.source)}: the case {brief(case.id)} has no `input` to run with")
+            raise EvalkitError(
+                f"{display_path(case.source)}: the case {short_repr(case.id)} has no `input` to run with"
+            )

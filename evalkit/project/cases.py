@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from evalkit import files
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, InvalidValue
+from evalkit.files import error_at
 from evalkit.model import Case, Suite
-from evalkit.project import ids, records
-from evalkit.project.fields import to_case
-from evalkit.project.pages import iter_pages, walk
-from evalkit.project.reading import error_at
-from evalkit.project.wording import Invalid, brief
+from evalkit.project import case_ids
+from evalkit.project.case_fields import to_case
+from evalkit.project.formats import records
+from evalkit.project.formats.markdown import iter_pages, walk
+from evalkit.text import short_repr
 
 _YAML = (".yaml", ".yml")
 _SUFFIXES = (*_YAML, ".jsonl", ".json", ".csv", ".tsv")
@@ -26,16 +27,18 @@ def load_cases(folder: Path, measures: Sequence[str] = ()) -> tuple[Case, ...]:
     places: dict[str, tuple[Path, int]] = {}
     for case, path, line in found:
         if case.id in places:
-            first = f"{files.shown(places[case.id][0])}:{places[case.id][1]}"
-            raise error_at(path, line, f"the id {brief(case.id)} is also used at {first}. Change one.")
+            first = f"{files.display_path(places[case.id][0])}:{places[case.id][1]}"
+            raise error_at(path, line, f"the id {short_repr(case.id)} is also used at {first}. Change one.")
         if case.id:
             places[case.id] = path, line
     cases, twins = [], dict[str, int]()
     for case, path, line in found:
         if not case.id:
-            name = ids.default_id(case.input, places)
+            name = case_ids.default_id(case.input, places)
             twins[name] = twins.get(name, 0) + 1  # the same input again, with other asserts or labels
-            case = case._replace(id=ids.unused(name if twins[name] == 1 else f"{name}-{twins[name]}", places))
+            case = case._replace(
+                id=case_ids.unused(name if twins[name] == 1 else f"{name}-{twins[name]}", places)
+            )
             places[case.id] = path, line
         cases.append(case)
     return tuple(cases)
@@ -52,18 +55,18 @@ def refuse_unread(folder: Path, used: Collection[Path | None]) -> None:
             is_read = base == folder and name.lower() in CASE_FILES
             if not (is_read or any(each in used or each.name[0] in "._" for each in inside)):
                 raise EvalkitError(
-                    f"{files.shown(path)}: its cases would not be read. Move them into"
-                    f" cases{path.suffix} in {files.shown(folder)}. To leave it out, start its name with _."
+                    f"{files.display_path(path)}: its cases would not be read. Move them into"
+                    f" cases{path.suffix} in {files.display_path(folder)}. To leave it out, start its name with _."
                 )
 
 
 def add_cases(suite: Suite, queries: Sequence[str]) -> tuple[Suite, list[str]]:
     """Appends a case for each query that has none. Returns the suite as it now is, and the queries' ids."""
-    from evalkit.project.appending import append_cases
+    from evalkit.project.append_cases import append_cases
 
     for query in queries:
         if not query.strip() or any("\ud800" <= char <= "\udfff" for char in query):
-            raise EvalkitError(f"a query must be UTF-8 text that is not empty, not {brief(query)}")
+            raise EvalkitError(f"a query must be UTF-8 text that is not empty, not {short_repr(query)}")
     with files.locked(suite.goldens):
         cases = load_cases(suite.goldens, suite.measures)
         taken = {case.id for case in cases}
@@ -72,7 +75,7 @@ def add_cases(suite: Suite, queries: Sequence[str]) -> tuple[Suite, list[str]]:
         for query in queries:
             if query not in by_input:
                 # This id is written down, so it needs no hash to stay the same.
-                name = by_input[query] = ids.unused(ids.slug(query), taken)
+                name = by_input[query] = case_ids.unused(case_ids.slug(query), taken)
                 taken.add(name)
                 new[name] = query
         if new:
@@ -90,12 +93,12 @@ def _read(folder: Path, measures: Sequence[str]) -> Iterator[tuple[Case, Path, i
             for line, record in _records(path, measures):
                 case = to_case(record, path, measures)
                 if case.input is None and not case.id:
-                    raise Invalid("this case has neither an `input` nor an `id`")
+                    raise InvalidValue("this case has neither an `input` nor an `id`")
                 yield case, path, line
         for page in iter_pages(folder):
             path, line = page.path, page.front.line
             yield to_case(_own_fields(page.front), path, measures, path.name[:-3]), path, line
-    except Invalid as problem:
+    except InvalidValue as problem:
         raise error_at(path, line, problem) from None
 
 
@@ -106,7 +109,7 @@ def _case_files(folder: Path) -> list[Path]:
 
 def _records(path: Path, measures: Sequence[str]) -> records.Records:
     if path.suffix.lower() in (".csv", ".tsv"):
-        from evalkit.project.sheet import from_csv
+        from evalkit.project.formats.csv_cases import from_csv
 
         return from_csv(path, measures)
     return records.from_yaml(path) if path.suffix.lower() in _YAML else records.from_json(path)

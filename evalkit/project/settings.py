@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from evalkit import schemas
 from evalkit.errors import EvalkitError
-from evalkit.files import shown
+from evalkit.files import display_path, error_at, fold_name, read_input
 from evalkit.model import Engine, Function, Suite
-from evalkit.project.reading import TOO_DEEP, error_at, read_text, too_deep
+from evalkit.project.formats.strict_json import TOO_DEEP, too_deep
 from evalkit.project.validate import Keys, dotted, problems
-from evalkit.project.wording import brief
-from evalkit.yamlread import MAX_DEPTH
+from evalkit.text import short_repr
+from evalkit.yaml_reader import MAX_DEPTH
 
 MAX_SETTINGS_MB = 1
 # tomllib's time and memory grow with the square of a dotted key's length.
@@ -31,11 +31,11 @@ class Declared(NamedTuple):
 def find(start: Path) -> Path:
     """The nearest settings file at or above the folder `start`."""
     if not start.is_dir():
-        raise EvalkitError(f"{shown(start)}: there is no such folder")
+        raise EvalkitError(f"{display_path(start)}: there is no such folder")
     for folder in (start, *start.parents):
         if path := in_folder(folder):
             return path
-    from evalkit.interop.wikieval import find_root
+    from evalkit.project.wikieval import find_root
 
     mend = "For its wikieval goldens, run: evalkit wiki --outputs FILE" if find_root(start) else START
     raise EvalkitError(f"no evalkit.toml, or pyproject.toml with [tool.evalkit], in {start} or above. {mend}")
@@ -47,7 +47,9 @@ def in_folder(folder: Path) -> Path | None:
     if not (shared.is_file() and b"evalkit" in shared.read_bytes() and _table(shared) is not None):
         return own if own.exists() else None
     if own.exists():
-        raise EvalkitError(f"both {shown(own)} and {shown(shared)} have evalkit settings. Keep them in one.")
+        raise EvalkitError(
+            f"both {display_path(own)} and {display_path(shared)} have evalkit settings. Keep them in one."
+        )
     return shared
 
 
@@ -65,20 +67,15 @@ def name_problem(name: str) -> str | None:
     """A suite's name is a folder's name on every system."""
     letters = all(unicodedata.category(char)[0] in "LNM" or char in "._-" for char in name)
     if not letters or not 0 < len(name) <= 60 or name[0] in ".-" or name[-1] == ".":
-        return f"{brief(name)} cannot name a suite's folders. Use up to 60 letters, digits, - and _."
+        return f"{short_repr(name)} cannot name a suite's folders. Use up to 60 letters, digits, - and _."
     if re.fullmatch(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\..*)?", name.lower()):
-        return f"Windows reserves the name {brief(name)}. Give the suite another."
+        return f"Windows reserves the name {short_repr(name)}. Give the suite another."
     return None
 
 
-def folded(name: object) -> str:
-    """Names that fold alike are one file on macOS and Windows."""
-    return unicodedata.normalize("NFC", str(name)).casefold()
-
-
 def _table(path: Path) -> Any:
-    text = read_text(path, MAX_SETTINGS_MB)
-    deep = EvalkitError(f"{shown(path)}: {TOO_DEEP}")
+    text = read_input(path, MAX_SETTINGS_MB)
+    deep = EvalkitError(f"{display_path(path)}: {TOO_DEEP}")
     if text.count(".") >= MAX_DEPTH and re.search(_LONG_KEY, text):
         raise deep
     try:
@@ -125,7 +122,7 @@ def _clashes(suites: list[Suite]) -> Iterator[tuple[Keys, str]]:
         if suite.outputs and suite.view:
             yield (*keys, "view"), "`view` needs a target: with `outputs`, no code runs. Remove it."
         for key, path in (("baseline", suite.baseline), ("cassettes", suite.cassettes)):
-            if (owner := owners.setdefault(folded(path), suite.name)) != suite.name:
+            if (owner := owners.setdefault(fold_name(path), suite.name)) != suite.name:
                 yield keys, f"the suites {owner!r} and {suite.name!r} would overwrite each other's {key}"
         named: dict[str, str] = {}
         for name, engine in suite.engines.items():
@@ -150,7 +147,7 @@ def _lookup(table: Any, keys: Keys) -> Any:
 def _error(path: Path, keys: Keys, problem: str) -> EvalkitError:
     """tomllib gives no positions, so each statement is parsed alone, under its table's header."""
     header, statement, start = "", "", 1
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_input(path).split("\n"), 1):
         statement += line + "\n"
         if number > start and not re.search(r"""[]}"']\s*(#.*)?$""", line):  # it cannot end here
             continue

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalkit.project.wording import brief, suggest
+from evalkit.text import did_you_mean, short_repr
 
 Keys = tuple[str, ...]
 
@@ -30,7 +30,7 @@ def problems(value: Any, schema: dict[str, Any], keys: Keys = ()) -> Iterator[tu
         example = f", such as {json.dumps(schema['examples'][0])}" if "examples" in schema else ""
         yield (
             keys,
-            f"{dotted(keys)} must be {wanted}{example}, not {brief(value).replace('a mapping', 'a table')}",
+            f"{dotted(keys)} must be {wanted}{example}, not {short_repr(value).replace('a mapping', 'a table')}",
         )
     elif isinstance(value, list):
         for item in value:
@@ -40,14 +40,14 @@ def problems(value: Any, schema: dict[str, Any], keys: Keys = ()) -> Iterator[tu
         known, others = schema.get("properties", {}), schema.get("additionalProperties", {})
         for name, item in value.items():
             if _wanted(name, schema.get("propertyNames", {})):
-                yield (*keys, name), f"{brief(name)} cannot be a name in {dotted(keys)}"
+                yield (*keys, name), f"{short_repr(name)} cannot be a name in {dotted(keys)}"
             elif name in known or others is not False:
                 yield from problems(item, known.get(name, others), (*keys, name))
             else:
                 place = f" in {dotted(keys)}" if keys else ""
                 yield (
                     (*keys, name),
-                    f"unknown setting {brief(name)}{place}. {_advice(name, item, keys, known)}",
+                    f"unknown setting {short_repr(name)}{place}. {_advice(name, item, keys, known)}",
                 )
         for name in schema.get("required", ()):
             if name not in value:
@@ -59,7 +59,9 @@ def problems(value: Any, schema: dict[str, Any], keys: Keys = ()) -> Iterator[tu
 
 
 def dotted(keys: Keys) -> str:
-    return ".".join(key if re.fullmatch(r"[\w-]+", key) else brief(key) for key in keys) or "the settings"
+    return (
+        ".".join(key if re.fullmatch(r"[\w-]+", key) else short_repr(key) for key in keys) or "the settings"
+    )
 
 
 def _advice(name: str, value: object, keys: Keys, known: dict[str, Any]) -> str:
@@ -69,7 +71,7 @@ def _advice(name: str, value: object, keys: Keys, known: dict[str, Any]) -> str:
         return "In evalkit.toml, tables have no tool.evalkit prefix."
     if keys and isinstance(value, dict) and keys[-2:-1] in (("functions",), ("engines",)):
         return f"Put quotes around a name with dots: {json.dumps(f'{keys[-1]}.{name}')}."
-    return suggest(name, known)
+    return did_you_mean(name, known)
 
 
 def _wanted(value: Any, schema: dict[str, Any]) -> str | None:

@@ -8,13 +8,15 @@ import hashlib
 from importlib.resources import files
 from string import Template
 
-from evalkit.compare.words import diff_words
-from evalkit.grade.metrics import PLACES, is_quality
 from evalkit.grade.ranking import key_text
+from evalkit.grade.ranking_rows import ranking_rows
+from evalkit.metric_kinds import COMPARED_DECIMALS, is_quality
 from evalkit.model import Comparison, FieldChange, Json, Report, SuiteReport
 from evalkit.report import outline
-from evalkit.report.detail import worded
+from evalkit.report.case_detail import worded
 from evalkit.report.json_report import dumps
+from evalkit.report.word_diff import diff_words
+from evalkit.text import as_json, as_text
 
 _LONGEST = 20_000  # characters of one value; `--json` has it whole
 
@@ -69,7 +71,7 @@ def _suite(part: SuiteReport) -> dict[str, Json]:
 def _case(case: Comparison, part: SuiteReport) -> dict[str, Json]:
     run, diff, result = case.run, case.diff, case.result or case.before
     decision = case.result.decision if case.result else None
-    ranking = outline.rows(result, case.case, part.suite)
+    ranking = ranking_rows(result, case.case, part.suite)
     is_aligned = bool(diff.came_from or diff.left)
     data = {
         "suite": case.suite,
@@ -81,11 +83,15 @@ def _case(case: Comparison, part: SuiteReport) -> dict[str, Json]:
         "cause": outline.cause(case.causes),
         "status": case.status,
         "metrics": [
-            [name, round(case.changes[name][0], PLACES) if name in case.changes else None, round(now, PLACES)]
+            [
+                name,
+                round(case.changes[name][0], COMPARED_DECIMALS) if name in case.changes else None,
+                round(now, COMPARED_DECIMALS),
+            ]
             for name, now in sorted(case.metrics.items(), key=lambda metric: not is_quality(metric[0]))
         ],
         "now": ranking,
-        "before": is_aligned and outline.rows(case.before, case.case, part.suite),
+        "before": is_aligned and ranking_rows(case.before, case.case, part.suite),
         "cameFrom": diff.came_from,
         "unlabelled": case.unlabelled,
         "fields": [_field(change) for change in diff.fields],
@@ -114,15 +120,15 @@ def _field(change: FieldChange) -> list[Json]:
     else:
         spans = []
         if change.kind != "added":
-            spans.append(("-", _cut(outline.as_json(change.before))))
+            spans.append(("-", _cut(as_json(change.before))))
         spans.append(("=", " → " if change.kind == "changed" else ""))
         if change.kind != "removed":
-            spans.append(("+", _cut(outline.as_json(change.after))))
+            spans.append(("+", _cut(as_json(change.after))))
     return [None if change.key is None else key_text(change.key), change.path, spans]
 
 
 def _text(value: Json) -> str:
-    return _cut(outline.as_text(value))
+    return _cut(as_text(value))
 
 
 def _cut(text: str) -> str:

@@ -4,8 +4,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
-from evalkit.report.detail import Detail
-from evalkit.report.style import Style, clip, safe
+from evalkit.report.case_detail import CaseDetail
+from evalkit.report.style import Style
+from evalkit.text import clip, escape_controls
 
 _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -21,24 +22,24 @@ def render(report: Report) -> str:
 
 
 def _suite(part: SuiteReport) -> Element:
-    name = safe(part.suite.name)
+    name = escape_controls(part.suite.name)
     suite = Element("testsuite", name=name)
     properties = SubElement(suite, "properties")
     for metric, mean in part.means.items():
-        SubElement(properties, "property", name=f"mean {safe(metric)}", value=str(round(mean, 4)))
+        SubElement(properties, "property", name=f"mean {escape_controls(metric)}", value=str(round(mean, 4)))
     for case in part.cases:
-        _outcome(SubElement(suite, "testcase", classname=name, name=safe(case.id)), case, part)
+        _outcome(SubElement(suite, "testcase", classname=name, name=escape_controls(case.id)), case, part)
     if part.gate == "mean":
         means = SubElement(suite, "testcase", classname=name, name="(means)")
         if part.failures:
-            SubElement(means, "failure", type="mean", message=safe("; ".join(part.failures)))
+            SubElement(means, "failure", type="mean", message=escape_controls("; ".join(part.failures)))
     remarks = [" · ".join(outline.facts(part)), *outline.notes(part), *part.warnings]
-    SubElement(suite, "system-out").text = "\n".join(map(safe, remarks))
+    SubElement(suite, "system-out").text = "\n".join(map(escape_controls, remarks))
     return suite
 
 
 def _outcome(test: Element, case: Comparison, part: SuiteReport) -> None:
-    story = "" if case.verdict == "same" else "\n".join(Detail(Style(), most=25).lines(case, part.suite))
+    story = "" if case.verdict == "same" else "\n".join(CaseDetail(Style(), most=25).lines(case, part.suite))
     if case.failed:
         message = clip(f"{case.verdict}: {'; '.join(case.reasons)}", 300)
         tag = "error" if case.verdict == "error" else "failure"

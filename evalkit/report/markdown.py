@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
-from evalkit.report.detail import Detail
-from evalkit.report.style import Style, clip
+from evalkit.report.case_detail import CaseDetail
+from evalkit.report.style import Style
+from evalkit.text import as_text, clip
 
 LIMIT = 65_536  # of a GitHub comment. Bytes are counted here, which is never fewer than its characters.
 _RESERVE = 300  # for the lines that say what was left out
@@ -83,9 +84,9 @@ def _remarks(part: SuiteReport) -> Iterator[str]:
 
 
 def _case(case: Comparison, part: SuiteReport, name_suite: bool, is_open: bool) -> str:
-    lines = Detail(Style()).lines(case, part.suite)
+    lines = CaseDetail(Style()).lines(case, part.suite)
     if case.case and case.case.input is not None:
-        lines.insert(0, f"# {clip(outline.as_text(case.case.input), 200)}")
+        lines.insert(0, f"# {clip(as_text(case.case.input), 200)}")
     name, why = (html.escape(clip(text)) for text in (_name(case, name_suite), case.reasons[0]))
     return (
         f"<details{' open' if is_open else ''}><summary>{'❌ ' if case.failed else ''}<b>{case.verdict}</b> "

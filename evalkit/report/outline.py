@@ -1,47 +1,29 @@
 """What every format says alike: the order of cases, a ranking's rows, and the sentences around them."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import islice
-from typing import NamedTuple, get_args
+from typing import get_args
 
-from evalkit.compare.diff import diff_values, name_of
-from evalkit.grade.metrics import figure, is_quality
-from evalkit.grade.ranking import key_text, ranked
+from evalkit.compare.diff import diff_values
+from evalkit.grade.ranking import key_text
+from evalkit.metric_kinds import format_metric, is_quality
 from evalkit.model import (
-    Case,
     Comparison,
     FieldChange,
-    Json,
     Note,
     Report,
-    Result,
     Run,
     Shift,
-    Suite,
     SuiteReport,
     Verdict,
 )
-from evalkit.report.style import clip, command, count, quoted
+from evalkit.text import clip, count_of, shell_word, suite_command
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-_TITLES = ("title", "name", "text", "snippet", "content")
 _CAUSES = {"cassette": "a new cassette", "labels": "new labels", "input": "a new input"}
 _GATES = {"limits": "limits and cassettes only"}
-
-as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-
-
-class Row(NamedTuple):
-    key: str
-    title: str
-    grade: int | None
-
-
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else as_json(value)
 
 
 def worst_first(cases: Iterable[Comparison]) -> list[Comparison]:
@@ -54,24 +36,6 @@ def worst_first(cases: Iterable[Comparison]) -> list[Comparison]:
         return not case.failed, VERDICTS.index(case.verdict), moves or [0], -size
 
     return sorted(cases, key=order)
-
-
-def rows(result: Result | None, case: Case | None, suite: Suite) -> list[Row] | None:
-    """A result's ranking, or None where it has none."""
-    items = ranked(result.output, suite) if result else None
-    if items is None:
-        return None
-    labels = (case and case.relevant) or {}
-    keys = (key_text(name_of(items, index, suite)) for index in range(len(items)))
-    return [Row(key, _title(item, key), labels.get(key)) for key, item in zip(keys, items, strict=True)]
-
-
-def _title(item: Json, key: str) -> str:
-    if isinstance(item, dict):
-        for name in _TITLES:
-            if isinstance(title := item.get(name), str) and title and title != key:
-                return " ".join(title[:200].split())
-    return ""
 
 
 def gist(case: Comparison) -> str:
@@ -119,7 +83,7 @@ def statuses(cases: Iterable[Comparison]) -> str:
 
 def headline(report: Report) -> str:
     cases = report.cases
-    all_of = count(len(cases), "case") + (f" of shard {report.shard}" if report.shard else "")
+    all_of = count_of(len(cases), "case") + (f" of shard {report.shard}" if report.shard else "")
     if failed := sum(case.failed for case in cases):
         return f"Failed: {failed:,} of {all_of}"
     return f"Passed: {all_of}" if report.ok else "Failed: a mean fell"
@@ -127,7 +91,7 @@ def headline(report: Report) -> str:
 
 def facts(part: SuiteReport) -> list[str]:
     """What stands beside a suite's name."""
-    found = [count(len(part.cases), "case")]
+    found = [count_of(len(part.cases), "case")]
     found.append(f"gate: {_GATES.get(part.gate, part.gate)}" if part.compared else "no baseline")
     if part.recorded:
         found.append("recorded " + " to ".join(dict.fromkeys(part.recorded)))
@@ -150,7 +114,7 @@ def notes(part: SuiteReport) -> list[str]:
         found.append("Differences: " + ", ".join(f"{n:,} {why}" for why, n in causes.most_common()) + ".")
     if part.changed_fields and len(part.cases) > 1:
         some = [
-            f"{clip(path, 60)} in {count(n, 'case')}" for path, n in islice(part.changed_fields.items(), 6)
+            f"{clip(path, 60)} in {count_of(n, 'case')}" for path, n in islice(part.changed_fields.items(), 6)
         ]
         found.append(f"Changed fields: {', '.join(some)}{', …' if len(part.changed_fields) > 6 else '.'}")
     if graded := statuses(part.cases):
@@ -206,19 +170,19 @@ def finding(metric: str, shift: Shift) -> str:
 
 
 def figures(case: Comparison) -> str:
-    return "  ".join(f"{name} {figure(value)}" for name, value in case.metrics.items())
+    return "  ".join(f"{name} {format_metric(value)}" for name, value in case.metrics.items())
 
 
 def next_steps(report: Report) -> list[tuple[str, str]]:
     """Commands to run next, each with what it is for."""
     steps = []
     for part in report.suites:
-        name, accept = quoted(part.suite.name), command("accept", part.suite)
+        name, accept = shell_word(part.suite.name), suite_command("accept", part.suite)
         declared = part.suite.wiki_flags is None
         cases = worst_first(case for case in part.cases if case.verdict != "same")
         faulty = [case for case in cases if case.verdict in ("error", "stale")]
         if part.revision:
-            again = f"evalkit compare {quoted(part.revision)} {name}"
+            again = f"evalkit compare {shell_word(part.revision)} {name}"
             steps += [(f"{again} {case_flag(case)}", "look at one case") for case in cases[:1]]
             continue
         if any(case.verdict == "stale" for case in faulty):
@@ -226,7 +190,7 @@ def next_steps(report: Report) -> list[tuple[str, str]]:
         if declared and part.compared and (shown := next((case for case in cases if case.case), None)):
             steps.append((f"evalkit replay {name} {case_flag(shown)}", "look at one case"))
         if any(case.status == "needs-judge" and case.failed for case in cases):
-            steps.append((command("judge", part.suite), "score the outputs that need a model"))
+            steps.append((suite_command("judge", part.suite), "score the outputs that need a model"))
         if not (declared or part.suite.outputs):  # a self-test, or no outputs: there is nothing to accept
             continue
         if not part.compared and not faulty:
@@ -238,7 +202,7 @@ def next_steps(report: Report) -> list[tuple[str, str]]:
 
 
 def case_flag(case: Comparison) -> str:
-    return f"--case{'=' if case.id.startswith('-') else ' '}{quoted(case.id)}"
+    return f"--case{'=' if case.id.startswith('-') else ' '}{shell_word(case.id)}"
 
 
 def excuse(case: Comparison) -> str | None:

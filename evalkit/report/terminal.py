@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalkit.files import shown
+from evalkit.files import display_path
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
-from evalkit.report.detail import Detail
-from evalkit.report.style import Style, clip, count, safe
+from evalkit.report.case_detail import CaseDetail
+from evalkit.report.style import Style
+from evalkit.text import as_text, clip, count_of, escape_controls
 
 DETAILED = 10  # cases told in full; the rest get a line
 LISTED = {"error": 50, "stale": 50, "missing": 50, "regressed": 500}  # lines for each verdict, if not 10
@@ -23,13 +24,13 @@ def render(
     lines = []
     for part in sorted(report.suites, key=lambda part: part.ok):
         lines.append(
-            f"{style(safe(part.suite.name), 'bold')}  {style(' · '.join(outline.facts(part)), 'dim')}"
+            f"{style(escape_controls(part.suite.name), 'bold')}  {style(' · '.join(outline.facts(part)), 'dim')}"
         )
         lines += _cases(part, style, listing, full)
         summary = list(_summary(part, style))
         lines += ["", *summary, ""] if summary else [""]
     if not gated:
-        lines.append(style(f"Replayed {count(len(report.cases), 'case')}", "bold") + _tally(report))
+        lines.append(style(f"Replayed {count_of(len(report.cases), 'case')}", "bold") + _tally(report))
     else:
         lines.append(
             style(outline.headline(report), "bold", "green" if report.ok else "red") + _tally(report)
@@ -40,8 +41,8 @@ def render(
     return "\n".join(lines)
 
 
-def render_case(case: Comparison, part: SuiteReport, detail: Detail, *, whole: bool = False) -> list[str]:
-    question = outline.as_text(case.case.input) if case.case and case.case.input is not None else ""
+def render_case(case: Comparison, part: SuiteReport, detail: CaseDetail, *, whole: bool = False) -> list[str]:
+    question = as_text(case.case.input) if case.case and case.case.input is not None else ""
     title = f"{_title(case, detail.style)}  {detail.style(clip(question, 80), 'dim')}".rstrip()
     return [title, *(f"    {line}" for line in detail.lines(case, part.suite, whole=whole))]
 
@@ -52,12 +53,12 @@ def render_accepted(report: Report, style: Style) -> str:
         kept = [case for case in part.cases if case.verdict != "missing"]
         gone = len(part.cases) - len(kept)
         lines.append(
-            f"Accepted {count(len(kept), 'case')} into {safe(shown(part.suite.baseline))}"
+            f"Accepted {count_of(len(kept), 'case')} into {escape_controls(display_path(part.suite.baseline))}"
             + (f" ({outline.tally(kept)})" if kept else "")
             + (f", and removed {gone:,} that the suite no longer has" if gone else "")
         )
         warnings = [
-            f"{clip(case.id)}: {safe(limit)}, so `check` still fails. Mend it, or change the limit."
+            f"{clip(case.id)}: {escape_controls(limit)}, so `check` still fails. Mend it, or change the limit."
             for case in part.cases
             for limit in case.broken_limits
         ]
@@ -66,7 +67,10 @@ def render_accepted(report: Report, style: Style) -> str:
             warnings.append(
                 f"Accepted as failing, so `check` lets them fail: {clip(', '.join(failing), 300)}"
             )
-        lines += [f"  {style('!', 'yellow')} {text}" for text in (*warnings[:20], *map(safe, part.warnings))]
+        lines += [
+            f"  {style('!', 'yellow')} {text}"
+            for text in (*warnings[:20], *map(escape_controls, part.warnings))
+        ]
     return "\n".join(lines)
 
 
@@ -90,7 +94,7 @@ def _cases(part: SuiteReport, style: Style, listing: bool, full: bool) -> Iterat
     else:
         told = [case for case in notable[:DETAILED] if case.failed or case.verdict != "new"]
         notable = [case for case in notable if not any(case is other for other in told)]
-    detail = Detail(style, most=None, width=200) if full else Detail(style)
+    detail = CaseDetail(style, most=None, width=200) if full else CaseDetail(style)
     for case in told:
         yield ""
         yield from render_case(case, part, detail, whole=full and listing)
@@ -117,7 +121,7 @@ def _briefly(cases: Sequence[Comparison], most: int, style: Style) -> Iterator[s
 
 
 def _summary(part: SuiteReport, style: Style) -> Iterator[str]:
-    table = [[safe(cell) for cell in row] for row in outline.metric_table(part)]
+    table = [[escape_controls(cell) for cell in row] for row in outline.metric_table(part)]
     if len(table[0]) > 2:
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         for number, (name, *cells, finding) in enumerate(table):
@@ -131,4 +135,4 @@ def _summary(part: SuiteReport, style: Style) -> Iterator[str]:
     for warning in part.warnings:
         yield f"  {style('!', 'yellow')} {clip(warning, 500)}"
     for failure in part.failures:
-        yield f"{style('✗', 'red')} {safe(failure)}"
+        yield f"{style('✗', 'red')} {escape_controls(failure)}"

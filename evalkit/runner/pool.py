@@ -14,7 +14,7 @@ from threading import Event, Thread
 from typing import Any, TypeVar
 
 from evalkit.model import Execution, Suite
-from evalkit.runner.lane import Lane
+from evalkit.runner.slot import WorkerSlot
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -28,11 +28,11 @@ class _Lanes:
 
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True)
-        self._lanes: list[Lane] = []
+        self._lanes: list[WorkerSlot] = []
 
-    def first(self, count: int, suite: Suite) -> list[Lane]:
+    def first(self, count: int, suite: Suite) -> list[WorkerSlot]:
         scratch = Path(self._folder.name).resolve()
-        self._lanes += [Lane(suite, scratch) for _ in range(count - len(self._lanes))]
+        self._lanes += [WorkerSlot(suite, scratch) for _ in range(count - len(self._lanes))]
         for lane in self._lanes:  # one that was started early does not yet know the command's isolation
             lane.suite = suite._replace(cases=())
         return self._lanes[:count]
@@ -73,7 +73,11 @@ def kept_warm() -> Iterator[None]:
 
 
 def each(
-    work: Callable[[Lane, Item], Done], items: Sequence[Item], suite: Suite, execution: Execution, doing: str
+    work: Callable[[WorkerSlot, Item], Done],
+    items: Sequence[Item],
+    suite: Suite,
+    execution: Execution,
+    doing: str,
 ) -> Iterator[Done]:
     """The result of `work` for every item, as they finish."""
     suite = suite._replace(isolation=execution.isolation or suite.isolation)
@@ -81,7 +85,7 @@ def each(
     finished: SimpleQueue[Done | BaseException] = SimpleQueue()
     all_done = Event()
 
-    def drive(lane: Lane) -> None:
+    def drive(lane: WorkerSlot) -> None:
         try:
             if lane is not lanes[0] and len(items) <= _FEW:
                 all_done.wait(_FIRST_ALONE)  # a few quick cases are over before a second import would be
@@ -120,7 +124,9 @@ def _take(waiting: deque[Item]) -> tuple[Item] | None:
     return None
 
 
-def _collect(finished: SimpleQueue[Done | BaseException], count: int, lanes: list[Lane]) -> Iterator[Done]:
+def _collect(
+    finished: SimpleQueue[Done | BaseException], count: int, lanes: list[WorkerSlot]
+) -> Iterator[Done]:
     watched = time.monotonic()
     while count:
         if time.monotonic() > watched + _WATCH_EVERY:

@@ -17,15 +17,15 @@ from typing import Any
 from evalkit.errors import EvalkitError
 from evalkit.model import Run, Suite
 from evalkit.runner import sandbox
-from evalkit.runner.messages import TIMED_OUT, Outcome, Ready, Task
+from evalkit.runner.protocol import TIMED_OUT, Outcome, Ready, Task
 
 MAX_PRINTED = 2**20
 MAX_OUTPUT = 64 * 2**20  # of a command
 _STACK = re.compile(r'^(?:(?:Current t|T)hread 0x.*|  File ".*", line \d+.*)', re.MULTILINE)
-_START = "import sys; sys.path.append(sys.argv.pop()); from evalkit.runner.worker import main; main()"
+_START = "import sys; sys.path.append(sys.argv.pop()); from evalkit.runner.worker.main import main; main()"
 
 
-class Process:
+class WorkerProcess:
     def __init__(self, suite: Suite, scratch: Path, live: bool) -> None:
         self.suite, self.folder = suite, Path(tempfile.mkdtemp(dir=scratch))
         self.used = time.monotonic()
@@ -135,7 +135,7 @@ class Process:
         size = self._log.seek(0, os.SEEK_END)
         if not size:
             return ""
-        from evalkit.cassette.redact import Redactor
+        from evalkit.cassette.secrets.redact import Redactor
 
         self._log.seek(max(size - MAX_PRINTED, 0))
         text = self._log.read(MAX_PRINTED).decode("utf-8", "replace")

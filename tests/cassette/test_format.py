@@ -167,7 +167,7 @@ def test_ids_never_collide_or_leave_the_folder(tmp_path):
         "a:b",
         " ",
     ]
-    paths = [store.path_of(suite, case) for case in ids]
+    paths = [store.cassette_path(suite, case) for case in ids]
     assert len({unicodedata.normalize("NFC", path.name).casefold() for path in paths}) == len(ids)
     assert all(path.parent == tmp_path and len(path.name.encode()) < 200 for path in paths)
     assert not {path.name.partition(".")[0].lower() for path in paths} & {"con", "nul", ""}

@@ -1,7 +1,7 @@
 import pytest
 
 from evalkit.cassette.calls import Call, Request, Response
-from evalkit.cassette.matching import Matcher, engine_of, key_of, without_noise
+from evalkit.cassette.matching import Matcher, engine_of, request_key, without_noise
 from evalkit.model import Engine
 
 
@@ -12,7 +12,7 @@ def post(body=b"", url="https://a.test/x", **headers):
 
 
 def key(request, *ignored):
-    return key_of(without_noise(request), ignored)
+    return request_key(without_noise(request), ignored)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support.server import Response, Server
 
 import evalkit
-from evalkit.cassette.redact import Redactor
+from evalkit.cassette.secrets.redact import Redactor
 from evalkit.model import Suite
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.graded import ranking, suite_of
 
-from evalkit.compare import baseline, layout
+from evalkit.compare import baseline, baseline_text
 from evalkit.compare.equality import identical
 from evalkit.errors import EvalkitError
 from evalkit.model import Decision, Result
@@ -134,12 +134,12 @@ def test_reading_in_pieces_gives_what_json_would_or_gives_way(suite, monkeypatch
     lines = suite.baseline.read_text(encoding="utf-8").splitlines(keepends=True)
     chance, read = random.Random(0), 0
     for attempt in range(600):
-        monkeypatch.setattr(layout, "_BLOCK", chance.choice([1, 50, 700, 10**6]))
+        monkeypatch.setattr(baseline_text, "_BLOCK", chance.choice([1, 50, 700, 10**6]))
         edited, (start, end) = list(lines), sorted(chance.choices(range(len(lines) + 1), k=2))
         if attempt >= 20:  # as a bad merge would: some lines are lost, or come twice
             edited[start:end] = edited[start:end] * chance.choice([0, 2])
         suite.baseline.write_bytes("".join(edited).encode())
-        if document := layout.read(suite.baseline, baseline.SCHEMA):
+        if document := baseline_text.read(suite.baseline, baseline.SCHEMA):
             read += 1
             assert identical(document, json.loads("".join(edited)))
             assert len(document["cases"]) == sum(line.startswith('    "') for line in edited)

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from support.graded import ranking, suite_of
 
 from evalkit.compare.diff import diff_outputs, diff_values
-from evalkit.compare.words import diff_words
 from evalkit.grade.ranking import drop_ignored
 from evalkit.model import Move
+from evalkit.report.word_diff import diff_words
 
 SUITE = suite_of()
 values = st.recursive(

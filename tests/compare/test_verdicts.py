@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from support.graded import compared, ranking, suite_of
 
-from evalkit.api.evaluate import assess
+from evalkit.api.evaluation import assess
 from evalkit.errors import EvalkitError
 from evalkit.model import CallSummary, Case, Decision, Finding, Result, Run
 

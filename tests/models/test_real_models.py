@@ -8,7 +8,7 @@ import pytest
 from models.llama_server import serving
 from support.project import REPOSITORY
 from support.server import free_port
-from wiki.pages import CONFIG, write_outputs, write_pages
+from support.wiki_pages import CONFIG, write_outputs, write_pages
 
 pytestmark = pytest.mark.models
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

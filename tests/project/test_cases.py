@@ -11,9 +11,9 @@ from support.project import DATA, needs_data
 from evalkit import schemas
 from evalkit.errors import EvalkitError
 from evalkit.model import Case
-from evalkit.project import ids, load
+from evalkit.project import case_ids, load
 from evalkit.project.cases import load_cases
-from evalkit.project.pages import read_pages
+from evalkit.project.formats.markdown import read_pages
 
 
 @pytest.fixture
@@ -218,8 +218,8 @@ def test_default_ids(read):
 def test_a_default_id_is_unique_and_owes_nothing_to_other_cases(inputs):
     taken = set()
     for text in inputs:
-        name = ids.default_id(text, taken)
-        assert name == ids.default_id(text, ())
+        name = case_ids.default_id(text, taken)
+        assert name == case_ids.default_id(text, ())
         assert name not in taken
         taken.add(name)
 

@@ -5,8 +5,8 @@ from support.project import DATA, needs_data
 
 from evalkit.errors import EvalkitError
 from evalkit.project import load
-from evalkit.project.outputs import load_outputs
-from evalkit.project.qrels import read_qrels
+from evalkit.project.formats.outputs import load_outputs
+from evalkit.project.formats.qrels import read_qrels
 
 
 def labels(project, text):

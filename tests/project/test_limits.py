@@ -13,7 +13,7 @@ from support.project import Project
 from evalkit.errors import EvalkitError
 from evalkit.project import load
 from evalkit.project.cases import add_cases
-from evalkit.project.outputs import load_outputs
+from evalkit.project.formats.outputs import load_outputs
 
 SUITE = "[suites.s]\ntarget = 'a:b'\n"
 CASES = "goldens/s/cases."

@@ -4,8 +4,8 @@ import json
 import random
 from pathlib import Path
 
-from evalkit.api.evaluate import assess
-from evalkit.grade.results import Grader
+from evalkit.api.evaluation import assess
+from evalkit.grade.grader import Grader
 from evalkit.model import CallSummary, Case, Finding, Report, Run, Suite
 
 HOSTILE = (

@@ -10,10 +10,11 @@ import aiohttp
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 
-from evalkit.capture import failures, playback, session, strands
-from evalkit.capture.imports import wrap
+from evalkit.capture import playback, session, transport_errors
+from evalkit.capture.import_hooks import wrap
+from evalkit.capture.live_call import LiveCall
+from evalkit.capture.nested_calls import within_call
 from evalkit.capture.playback import Playback
-from evalkit.capture.recording import Recording
 from evalkit.cassette.calls import Failure, Request
 
 
@@ -29,14 +30,14 @@ def install(_: Any) -> None:
     @wrap(ResponseHandler, "connection_lost")
     def connection_lost(original: Any, protocol: Any, error: BaseException | None) -> None:
         if (recording := _recording_of(protocol)) and error:
-            recording.fail(failures.describe(error, "read"))
+            recording.fail(transport_errors.to_failure(error, "read"))
         elif recording:
             recording.bytes_read(b"")
             recording.end()
         original(protocol, error)
 
 
-def _recording_of(protocol: Any) -> Recording | None:
+def _recording_of(protocol: Any) -> LiveCall | None:
     return getattr(protocol, "_evalkit_recording", None)
 
 
@@ -52,12 +53,12 @@ async def _connect(original: Any, connector: Any, req: Any, traces: Any, timeout
         loop = asyncio.get_running_loop()
         return Connection(connector, req.connection_key, _Played(exchange, loop).protocol, loop)
     try:
-        with strands.calling():
+        with within_call():
             connection = await original(connector, req, traces, timeout)
     except BaseException as error:
         if exchange:
             exchange.fail(
-                failures.describe(error, "connect"),
+                transport_errors.to_failure(error, "connect"),
                 connect_timeout if isinstance(error, TimeoutError) else None,
             )
         raise
@@ -66,7 +67,7 @@ async def _connect(original: Any, connector: Any, req: Any, traces: Any, timeout
     return connection
 
 
-def _watch(connection: Any, recording: Recording, read_timeout: float | None) -> None:
+def _watch(connection: Any, recording: LiveCall, read_timeout: float | None) -> None:
     protocol = connection.protocol
     protocol._evalkit_recording = recording
 
@@ -80,14 +81,16 @@ def _watch(connection: Any, recording: Recording, read_timeout: float | None) ->
 
 
 def _raise(failure: Failure, key: Any) -> None:
-    error = failures.rebuild(failure)
+    error = transport_errors.to_exception(failure)
     if isinstance(error, TimeoutError):
         raise error
     kinds: dict[str, Any] = {
         "dns": aiohttp.ClientConnectorDNSError,
         "certificate": aiohttp.ClientConnectorCertificateError,
     }
-    other = aiohttp.ClientConnectorSSLError if failures.is_tls(failure) else aiohttp.ClientConnectorError
+    other = (
+        aiohttp.ClientConnectorSSLError if transport_errors.is_tls(failure) else aiohttp.ClientConnectorError
+    )
     raise kinds.get(failure.kind, other)(key, error) from error
 
 
@@ -104,7 +107,7 @@ class _Played(asyncio.Transport):
         self._task: asyncio.Task[None] | None = None
 
     def write(self, data: Any) -> None:
-        with strands.calling():
+        with within_call():
             self._task = self._task or self._loop.create_task(self._answer())
 
     def writelines(self, list_of_data: Any) -> None:
@@ -137,7 +140,7 @@ class _Played(asyncio.Transport):
             if self._closed:
                 return
             if isinstance(event, Failure):
-                self.close(failures.rebuild(event))
+                self.close(transport_errors.to_exception(event))
                 return
             assert isinstance(event, bytes)
             self.protocol.data_received(event)

@@ -9,11 +9,12 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from evalkit.capture import failures, playback, session, strands
-from evalkit.capture.imports import wrap
+from evalkit.capture import playback, session, transport_errors
+from evalkit.capture.clients.warm_up import REHEARSALS, REHEARSED_HEAD, REHEARSED_URL
+from evalkit.capture.import_hooks import wrap
+from evalkit.capture.live_call import LiveCall
+from evalkit.capture.nested_calls import within_call
 from evalkit.capture.playback import Event, Playback
-from evalkit.capture.recording import Recording
-from evalkit.capture.standins import REHEARSALS, REHEARSED_HEAD, REHEARSED_URL
 from evalkit.cassette.calls import Failure, Headers, Request, Response
 
 _TIMEOUTS = {"connect": "ConnectTimeout", "send": "WriteTimeout", "read": "ReadTimeout"}
@@ -22,7 +23,7 @@ _ERRORS = {"connect": "ConnectError", "send": "WriteError", "read": "ReadError"}
 
 def install(httpx: Any) -> None:
     class Stream(httpx.SyncByteStream, httpx.AsyncByteStream):  # type: ignore[misc]
-        def __init__(self, pieces: Any, source: Any, recording: Recording | None = None) -> None:
+        def __init__(self, pieces: Any, source: Any, recording: LiveCall | None = None) -> None:
             self.pieces, self.source, self.recording = pieces, source, recording
 
         def __iter__(self) -> Any:
@@ -51,7 +52,7 @@ def install(httpx: Any) -> None:
             events = playback.events(steps)
             head = _raising(httpx, next(events))
             return _response(httpx, head, Stream((_raising(httpx, event) for event in events), steps))
-        with strands.calling(), _noting(httpx, exchange, request):
+        with within_call(), _noting(httpx, exchange, request):
             response = original(transport, request)
         if exchange:
             exchange.head(_head(response))
@@ -68,7 +69,7 @@ def install(httpx: Any) -> None:
             events = playback.async_events(steps)
             head = _raising(httpx, await anext(events))
             return _response(httpx, head, Stream((_raising(httpx, event) async for event in events), steps))
-        with strands.calling(), _noting(httpx, exchange, request):
+        with within_call(), _noting(httpx, exchange, request):
             response = await original(transport, request)
         if exchange:
             exchange.head(_head(response))
@@ -94,7 +95,7 @@ def _rehearse(httpx: Any) -> None:
     log.disabled = was_disabled
 
 
-def _answer(request: Any, body: bytes) -> Recording | Playback | None:
+def _answer(request: Any, body: bytes) -> LiveCall | Playback | None:
     return session.current().answer(
         Request(request.method, str(request.url), _headers(request.headers), body)
     )
@@ -109,7 +110,7 @@ def _head(response: Any) -> Response:
     return Response(response.status_code, reason, _headers(response.headers), version=response.http_version)
 
 
-def _watched(httpx: Any, recording: Recording, request: Any, stream: Any) -> Iterator[bytes]:
+def _watched(httpx: Any, recording: LiveCall, request: Any, stream: Any) -> Iterator[bytes]:
     with _noting(httpx, recording, request):
         for piece in stream:
             recording.piece(piece)
@@ -117,7 +118,7 @@ def _watched(httpx: Any, recording: Recording, request: Any, stream: Any) -> Ite
     recording.end()
 
 
-async def _watched_async(httpx: Any, recording: Recording, request: Any, stream: Any) -> AsyncIterator[bytes]:
+async def _watched_async(httpx: Any, recording: LiveCall, request: Any, stream: Any) -> AsyncIterator[bytes]:
     with _noting(httpx, recording, request):
         async for piece in stream:
             recording.piece(piece)
@@ -126,13 +127,13 @@ async def _watched_async(httpx: Any, recording: Recording, request: Any, stream:
 
 
 @contextmanager
-def _noting(httpx: Any, recording: Recording | None, request: Any) -> Iterator[None]:
+def _noting(httpx: Any, recording: LiveCall | None, request: Any) -> Iterator[None]:
     try:
         yield
     except httpx.TransportError as error:
         name = type(error).__name__
         phase: Any = "send" if name.startswith("Write") else "read" if name.startswith("Re") else "connect"
-        failure = failures.describe(error, phase)
+        failure = transport_errors.to_failure(error, phase)
         if isinstance(error, httpx.TimeoutException):
             failure = failure._replace(kind="timeout")
         elif isinstance(error, httpx.RemoteProtocolError):
@@ -175,7 +176,7 @@ def _raising(httpx: Any, event: Event) -> Any:
     kind = getattr(httpx, name, None)
     if not (isinstance(kind, type) and issubclass(kind, httpx.TransportError)):
         kind, message = getattr(httpx, _class_name(event)), event.message
-    cause: Exception = failures.rebuild(event)
+    cause: Exception = transport_errors.to_exception(event)
     core = getattr(sys.modules.get(httpx.__name__.replace("httpx", "httpcore")), kind.__name__, None)
     if core:  # the chain that a live failure has
         cause, cause.__cause__ = core(cause), cause

@@ -12,10 +12,10 @@ from typing import Any
 from urllib3 import HTTPResponse
 
 from evalkit.capture import playback, session
-from evalkit.capture.clients import connections
-from evalkit.capture.imports import wrap
+from evalkit.capture.clients import http_client
+from evalkit.capture.clients.warm_up import REHEARSALS, REHEARSED_HEAD, REHEARSED_URL
+from evalkit.capture.import_hooks import wrap
 from evalkit.capture.playback import Playback
-from evalkit.capture.standins import REHEARSALS, REHEARSED_HEAD, REHEARSED_URL
 from evalkit.cassette.calls import Request, Response, header
 
 
@@ -54,17 +54,17 @@ def _send(original: Any, adapter: Any, prepared: Any, *args: Any, **options: Any
     if args or options.get("stream") or not is_plain:
         return original(adapter, prepared, *args, **options)
     body = prepared.body.encode() if isinstance(prepared.body, str) else prepared.body or b""
-    headers = connections.header_pairs(prepared.headers)
+    headers = http_client.header_pairs(prepared.headers)
     exchange = session.current().answer(Request(prepared.method, prepared.url, headers, body))
     if isinstance(exchange, Playback) and exchange.is_plain(limit):
         exchange.accepts = None
         head, *pieces = playback.events(exchange.read(lambda: limit))
         return _built(adapter, prepared, head, b"".join(pieces))  # type: ignore[arg-type]
-    token = connections.answered.set(exchange)
+    token = http_client.answered.set(exchange)
     try:
         return original(adapter, prepared, *args, **options)
     finally:
-        connections.answered.reset(token)
+        http_client.answered.reset(token)
 
 
 def _built(adapter: Any, prepared: Any, response: Response, body: bytes) -> Any:

@@ -1,4 +1,7 @@
-"""vcrpy's connection stub. Some of what we use is private, so tests/capture/test_vcr_contract.py pins it."""
+"""vcrpy's connection stub.
+
+Some of what we use is private, so tests/capture/clients/test_vcr_contract.py pins it.
+"""
 
 import sys
 from importlib import import_module, util

@@ -1,0 +1,1 @@
+"""Makes time, races and randomness the same in every replay."""

@@ -1,0 +1,1 @@
+"""Records and replays the functions that the `functions` setting names."""

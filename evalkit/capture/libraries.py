@@ -1,0 +1,54 @@
+"""Tells the project's own modules from installed libraries."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from types import FrameType
+from typing import Literal
+
+# HTTP clients and what they stand on. They are deterministic, and loading them has no effect on a case.
+CLIENT_LIBRARIES = sys.stdlib_module_names | {
+    *("evalkit", "requests", "urllib3", "httpx", "httpx2", "httpcore", "httpcore2", "aiohttp", "botocore"),
+    *("openai", "anthropic", "anyio", "h11", "idna", "certifi", "truststore", "charset_normalizer"),
+    *("sniffio", "pydantic", "pydantic_core", "jiter", "opentelemetry", "tqdm"),
+}
+
+
+_OURS_AND_PYTHONS = (
+    str(Path(__file__).parents[1]) + os.sep,
+    os.path.dirname(os.__file__) + os.sep,
+    "<frozen",
+)
+
+
+def client_libraries_among(names: Iterable[str]) -> tuple[str, ...]:
+    """By where each was loaded from too, since a module of the user's may have such a name."""
+    return tuple(
+        name
+        for name in names
+        if name.partition(".")[0] in CLIENT_LIBRARIES
+        and is_installed(getattr(sys.modules[name], "__file__", None) or "")
+    )
+
+
+def preload(names: Iterable[str]) -> None:
+    """What the libraries import on first use would otherwise be imported again in every fork."""
+    for name in names:
+        with suppress(Exception):
+            import_module(name)
+
+
+def importer(frame: FrameType | None) -> Literal["project", "library"] | None:
+    """Whose import, if any, led to `frame`."""
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    if frame is None or frame.f_globals.get("__name__") == "__main__":
+        return None
+    return "library" if is_installed(frame.f_code.co_filename) else "project"
+
+
+def is_installed(file: str) -> bool:
+    return "-packages" in file or file.startswith(_OURS_AND_PYTHONS)

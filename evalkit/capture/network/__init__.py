@@ -1,0 +1,1 @@
+"""Keeps a replay off the network, and sends other programs through a proxy."""

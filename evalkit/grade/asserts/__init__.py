@@ -1,0 +1,1 @@
+"""The asserts of a case, such as `contains:text`."""

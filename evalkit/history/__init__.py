@@ -1,0 +1,1 @@
+"""Runs the code of a git revision, for `evalkit compare`."""

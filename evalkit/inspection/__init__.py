@@ -1,0 +1,1 @@
+"""What `show`, `diff` and `ablate` find out about cassettes, baselines and engines."""

@@ -1,0 +1,178 @@
+"""Two versions of a cassette or a baseline, in the comparator's terms."""
+
+import json
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeAlias
+
+from evalkit.cassette import decode
+from evalkit.cassette.calls import Call, Cassette
+from evalkit.cassette.matching import describe_request, request_key
+from evalkit.cassette.refresh import VOLATILE_HEADER
+from evalkit.compare.diff import diff_outputs, diff_values
+from evalkit.compare.equality import identical
+from evalkit.inspection.guess_ranking import as_rankings
+from evalkit.model import Case, Diff, FieldChange, Json, Result, Suite
+
+State: TypeAlias = Literal["added", "removed", "changed"]
+_MOST_PAIRS = 40_000  # of changed requests that are weighed against each other; past it they pair by order
+
+
+class Change(NamedTuple):
+    """One call of a cassette, or one entry of a baseline."""
+
+    name: str  # the engine, or the case
+    state: State
+    before: Result | None  # for a call, `output` is its answer as data
+    after: Result | None
+    suite: Suite  # with the `results` and `key` that those outputs are read by
+    diff: Diff = Diff()
+    fields: tuple[FieldChange, ...] = ()  # of the request, outcome and headers; or the metrics and status
+    call: Call | None = None
+    case: Case | None = None
+
+
+class FileChange(NamedTuple):
+    path: Path
+    kind: Literal["cassette", "baseline"]
+    state: State
+    changes: tuple[Change, ...] = ()
+    fields: tuple[FieldChange, ...] = ()  # of the file as a whole
+    minor: int = 0  # calls or entries that differ in nothing that is shown
+
+
+def diff_cassettes(path: Path, old: Cassette | None, new: Cassette | None, suite: Suite) -> FileChange:
+    before, after = old or Cassette(), new or Cassette()
+    pairs = list(_paired(before.every_call, after.every_call, suite.ignore_request))
+    found = [_call(*pair, suite) for pair in pairs if _lines(pair[0]) != _lines(pair[1])]
+    changes = tuple(change for change in found if _is_news(change))
+    fields = diff_values(_run(before), _run(after)) if old and new else ()
+    return FileChange(path, "cassette", _state(old, new), changes, fields, len(found) - len(changes))
+
+
+def diff_baselines(
+    path: Path, old: Mapping[str, Result] | None, new: Mapping[str, Result] | None, suite: Suite
+) -> FileChange:
+    """Metrics are the stored ones, since it is the files that are compared."""
+    before, after = old or {}, new or {}
+    cases = {case.id: case for case in suite.cases}
+    changes, minor = [], 0
+    for name in sorted({*before, *after}):
+        was, now = before.get(name), after.get(name)
+        change = Change(name, _state(was, now), was, now, suite, case=cases.get(name))
+        if was and now:
+            fields = diff_values(_entry(was), _entry(now))
+            change = change._replace(diff=diff_outputs(was.output, now.output, suite), fields=fields)
+        if _is_news(change):
+            changes.append(change)
+        elif was and now and not identical([was.sources, was.output], [now.sources, now.output]):
+            minor += 1
+    means = diff_values(_means(before), _means(after)) if old and new else ()
+    return FileChange(path, "baseline", _state(old, new), tuple(changes), means, minor)
+
+
+def _state(old: object, new: object) -> State:
+    return "added" if old is None else "removed" if new is None else "changed"
+
+
+def _is_news(change: Change) -> bool:
+    return bool(change.state != "changed" or change.diff or change.fields)
+
+
+def _entry(result: Result) -> dict[str, Json]:
+    entry: dict[str, Json] = {**result.metrics, "calls": result.calls or {}, "has output": result.has_output}
+    if decision := result.decision:
+        entry |= {"status": decision.status, "decided_by": decision.decided_by, "model": decision.model}
+    return entry
+
+
+def _means(entries: Mapping[str, Result]) -> dict[str, float]:
+    values = defaultdict(list)
+    for entry in entries.values():
+        for name, value in entry.metrics.items():
+            values[name].append(value)
+    return {f"mean {name}": round(sum(each) / len(each), 4) for name, each in values.items()}
+
+
+def _run(cassette: Cassette) -> dict[str, Json]:
+    """What else a replay takes from a cassette, but for the seed and the timings."""
+    return {
+        "recorded": (cassette.recorded or "")[:10],
+        "secrets": {**(cassette.startup.secrets if cassette.startup else {}), **cassette.secrets},
+    }
+
+
+def _lines(call: Call | None) -> object:
+    return call and (call.request, call.response, call.failure, call.match)
+
+
+def _call(old: Call | None, new: Call | None, suite: Suite) -> Change:
+    call = new or old
+    assert call
+    values = [decode.read(side.response).value for side in (old, new) if side]
+    values, reading = as_rankings(values, suite)
+    was, now = (Result(call.engine, values[at], True) if side else None for side, at in ((old, 0), (new, -1)))
+    change = Change(call.engine, _state(old, new), was, now, reading, call=call)
+    if not (old and new):
+        return change
+    fields = diff_values(_frame(old, suite), _frame(new, suite))
+    return change._replace(diff=diff_outputs(values[0], values[1], reading), fields=fields)
+
+
+def _frame(call: Call, suite: Suite) -> dict[str, Json]:
+    """A call without its answer, and without the headers that are new every time."""
+    headers: dict[str, str] = {}
+    for name, value in call.response.headers if call.response else ():
+        if not VOLATILE_HEADER.fullmatch(name := name.lower()):
+            headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    frame = {"request": describe_request(call.request, suite.ignore_request), "outcome": call.outcome}
+    return (
+        frame
+        | {"headers": headers, "match": call.match}
+        | ({"error": call.failure._asdict()} if call.failure else {})
+    )
+
+
+def _paired(
+    old: Sequence[Call], new: Sequence[Call], ignored: tuple[str, ...]
+) -> Iterator[tuple[Call | None, Call | None]]:
+    """As replay would: the same request in call order, and then the most alike with that method and path."""
+    waiting: dict[tuple[str, str], deque[int]] = defaultdict(deque)
+    for index, call in enumerate(old):
+        waiting[call.engine, request_key(call.request, ignored)].append(index)
+    source: dict[int, int] = {}
+    places: dict[object, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for index, call in enumerate(new):
+        if twins := waiting.get((call.engine, request_key(call.request, ignored))):
+            source[index] = twins.popleft()
+        else:
+            places[_place(call)][1].append(index)
+    spare = {index for twins in waiting.values() for index in twins}
+    for index in sorted(spare):
+        places[_place(old[index])][0].append(index)
+    for gone, come in places.values():
+        candidates = list(zip(gone, come, strict=False))
+        if 1 < len(gone) * len(come) <= _MOST_PAIRS:
+            was, now = {i: _words(old[i], ignored) for i in gone}, {j: _words(new[j], ignored) for j in come}
+            candidates = sorted(product(gone, come), key=lambda ij: -_likeness(was[ij[0]], now[ij[1]]))
+        for i, j in candidates:
+            if i in spare and j not in source:
+                source[j] = i
+                spare.remove(i)
+    yield from ((old[source[j]] if j in source else None, call) for j, call in enumerate(new))
+    yield from ((old[i], None) for i in sorted(spare))
+
+
+def _place(call: Call) -> object:
+    return call.engine, call.request.method, call.request.url.partition("?")[0]
+
+
+def _words(call: Call, ignored: tuple[str, ...]) -> set[str]:
+    return set(re.findall(r"[^\W_]+", json.dumps(describe_request(call.request, ignored))))
+
+
+def _likeness(a: set[str], b: set[str]) -> float:
+    return len(a & b) / len(a | b)

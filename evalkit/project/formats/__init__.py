@@ -1,0 +1,1 @@
+"""One reader for each kind of file that holds cases, labels or outputs."""

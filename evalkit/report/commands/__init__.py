@@ -1,0 +1,1 @@
+"""What each command prints, where that is not the gate's report."""

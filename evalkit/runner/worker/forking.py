@@ -1,0 +1,47 @@
+"""One case in a forked process, from the side of the worker that waits for it."""
+
+import os
+import resource
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from posix import fork  # not the patched one, which is for the target's own forks
+from typing import NoReturn
+
+from evalkit.capture.determinism.time.clock import real_now
+from evalkit.runner.protocol import TIMED_OUT
+
+# The worker takes these by waiting for them, so the target's own handlers are left alone.
+_SIGNALS = {signal.SIGCHLD, signal.SIGTERM}
+
+
+def run(case: Callable[[], NoReturn], timeout: float) -> int:
+    """The case's exit status. Whatever it started ends with it."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    if (child := fork()) == 0:
+        os.setpgid(0, 0)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        case()
+    try:
+        status = _wait(child, timeout)
+        if status is None:
+            resource.prlimit(child, resource.RLIMIT_CORE, (0, 0))
+            os.kill(child, signal.SIGABRT)  # faulthandler prints where each thread is
+            _wait(child, 2)
+        return TIMED_OUT if status is None else status
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child, signal.SIGKILL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _wait(child: int, seconds: float) -> int | None:
+    deadline = real_now() + seconds
+    while taken := signal.sigtimedwait(_SIGNALS, max(deadline - real_now(), 0)):
+        if taken.si_signo == signal.SIGTERM:
+            os.kill(child, signal.SIGKILL)  # it may not have its own group yet
+            raise EOFError  # as when no more tasks come
+        pid, status = os.waitpid(child, os.WNOHANG)
+        if pid:
+            return os.waitstatus_to_exitcode(status)
+    return None
