@@ -1,4 +1,4 @@
-"""Reading and writing the project's files so that nothing is ever half written."""
+"""Reads and writes files, so that none is ever half written and every error names its file."""
 
 import os
 import unicodedata
@@ -9,38 +9,54 @@ from pathlib import Path
 
 from evalkit.errors import EvalkitError
 
+MAX_FILE_MB = 256  # for a file that the user wrote
+
 
 def display_path(path: Path) -> str:
-    """A path as the user would type it."""
+    """Return a path as the user would type it."""
     with suppress(ValueError):
         return path.relative_to(Path.cwd()).as_posix()
     return str(path)
 
 
+def error_at(path: Path, line: int, problem: object) -> EvalkitError:
+    """Make an error that starts with its file and line."""
+    return EvalkitError(f"{display_path(path)}:{line}: {problem}")
+
+
+def fold_name(name: object) -> str:
+    """Return a form of a file's name that is equal for names that are one file on macOS and Windows."""
+    return unicodedata.normalize("NFC", str(name)).casefold()
+
+
 def read_text(path: Path, max_mb: int | None = None) -> str:
-    """UTF-8 with or without a BOM; every kind of line end becomes `\\n`."""
+    """Read UTF-8 with or without a BOM, and turn every kind of line end into `\\n`."""
     try:
         with open(path, "rb", buffering=0) as file:  # a text file takes longer to open than a page to read
-            if max_mb and os.fstat(file.fileno()).st_size > max_mb << 20:
+            if max_mb and os.fstat(file.fileno()).st_size > max_mb * 2**20:
                 raise EvalkitError(f"{display_path(path)}: the file is larger than {max_mb} MB. Split it up.")
             text = file.read().decode("utf-8-sig")
-        return IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise EvalkitError(
-            f"{display_path(path)}:{line}: this is not UTF-8 text. Save the file as UTF-8."
-        ) from None
+        raise error_at(path, line, "this is not UTF-8 text. Save the file as UTF-8.") from None
     except OSError as error:
         raise EvalkitError(f"{display_path(path)}: cannot read it: {error.strerror}") from None
+    return IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+
+
+def read_input(path: Path, max_mb: int = MAX_FILE_MB) -> str:
+    """Read a file that the user wrote, and refuse one that is too large."""
+    return read_text(path, max_mb)
 
 
 def write_text(path: Path, text: str | Iterable[str]) -> None:
-    """Replaces the file in one step: a crash leaves the old file or the new one."""
+    """Replace a file in one step, so that a crash leaves the old file or the new one."""
+    pieces = [text] if isinstance(text, str) else text
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as file:
-            for piece in [text] if isinstance(text, str) else text:
+            for piece in pieces:
                 file.write(piece.encode("utf-8", "backslashreplace"))
             file.flush()
             os.fsync(file.fileno())
@@ -49,9 +65,17 @@ def write_text(path: Path, text: str | Iterable[str]) -> None:
         draft.unlink(missing_ok=True)
 
 
+def write_output(path: Path, text: str) -> None:
+    """Write to a path that the user named, which may be a link, a pipe or /dev/stdout."""
+    if path.exists() and not path.is_file():
+        path.write_text(text, encoding="utf-8")
+    else:
+        write_text(path.resolve(), text)
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold this around a read, change and write of `path`, so that two commands lose no update."""
+    """Hold a lock around a read, change and write of `path`, so that two commands lose no update."""
     import hashlib
     import tempfile
 
@@ -60,19 +84,3 @@ def locked(path: Path) -> Iterator[None]:
     name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:24]
     with FileLock(Path(tempfile.gettempdir(), f"evalkit-{name}.lock")):
         yield
-
-
-def fold_name(name: object) -> str:
-    """Names that fold alike are one file on macOS and Windows."""
-    return unicodedata.normalize("NFC", str(name)).casefold()
-
-
-def error_at(path: Path, line: int, problem: object) -> EvalkitError:
-    return EvalkitError(f"{display_path(path)}:{line}: {problem}")
-
-
-MAX_FILE_MB = 256
-
-
-def read_input(path: Path, max_mb: int = MAX_FILE_MB) -> str:
-    return read_text(path, max_mb)

@@ -18,6 +18,8 @@ Fault: TypeAlias = Literal["timeout", "refused", "429", "500"]
 Verdict: TypeAlias = Literal["error", "stale", "missing", "regressed", "new", "improved", "changed", "same"]
 Cause: TypeAlias = Literal["cassette", "labels", "input", "outputs", "code"]
 
+STALE_NOTES: tuple[Note, ...] = ("not_recorded", "request_changed", "escaped")  # the others are only told
+
 
 class Case(NamedTuple):
     id: str
@@ -110,6 +112,7 @@ class Finding(NamedTuple):
     message: str
     recorded: Json = None  # for `request_changed`: both requests, as data that the comparator can diff
     requested: Json = None
+    changes: tuple[FieldChange, ...] = ()  # between those two, once the run has been compared
 
 
 class CallSummary(NamedTuple):
@@ -219,6 +222,11 @@ class Comparison(NamedTuple):
     broken_limits: tuple[str, ...] = ()
     causes: tuple[Cause, ...] = ()  # what a difference comes with; empty where that is not known
     unlabelled: tuple[Json, ...] = ()  # results without a label that newly entered the top 10
+
+    @property
+    def is_unusable(self) -> bool:
+        """Whether the case crashed or is stale, so that its output says nothing about the code."""
+        return self.verdict in ("error", "stale")
 
     @property
     def metrics(self) -> Mapping[str, float]:

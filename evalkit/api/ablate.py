@@ -1,6 +1,5 @@
 """Replays a suite with each engine in turn failing."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,11 +11,11 @@ from evalkit import project
 from evalkit.api.runs import run_cases
 from evalkit.cassette import store
 from evalkit.cassette.calls import DNS_ENGINE
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.grade.audit import require_readable
 from evalkit.grade.grader import Grader
 from evalkit.inspection.ablation import Ablation, Worth, outage, rank_engines
-from evalkit.model import Case, Execution, Fault, Finding, Run, Suite
+from evalkit.model import Case, Execution, Fault, Run, Suite
 from evalkit.project.arguments import as_name_list
 from evalkit.runner.pool import kept_warm
 from evalkit.text import clip, did_you_mean, shell_word
@@ -90,10 +89,8 @@ class _Plan:
         except EvalkitError as error:
             if engine not in self.at_import:
                 raise
-            return [
-                Run(case.id, has_output=False, error=str(error), findings=_notes(str(error)))
-                for case in cases
-            ]
+            findings = error.findings if isinstance(error, TargetImportError) else ()
+            return [Run(case.id, has_output=False, error=str(error), findings=findings) for case in cases]
 
     def _callers(self, cases: Sequence[Case], runs: Mapping[str, Run]) -> dict[str, list[Case]]:
         callers: dict[str, list[Case]] = defaultdict(list)
@@ -109,9 +106,3 @@ class _Plan:
             }:
                 callers[engine].append(case)
         return callers
-
-
-def _notes(message: str) -> tuple[Finding, ...]:
-    """The fallback calls that the message of a failed import lists."""
-    found = re.findall(r"^(?:not_recorded|request_changed|escaped): (.+?): (.*)", message, re.MULTILINE)
-    return tuple(Finding("not_recorded", engine, request) for engine, request in found)

@@ -1,28 +1,37 @@
 """Patching a library when the target imports it, so that nobody pays for one they do not use."""
 
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from importlib.machinery import ModuleSpec, SourceFileLoader
-from pathlib import Path
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
-
-from evalkit.capture.libraries import is_installed
 
 _hooks: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
 
 
-def when_imported(name: str, hook: Callable[[Any], None]) -> None:
+def call_after_import(name: str, hook: Callable[[Any], None]) -> Callable[[], None]:
+    """Call `hook(module)` once the module is imported, or now if it is. Return a function that cancels it."""
+
+    def cancel() -> None:
+        if hook in _hooks.get(name, ()):
+            _hooks[name].remove(hook)
+        if not any(_hooks.values()) and _Finder in sys.meta_path:
+            sys.meta_path.remove(_Finder)
+
     if name in sys.modules:
         hook(sys.modules[name])
-        return
+        return cancel
     _hooks[name].append(hook)
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
+    return cancel
+
+
+def when_imported(name: str, hook: Callable[[Any], None]) -> None:
+    call_after_import(name, hook)
 
 
 def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
@@ -45,22 +54,6 @@ def hidden(*names: str) -> Iterator[None]:
     finally:
         for name in absent:
             del sys.modules[name]
-
-
-def write_no_bytecode_under(root: Path) -> None:
-    """It would be a write to the project, and Python trusts it past an edit made within the same second."""
-
-    @wrap(SourceFileLoader, "get_data")
-    def get_data(original: Any, loader: Any, path: str) -> Any:
-        is_bytecode = str(path).endswith(".pyc") and not is_installed(path)
-        if is_bytecode and os.stat(path).st_mtime_ns < os.stat(loader.path).st_mtime_ns:
-            raise FileNotFoundError(path)  # someone else's, from before the last edit
-        return original(loader, path)
-
-    @wrap(SourceFileLoader, "set_data")
-    def set_data(original: Any, loader: Any, path: str, *args: Any, **kwargs: Any) -> None:
-        if is_installed(path) or not Path(path).is_relative_to(root):
-            original(loader, path, *args, **kwargs)
 
 
 class _Finder:
@@ -86,5 +79,7 @@ class _Loader:
     def exec_module(self, module: ModuleType) -> None:
         self.spec.loader = module.__loader__ = self.loader
         self.loader.exec_module(module)  # type: ignore[union-attr]
-        for hook in _hooks.pop(self.spec.name, ()):
+        for hook in list(_hooks[self.spec.name]):
             hook(module)
+        # Only now: if a hook raised, a second attempt at the import must not succeed unpatched.
+        del _hooks[self.spec.name]

@@ -6,11 +6,12 @@ from typing import Any
 
 from evalkit.capture import session
 from evalkit.capture.import_hooks import when_imported, wrap
+from evalkit.capture.patching import Patches
 
 _searching = ContextVar("searching", default=False)
 
 
-def install() -> None:
+def install(patches: Patches, live: bool) -> None:
     environ = type(os.environ)
     get, put = environ.__getitem__, environ.__setitem__
 

@@ -9,7 +9,9 @@ Headers: TypeAlias = tuple[tuple[str, str], ...]  # in order, with repeats; byte
 Phase: TypeAlias = Literal["connect", "send", "read"]
 Match: TypeAlias = Literal["exact", "no-headers", "order"]
 
-FUNCTION = "CALL"  # the method of a recorded function: its URL is the name, its body the arguments
+CallKind: TypeAlias = Literal["http", "function"]
+
+FUNCTION_VERB = "CALL"  # stands where an HTTP method would, in cassettes and reports
 DNS_ENGINE = "dns"
 SILENT = ("timeout", "abandoned")  # the failures in which the engine said nothing more, for all we know
 
@@ -23,13 +25,26 @@ def header(headers: Headers, name: str) -> str:
 
 
 class Request(NamedTuple):
-    method: str
-    url: str
+    """What the program asked of an engine."""
+
+    method: str  # empty for a function
+    url: str  # for a function, its name
     headers: Headers = ()
-    body: bytes = b""
+    body: bytes = b""  # for a function, its arguments as JSON
+    kind: CallKind = "http"
+
+    @classmethod
+    def for_function(cls, name: str, arguments: bytes = b"") -> Request:
+        """Make the request of a recorded function's call."""
+        return cls(method="", url=name, body=arguments, kind="function")
+
+    @property
+    def verb(self) -> str:
+        """The first word of the request, as cassettes and reports show it."""
+        return FUNCTION_VERB if self.kind == "function" else self.method
 
     def __str__(self) -> str:
-        return f"{self.method} {self.url}"
+        return f"{self.verb} {self.url}"
 
 
 class Response(NamedTuple):
@@ -71,6 +86,11 @@ class Call(NamedTuple):
     failure: Failure | None = None
     timing: Timing = Timing()
     match: Match = "exact"  # looser only for calls from other tools' files, which hold less
+
+    @property
+    def kind(self) -> CallKind:
+        """Whether this is an HTTP call or a recorded function's."""
+        return self.request.kind
 
     @property
     def outcome(self) -> str:

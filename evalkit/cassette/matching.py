@@ -6,11 +6,11 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from evalkit import json_paths
 from evalkit.cassette.calls import Call, Match, Request, header
 from evalkit.cassette.secrets.names import ANY_STAND_IN
 from evalkit.model import Engine, Json, Note
@@ -70,14 +70,14 @@ def without_noise(request: Request) -> Request:
         headers = tuple(
             (name, value.replace(boundary[0], "boundary=BOUNDARY").rstrip('"')) for name, value in headers
         )
-    return Request(request.method, request.url, headers, body)
+    return Request(request.method, request.url, headers, body, request.kind)
 
 
 def describe_request(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> dict[str, Any]:
     """All that matters in a request, as plain data. Two requests match where this is equal."""
     scheme, host, path, query = _split(request.url)
     described: dict[str, Any] = {
-        "method": request.method,
+        "method": request.verb,
         "url": f"{scheme}://{host}{path}" if host else path,
     }
     if query:
@@ -87,10 +87,7 @@ def describe_request(request: Request, ignored: Iterable[str] = (), match: Match
     if request.body:
         described["body"] = _body(request.body)
     for name in ignored:
-        for part in ("query", "body"):
-            _drop(described.get(part), name.split("."), anywhere=True)
-            _drop(described.get(part), [name], anywhere=False)
-        _drop(described.get("headers"), [name.lower()], anywhere=False)
+        _drop_ignored(described, name)
     return {part: value for part, value in described.items() if value != {} or part == "body"}
 
 
@@ -99,6 +96,33 @@ def request_key(request: Request, ignored: Iterable[str] = (), match: Match = "e
         return ""
     key = json.dumps(describe_request(request, ignored, match), sort_keys=True)
     return ANY_STAND_IN.sub("__SECRET__", key) if "__SECRET_" in key else key
+
+
+def endpoint_of(engine: str, request: Request) -> tuple[str, str, str]:
+    """Return what two requests must share for one to count as a changed form of the other."""
+    _, _, path, _ = _split(request.url)
+    return engine, request.verb, path
+
+
+def request_words(request: Request, ignored: Iterable[str]) -> set[str]:
+    """Return the words of a request, for `similarity`. Outside ASCII, each letter counts as a word."""
+    text = json.dumps(describe_request(request, ignored), ensure_ascii=False)
+    return set(re.findall(r"[a-zA-Z\d]+|\w", text))
+
+
+def similarity(words: set[str], other_words: set[str]) -> float:
+    """Return the share of two requests' words that both have."""
+    return len(words & other_words) / len(words | other_words)
+
+
+def _drop_ignored(described: dict[str, Any], name: str) -> None:
+    """Apply one entry of `ignore_request`: a bare name at any depth, and a path from the top."""
+    for part in ("query", "body"):
+        for path in json_paths.meanings(name):
+            is_bare_name = path == (name,)
+            json_paths.delete_matching(described.get(part), path, at_any_depth=is_bare_name)
+        json_paths.delete_matching(described.get(part), (name,))  # a name that has dots in it
+    json_paths.delete_matching(described.get("headers"), (name.lower(),))
 
 
 def _headers(request: Request) -> dict[str, str]:
@@ -129,22 +153,6 @@ def _body(body: bytes) -> Json:
     return _parameters(text) if re.fullmatch(r"[\w.%\[\]+-]+=\S*", text) else text
 
 
-def _drop(value: Json, path: list[str], anywhere: bool) -> None:
-    """A bare name is dropped at any depth, and a dotted path from the top."""
-    anywhere = anywhere and len(path) == 1
-    children = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
-    for name, child in list(children):
-        hit = name == path[0] or fnmatchcase(str(name), path[0])
-        if hit and len(path) > 1:
-            _drop(child, path[1:], anywhere=False)
-        elif hit and isinstance(value, dict):
-            del value[name]
-        elif anywhere:
-            _drop(child, path, anywhere)
-
-
 def _take(calls: deque[Call], asker: str) -> Call:
     is_shared = asker and calls[0].timing.by
     place = next((n for n, call in enumerate(calls) if call.timing.by == asker), 0) if is_shared else 0
@@ -162,7 +170,7 @@ class Matcher:
         self._waiting: dict[tuple[str, str], deque[Call]] = defaultdict(deque)
         self._last: dict[tuple[str, str], Call] = {}
         self._kinds = sorted({call.match for call in self.calls})
-        self._words = cache(self._words_of)
+        self._words = cache(lambda request: request_words(request, self.ignored))
         # Most requests are the recorded ones to the byte, so their keys are known already.
         self._key_of = cache(lambda request, match: request_key(request, self.ignored, match))
         for call in self.calls:
@@ -185,26 +193,11 @@ class Matcher:
 
     def nearest(self, engine: str, request: Request) -> Call | None:
         """The most similar call with the same method and path."""
-        place = request.method, _split(request.url)[2]
+        endpoint = endpoint_of(engine, request)
         wanted = self._words(request)
-
-        def likeness(call: Call) -> float:
-            words = self._words(call.request)
-            return len(words & wanted) / len(words | wanted)
-
-        alike = (
-            call
-            for call in reversed(self.calls)  # of a request's attempts, the last is the one that answered
-            if call.engine == engine and (call.request.method, _split(call.request.url)[2]) == place
-        )
-        return max(alike, key=likeness, default=None)
+        # Reversed, since of a request's attempts the last is the one that was answered.
+        alike = [call for call in reversed(self.calls) if endpoint_of(call.engine, call.request) == endpoint]
+        return max(alike, key=lambda call: similarity(self._words(call.request), wanted), default=None)
 
     def unplayed(self) -> list[Call]:
         return [call for calls in self._waiting.values() for call in calls]
-
-    def _words_of(self, request: Request) -> set[str]:
-        return set(
-            re.findall(
-                r"[a-zA-Z\d]+|\w", json.dumps(describe_request(request, self.ignored), ensure_ascii=False)
-            )
-        )

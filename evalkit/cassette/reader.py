@@ -8,6 +8,7 @@ from typing import Any, get_args
 from evalkit import yaml_reader
 from evalkit.cassette import bodies
 from evalkit.cassette.calls import (
+    FUNCTION_VERB,
     Call,
     Cassette,
     Failure,
@@ -116,12 +117,18 @@ class _Reader:
         request = self.mapping(node["request"], "method", "url", "headers", "form", "body")
         return Call(
             engine,
-            Request(_text(request["method"]), _text(request["url"]), _headers(request), self.body(request)),
+            self.request(request),
             self.response(node["response"]) if "response" in node else None,
             self.failure(node["error"]) if "error" in node else None,
             self.timing(timing),
             match,
         )
+
+    def request(self, node: Any) -> Request:
+        method, url = _text(node["method"]), _text(node["url"])
+        if method == FUNCTION_VERB and not url.startswith(("http://", "https://")):
+            return Request.for_function(url, self.body(node))
+        return Request(method, url, _headers(node), self.body(node))
 
     def response(self, node: Any) -> Response:
         self.mapping(node, "status", "version", "encoding", "headers", "form", "body")

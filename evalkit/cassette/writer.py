@@ -55,7 +55,7 @@ def _cassette(cassette: Cassette, pad: str) -> Iterator[str]:
 def _call(call: Call, pad: str) -> Iterator[str]:
     request, response, failure, inner = call.request, call.response, call.failure, pad + "    "
     yield f"{pad}- request:"
-    yield from _fields(inner, method=request.method, url=request.url)
+    yield from _fields(inner, method=request.verb, url=request.url)
     yield from _message(request.headers, request.body, inner)
     if call.match != "exact":
         yield f"{pad}  match: {call.match}"

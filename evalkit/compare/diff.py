@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from evalkit.compare.equality import identical, same
-from evalkit.grade.ranking import Steps, key_text, key_texts, locate, result_key, result_name
-from evalkit.model import Diff, FieldChange, Json, Move, Suite
+from evalkit.grade.ranking import key_text, key_texts, locate, result_key, result_name
+from evalkit.json_paths import Location
+from evalkit.model import Diff, FieldChange, Json, Move, Run, Suite
 
-_Found: TypeAlias = tuple[Steps, Literal["changed", "added", "removed"], Json, Json]
+_Found: TypeAlias = tuple[Location, Literal["changed", "added", "removed"], Json, Json]
 
 
 class _Pair(NamedTuple):
     key: Json
-    prefix: Steps  # of its fields' `ignore` patterns
+    prefix: Location  # of its fields' `ignore` patterns
     before: Json
     after: Json
 
@@ -49,6 +50,14 @@ def diff_values(before: Json, after: Json) -> tuple[FieldChange, ...]:
     return _fields([_Pair(None, (), before, after)])
 
 
+def with_request_changes(run: Run) -> Run:
+    """Return the run with each of its findings saying how the request differs from the recorded one."""
+    if not run.findings:
+        return run
+    findings = [each._replace(changes=diff_values(each.recorded, each.requested)) for each in run.findings]
+    return run._replace(findings=tuple(findings))
+
+
 def _align(old: list[Json], new: list[Json], suite: Suite) -> list[int | None]:
     """For each new result, the index of the old one that it is: by key and occurrence.
 
@@ -80,7 +89,7 @@ def _unlike(old: list[Json], new: list[Json], places: dict[int, int]) -> Iterabl
     return [(at, to) for at, to in places.items() if at not in equal]
 
 
-def _without(node: Json, steps: Steps) -> Json:
+def _without(node: Json, steps: Location) -> Json:
     if not steps:
         return None
     node = node.copy()
@@ -174,5 +183,5 @@ def _in_path_order(found: _Found) -> list[tuple[bool, str | int]]:
     return [(isinstance(step, str), step) for step in found[0]]
 
 
-def _dotted(steps: Steps) -> str:
+def _dotted(steps: Location) -> str:
     return ".".join(map(str, steps))

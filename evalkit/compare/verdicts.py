@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
-from evalkit.compare.diff import diff_outputs
+from evalkit.compare.diff import diff_outputs, with_request_changes
 from evalkit.compare.equality import identical
 from evalkit.grade.grader import Grader
 from evalkit.grade.limits import broken_limits
@@ -30,6 +30,7 @@ def compare_case(
     grader: Grader, case: Case, run: Run, stored: Result | None, gate: AnyGate | None
 ) -> Comparison:
     suite = grader.suite
+    run = with_request_changes(run)
     now = grader.grade(case, run)
     before, diff = stored, Diff()
     unmatched = False

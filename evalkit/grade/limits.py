@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
-from evalkit.metric_kinds import COMPARED_DECIMALS, SIZES, format_metric
+from evalkit.metric_kinds import COMPARED_DECIMALS, METRICS, format_metric
 from evalkit.model import Case, Suite
 
 
@@ -17,7 +17,7 @@ def require_measurable(case: Case, suite: Suite) -> None:
         elif metric in ("ndcg", "mrr", *suite.measures):
             has, mend = bool(case.relevant), "`relevant` labels"
         else:
-            has, mend = metric in SIZES, f"{metric!r} to the suite's `measures`"
+            has, mend = metric in METRICS, f"{metric!r} to the suite's `measures`"
         if not has:
             raise EvalkitError(
                 f"{display_path(case.source or suite.goldens)}: case {case.id} has the limit {name}, "

@@ -1,16 +1,14 @@
 """Two versions of a cassette or a baseline, in the comparator's terms."""
 
-import json
-import re
-from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from evalkit.cassette import decode
 from evalkit.cassette.calls import Call, Cassette
-from evalkit.cassette.matching import describe_request, request_key
+from evalkit.cassette.matching import describe_request
+from evalkit.cassette.pairing import pair_calls
 from evalkit.cassette.refresh import VOLATILE_HEADER
 from evalkit.compare.diff import diff_outputs, diff_values
 from evalkit.compare.equality import identical
@@ -18,7 +16,6 @@ from evalkit.inspection.guess_ranking import as_rankings
 from evalkit.model import Case, Diff, FieldChange, Json, Result, Suite
 
 State: TypeAlias = Literal["added", "removed", "changed"]
-_MOST_PAIRS = 40_000  # of changed requests that are weighed against each other; past it they pair by order
 
 
 class Change(NamedTuple):
@@ -46,7 +43,7 @@ class FileChange(NamedTuple):
 
 def diff_cassettes(path: Path, old: Cassette | None, new: Cassette | None, suite: Suite) -> FileChange:
     before, after = old or Cassette(), new or Cassette()
-    pairs = list(_paired(before.every_call, after.every_call, suite.ignore_request))
+    pairs = pair_calls(before.every_call, after.every_call, suite.ignore_request)
     found = [_call(*pair, suite) for pair in pairs if _lines(pair[0]) != _lines(pair[1])]
     changes = tuple(change for change in found if _is_news(change))
     fields = diff_values(_run(before), _run(after)) if old and new else ()
@@ -134,45 +131,3 @@ def _frame(call: Call, suite: Suite) -> dict[str, Json]:
         | {"headers": headers, "match": call.match}
         | ({"error": call.failure._asdict()} if call.failure else {})
     )
-
-
-def _paired(
-    old: Sequence[Call], new: Sequence[Call], ignored: tuple[str, ...]
-) -> Iterator[tuple[Call | None, Call | None]]:
-    """As replay would: the same request in call order, and then the most alike with that method and path."""
-    waiting: dict[tuple[str, str], deque[int]] = defaultdict(deque)
-    for index, call in enumerate(old):
-        waiting[call.engine, request_key(call.request, ignored)].append(index)
-    source: dict[int, int] = {}
-    places: dict[object, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    for index, call in enumerate(new):
-        if twins := waiting.get((call.engine, request_key(call.request, ignored))):
-            source[index] = twins.popleft()
-        else:
-            places[_place(call)][1].append(index)
-    spare = {index for twins in waiting.values() for index in twins}
-    for index in sorted(spare):
-        places[_place(old[index])][0].append(index)
-    for gone, come in places.values():
-        candidates = list(zip(gone, come, strict=False))
-        if 1 < len(gone) * len(come) <= _MOST_PAIRS:
-            was, now = {i: _words(old[i], ignored) for i in gone}, {j: _words(new[j], ignored) for j in come}
-            candidates = sorted(product(gone, come), key=lambda ij: -_likeness(was[ij[0]], now[ij[1]]))
-        for i, j in candidates:
-            if i in spare and j not in source:
-                source[j] = i
-                spare.remove(i)
-    yield from ((old[source[j]] if j in source else None, call) for j, call in enumerate(new))
-    yield from ((old[i], None) for i in sorted(spare))
-
-
-def _place(call: Call) -> object:
-    return call.engine, call.request.method, call.request.url.partition("?")[0]
-
-
-def _words(call: Call, ignored: tuple[str, ...]) -> set[str]:
-    return set(re.findall(r"[^\W_]+", json.dumps(describe_request(call.request, ignored))))
-
-
-def _likeness(a: set[str], b: set[str]) -> float:
-    return len(a & b) / len(a | b)

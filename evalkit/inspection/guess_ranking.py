@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from evalkit.grade.ranking import Steps
+from evalkit.json_paths import Location
 from evalkit.model import Json, Suite
 
 _LISTS = re.compile(
@@ -28,12 +28,12 @@ _SAMPLE = 200  # results that are looked at to choose a key
 
 def as_rankings(answers: Sequence[Json], suite: Suite) -> tuple[list[Json], Suite]:
     """The answers, and settings under which the comparator reads them as rankings, if they are."""
-    found: dict[Steps, list[list[Json]]] = {}
+    found: dict[Location, list[list[Json]]] = {}
     for answer in answers:
         for steps, items in _lists(answer, ()):
             found.setdefault(steps, []).append(items)
 
-    def promise(steps: Steps) -> tuple[bool, bool, int]:
+    def promise(steps: Location) -> tuple[bool, bool, int]:
         name = next((step for step in reversed(steps) if isinstance(step, str)), "results")
         has_records = all(isinstance(items[0], dict) for items in found[steps])
         return bool(_LISTS.fullmatch(name.lower())), has_records, max(map(len, found[steps]))
@@ -47,7 +47,7 @@ def as_rankings(answers: Sequence[Json], suite: Suite) -> tuple[list[Json], Suit
     return list(answers), suite._replace(results="\0", key=None)  # a path that leads nowhere
 
 
-def _lists(node: Json, steps: Steps) -> Iterator[tuple[Steps, list[Json]]]:
+def _lists(node: Json, steps: Location) -> Iterator[tuple[Location, list[Json]]]:
     """Each list of records or of texts."""
     if len(steps) > _DEPTH or (steps and steps[-1] in _MODEL_LISTS):
         return
@@ -94,7 +94,7 @@ def _scalars(item: Json, prefix: str = "") -> Iterator[tuple[str, str | int]]:
             yield from _scalars(value, f"{name}.")
 
 
-def _with_list(node: Json, steps: Steps) -> Json:
+def _with_list(node: Json, steps: Location) -> Json:
     """Engines leave out a list that is empty, and XML cannot tell a list of one from its item."""
     if not steps:
         return [] if node is None else node

@@ -8,7 +8,7 @@ from typing import Any
 
 from evalkit import files
 from evalkit.cassette import function_values
-from evalkit.cassette.calls import FUNCTION, Call, Request, Response
+from evalkit.cassette.calls import Call, Request, Response
 from evalkit.errors import EvalkitError, InvalidValue
 from evalkit.interop.foreign import Tape, expect, moment, need, whole
 from evalkit.model import Function, Json, Suite
@@ -83,7 +83,7 @@ def _calls(node: dict[str, Any], suite: Suite) -> Iterator[Call]:
 
 
 def _call(engine: str, function: str, value: Json) -> Call:
-    request = Request(FUNCTION, function.replace(":", "."))
+    request = Request.for_function(function.replace(":", "."))
     return Call(engine, request, Response(body=function_values.dump(value)), match="order")
 
 

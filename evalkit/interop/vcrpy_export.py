@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import yaml
 
-from evalkit.cassette.calls import DNS_ENGINE, FUNCTION, Call, Cassette, Headers
+from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette, Headers
 from evalkit.cassette.secrets.names import PLACEHOLDER
 from evalkit.model import Json
 
@@ -17,7 +17,7 @@ def dump(cassette: Cassette) -> tuple[str, list[str]]:
     calls = [call for part in parts for call in sorted(part.calls, key=lambda call: call.timing.order)]
     interactions, lost, keys = [], Counter[str](), set()
     for call in calls:
-        if call.request.method == FUNCTION or call.engine == DNS_ENGINE:
+        if call.kind != "http" or call.engine == DNS_ENGINE:
             lost[f"to {call.engine}: vcrpy holds only HTTP"] += 1
         elif not call.response or (call.failure and call.failure.kind != "abandoned"):
             lost[f"to {call.engine}: vcrpy cannot hold the outcome ({call.outcome})"] += 1

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.errors import InvalidValue
+from evalkit.metric_kinds import METRICS
 from evalkit.model import Case, Json
 from evalkit.project.assert_names import BARE_OPERATORS, OPERATORS_WITH_ARGUMENT, TAKES_TEXT
 from evalkit.text import did_you_mean, short_repr
 from evalkit.yaml_reader import Cut, Folded, Plain
 
-METRICS = ("kept", "bytes", "ndcg", "mrr", "score")
 MAX_GRADE = 100  # nDCG's gain is 2^grade
 
 _NULL = ("", "~", "null", "Null", "NULL")

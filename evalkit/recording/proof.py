@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from evalkit.compare.diff import diff_outputs, diff_values
+from evalkit.compare.diff import diff_outputs, with_request_changes
 from evalkit.grade.ranking import drop_ignored
 from evalkit.model import Diff, FieldChange, Json, Run, Suite
 
@@ -30,6 +30,7 @@ class Mismatch(NamedTuple):
 def doubt(suite: Suite, live: Run, replayed: Run, again: Callable[[float], Run]) -> Mismatch | None:
     """`again` replays the same cassette once more, with the clock put off by so many seconds."""
     if replayed.error or replayed.stale:
+        replayed = with_request_changes(replayed)
         return Mismatch(replayed, ignore_request=_changing_request_fields(replayed))
     diff = _diff(suite, live, replayed)
     if any(map(_could_be_time, diff.fields)):
@@ -89,9 +90,6 @@ def _could_be_time(field: FieldChange) -> bool:
 
 def _changing_request_fields(run: Run) -> tuple[str, ...]:
     changes = (
-        field
-        for finding in run.findings
-        if finding.note == "request_changed"
-        for field in diff_values(finding.recorded, finding.requested)
+        field for finding in run.findings if finding.note == "request_changed" for field in finding.changes
     )
     return tuple(sorted({name for field in changes if (name := field.pattern.partition(".")[2])}))

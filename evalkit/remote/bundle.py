@@ -12,6 +12,7 @@ from pkgutil import iter_modules
 from typing import NamedTuple
 
 from evalkit.cassette.calls import Cassette
+from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.leaks import LeakScanner
 from evalkit.cassette.secrets.names import is_distinctive, name_in
 from evalkit.cassette.secrets.redact import Redactor
@@ -21,7 +22,6 @@ from evalkit.model import Suite
 from evalkit.remote import installed_code, project_files
 
 MAX_MB = 200
-_ASSIGNMENT = re.compile(r"""(\w+) *= *["']?([^\s"']+)""")
 _KEY_FILE = re.compile(
     r"(^|/)(id_[a-z0-9]+|secrets?\.\w+|[^/]*(credential|token)s?\.json)$|\.(env|pem|key|p12|pfx)$"
 )
@@ -35,7 +35,7 @@ class SecretScan:
         redactor = Redactor(suite)
         for path in suite.root.glob(".env*"):
             if path.is_file() and path.suffix not in (".example", ".sample", ".template"):
-                for name, value in _ASSIGNMENT.findall(path.read_text("utf-8", "replace")):
+                for name, value in read_env_file(path).items():
                     redactor.variable(name, value)
         for secret in filter(is_distinctive, redactor.known):
             self._leaks.variables[secret] = name_in(redactor.known[secret])

@@ -114,7 +114,7 @@ def read(path: Path) -> ShardResult:
 
 def _run(findings: Json, calls: Json, **rest: Json) -> Run:
     return Run(
-        findings=tuple(Finding(**each) for each in findings),
+        findings=tuple(Finding(**each)._replace(changes=()) for each in findings),
         calls=tuple(CallSummary(**each) for each in calls),
         **rest,
     )

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from evalkit.compare.diff import diff_values
 from evalkit.model import Comparison, FieldChange, Finding, Json, Note, Report, SuiteReport
 
 SCHEMA = "evalkit-report/1"
@@ -100,7 +99,7 @@ def _case(case: Comparison) -> dict[str, Json]:
 
 
 def _finding(finding: Finding) -> dict[str, Json]:
-    changes = diff_values(finding.recorded, finding.requested)
+    changes = finding.changes
     return {
         "note": finding.note,
         "engine": finding.engine,

@@ -6,7 +6,6 @@ from functools import partial
 from itertools import islice
 from typing import get_args
 
-from evalkit.compare.diff import diff_values
 from evalkit.grade.ranking import key_text
 from evalkit.metric_kinds import format_metric, is_quality
 from evalkit.model import (
@@ -58,7 +57,7 @@ def findings(run: Run) -> list[tuple[Note, str, tuple[FieldChange, ...]]]:
     """The notes on a run's calls, gravest first, with how each request changed. Repeats are said once."""
     groups: dict[tuple[Note, str, str], list[tuple[FieldChange, ...]]] = {}
     for finding in sorted(run.findings, key=lambda each: each.note in ("extra_attempts", "unplayed")):
-        changes = diff_values(finding.recorded, finding.requested)
+        changes = finding.changes
         text = (
             finding.message
             if finding.message.startswith(finding.engine)

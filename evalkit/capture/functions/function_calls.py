@@ -12,7 +12,7 @@ from evalkit.capture.live_call import LiveCall
 from evalkit.capture.nested_calls import within_call
 from evalkit.capture.playback import Event, Playback
 from evalkit.cassette import function_values
-from evalkit.cassette.calls import FUNCTION, Failure, Request, Response, header
+from evalkit.cassette.calls import Failure, Request, Response, header
 from evalkit.model import Finding
 
 _END = object()
@@ -34,7 +34,7 @@ def call(
         (now.suite.root, b"<project>"),
     ):  # other machines have others
         body = body.replace(json.dumps(f"{folder}/", ensure_ascii=False)[:-1].encode(), b'"%b/' % word)
-    exchange = now.answer(Request(FUNCTION, name, body=body), engine)
+    exchange = now.answer(Request.for_function(name, body), engine)
     if isinstance(exchange, Playback):
         response = exchange.call.response
         if response and not response.status and exchange.call.match == "exact":

@@ -11,6 +11,7 @@ from typing import Any
 
 from evalkit.capture.functions.function_calls import call
 from evalkit.capture.import_hooks import when_imported
+from evalkit.capture.patching import Patches
 from evalkit.errors import EvalkitError
 from evalkit.model import Function
 
@@ -22,7 +23,7 @@ _SHAPES = {
 _swapped: set[str] = set()
 
 
-def install(functions: Mapping[str, Function]) -> None:
+def install(patches: Patches, functions: Mapping[str, Function]) -> None:
     """Swaps each as soon as its module is imported, before anyone can take it by name."""
     for name, settings in functions.items():
         for module in _modules(name):

@@ -16,7 +16,8 @@ from contextlib import suppress
 from typing import Literal, TypeAlias
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
-from evalkit.cassette.calls import FUNCTION, Call, Headers, Request, header
+from evalkit.cassette.calls import Call, Headers, Request, header
+from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.names import (
     PLACEHOLDER,
     Names,
@@ -41,20 +42,10 @@ _USERINFO = re.compile(r"://(?:([^\s/:@\"'\\]*):)?([^\s/@\"'\\?#]+)@")
 _BASIC = re.compile(r"Basic ([A-Za-z0-9+/]{4,}={0,2})")
 _COOKIE = re.compile(r"([^=;\s]+)=\"?([^;\"]+)")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token|Digest|Bot|Api-?Key|AWS4-HMAC-SHA256) )?", re.IGNORECASE)
-_DOTENV = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*))""", re.MULTILINE)
 _AT_ONCE = 16
 
 # Where a text stands. In what is sent a telling name is enough; what is received may hand secrets out.
 Place: TypeAlias = Literal["sent", "sent body", "received", "elsewhere"]
-
-
-def dotenv(suite: Suite) -> dict[str, str]:
-    """The project's .env file, whoever reads it: its secrets are known from the start."""
-    try:
-        text = (suite.root / ".env").read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return {}
-    return {name: "".join(spellings) for name, *spellings in _DOTENV.findall(text)}
 
 
 class Redactor:
@@ -63,7 +54,9 @@ class Redactor:
         self.known: dict[str, str] = {}  # secret → its stand-in
         self._spellings: list[tuple[str, str]] = []
         self._handed_out: Counter[str] = Counter()
-        for variables in (os.environ, dotenv(suite)) if environment is None else (environment,):
+        for variables in (
+            (os.environ, read_env_file(suite.root / ".env")) if environment is None else (environment,)
+        ):
             for name, value in sorted(variables.items()):
                 self.variable(name, value)
 
@@ -113,13 +106,13 @@ class Redactor:
         headers = self._headers(request.headers)
         is_form = "x-www-form-urlencoded" in header(headers, "content-type")
         body = request.body and self._bytes(request.body, "sent" if is_form else "sent body")
-        return Request(request.method, self.text(request.url, "sent"), headers, body)
+        return Request(request.method, self.text(request.url, "sent"), headers, body, request.kind)
 
     def call(self, call: Call) -> Call:
         response, failure = call.response, call.failure
         request = self.request(call.request)
         if response:
-            if request.method == FUNCTION:  # such as `get_token`
+            if call.kind == "function":  # such as `get_token`
                 name = request.url.rpartition(".")[2]
                 self._bytes(b'"%b": %b' % (name.encode(), response.body), "received")
             headers, body = self._headers(response.headers), self._bytes(response.body, "received")

@@ -7,11 +7,10 @@ from typing import Any
 
 from evalkit.grade.asserts.check_process import CheckError
 from evalkit.grade.asserts.json_text import parse
+from evalkit.json_paths import ABSENT, JsonPath, read_path, select
 from evalkit.model import Json
 from evalkit.text import as_text
 
-_QUOTED = r'"(?:[^"\\]|\\.)*"'
-_STEP = re.compile(rf"""\[(-?\d{{1,18}}|\*|{_QUOTED}|'[^']*')\]|(?:\.|^)([^\s.\[\]=!<>"']+)""")
 _COMPARISON = re.compile(r"\s*(==|!=|<=|>=|<|>|(?<=\s)contains(?=\s))\s*([^\s=<>].*)", re.DOTALL)
 _NOT_ONE_VALUE = re.compile(r"""^["'\[{(]|\s(and|or|contains|[<>])\s|&&|\|\||[=!<>]=""", re.IGNORECASE)
 _WORDS = {  # as Python, YAML and SQL spell them
@@ -35,7 +34,7 @@ def comparison(argument: str, every: bool) -> Callable[[Json], tuple[bool, str]]
 
     def compare(document: Json) -> tuple[bool, str]:
         # A mistyped path must not pass under `not-`, so finding nothing is not merely false.
-        if not (values := _find(document, steps)) or any(value is _ABSENT for value in values):
+        if not (values := select(document, steps)) or any(value is ABSENT for value in values):
             raise CheckError("the output has nothing at that path")
         for value in values:
             if _holds(value, sign, wanted) != every:
@@ -45,19 +44,12 @@ def comparison(argument: str, every: bool) -> Callable[[Json], tuple[bool, str]]
     return compare
 
 
-_ABSENT = object()
-
-
-def _path(text: str) -> tuple[list[str | None], str]:
-    """The steps (None is every item), and the text after them."""
-    steps: list[str | None] = []
-    position = 1 if re.match(r"\$(?!\w)", text) else 0
-    while step := _STEP.match(text, position):
-        name, position = step[1] or step[2], step.end()
-        steps.append(None if name == "*" else str(_literal(name)) if name[0] in "\"'" else name)
-    if position == 0:
+def _path(text: str) -> tuple[JsonPath, str]:
+    """Return the steps, and the text after them."""
+    steps, rest = read_path(text)
+    if rest == text:
         raise CheckError("expected a path such as results[0].score, or $ for the whole output")
-    return steps, text[position:]
+    return steps, rest
 
 
 def _value(text: str) -> Json:
@@ -80,27 +72,9 @@ def _literal(text: str) -> Json:
         return text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text
 
 
-def _find(document: Json, steps: list[str | None]) -> list[Json]:
-    values = [document]
-    for step in steps:
-        values = [child for value in values for child in _children(value, step)]
-    return values
-
-
-def _children(value: Json, step: str | None) -> list[Json]:
-    if isinstance(value, dict):
-        return list(value.values()) if step is None else [value.get(step, _ABSENT)]
-    if isinstance(value, list):
-        if step is None:
-            return value
-        if re.fullmatch(r"-?\d{1,18}", step) and -len(value) <= int(step) < len(value):
-            return [value[int(step)]]
-    return [len(value) if step == "length" and isinstance(value, list | str) else _ABSENT]
-
-
-def _exists(document: Json, steps: list[str | None], every: bool) -> tuple[bool, str]:
-    values = _find(document, steps)
-    if present := [value for value in values if value is not _ABSENT]:
+def _exists(document: Json, steps: JsonPath, every: bool) -> tuple[bool, str]:
+    values = select(document, steps)
+    if present := [value for value in values if value is not ABSENT]:
         whole = not every or len(present) == len(values)
         return whole, f"found {_shown(present[0])}" if whole else "some items lack that path"
     return False, "the output has nothing at that path"

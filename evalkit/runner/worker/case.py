@@ -17,7 +17,8 @@ from evalkit.capture.playback import Playback
 from evalkit.capture.session import Session
 from evalkit.cassette import reader, refresh, store
 from evalkit.cassette.calls import Call, Cassette
-from evalkit.cassette.secrets.redact import Redactor, dotenv
+from evalkit.cassette.secrets.env_file import read_env_file
+from evalkit.cassette.secrets.redact import Redactor
 from evalkit.errors import EvalkitError
 from evalkit.model import CallSummary, Finding, Run, Suite
 from evalkit.runner.protocol import Outcome, Task
@@ -67,7 +68,7 @@ def run(job: Job, target: Target, startup: Session, inherited: tuple[Finding, ..
     findings, seconds = (*inherited, *now.finish()), now.races.now()
 
     if task.mode.live and now.suite.command:  # it may read the file itself, and CI has none
-        for name, value in dotenv(now.suite).items():
+        for name, value in read_env_file(now.suite.root / ".env").items():
             now.read_variable(name, value)
     recorded = None
     if task.mode.live:

@@ -21,11 +21,12 @@ from evalkit.capture.libraries import client_libraries_among, preload
 from evalkit.capture.mode import Mode
 from evalkit.capture.network import namespace
 from evalkit.capture.network.proxy import children
+from evalkit.capture.patching import Patches
 from evalkit.capture.session import Session
 from evalkit.cassette import store
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.secrets.redact import Redactor
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.model import Finding, Suite
 from evalkit.runner.protocol import Ready, Task
 from evalkit.runner.sandbox import Snapshot
@@ -72,7 +73,8 @@ class Worker:
             first.mode._replace(skew=0.0, fault=first.mode.fault if stored.calls else None),
             self.box,
         )
-        capture.install(suite, live)
+        self.patches = Patches()
+        capture.install(self.patches, suite, live)
         self.target, self.findings = self._import()
         if live:  # only what the import used is stored, so that most cases can share one import
             kept = self.startup.cassette
@@ -96,7 +98,8 @@ class Worker:
         except EvalkitError:
             raise
         except BaseException as error:
-            notes = [f"\n{each.note}: {each.engine}: {each.message}" for each in self.startup.finish()]
+            findings = self.startup.finish()
+            notes = [f"\n{each.note}: {each.engine}: {each.message}" for each in findings]
             mend = (
                 "" if self.startup.live else "If it now needs a key or a call that it did not, record again. "
             )
@@ -104,7 +107,9 @@ class Worker:
                 f"cannot import the target {self.suite.target}: {explain(error)}{''.join(notes)}\n"
                 f"{mend}Check `target` and `python_path` in the settings."
             )
-            raise EvalkitError(self.startup.redactor.message(message)) from None
+            failure = TargetImportError(self.startup.redactor.message(message))
+            failure.findings = findings
+            raise failure from None
         faulthandler.cancel_dump_traceback_later()
         date.importing = False
         children.release()

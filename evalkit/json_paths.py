@@ -1,0 +1,198 @@
+"""Paths into JSON values: the one parser, and the ways to follow a path.
+
+`results.*.title` and `$.results[*].title` are the same path. The settings `ignore`, `ignore_request`,
+`results` and `key` take either spelling, and so does the `json-path` assert.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import TypeAlias
+
+from evalkit.model import Json
+
+JsonPath: TypeAlias = tuple[str, ...]  # the steps as the user wrote them
+Location: TypeAlias = tuple[str | int, ...]  # the keys and list positions that lead to one value
+
+WILDCARD = "*"
+ABSENT = object()  # what `select` gives where a value lacks the path
+
+_ROOT = r"\$(?!\w)"
+_STEP = r"""
+    \[ (?P<position> -?\d{1,18} | \* ) \]
+  | \[ (?P<quoted> "(?:[^"\\]|\\.)*" | '[^']*' ) \]
+  | (?:\.|^) (?P<name> [^\s.\[\]=!<>"']+ )
+"""
+_POSITION = r"-?\d{1,18}"
+
+
+class _QuotedKey(str):
+    """A step written as `["key"]`. It means that very key, even if it holds a `*`."""
+
+    __slots__ = ()
+
+
+def read_path(text: str) -> tuple[JsonPath, str]:
+    """Parse the path that `text` starts with. Return its steps, and the text that follows it."""
+    steps: list[str] = []
+    end = 1 if re.match(_ROOT, text) else 0
+    step_pattern = re.compile(_STEP, re.VERBOSE)
+    while step := step_pattern.match(text, end):
+        if step["quoted"]:
+            steps.append(_QuotedKey(_unquote(step["quoted"])))
+        else:
+            steps.append(step["position"] or step["name"])
+        end = step.end()
+    return tuple(steps), text[end:]
+
+
+@cache
+def meanings(text: str) -> tuple[JsonPath, ...]:
+    """Return each path that a setting can mean.
+
+    A key may hold any character, as in `filter[0]` or `$`. So the text split at its dots is always one
+    meaning, and the text read with its brackets may be a second.
+    """
+    dotted = tuple(text.split("."))
+    if "[" not in text and "$" not in text:
+        return (dotted,)
+    bracketed, rest = read_path(text)
+    if rest or not bracketed or bracketed == dotted:
+        return (dotted,)
+    return dotted, bracketed
+
+
+def find(value: Json, text: str) -> tuple[Location, Json]:
+    """Return the one value at a path, with its location. The location is empty where there is none."""
+    for path in meanings(text):
+        location, found = _find(value, path)
+        if location:
+            return location, found
+    return (), None
+
+
+def without(value: Json, text: str) -> Json:
+    """Return the value without what lies at a path. Only the containers on the way there are copied."""
+    for path in meanings(text):
+        value = _without(value, path)
+    return value
+
+
+def select(value: Json, path: JsonPath) -> list[Json]:
+    """Return every value at a path, with `ABSENT` for each that is not there.
+
+    The step `length` gives the length of a list or of text.
+    """
+    values = [value]
+    for step in path:
+        values = [child for parent in values for child in _select_step(parent, step)]
+    return values
+
+
+def delete_matching(value: Json, path: JsonPath, *, at_any_depth: bool = False) -> None:
+    """Delete in place the keys at a path whose steps may be patterns, such as `x-*`. List items stay."""
+    step, rest = path[0], path[1:]
+    for name, child in _children(value):
+        matches = _matches(str(name), step)
+        if matches and rest:
+            delete_matching(child, rest)
+        elif matches and isinstance(value, dict):
+            del value[name]
+        elif at_any_depth:
+            delete_matching(child, path, at_any_depth=True)
+
+
+def _unquote(quoted: str) -> str:
+    try:
+        return str(json.loads(quoted))
+    except ValueError:
+        return quoted[1:-1]
+
+
+def _is_wildcard(step: str) -> bool:
+    return step == WILDCARD and not isinstance(step, _QuotedKey)
+
+
+def _matches(name: str, step: str) -> bool:
+    if name == step:
+        return True
+    return not isinstance(step, _QuotedKey) and fnmatchcase(name, step)
+
+
+def _children(value: Json) -> list[tuple[str | int, Json]]:
+    if isinstance(value, dict):
+        return list(value.items())
+    if isinstance(value, list):
+        return list(enumerate(value))
+    return []
+
+
+def _position(items: list[Json], step: str) -> int | None:
+    """Return the position in the list that a step names. A negative one counts from the end."""
+    if re.fullmatch(_POSITION, step) and -len(items) <= int(step) < len(items):
+        return int(step) % len(items)
+    return None
+
+
+def _ways_into(value: Json, path: JsonPath) -> Iterator[tuple[str | int, JsonPath]]:
+    """Yield each key or position that the path can start with, and the steps that are then left."""
+    if isinstance(value, list):
+        position = _position(value, path[0])
+        if position is not None:
+            yield position, path[1:]
+    elif isinstance(value, dict):
+        # A key may itself hold dots, and so take up several steps. The whole path as one key comes first.
+        for length in (len(path), *range(1, len(path))):
+            key = ".".join(path[:length])
+            if key in value:
+                yield str(key), path[length:]
+
+
+def _find(value: Json, path: JsonPath) -> tuple[Location, Json]:
+    for key, rest in _ways_into(value, path):
+        if not rest:
+            return (key,), value[key]
+        location, found = _find(value[key], rest)
+        if location:
+            return (key, *location), found
+    return (), None
+
+
+def _without(value: Json, path: JsonPath) -> Json:
+    if not isinstance(value, dict | list):
+        return value
+    if _is_wildcard(path[0]):
+        return _without_in_every_child(value, path[1:])
+    for key, rest in list(_ways_into(value, path)):
+        value = value.copy()
+        if rest:
+            value[key] = _without(value[key], rest)
+        elif isinstance(value, dict):
+            del value[key]
+        else:
+            value[key] = None  # not removed, so that its neighbours keep their positions
+    return value
+
+
+def _without_in_every_child(container: Json, rest: JsonPath) -> Json:
+    if not rest:
+        return type(container)()
+    if isinstance(container, list):
+        return [_without(item, rest) for item in container]
+    return {key: _without(child, rest) for key, child in container.items()}
+
+
+def _select_step(value: Json, step: str) -> list[Json]:
+    if _is_wildcard(step) and isinstance(value, dict | list):
+        return [child for _, child in _children(value)]
+    if isinstance(value, dict):
+        return [value.get(step, ABSENT)]
+    if isinstance(value, list):
+        position = _position(value, step)
+        if position is not None:
+            return [value[position]]
+    if step == "length" and isinstance(value, list | str):
+        return [len(value)]
+    return [ABSENT]
