@@ -14,7 +14,7 @@ import pytest
 from interop.foreign import URL, interaction, vcr
 from interop.test_replay_eval import SEARCH, case, golden
 from manual.pages import PAGES
-from scale.test_cluster import WORKERS
+from remote.test_cluster import WORKERS
 from support.examples import copy_examples
 from support.project import REPOSITORY
 from support.server import Server
