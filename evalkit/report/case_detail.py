@@ -27,8 +27,7 @@ class CaseDetail(NamedTuple):
         if whole and case.metrics:
             found.append(self.style(escape_controls(outline.figures(case)), "dim"))
         if case.run:
-            found += self._traceback(case.run)
-            found += self._findings(case.run)
+            found += self.run_lines(case.run)
         found += self._decision(case, whole)
         ranking = ranking_rows(case.result, case.case, suite)
         if ranking is not None and (whole or case.diff.came_from or case.diff.left):
@@ -45,6 +44,10 @@ class CaseDetail(NamedTuple):
         if whole and case.run:
             found += self._calls(case.run)
         return found
+
+    def run_lines(self, run: Run) -> list[str]:
+        """Return the run's traceback, and then the notes on its calls."""
+        return self._traceback(run) + self._findings(run)
 
     def field(self, change: FieldChange) -> str:
         where = [clip(key_text(change.key), self.width)] if change.key is not None else []
