@@ -111,14 +111,15 @@ def compare_case(
     )
 
 
-def describe_diff(diff: Diff) -> str:
+def describe_diff(diff: Diff, *, subject: str = "the output") -> str:
+    """Return a diff in a few words. `subject` names the value, for when it changed as a whole."""
     parts = [
         f"{len(part):,} {what}"
         for part, what in ((diff.entered, "entered"), (diff.left, "left"), (diff.moved, "moved"))
         if part
     ]
     if len(diff.fields) == 1 and diff.fields[0].key is None and not diff.fields[0].path:
-        parts.append("the output changed")
+        parts.append(f"{subject} changed")
     elif diff.fields:
         parts.append(f"{len(diff.fields):,} field{'s' if len(diff.fields) > 1 else ''} changed")
     return ", ".join(parts)
