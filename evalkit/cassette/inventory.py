@@ -1,56 +1,81 @@
-"""Cassettes that no case uses, cases that have none, and a cassette's age."""
+"""Finds cassettes that no case uses, cases that have no cassette, and cassettes that are too old."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from evalkit.cassette.calls import Cassette
+from evalkit.cassette.file_format import has_format_line
 from evalkit.cassette.store import cassette_path
-from evalkit.cassette.writer import FORMAT
 from evalkit.files import fold_name
 from evalkit.model import Case, Suite
 
+_MAX_LINK_CHAIN = 40  # as on Linux; a longer chain is probably a loop
+_HEAD_SIZE = 4096  # the bytes of a file in which to look for the `format` line
+
 
 def orphans(suite: Suite, project: Sequence[Suite] = ()) -> list[Path]:
-    """A file is used if any case of `project` reaches it, be it by a link or where names are folded."""
-    paths = {cassette_path(each, case.id) for each in (suite, *project) for case in each.cases}
-    spare = [
-        path for path in sorted(suite.cassettes.glob("*.yaml")) if path not in paths and _is_cassette(path)
-    ]
-    used = {_spelling(step) for path in paths for step in _links(path)} if spare else set()
-    return [path for path in spare if _spelling(path) not in used]
+    """Return the cassettes in a suite's folder that no case uses.
+
+    A file is used if a case of any suite in `project` reaches it. It may do so through a link, or under a
+    name that is the same on macOS and Windows.
+    """
+    case_paths = set()
+    for owner in (suite, *project):
+        for case in owner.cases:
+            case_paths.add(cassette_path(owner, case.id))
+
+    yaml_files = sorted(suite.cassettes.glob("*.yaml"))
+    unnamed = [path for path in yaml_files if path not in case_paths and _is_cassette(path)]
+    if not unnamed:
+        return []
+
+    reached = set()
+    for path in case_paths:
+        reached.update(map(_canonical_name, _link_chain(path)))
+    return [path for path in unnamed if _canonical_name(path) not in reached]
 
 
 def unrecorded(suite: Suite, cases: Iterable[Case]) -> list[Case]:
-    return [] if suite.outputs else [case for case in cases if not cassette_path(suite, case.id).exists()]
+    """Return the cases that have no cassette. A suite with an outputs file needs none."""
+    if suite.outputs:
+        return []
+    return [case for case in cases if not cassette_path(suite, case.id).exists()]
 
 
 def age_of(cassette: Cassette) -> int | None:
-    """In calendar days of UTC, so that it is the same wherever it is asked."""
+    """Return a cassette's age in calendar days of UTC, so that it is the same in every time zone."""
     if not cassette.recorded:
         return None
-    return (datetime.now(UTC).date() - datetime.fromisoformat(cassette.recorded).date()).days
+    today = datetime.now(UTC).date()
+    recorded = datetime.fromisoformat(cassette.recorded).date()
+    return (today - recorded).days
 
 
 def is_too_old(cassette: Cassette, suite: Suite) -> bool:
-    return suite.max_age_days is not None and (age_of(cassette) or 0) > suite.max_age_days
+    """Return whether a cassette is older than the suite's `max_age_days`."""
+    if suite.max_age_days is None:
+        return False
+    age = age_of(cassette) or 0
+    return age > suite.max_age_days
 
 
-def _links(path: Path) -> list[Path]:
-    """The path, and each that it leads through."""
-    steps = [path]
-    while steps[-1].is_symlink() and len(steps) < 40:
-        steps.append(steps[-1].parent / steps[-1].readlink())
-    return steps
+def _link_chain(path: Path) -> list[Path]:
+    """Return the path, and each path that its symbolic links lead through."""
+    chain = [path]
+    while path.is_symlink() and len(chain) < _MAX_LINK_CHAIN:
+        path = path.parent / path.readlink()
+        chain.append(path)
+    return chain
 
 
-def _spelling(path: Path) -> str:
+def _canonical_name(path: Path) -> str:
     return fold_name(path.parent.resolve() / path.name)
 
 
 def _is_cassette(path: Path) -> bool:
-    """The folder may hold other YAML, such as case files or another tool's recordings."""
+    """Tell a cassette from other YAML in the folder, such as case files or another tool's recordings."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return f"\nformat: {FORMAT}".encode() in b"\n" + file.read(4096).removeprefix(b"\xef\xbb\xbf")
+        return has_format_line(file.read(_HEAD_SIZE))

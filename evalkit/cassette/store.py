@@ -1,44 +1,52 @@
-"""Where a case's cassette lives."""
+"""Finds and loads the cassette of a case."""
 
 import hashlib
 import re
+import unicodedata
 from pathlib import Path
 
 from evalkit import files
+from evalkit.cassette import file_format
 from evalkit.cassette.calls import Cassette
 from evalkit.model import Suite
 
-_SAFE = re.compile(r"[a-z0-9_][a-z0-9_.-]{0,79}")
-_SAFE_CHINESE = r"[a-z0-9\u4e00-\u9fff][a-z0-9_\u4e00-\u9fff-]{0,59}"  # slow to compile
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
-_STARTUP = re.compile(rb"\nimport:.*?\n(?=[^ \r\n])", re.DOTALL)
-_DAY = re.compile(rb"\n +recorded: .?(\d{4}-\d\d-\d\d)")
+# Case ids that every file system keeps as they are.
+_SAFE_ID = re.compile(r"[a-z0-9_][a-z0-9_.-]{0,79}")
+_SAFE_CHINESE_ID = r"[a-z0-9\u4e00-\u9fff][a-z0-9_\u4e00-\u9fff-]{0,59}"  # slow to compile, so done on demand
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+
+_MAX_HINT_LENGTH = 40
+_DIGEST_LENGTH = 12
 
 
 def cassette_path(suite: Suite, case: str) -> Path:
-    """An id names its own file unless some file system would fold, refuse or follow it."""
-    if (_SAFE.fullmatch(case) or re.fullmatch(_SAFE_CHINESE, case)) and not _RESERVED.match(case):
-        return suite.cassettes / f"{case}.yaml"
-    import unicodedata
+    """Return the path of the cassette for a case's id.
 
-    hint = re.sub(r"\W+", "-", unicodedata.normalize("NFC", case.lower()))[:40].strip("-")
-    digest = hashlib.sha256(case.encode("utf-8", "surrogatepass")).hexdigest()[:12]
-    return suite.cassettes / f"{hint or 'case'}+{digest}.yaml"
+    The id is the file's name, unless some file system would change it, refuse it or read it as a path.
+    Then the name is a readable hint and a digest of the id.
+    """
+    is_safe = _SAFE_ID.fullmatch(case) or re.fullmatch(_SAFE_CHINESE_ID, case)
+    if is_safe and not _WINDOWS_DEVICE.match(case):
+        return suite.cassettes / f"{case}.yaml"
+
+    words = re.sub(r"\W+", "-", unicodedata.normalize("NFC", case.lower()))
+    hint = words[:_MAX_HINT_LENGTH].strip("-") or "case"
+    digest = hashlib.sha256(case.encode("utf-8", "surrogatepass")).hexdigest()[:_DIGEST_LENGTH]
+    return suite.cassettes / f"{hint}+{digest}.yaml"
 
 
 def digest_of(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+    """Return a short digest of a cassette's text."""
+    return hashlib.sha256(text.encode()).hexdigest()[:_DIGEST_LENGTH]
 
 
-def peek(path: Path) -> tuple[bytes, str]:
-    """The `import` section and the day of recording, unparsed: cases that agree in them share an import."""
-    data = path.read_bytes()
-    startup = _STARTUP.search(data) if b"\nimport:" in data else None
-    day = _DAY.search(data, max(data.rfind(b"\nrun:"), 0))
-    return startup[0] if startup else b"", day[1].decode() if day else ""
+def peek(path: Path) -> file_format.Preview:
+    """Return a cassette's `import` section and its day of recording, without parsing the file."""
+    return file_format.preview(path.read_bytes())
 
 
 def load(path: Path) -> Cassette:
-    from evalkit.cassette.reader import parse
+    """Read and parse the cassette at a path."""
+    from evalkit.cassette.reader import parse  # imports PyYAML, which `check` needs only in its workers
 
     return parse(files.read_text(path), files.display_path(path))

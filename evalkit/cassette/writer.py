@@ -10,9 +10,7 @@ from itertools import groupby
 
 from evalkit.cassette import bodies
 from evalkit.cassette.calls import Call, Cassette, Headers, Race, Timing, header
-
-VERSION = 1
-FORMAT = "evalkit-cassette/"
+from evalkit.cassette.file_format import FORMAT, VERSION
 
 _PLAIN = re.compile(r"(?:[^\W\d]|\d+ )[\w ./+=&?%@~*;(),:\[\]-]*(?<![: ])")
 _RETYPED = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}

@@ -1,0 +1,55 @@
+"""The outline of a cassette's file, and the little that can be read from it without a YAML parser.
+
+    format: evalkit-cassette/1
+    import:     what happened while the target was imported, with the three sections below inside it
+    secrets:    the secret variables that the target read
+    engines:    the calls
+    run:        what belongs to one run: the date, the seed, timings and races
+    end: true
+
+`writer` writes this and `reader` parses all of it. Here it is searched as bytes, because a command looks at
+every cassette before it starts a case, and parsing them, or even importing a parser, would be slow.
+"""
+
+import re
+from typing import NamedTuple
+
+FORMAT = "evalkit-cassette/"
+VERSION = 1
+
+# From the `import` key up to the next line that is not indented.
+_STARTUP_SECTION = re.compile(rb"\nimport:.*?\n(?=[^ \r\n])", re.DOTALL)
+# The date at the start of the `recorded` value, which may be in quotes.
+_RECORDED_DAY = re.compile(rb"\n +recorded: .?(\d{4}-\d\d-\d\d)")
+_BOM = b"\xef\xbb\xbf"
+
+
+class Preview(NamedTuple):
+    """The parts of a cassette that decide which cases can share one import of the target."""
+
+    startup: bytes = b""  # the `import` section, not parsed; empty if there is none
+    day: str = ""  # the day of recording, as YYYY-MM-DD; empty if it is unknown
+
+    @property
+    def has_startup_calls(self) -> bool:
+        """Whether the target called an engine while it was being imported."""
+        return b"request:" in self.startup
+
+
+def preview(data: bytes) -> Preview:
+    """Find the `import` section and the day of recording in the bytes of a cassette."""
+    startup = b""
+    if b"\nimport:" in data:  # most have none, and this is quicker than the pattern
+        section = _STARTUP_SECTION.search(data)
+        if section:
+            startup = section[0]
+
+    run_start = max(data.rfind(b"\nrun:"), 0)  # the `import` section has a date of its own
+    recorded = _RECORDED_DAY.search(data, run_start)
+    day = recorded[1].decode() if recorded else ""
+    return Preview(startup, day)
+
+
+def has_format_line(data: bytes) -> bool:
+    """Return whether these first bytes of a file hold the `format` line of a cassette."""
+    return f"\nformat: {FORMAT}".encode() in b"\n" + data.removeprefix(_BOM)
