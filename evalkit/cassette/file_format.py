@@ -14,14 +14,10 @@ every cassette before it starts a case, and parsing them, or even importing a pa
 import re
 from typing import NamedTuple
 
-FORMAT = "evalkit-cassette/"
-VERSION = 1
-
 # From the `import` key up to the next line that is not indented.
 _STARTUP_SECTION = re.compile(rb"\nimport:.*?\n(?=[^ \r\n])", re.DOTALL)
 # The date at the start of the `recorded` value, which may be in quotes.
 _RECORDED_DAY = re.compile(rb"\n +recorded: .?(\d{4}-\d\d-\d\d)")
-_BOM = b"\xef\xbb\xbf"
 
 
 class Preview(NamedTuple):
@@ -48,8 +44,3 @@ def preview(data: bytes) -> Preview:
     recorded = _RECORDED_DAY.search(data, run_start)
     day = recorded[1].decode() if recorded else ""
     return Preview(startup, day)
-
-
-def has_format_line(data: bytes) -> bool:
-    """Return whether these first bytes of a file hold the `format` line of a cassette."""
-    return f"\nformat: {FORMAT}".encode() in b"\n" + data.removeprefix(_BOM)

@@ -1,12 +1,13 @@
 """Finds cassettes that no case uses, cases that have no cassette, and cassettes that are too old."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from evalkit.cassette.calls import Cassette
-from evalkit.cassette.file_format import has_format_line
 from evalkit.cassette.store import cassette_path
+from evalkit.cassette.writer import FORMAT
 from evalkit.files import fold_name
 from evalkit.model import Case, Suite
 
@@ -30,7 +31,7 @@ def orphans(suite: Suite, project: Sequence[Suite] = ()) -> list[Path]:
     if not unnamed:
         return []
 
-    reached = set()
+    reached: set[str] = set()
     for path in case_paths:
         reached.update(map(_canonical_name, _link_chain(path)))
     return [path for path in unnamed if _canonical_name(path) not in reached]
@@ -78,4 +79,5 @@ def _is_cassette(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return has_format_line(file.read(_HEAD_SIZE))
+        head = file.read(_HEAD_SIZE).removeprefix(BOM_UTF8)
+    return f"\nformat: {FORMAT}".encode() in b"\n" + head

@@ -20,7 +20,7 @@ from evalkit.cassette.calls import (
     Response,
     Timing,
 )
-from evalkit.cassette.file_format import FORMAT, VERSION
+from evalkit.cassette.writer import FORMAT, VERSION
 from evalkit.errors import EvalkitError
 
 _BODY = re.compile(r"  body: \|-\n( +)(?=\S)")

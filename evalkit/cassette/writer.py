@@ -10,7 +10,9 @@ from itertools import groupby
 
 from evalkit.cassette import bodies
 from evalkit.cassette.calls import Call, Cassette, Headers, Race, Timing, header
-from evalkit.cassette.file_format import FORMAT, VERSION
+
+VERSION = 1
+FORMAT = "evalkit-cassette/"
 
 _PLAIN = re.compile(r"(?:[^\W\d]|\d+ )[\w ./+=&?%@~*;(),:\[\]-]*(?<![: ])")
 _RETYPED = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
