@@ -1,10 +1,9 @@
 """Gets the runs of a suite's cases: from its outputs file, from local workers, or from a Dask cluster."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from evalkit.model import Case, Execution, Fault, Run, Suite
-from evalkit.project.formats.outputs import load_outputs
-from evalkit.project.redacted_cases import RedactedCases
 
 
 def run_cases(
@@ -15,12 +14,12 @@ def run_cases(
     *,
     provisional: bool = False,
 ) -> Iterator[Run]:
-    """One run for each case, in any order. `fault` makes one engine fail.
+    """Return one run for each case, in any order. `fault` names an engine, and how it is to fail.
 
-    Cases share a process only where `shares_workers`, and the caller takes the runs as `provisional`.
+    Cases share a process only where `shares_workers` is true and the caller takes the runs as `provisional`.
     """
     if suite.outputs:
-        return given_runs(suite, cases)
+        return _runs_from_file(suite, cases, suite.outputs)
     if not provisional:
         suite, execution = isolated(suite, execution)
     if execution.scheduler is not None:
@@ -33,19 +32,27 @@ def run_cases(
 
 
 def shares_workers(suite: Suite, execution: Execution) -> bool:
-    return not suite.outputs and (execution.isolation or suite.isolation) == "worker"
+    """Say whether the user has asked for cases to run one after another in the same process."""
+    isolation = execution.isolation or suite.isolation
+    return isolation == "worker" and not suite.outputs
 
 
 def isolated(suite: Suite, execution: Execution) -> tuple[Suite, Execution]:
-    """The same, with a process for each case."""
-    asked = (execution.isolation, suite.isolation)
-    isolation = next((each for each in asked if each not in (None, "worker")), None)
+    """Return the same settings, but with a process for each case."""
+    isolation = execution.isolation
+    if isolation in (None, "worker"):
+        isolation = suite.isolation
+    if isolation == "worker":
+        isolation = None
     return suite._replace(isolation=isolation), execution._replace(isolation=isolation)
 
 
-def given_runs(suite: Suite, cases: Sequence[Case]) -> Iterator[Run]:
-    assert suite.outputs
-    given = load_outputs(suite.outputs)
-    # Without the ids: one such as `reset-password` would pass for the name of a secret field.
-    outputs = dict(zip(given, RedactedCases(suite).redactor.values(list(given.values())), strict=True))
+def _runs_from_file(suite: Suite, cases: Sequence[Case], path: Path) -> Iterator[Run]:
+    from evalkit.project.formats.outputs import load_outputs
+    from evalkit.project.redacted_cases import RedactedCases
+
+    given = load_outputs(path)
+    # The ids are left out: one such as `reset-password` would be taken for the name of a secret field.
+    redacted = RedactedCases(suite).redactor.values(list(given.values()))
+    outputs = dict(zip(given, redacted, strict=True))
     return (Run(case.id, outputs.get(case.id), has_output=outputs.get(case.id) is not None) for case in cases)

@@ -9,7 +9,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Literal
 
-# HTTP clients and what they stand on. They are deterministic, and loading them has no effect on a case.
+# Python's own modules, HTTP clients and what those are built on.
+# They are deterministic, and loading them has no effect on a case.
 CLIENT_LIBRARIES = sys.stdlib_module_names | {
     *("evalkit", "requests", "urllib3", "httpx", "httpx2", "httpcore", "httpcore2", "aiohttp", "botocore"),
     *("openai", "anthropic", "anyio", "h11", "idna", "certifi", "truststore", "charset_normalizer"),
@@ -25,24 +26,24 @@ _OURS_AND_PYTHONS = (
 
 
 def client_libraries_among(names: Iterable[str]) -> tuple[str, ...]:
-    """By where each was loaded from too, since a module of the user's may have such a name."""
-    return tuple(
-        name
-        for name in names
-        if name.partition(".")[0] in CLIENT_LIBRARIES
-        and is_installed(getattr(sys.modules[name], "__file__", None) or "")
-    )
+    """Return the loaded modules that belong to `CLIENT_LIBRARIES`, and not to the user under such a name."""
+    found = []
+    for name in names:
+        file = getattr(sys.modules[name], "__file__", None) or ""
+        if name.partition(".")[0] in CLIENT_LIBRARIES and is_installed(file):
+            found.append(name)
+    return tuple(found)
 
 
 def preload(names: Iterable[str]) -> None:
-    """What the libraries import on first use would otherwise be imported again in every fork."""
+    """Import what libraries import on first use, which would otherwise be imported again in every fork."""
     for name in names:
         with suppress(Exception):
             import_module(name)
 
 
 def importer(frame: FrameType | None) -> Literal["project", "library"] | None:
-    """Whose import, if any, led to `frame`."""
+    """Say whose module was being imported when `frame` was reached, if any was."""
     while frame and frame.f_code.co_name != "<module>":
         frame = frame.f_back
     if frame is None or frame.f_globals.get("__name__") == "__main__":
@@ -51,4 +52,5 @@ def importer(frame: FrameType | None) -> Literal["project", "library"] | None:
 
 
 def is_installed(file: str) -> bool:
+    """Say whether a file belongs to a library, to Python or to evalkit, and not to the project."""
     return "-packages" in file or file.startswith(_OURS_AND_PYTHONS)

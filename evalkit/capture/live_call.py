@@ -7,91 +7,128 @@ from evalkit.cassette import compression
 from evalkit.cassette.calls import SILENT, Call, Failure, Request, Response, Timing, header
 from evalkit.errors import EvalkitError
 
+_LAST_EVENT = b"data: [DONE]\n\n"  # the SDKs hang up at this event, without reading to the end
+
 
 class LiveCall:
-    """An adapter reports either `head` and each `piece`, or the connection's own `bytes_read`."""
+    """Gathers one call. An adapter reports either `head` and each `piece`, or the socket's `bytes_read`."""
 
     def __init__(self, engine: str, request: Request, accepts: str) -> None:
-        self.engine, self.request, self.accepts = engine, request, accepts
-        self.started = self.first = self.last = monotonic()
-        self.ended: float | None = None
+        self.engine = engine
+        self.request = request
+        self.started = monotonic()
+        self.last_activity = self.started
+        self._accepts = accepts  # the request's Accept-Encoding
+        self._first_byte = self.started
+        self._ended: float | None = None
         self._response: Response | None = None
         self._failure: Failure | None = None
         self._pieces: list[bytes] = []
-        self._wire: list[bytes] | None = None
+        self._raw_bytes: list[bytes] | None = None
         self._size = 0
-        self._whole = False
+        self._is_complete = False
         self._timeout: float | None = None
 
     def head(self, response: Response) -> None:
+        """Take the response's status and headers."""
         self._response = response
-        self.first = self.last = monotonic()
+        self._first_byte = monotonic()
+        self.last_activity = self._first_byte
 
     def piece(self, data: bytes) -> None:
+        """Take one piece of the body."""
         self._keep(self._pieces, data)
 
     def bytes_read(self, data: bytes) -> None:
-        if self._wire is None:
-            self._wire, self._failure, self.first = [], None, monotonic()
-        self._keep(self._wire, data)
+        """Take bytes as they came from the connection, with HTTP's framing."""
+        if self._raw_bytes is None:
+            self._raw_bytes = []
+            self._failure = None  # sending may have failed, and yet the server has answered
+            self._first_byte = monotonic()
+        self._keep(self._raw_bytes, data)
 
     def end(self) -> None:
-        """The body is over, or the server has closed the connection."""
-        self._whole, self.ended = True, self.ended or monotonic()
+        """Hear that the body is over, or that the server has closed the connection."""
+        self._is_complete = True
+        self.close()
 
     def fail(self, failure: Failure, timeout: float | None = None) -> None:
-        self._failure, self._timeout, self.ended = failure, timeout, monotonic()
+        """Hear that the call failed. `timeout` is the client's limit for the phase that failed."""
+        self._failure = failure
+        self._timeout = timeout
+        self._ended = monotonic()
 
     def close(self) -> None:
-        self.ended = self.ended or monotonic()
+        """Hear that the program has stopped reading."""
+        if self._ended is None:
+            self._ended = monotonic()
 
-    def call(self) -> Call:
+    def to_call(self) -> Call:
+        """Return what has been seen so far, as a cassette holds it."""
         try:
             compression.check_size(self._size)
-            return self._call()
+            response, pieces, failure = self._outcome()
+            timing = self._timing(response, failure)
+            if response:
+                response = _decompressed(response._replace(body=b"".join(pieces)), self._accepts)
+                timing = timing._replace(pieces=http_framing.sizes_worth_keeping(response, pieces))
         except EvalkitError as error:
-            return Call(
-                self.engine, self.request, failure=Failure("unstorable", message=f"{self.request}: {error}")
-            )
+            failure = Failure("unstorable", message=f"{self.request}: {error}")
+            return Call(self.engine, self.request, failure=failure)
+        return Call(
+            engine=self.engine, request=self.request, response=response, failure=failure, timing=timing
+        )
 
-    def _call(self) -> Call:
-        response, pieces, failure = self._response, list(self._pieces), self._failure
-        if self._wire is not None:
-            response, pieces, flaw = http_framing.parse(
-                b"".join(self._wire), self.request.method, closed=self._whole
-            )
-            failure = flaw and (flaw if flaw.kind == "protocol" else failure or flaw)
-        elif not self._whole:
-            failure = failure or Failure("abandoned")
-        if failure and failure.kind == "abandoned" and b"".join(pieces[-2:]).endswith(b"data: [DONE]\n\n"):
-            failure = None  # the SDKs hang up at this event, which is the last
-        ended = self.ended or monotonic()
+    def _outcome(self) -> tuple[Response | None, list[bytes], Failure | None]:
+        if self._raw_bytes is not None:
+            response, pieces, failure = self._parse(b"".join(self._raw_bytes))
+        else:
+            response, pieces, failure = self._response, list(self._pieces), self._failure
+            if failure is None and not self._is_complete:
+                failure = Failure("abandoned")
+        if failure and failure.kind == "abandoned" and b"".join(pieces[-2:]).endswith(_LAST_EVENT):
+            failure = None
+        return response, pieces, failure
+
+    def _parse(self, data: bytes) -> tuple[Response | None, list[bytes], Failure | None]:
+        """Read the connection's bytes. An error counts only where they are not a whole response."""
+        response, pieces, flaw = http_framing.parse(data, self.request.method, closed=self._is_complete)
+        if flaw is None or flaw.kind == "protocol":
+            return response, pieces, flaw
+        return response, pieces, self._failure or flaw
+
+    def _timing(self, response: Response | None, failure: Failure | None) -> Timing:
+        ended = self._ended or monotonic()
         silence = 0.0
         if failure and failure.kind in SILENT:
-            silence = self._timeout or ended - self.last
-        elif failure:
-            self.last, self.first = ended, self.first if response else ended
-        timing = Timing(0, _ms(self.first - self.started), _ms(self.last - self.first), _ms(silence))
-        if response:
-            response = _decoded(response._replace(body=b"".join(pieces)), self.accepts)
-            timing = timing._replace(pieces=http_framing.sizes_worth_keeping(response, pieces))
-        return Call(self.engine, self.request, response, failure, timing)
+            silence = self._timeout or ended - self.last_activity
+        elif failure:  # the failure is the engine's last word, and with no response also its first
+            self.last_activity = ended
+            if response is None:
+                self._first_byte = ended
+        return Timing(
+            latency=_milliseconds(self._first_byte - self.started),
+            transfer=_milliseconds(self.last_activity - self._first_byte),
+            silence=_milliseconds(silence),
+        )
 
     def _keep(self, kept: list[bytes], data: bytes) -> None:
         self._size += len(data)
         if data and self._size <= compression.MAX_BODY:
             kept.append(data)
-            self.last = monotonic()
+            self.last_activity = monotonic()
 
 
-def _decoded(response: Response, accepts: str) -> Response:
-    if encoding := header(response.headers, "content-encoding"):
-        body = compression.decompress(response.body, encoding)
-        if body is None:
-            return response._replace(opaque=True)
-        return response._replace(body=body, unasked=not http_framing.is_accepted(encoding, accepts))
-    return response
+def _decompressed(response: Response, accepts: str) -> Response:
+    encoding = header(response.headers, "content-encoding")
+    if not encoding:
+        return response
+    body = compression.decompress(response.body, encoding)
+    if body is None:
+        return response._replace(opaque=True)
+    return response._replace(body=body, unasked=not http_framing.is_accepted(encoding, accepts))
 
 
-def _ms(seconds: float) -> int:
-    return int(seconds * 1000 + 1e-6)  # down, so that a replay is never slower than the run that it repeats
+def _milliseconds(seconds: float) -> int:
+    """Round down, so that a replay is never slower than the run that it repeats."""
+    return int(seconds * 1000 + 1e-6)  # so that float error does not cost a millisecond

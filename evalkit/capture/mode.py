@@ -1,15 +1,34 @@
-"""What a run does with the calls that it meets."""
+"""The ways to run a case. The command chooses one, and the worker opens the session that goes with it."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from evalkit.model import Fault
 
 
-class Mode(NamedTuple):
-    live: bool = False
-    reuse: bool = False  # live, but what the cassette has is played from it
-    refresh: tuple[str, ...] = ()  # engines that are called even so
-    fault: tuple[str, Fault] | None = None  # an engine that is made to fail
-    patience: float = 0.0  # more seconds that a silence may last, while `record` measures them
-    stragglers: bool = False  # a thread's or task's call that was not recorded never answers, and is listed
-    skew: float = 0.0  # puts the clock off, to find the fields that only tell the time
+class RecordMode(NamedTuple):
+    """Call the engines, and record what they answer."""
+
+    reuse: bool = False  # a request that the old cassette has is answered from it
+    refresh: tuple[str, ...] = ()  # engines that are called even then
+
+
+class ReplayMode(NamedTuple):
+    """Answer every call from the cassette."""
+
+
+class FaultMode(NamedTuple):
+    """Replay with one engine failing, for `ablate`."""
+
+    engine: str
+    fault: Fault
+
+
+class ProofMode(NamedTuple):
+    """Replay a new cassette for `record`, and measure what it must add to hold."""
+
+    extra_wait: float = 0.0  # seconds that the program may wait for a silent engine, beyond the recording
+    collect_unsent: bool = False  # an unrecorded call from a thread or task hangs, and is listed
+    clock_skew: float = 0.0  # seconds by which the clock is off, to find the fields that only tell the time
+
+
+Mode: TypeAlias = RecordMode | ReplayMode | FaultMode | ProofMode

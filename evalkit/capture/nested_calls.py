@@ -10,6 +10,7 @@ inside_call: ContextVar[bool] = ContextVar("inside_call", default=False)
 
 @contextmanager
 def within_call() -> Iterator[None]:
+    """Leave alone the calls that are made inside this block."""
     token = inside_call.set(True)
     try:
         yield

@@ -25,7 +25,7 @@ class Patches:
     def __init__(self) -> None:
         self.is_active = True  # for hooks that Python cannot remove, such as audit hooks, to check
         self._undo_steps: list[Callable[[], object]] = []
-        self._failure: PatchError | None = None
+        self.failure: PatchError | None = None  # kept, since a program may catch it around an import
 
     def __enter__(self) -> "Patches":
         return self
@@ -37,16 +37,11 @@ class Patches:
         """Raise `PatchError` unless the owner has all these attributes."""
         for name in names:
             if not hasattr(owner, name):
-                self._failure = PatchError(
+                self.failure = PatchError(
                     f"evalkit needs {_name_of(owner)}.{name}, and the version installed here does not have "
                     "it. Upgrade evalkit, or install a version of that library or Python that has it."
                 )
-                raise self._failure
-
-    def raise_if_failed(self) -> None:
-        """Raise the last `PatchError` again. A program may have caught it, around an optional import."""
-        if self._failure:
-            raise self._failure
+                raise self.failure
 
     def replace(self, owner: Any, name: str, value: Any) -> None:
         """Set an existing attribute of a module, class or object."""

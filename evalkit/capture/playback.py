@@ -1,157 +1,212 @@
-"""One recorded call, played back at the pace that it had."""
+"""Plays one recorded call back, at the pace that it had.
+
+A playback is a generator of steps: events to hand to the client, and seconds to wait between them. It never
+waits itself, so the same logic serves threads (`events`) and asyncio (`async_events`).
+"""
 
 import time
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from evalkit.capture import http_framing
-from evalkit.capture.determinism import task_ids
 from evalkit.cassette.calls import SILENT, Call, Failure, Phase, Request, Response, header
-
-if TYPE_CHECKING:
-    from evalkit.capture.session import Session
 
 Event: TypeAlias = Response | bytes | Failure  # the head, then the body's pieces; a failure is the last
 Steps: TypeAlias = Generator[float | Event, None, None]  # a number is seconds to wait
+Timeout: TypeAlias = Callable[[], float | None]  # asked before each event, since a client may change it
 
-_INSTANT = 1e-8  # sets apart calls that end in the same millisecond
-_BURST = 0.02  # a stream's pauses are gathered into waits of about this long, since each wait has a cost
+_LEAST_SECONDS = 1e-6  # that any call takes, so that an elapsed time is never zero
+_ORDER_STEP = 1e-8  # seconds; sets apart calls that end in the same millisecond
+_SHORTEST_WAIT = 0.02  # a stream's pauses are gathered into waits of this long, since each wait has a cost
+
+# A program may wait a little longer for a silent engine than the recording did, since timers are inexact.
+_SILENCE_FACTOR = 1.02
+_SILENCE_MARGIN = 0.002
+_SILENCE_MARGIN_ON_REAL_CLOCK = 0.5  # for another program, whose deadlines we do not control
+
+
+def _now() -> float:
+    return time.monotonic()  # looked up at each call, since a replay replaces it
+
+
+class Pacing:
+    """What the playbacks of one case share."""
+
+    def __init__(
+        self, on_waited_too_long: Callable[[Call, float], None], now: Callable[[], float] = _now
+    ) -> None:
+        self.on_waited_too_long = on_waited_too_long  # gets the call, and how long its silence is known for
+        self.now = now
+        self.lag = _LEAST_SECONDS  # added to every call
+        self.extra_wait = 0.0  # seconds that a silence may last beyond its recorded length
+        self.in_flight: dict[Playback, None] = {}  # a set that keeps its order
 
 
 class Playback:
-    def __init__(self, session: "Session", call: Call, request: Request, accepts: str = "*") -> None:
-        self.session, self.call, self.request = session, call, request
+    """One answer to one request.
+
+    `client_waits` is given where the client is another program, and says whether it is still connected.
+    """
+
+    def __init__(
+        self,
+        call: Call,
+        request: Request,
+        pacing: Pacing,
+        accepts: str = "*",
+        client_waits: Callable[[], bool] | None = None,
+    ) -> None:
+        self.call = call
+        self.request = request
         self.accepts: str | None = accepts  # the request's Accept-Encoding; None to get the body as stored
-        client_waits = task_ids.current.get().client_waits
-        self.is_awaited = client_waits or (lambda: True)
-        self.margin = 0.5 if client_waits else 0.002  # another program's deadlines run on the real clock
-        self.started = self.last = time.monotonic()
-        takes = (call.timing.latency + call.timing.transfer) / 1000
-        self.due = self.started + takes + session.lag + call.timing.order * _INSTANT
-        self.has_ended = self.was_answered = False
-        self.silent_since: float | None = None
-        self.waited = 0.0  # how long the program bore the silence
+        self.is_awaited = client_waits or _always
+        self.last_activity = pacing.now()
+        self.has_ended = False
+        self.was_answered = False
+        self.waited = 0.0  # how long the program waited while the engine was silent
+        self._pacing = pacing
+        self._margin = _SILENCE_MARGIN_ON_REAL_CLOCK if client_waits else _SILENCE_MARGIN
+        self._silent_since: float | None = None
+        self._duration = (call.timing.latency + call.timing.transfer) / 1000
+        self._due = self.last_activity + self._duration + pacing.lag + call.timing.order * _ORDER_STEP
 
     def is_plain(self, timeout: float | None) -> bool:
-        """A whole response, in time, in an encoding that the client can undo."""
-        response, timing = self.call.response, self.call.timing
+        """Say whether this is a whole response, in time, and in an encoding that the client can undo."""
+        response = self.call.response
         if response is None or response.opaque or self.call.failure:
             return False
-        in_time = timeout is None or timeout >= (timing.latency + timing.transfer) / 1000
-        return in_time and http_framing.is_accepted(
-            header(response.headers, "content-encoding"), self.accepts or ""
-        )
+        if timeout is not None and timeout < self._duration:
+            return False
+        return http_framing.is_accepted(header(response.headers, "content-encoding"), self.accepts or "")
 
     def connect(self, timeout: float | None) -> Steps:
-        """Nothing, unless the call failed before it was sent."""
-        if self.call.failure and self.call.failure.phase != "read":
-            yield from self._play(lambda: timeout, self.call.failure.phase)
+        """Yield the steps of a call that failed before its request was sent. Any other call has none."""
+        failure = self.call.failure
+        if failure and failure.phase != "read":
+            yield from self._play(lambda: timeout, failure.phase)
 
-    def read(self, timeout: Callable[[], float | None]) -> Steps:
+    def read(self, timeout: Timeout) -> Steps:
+        """Return the steps of the response."""
         return self._play(timeout, "read")
 
-    def connect_and_read(self, connect_timeout: float | None, timeout: Callable[[], float | None]) -> Steps:
+    def connect_and_read(self, connect_timeout: float | None, timeout: Timeout) -> Steps:
+        """Return all the steps, for a client that connects and reads in one go."""
         failure = self.call.failure
-        return self.connect(connect_timeout) if failure and failure.phase != "read" else self.read(timeout)
-
-    def _play(self, timeout: Callable[[], float | None], phase: Phase) -> Steps:
-        call, timing = self.call, self.call.timing
-        events: list[Event] = []
-        if call.response:
-            head, pieces = http_framing.pieces_of(call, self.request.method, self.accepts)
-            events = [head, *pieces]
-        silent = call.failure is not None and call.failure.kind in SILENT
-        if call.failure and not silent:
-            events.append(call.failure)
-        self.session.in_flight[self] = None
-        try:
-            pause, owed = timing.latency / 1000, self.session.lag + timing.order * _INSTANT
-            last = len(events) - 1
-            gap = timing.transfer / 1000 / (last or 1)
-            for index, event in enumerate(events):
-                if (limit := timeout()) is not None and pause > limit:
-                    yield limit
-                    yield Failure("timeout", phase, "timed out")
-                    return
-                owed += pause
-                if owed >= _BURST or (owed and index in (0, last)):
-                    yield owed
-                    owed = 0.0
-                if index == last and not silent:
-                    yield from self._after_earlier_calls()
-                    self.has_ended = self.was_answered = True
-                yield event
-                pause = gap
-        finally:
-            self.session.in_flight.pop(self, None)
-            self.last, self.has_ended = time.monotonic(), True
-        if silent:
-            yield from self._silence(timeout(), phase)
-
-    def _after_earlier_calls(self) -> Steps:
-        """Answers come in the recorded order. Only calls under way are waited for, so this always ends."""
-        order = self.call.timing.order
-        while len(self.session.in_flight) > 1:
-            earlier = [
-                other.due + (order - other.call.timing.order) * _INSTANT
-                for other in list(self.session.in_flight)
-                if 0 < other.call.timing.order < order
-            ]
-            self.due = max(earlier, default=0.0)
-            if self.due <= (now := time.monotonic()) + _INSTANT / 2:
-                return
-            yield self.due - now
-
-    def _silence(self, timeout: float | None, phase: Phase) -> Steps:
-        """The engine said nothing for a while. What it would have said after that is not known."""
-        assert self.call.failure
-        known = self.call.timing.silence / 1000
-        bearable = known * 1.02 + self.margin + self.session.patience
-        self.silent_since = time.monotonic()
-        try:
-            yield bearable if timeout is None else min(timeout, bearable)
-            if timeout is None or timeout > bearable:
-                while not self.is_awaited():
-                    yield (bearable := bearable * 2)
-                self.session.outwaited(self.call, known)
-        finally:
-            self.end_silence()
-        yield (
-            self.call.failure
-            if self.call.failure.kind == "timeout"
-            else Failure("timeout", phase, "timed out")
-        )
-
-    def end_silence(self) -> None:
-        if self.silent_since is not None:
-            self.waited, self.silent_since = time.monotonic() - self.silent_since, None
+        if failure and failure.phase != "read":
+            return self.connect(connect_timeout)
+        return self.read(timeout)
 
     def on_the_wire(self, steps: Steps) -> Steps:
-        """The same steps with the head and the pieces as HTTP/1.1 bytes."""
-        response = self.call.response
-        chunked = (
-            response
-            and http_framing.is_chunked(response)
-            and http_framing.has_body(response, self.request.method)
-        )
+        """Yield the same steps, with the head and the pieces as HTTP/1.1 bytes."""
+        chunked = self._is_chunked()
         with closing(steps):
             for step in steps:
                 if isinstance(step, Response):
                     yield http_framing.head_bytes(step)
                 elif isinstance(step, bytes) and chunked:
                     yield b"%x\r\n%b\r\n" % (len(step), step)
-                elif isinstance(step, Failure) and step.kind in ("disconnected", "protocol"):
-                    if step.kind == "protocol":
-                        yield step.message.encode("latin-1", "replace")
+                elif isinstance(step, Failure) and step.kind == "disconnected":
+                    return
+                elif isinstance(step, Failure) and step.kind == "protocol":
+                    yield step.message.encode("latin-1", "replace")  # what the server sent in place of HTTP
                     return
                 else:
                     yield step
         if chunked:
             yield b"0\r\n\r\n"
 
+    def end_silence(self) -> None:
+        """Stop counting how long the program has waited for a silent engine."""
+        if self._silent_since is not None:
+            self.waited = self._pacing.now() - self._silent_since
+            self._silent_since = None
+
+    def _is_chunked(self) -> bool:
+        response = self.call.response
+        if response is None:
+            return False
+        return http_framing.is_chunked(response) and http_framing.has_body(response, self.request.method)
+
+    def _play(self, timeout: Timeout, phase: Phase) -> Steps:
+        timing = self.call.timing
+        failure = self.call.failure
+        ends_in_silence = failure is not None and failure.kind in SILENT
+        events = self._response_events()
+        if failure and not ends_in_silence:
+            events.append(failure)
+
+        last = len(events) - 1
+        pause = timing.latency / 1000
+        pause_between_pieces = timing.transfer / 1000 / (last or 1)
+        owed = self._pacing.lag + timing.order * _ORDER_STEP  # seconds that have not been waited yet
+        self._pacing.in_flight[self] = None
+        try:
+            for index, event in enumerate(events):
+                limit = timeout()
+                if limit is not None and pause > limit:
+                    yield limit
+                    yield _timed_out(phase)
+                    return
+                owed += pause
+                if owed >= _SHORTEST_WAIT or (owed and index in (0, last)):
+                    yield owed
+                    owed = 0.0
+                if index == last and not ends_in_silence:
+                    yield from self._wait_for_earlier_calls()
+                    self.has_ended = True
+                    self.was_answered = True
+                yield event
+                pause = pause_between_pieces
+        finally:
+            self._pacing.in_flight.pop(self, None)
+            self.last_activity = self._pacing.now()
+            self.has_ended = True
+        if failure and ends_in_silence:
+            yield from self._stay_silent(timeout())
+            yield failure if failure.kind == "timeout" else _timed_out(phase)
+
+    def _response_events(self) -> list[Event]:
+        if not self.call.response:
+            return []
+        head, pieces = http_framing.pieces_of(self.call, self.request.method, self.accepts)
+        return [head, *pieces]
+
+    def _wait_for_earlier_calls(self) -> Steps:
+        """Keep answers in their recorded order. Only calls under way are waited for, so this always ends."""
+        order = self.call.timing.order
+        while len(self._pacing.in_flight) > 1:
+            due = 0.0
+            for other in list(self._pacing.in_flight):
+                other_order = other.call.timing.order
+                if 0 < other_order < order:
+                    due = max(due, other._due + (order - other_order) * _ORDER_STEP)
+            self._due = due
+            now = self._pacing.now()
+            if due <= now + _ORDER_STEP / 2:
+                return
+            yield due - now
+
+    def _stay_silent(self, timeout: float | None) -> Steps:
+        """Say nothing for as long as the engine did. What it would have said after that is not known."""
+        recorded = self.call.timing.silence / 1000
+        wait = recorded * _SILENCE_FACTOR + self._margin + self._pacing.extra_wait
+        self._silent_since = self._pacing.now()
+        try:
+            if timeout is not None and timeout <= wait:
+                yield timeout
+                return
+            yield wait
+            while not self.is_awaited():  # nobody is reading, so nobody has waited too long yet
+                wait *= 2
+                yield wait
+            self._pacing.on_waited_too_long(self.call, recorded)
+        finally:
+            self.end_silence()
+
 
 def events(steps: Steps) -> Iterator[Event]:
+    """Yield a playback's events, and sleep between them."""
     with closing(steps):
         for step in steps:
             if isinstance(step, float | int):
@@ -161,6 +216,7 @@ def events(steps: Steps) -> Iterator[Event]:
 
 
 async def async_events(steps: Steps) -> AsyncIterator[Event]:
+    """Yield a playback's events, and sleep between them without blocking the event loop."""
     import asyncio
 
     with closing(steps):
@@ -169,3 +225,11 @@ async def async_events(steps: Steps) -> AsyncIterator[Event]:
                 await asyncio.sleep(step)
             else:
                 yield step
+
+
+def _always() -> bool:
+    return True
+
+
+def _timed_out(phase: Phase) -> Failure:
+    return Failure("timeout", phase, "timed out")

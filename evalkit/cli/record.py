@@ -7,10 +7,10 @@ from evalkit.cli import options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     options.add_selection(parser)
     options.add_execution(parser)
-    add = parser.add_argument
-    add(
+    parser.add_argument(
         "--queries",
         nargs="+",
         action="extend",
@@ -18,28 +18,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="Q",
         help="add these cases, and record them",
     )
-    add("--missing", action="store_true", help="send only the calls that the cassettes lack")
-    add(
+    parser.add_argument("--missing", action="store_true", help="send only the calls that the cassettes lack")
+    parser.add_argument(
         "--engine",
         action="append",
         default=[],
         metavar="NAME",
         help="refresh this engine, and keep the others",
     )
-    add("--force", action="store_true", help="replace a cassette even where an engine now only fails")
+    parser.add_argument(
+        "--force", action="store_true", help="replace a cassette even where an engine now only fails"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
+    """Record, print what happened, and return the exit status."""
     from evalkit.api.record import record
     from evalkit.report.commands.record import render
     from evalkit.report.style import Style
 
-    done = record(
+    recordings = record(
         **options.selection(args),
         queries=args.queries,
         missing=args.missing,
         engines=args.engine,
         force=args.force,
     )
-    print(render(done.suites, done.cases, Style(sys.stdout)))
-    return done.exit_status
+    print(render(recordings, Style(sys.stdout)))
+    return recordings.exit_status

@@ -1,95 +1,102 @@
-"""Whether a cassette replays to the output that the live run gave, and if not, what would settle it."""
+"""Proves that a cassette replays to the output of the live run, and adds what the replay needs for that."""
 
-import json
-import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Mapping
+from pathlib import Path
 
-from evalkit.compare.diff import diff_outputs, with_request_changes
-from evalkit.grade.ranking import drop_ignored
-from evalkit.model import Diff, FieldChange, Json, Run, Suite
+from evalkit.capture.mode import ProofMode
+from evalkit.cassette import writer
+from evalkit.cassette.calls import Cassette
+from evalkit.errors import EvalkitError
+from evalkit.model import Case, Run
+from evalkit.recording.mismatch import find_mismatch
+from evalkit.recording.results import Mismatch
+from evalkit.runner.protocol import ProofFacts, Task
+from evalkit.runner.slot import WorkerSlot
 
-_SKEWS = (
-    0.0013,
-    0.11,
-    1.1,
-)  # seconds; a larger one shows coarser fields, but may trip the program's deadlines
-_TIME_WORD = re.compile(r"time|remaining|left|(_|\b)(ms|s|secs?|seconds|at)$", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-?\d+)?")
+_SPARE_SECONDS = 1  # on top of the live run's whole time, which no silence of it can have outlasted
 
 
-class Mismatch(NamedTuple):
-    """Why a replay is not the live run."""
+class Prover:
+    """Replays cassettes of one case, and holds each against that case's live run."""
 
-    replayed: Run
-    diff: Diff = Diff()
-    ignore: tuple[str, ...] = ()  # what to add to these two settings
-    ignore_request: tuple[str, ...] = ()
+    def __init__(self, slot: WorkerSlot, case: Case, live: Run, live_seconds: float) -> None:
+        self._slot = slot
+        self._case = case
+        self._live = live
+        self._patient = ProofMode(extra_wait=live_seconds + _SPARE_SECONDS)
+
+    def still_holds(self, path: Path) -> bool:
+        """Say whether a stored cassette, as it is, replays to the live output."""
+        mismatch, _ = self._prove(path, ProofMode())
+        return mismatch is None
+
+    def calibrate(self, cassette: Cassette) -> tuple[Cassette, Mismatch | None]:
+        """Return the cassette to store, and how its replay differs from the live run, if it does.
+
+        Computing takes no time at replay, which has two effects that only a replay can measure. A deadline
+        leaves more of itself for waiting than it did live. And a thread that the program left behind gets
+        as far as a call that it never made live. The cassette takes in both, so that anything beyond them
+        means that the code has changed.
+        """
+        draft = self._write_draft(cassette)
+        mismatch, facts = self._prove(draft, self._patient)
+
+        if mismatch and mismatch.replayed.stale:
+            extended = self._with_unsent_calls(cassette, draft)
+            if extended:
+                remaining, new_facts = self._prove(self._write_draft(extended), self._patient)
+                if remaining is None:
+                    return _with_silences(extended, new_facts.silences), None
+
+        # Another program may depend on how long its answers take.
+        if mismatch and facts.served_another_program and not cassette.paced:
+            paced, remaining = self.calibrate(cassette._replace(paced=True))
+            if remaining is None:
+                return paced, None
+
+        return _with_silences(cassette, facts.silences), mismatch
+
+    def _with_unsent_calls(self, cassette: Cassette, draft: Path) -> Cassette | None:
+        """Add the calls that background threads make only at replay. Return None if there are none."""
+        _, facts = self._replay(draft, self._patient._replace(collect_unsent=True))
+        if not facts.unsent_calls:
+            return None
+        calls = sorted(cassette.calls + facts.unsent_calls, key=lambda call: call.engine)
+        return cassette._replace(calls=tuple(calls))
+
+    def _prove(self, path: Path, mode: ProofMode) -> tuple[Mismatch | None, ProofFacts]:
+        def replay_again(clock_skew: float) -> Run:
+            run, _ = self._replay(path, mode._replace(clock_skew=clock_skew))
+            return run
+
+        replayed, facts = self._replay(path, mode)
+        if facts.unreached_engines and not (replayed.error or replayed.stale):
+            engines = ", ".join(facts.unreached_engines)
+            why = f"the replay never called {engines}: did a cache outside HOME answer?"
+            return Mismatch(replayed._replace(stale=why), suspects_cache=True), facts
+        mismatch = find_mismatch(self._slot.suite, self._live, replayed, replay_again)
+        if mismatch and facts.played_nothing:
+            mismatch = mismatch._replace(suspects_cache=True)
+        return mismatch, facts
+
+    def _write_draft(self, cassette: Cassette) -> Path:
+        path = self._slot.scratch / f"draft-{id(self._slot)}.yaml"
+        path.write_bytes(writer.dump(cassette).encode())
+        return path
+
+    def _replay(self, path: Path, mode: ProofMode) -> tuple[Run, ProofFacts]:
+        try:
+            outcome = self._slot.run(Task.for_case(self._case, mode, path))
+        except EvalkitError as error:  # the live answers are still worth keeping
+            return Run(self._case.id, has_output=False, error=str(error)), ProofFacts()
+        return outcome.run, outcome.proof or ProofFacts()
 
 
-def doubt(suite: Suite, live: Run, replayed: Run, again: Callable[[float], Run]) -> Mismatch | None:
-    """`again` replays the same cassette once more, with the clock put off by so many seconds."""
-    if replayed.error or replayed.stale:
-        replayed = with_request_changes(replayed)
-        return Mismatch(replayed, ignore_request=_changing_request_fields(replayed))
-    diff = _diff(suite, live, replayed)
-    if any(map(_could_be_time, diff.fields)):
-        timely = _fields_that_tell_time(suite, replayed, diff, again)
-        diff = diff._replace(fields=tuple(field for field in diff.fields if _place(field) not in timely))
-    if not diff:
-        return None
-    # Never the ranking: that is what the gate is there to watch.
-    ranking = suite.results or "results"
-    spared = ("", "*", ranking, *(f"{top}*.{key}" for top in ("", f"{ranking}.") for key in _keys(suite)))
-    return Mismatch(replayed, diff, tuple(sorted({field.pattern for field in diff.fields} - set(spared))))
-
-
-def _keys(suite: Suite) -> tuple[str, ...]:
-    return (suite.key,) if suite.key else ("url", "id")
-
-
-def _diff(suite: Suite, before: Run, after: Run) -> Diff:
-    return diff_outputs(
-        drop_ignored(before.output, suite.ignore), drop_ignored(after.output, suite.ignore), suite
-    )
-
-
-def _fields_that_tell_time(
-    suite: Suite, replayed: Run, diff: Diff, again: Callable[[float], Run]
-) -> set[str]:
-    """Those that change when the clock is put off, and at no other time."""
-    suspects = {_place(field) for field in diff.fields if _could_be_time(field)}
-    suspects -= set(map(_place, _diff(suite, replayed, again(0.0)).fields))
-    found: set[str] = set()
-    for skew in _SKEWS:
-        if found != suspects:
-            found |= suspects.intersection(
-                map(_place, filter(_ticks, _diff(suite, replayed, again(skew)).fields))
-            )
-    return found
-
-
-def _ticks(field: FieldChange) -> bool:
-    """A whole number that falls as time passes is the work that fitted in a budget: a real difference."""
-    before, after = (_NUMBER.findall(json.dumps(value)) for value in (field.before, field.after))
-    changed = [(old, new) for old, new in zip(before, after, strict=False) if old != new]
-    falls = all(old.isdigit() and new.isdigit() and int(new) < int(old) for old, new in changed)
-    return not falls or bool(_TIME_WORD.search(field.path))
-
-
-def _place(field: FieldChange) -> str:
-    return json.dumps([field.key, field.path])
-
-
-def _could_be_time(field: FieldChange) -> bool:
-    def without_numbers(value: Json) -> str:
-        return _NUMBER.sub("0", json.dumps(value, ensure_ascii=False))
-
-    return without_numbers(field.before) == without_numbers(field.after)
-
-
-def _changing_request_fields(run: Run) -> tuple[str, ...]:
-    changes = (
-        field for finding in run.findings if finding.note == "request_changed" for field in finding.changes
-    )
-    return tuple(sorted({name for field in changes if (name := field.pattern.partition(".")[2])}))
+def _with_silences(cassette: Cassette, silences: Mapping[int, float]) -> Cassette:
+    """Lengthen each silent call to as long as the program waits for it at replay."""
+    calls = list(cassette.calls)
+    for index, seconds in silences.items():
+        timing = calls[index].timing
+        silence = max(timing.silence, round(seconds * 1000))
+        calls[index] = calls[index]._replace(timing=timing._replace(silence=silence))
+    return cassette._replace(calls=tuple(calls))

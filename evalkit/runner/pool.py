@@ -1,17 +1,17 @@
-"""Spreads work over several lanes, and leaves no process behind."""
+"""Spreads work over several worker slots, and leaves no process behind."""
 
 import os
 import sys
 import tempfile
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from evalkit.model import Execution, Suite
 from evalkit.runner.slot import WorkerSlot
@@ -19,122 +19,154 @@ from evalkit.runner.slot import WorkerSlot
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
-_WATCH_EVERY = 0.1
-_FEW, _FIRST_ALONE = 8, 0.4
+_LIMIT_CHECK_SECONDS = 0.1
+
+# A few quick cases are over before a second worker would have imported the target. So the others wait.
+_FEW_ITEMS = 8
+_FIRST_SLOT_LEAD_SECONDS = 0.4
 
 
-class _Lanes:
-    """The lanes of one suite, and their scratch folder."""
+class _Pool:
+    """The slots of one suite, and their scratch folder."""
 
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True)
-        self._lanes: list[WorkerSlot] = []
+        self._slots: list[WorkerSlot] = []
 
-    def first(self, count: int, suite: Suite) -> list[WorkerSlot]:
+    def slots(self, count: int, suite: Suite) -> list[WorkerSlot]:
+        """Return so many slots, new ones where there are too few."""
+        suite = suite._replace(cases=())  # a worker needs only the settings
         scratch = Path(self._folder.name).resolve()
-        self._lanes += [WorkerSlot(suite, scratch) for _ in range(count - len(self._lanes))]
-        for lane in self._lanes:  # one that was started early does not yet know the command's isolation
-            lane.suite = suite._replace(cases=())
-        return self._lanes[:count]
+        while len(self._slots) < count:
+            self._slots.append(WorkerSlot(suite, scratch))
+        for slot in self._slots:  # one that was started early does not know the command's isolation yet
+            slot.suite = suite
+        return self._slots[:count]
 
     def close(self) -> None:
-        for lane in self._lanes:
-            lane.close()
+        for slot in self._slots:
+            slot.close()
         self._folder.cleanup()
 
 
-_warm: ContextVar[dict[str, _Lanes] | None] = ContextVar("warm", default=None)
-_started: dict[str, _Lanes] = {}
+# Pools that wait for their suite's next `run_all`, by the suite's name.
+_started_early: dict[str, _Pool] = {}
+_kept_warm: ContextVar[dict[str, _Pool] | None] = ContextVar("kept_warm", default=None)
 
 
 @contextmanager
 def head_start(suite: Suite) -> Iterator[None]:
-    """Starts a worker for the suite's next replay, to load while we read the cases and the baseline."""
-    lanes = _started[suite.name] = _Lanes()
+    """Start a worker for the suite's next replay. It loads while the cases and the baseline are read."""
+    pool = _Pool()
+    _started_early[suite.name] = pool
     try:
-        lanes.first(1, suite)[0].start_early()
+        pool.slots(1, suite)[0].start_early()
         yield
     finally:
-        if _started.pop(suite.name, None):
-            lanes.close()
+        was_never_used = _started_early.pop(suite.name, None) is not None
+        if was_never_used:
+            pool.close()
 
 
 @contextmanager
 def kept_warm() -> Iterator[None]:
-    """For many replays of the same code: each suite's workers serve them all, and import the target once."""
-    kept: dict[str, _Lanes] = {}
-    token = _warm.set(kept)
+    """Keep each suite's workers from one replay to the next, so that the target is imported only once."""
+    pools: dict[str, _Pool] = {}
+    token = _kept_warm.set(pools)
     try:
         yield
     finally:
-        _warm.reset(token)
-        for lanes in kept.values():
-            lanes.close()
+        _kept_warm.reset(token)
+        for pool in pools.values():
+            pool.close()
 
 
-def each(
+def run_all(
     work: Callable[[WorkerSlot, Item], Done],
     items: Sequence[Item],
     suite: Suite,
     execution: Execution,
-    doing: str,
+    label: str,
 ) -> Iterator[Done]:
-    """The result of `work` for every item, as they finish."""
+    """Yield `work(slot, item)` for every item, as they finish. `label` names the progress bar."""
     suite = suite._replace(isolation=execution.isolation or suite.isolation)
+    slot_count = min(execution.jobs or _core_count(), len(items))
     waiting = deque(items)
     finished: SimpleQueue[Done | BaseException] = SimpleQueue()
     all_done = Event()
 
-    def drive(lane: WorkerSlot) -> None:
+    def drive(slot: WorkerSlot) -> None:
         try:
-            if lane is not lanes[0] and len(items) <= _FEW:
-                all_done.wait(_FIRST_ALONE)  # a few quick cases are over before a second import would be
-            while item := _take(waiting):
-                finished.put(work(lane, *item))
+            if slot is not slots[0] and len(items) <= _FEW_ITEMS:
+                all_done.wait(_FIRST_SLOT_LEAD_SECONDS)
+            for item in _drain(waiting):
+                finished.put(work(slot, item))
         except BaseException as error:
             finished.put(error)
 
-    warm = _warm.get()
-    pool = (warm or {}).pop(suite.name, None) or _started.pop(suite.name, None) or _Lanes()
-    lanes = pool.first(min(execution.jobs or _cores(), len(items)), suite)
-    threads = [Thread(target=drive, args=(lane,), daemon=True) for lane in lanes]
+    with _pool_for(suite) as pool:
+        slots = pool.slots(slot_count, suite)
+        threads = [Thread(target=drive, args=(slot,), daemon=True) for slot in slots]
+        try:
+            for thread in threads:
+                thread.start()
+            results = _collect(finished, len(items), slots)
+            yield from _with_progress(results, len(items), execution, label)
+        except BaseException:
+            waiting.clear()
+            for slot in slots:
+                slot.stop()
+            raise
+        finally:
+            all_done.set()
+            for thread in threads:
+                if thread.is_alive():
+                    thread.join()
+
+
+@contextmanager
+def _pool_for(suite: Suite) -> Iterator[_Pool]:
+    """Lend the suite's waiting pool, or a new one. It is closed afterwards, unless it is to be kept warm."""
+    warm_pools = _kept_warm.get()
+    if warm_pools and suite.name in warm_pools:
+        pool = warm_pools.pop(suite.name)
+    elif suite.name in _started_early:
+        pool = _started_early.pop(suite.name)
+    else:
+        pool = _Pool()
     try:
-        for thread in threads:
-            thread.start()
-        yield from _with_progress(_collect(finished, len(items), lanes), len(items), execution, doing)
+        yield pool
     except BaseException:
-        warm = None
-        waiting.clear()
-        for lane in lanes:
-            lane.stop()
+        pool.close()
         raise
-    finally:
-        all_done.set()
-        for thread in filter(Thread.is_alive, threads):
-            thread.join()
-        if warm is None:
-            pool.close()
-        else:
-            warm[suite.name] = pool
+    if warm_pools is None:
+        pool.close()
+    else:
+        warm_pools[suite.name] = pool
 
 
-def _take(waiting: deque[Item]) -> tuple[Item] | None:
-    with suppress(IndexError):
-        return (waiting.popleft(),)
-    return None
+def _drain(waiting: deque[Item]) -> Iterator[Item]:
+    """Yield items until none is left. Several threads may do so at once."""
+    while True:
+        try:
+            item = waiting.popleft()
+        except IndexError:
+            return
+        yield item
 
 
 def _collect(
-    finished: SimpleQueue[Done | BaseException], count: int, lanes: list[WorkerSlot]
+    finished: SimpleQueue[Done | BaseException], count: int, slots: list[WorkerSlot]
 ) -> Iterator[Done]:
-    watched = time.monotonic()
+    """Yield `count` results, and meanwhile stop the workers that pass a limit."""
+    last_check = time.monotonic()
     while count:
-        if time.monotonic() > watched + _WATCH_EVERY:
-            watched = time.monotonic()
-            for lane in lanes:
-                lane.watch()
+        if time.monotonic() > last_check + _LIMIT_CHECK_SECONDS:
+            last_check = time.monotonic()
+            for slot in slots:
+                slot.enforce_limits()
         try:
-            result = finished.get(timeout=_WATCH_EVERY)
+            result = finished.get(timeout=_LIMIT_CHECK_SECONDS)
         except Empty:
             continue
         if isinstance(result, BaseException):
@@ -143,13 +175,15 @@ def _collect(
         yield result
 
 
-def _with_progress(results: Iterator[Done], count: int, execution: Execution, doing: str) -> Any:
+def _with_progress(results: Iterator[Done], count: int, execution: Execution, label: str) -> Iterable[Done]:
     if not (execution.progress and sys.stderr.isatty()):
         return results
     from tqdm import tqdm
 
-    return tqdm(results, desc=doing, total=count, unit="case", delay=1, leave=False)
+    return tqdm(results, desc=label, total=count, unit="case", delay=1, leave=False)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

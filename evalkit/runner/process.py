@@ -1,4 +1,4 @@
-"""Our end of one worker process: its messages, what it prints, and why it ended."""
+"""The command's end of one worker process: its messages, what it prints, and why it ended."""
 
 import os
 import pickle
@@ -14,124 +14,159 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import evalkit
 from evalkit.errors import EvalkitError
 from evalkit.model import Run, Suite
 from evalkit.runner import sandbox
 from evalkit.runner.protocol import TIMED_OUT, Outcome, Ready, Task
 
-MAX_PRINTED = 2**20
-MAX_OUTPUT = 64 * 2**20  # of a command
-_STACK = re.compile(r'^(?:(?:Current t|T)hread 0x.*|  File ".*", line \d+.*)', re.MULTILINE)
+MIB = 2**20
+MAX_PRINTED = 1 * MIB
+MAX_COMMAND_OUTPUT = 64 * MIB
+
+_EXTRA_SECONDS = 5  # a case ends itself at its time limit; after this much more, it is ended from here
+_MAX_CRASH_LINES = 60
+_PACKAGE = Path(evalkit.__file__).parent
 _START = "import sys; sys.path.append(sys.argv.pop()); from evalkit.runner.worker.main import main; main()"
+
+# What Python's faulthandler prints.
+_STACK_LINE = r'(?m)^(?:(?:Current t|T)hread 0x.*|  File ".*", line \d+.*)'
+_TIMEOUT_MARK = "Timeout ("
+_BEFORE_STACKS = r"Timeout \(.*|Fatal Python error: Aborted"
 
 
 class WorkerProcess:
+    """Starts a worker at once. Call `import_target`, and then `run` for each task."""
+
     def __init__(self, suite: Suite, scratch: Path, live: bool) -> None:
-        self.suite, self.folder = suite, Path(tempfile.mkdtemp(dir=scratch))
-        self.used = time.monotonic()
+        self.last_used = time.monotonic()
+        self._suite = suite
+        self._live = live
+        self._folder = Path(tempfile.mkdtemp(dir=scratch))
         self._ready: Ready | None = None
-        self._day, self._live = "", live
-        self._wanted: tuple[str, ...] = ()
+        self._day = ""
+        self._late_imports: tuple[str, ...] = ()
         self._deadline: float | None = None
-        self._stopped_for: str | None = None
-        self._log = (self.folder / "log").open("a+b", buffering=0)
-        # A file, not the pipe: a case that is killed as it writes must not garble the next one's.
-        self._results = (self.folder / "outcome").open("a+b", buffering=0)
+        self._broken_limit: str | None = None
+        self._log = (self._folder / "log").open("a+b", buffering=0)
+        # A file, not the pipe: a case that is killed as it writes must not garble the next one's outcome.
+        self._outcome_file = (self._folder / "outcome").open("a+b", buffering=0)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2])],
+            [sys.executable, "-P", "-c", _START, str(_PACKAGE.parent)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
             cwd=suite.root,
-            env=sandbox.create(suite, self.folder / "box", live),
-            start_new_session=True,  # Ctrl-C comes to us alone, and we end the workers
+            env=sandbox.create(suite, self._folder / "box", live),
+            start_new_session=True,  # Ctrl-C comes to the command alone, which then ends the workers
         )
 
-    def set_up(self, suite: Suite, first: Task) -> None:
-        self.suite = suite
-        reply = self._ask((self.suite, first, self.folder))
-        printed = self._printed(reply.secrets if isinstance(reply, Ready) else {})
+    def import_target(self, suite: Suite, first_task: Task) -> None:
+        """Have the worker import the target, as the first task's cassette says that the import went."""
+        self._suite = suite
+        reply = self._ask((suite, first_task, self._folder))
         if isinstance(reply, EvalkitError):
             raise reply
         if reply is None:
-            why = self._death(self._process.wait(), printed)
-            raise EvalkitError(f"cannot import the target {self.suite.target}: {why}")
-        sys.stderr.write(printed)
-        self._ready, self._day = reply, first.day
+            why = self._why_it_ended(self._process.wait(), self._take_printed({}))
+            raise EvalkitError(f"cannot import the target {suite.target}: {why}")
+        sys.stderr.write(self._take_printed(reply.secrets))
+        self._ready = reply
+        self._day = first_task.day
 
-    def serves(self, task: Task) -> bool:
-        alive = self._ready and self._process.poll() is None
-        return bool(alive and self._ready and (not self._ready.day_bound or self._day == task.day))
+    def can_run(self, task: Task) -> bool:
+        """Say whether the worker is alive, and its import fits the task's day."""
+        if self._ready is None or self._process.poll() is not None:
+            return False
+        return not self._ready.day_bound or self._day == task.day
 
     def run(self, task: Task) -> Outcome:
-        # The case ends itself at its time limit. This is for one that has disarmed that.
-        self.used = time.monotonic()
-        self._deadline = self.used + self.suite.timeout + 5
-        status = self._ask((task, self._wanted))
-        self._deadline = None
-        if isinstance(status, EvalkitError):
-            self.stop()
-            raise status
-        if status is None:
-            status = self._process.wait()
-            self.stop()
-        outcome = None
-        self._results.seek(0)
-        with suppress(EOFError, pickle.UnpicklingError):
-            outcome = pickle.loads(self._results.readall())
-        self._results.truncate(0)
-        self._check_log()
-        printed = self._printed(outcome.secrets if outcome else {})
-        if outcome is None or self._stopped_for:
-            error, self._stopped_for = self._death(status, printed), None
+        """Run one task. A case that crashes or passes a limit gets an outcome that says so."""
+        status = self._run_to_end(task)
+        outcome = self._take_outcome()
+        self._check_sizes()
+        printed = self._take_printed(outcome.secrets if outcome else {})
+        if outcome is None or self._broken_limit:
+            error = self._why_it_ended(status, printed)
+            self._broken_limit = None
             return Outcome(Run(task.case, has_output=False, error=error))
         sys.stderr.write(printed)
-        assert isinstance(outcome, Outcome)
-        self._wanted = outcome.imported
+        self._late_imports = outcome.late_imports
         return outcome
 
-    def watch(self) -> None:
-        if self._deadline:
-            if time.monotonic() > self._deadline:
-                self._stopped_for = self._too_slow()
-            self._check_log()
-            if self._stopped_for:
-                self.stop()
+    def enforce_limits(self) -> None:
+        """Stop the worker if its case has run for too long or printed too much."""
+        deadline = self._deadline
+        if deadline is None:  # no case is running
+            return
+        if time.monotonic() > deadline:
+            self._broken_limit = self._timed_out_message()
+        self._check_sizes()
+        if self._broken_limit:
+            self.stop()
 
     def stop(self) -> None:
-        forks, self._ready = self._ready and self._ready.forks, None
+        """End the worker and whatever it started, without waiting."""
+        ready = self._ready
+        self._ready = None
         with suppress(ProcessLookupError, PermissionError):
-            if forks or not hasattr(os, "killpg"):
+            if (ready and ready.forks) or not hasattr(os, "killpg"):
                 self._process.terminate()  # it ends its case's processes first
             else:
                 os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
+        """End the worker, wait for it, and remove its folder."""
         if self._process.returncode is None:
             self.stop()
         with suppress(BrokenPipeError), self._process:
             self._log.close()
-            self._results.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
+            self._outcome_file.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _run_to_end(self, task: Task) -> int:
+        """Return the exit status of the process that ran the task."""
+        self.last_used = time.monotonic()
+        self._deadline = self.last_used + self._suite.timeout + _EXTRA_SECONDS
+        reply = self._ask((task, self._late_imports))
+        self._deadline = None
+        if isinstance(reply, EvalkitError):
+            self.stop()
+            raise reply
+        if reply is not None:
+            return int(reply)
+        status = self._process.wait()
+        self.stop()
+        return status
 
     def _ask(self, message: object) -> Any:
-        """None if the worker has ended."""
+        """Send a message and return the reply, or None if the worker has ended."""
         assert self._process.stdin and self._process.stdout
-        with suppress(EOFError, OSError):
+        try:
             pickle.dump(message, self._process.stdin)
             self._process.stdin.flush()
             return pickle.load(self._process.stdout)
-        return None
+        except (EOFError, OSError):
+            return None
 
-    def _check_log(self) -> None:
+    def _take_outcome(self) -> Outcome | None:
+        outcome = None
+        self._outcome_file.seek(0)
+        with suppress(EOFError, pickle.UnpicklingError):
+            outcome = pickle.loads(self._outcome_file.readall())
+        self._outcome_file.truncate(0)
+        return outcome
+
+    def _check_sizes(self) -> None:
         if os.fstat(self._log.fileno()).st_size > MAX_PRINTED:
-            self._stopped_for = f"printed more than {MAX_PRINTED // 2**20} MiB"
-        with suppress(FileNotFoundError):
-            if self.suite.command and (self.folder / "stdout").stat().st_size > MAX_OUTPUT:
-                self._stopped_for = f"wrote more than {MAX_OUTPUT // 2**20} MiB of output"
+            self._broken_limit = f"printed more than {MAX_PRINTED // MIB} MiB"
+        if self._suite.command:
+            with suppress(FileNotFoundError):
+                if (self._folder / "stdout").stat().st_size > MAX_COMMAND_OUTPUT:
+                    self._broken_limit = f"wrote more than {MAX_COMMAND_OUTPUT // MIB} MiB of output"
 
-    def _printed(self, secrets: Mapping[str, str]) -> str:
-        """What the target printed since last time, without secrets."""
+    def _take_printed(self, secrets: Mapping[str, str]) -> str:
+        """Return what the target has printed since the last call, without secrets."""
         size = self._log.seek(0, os.SEEK_END)
         if not size:
             return ""
@@ -140,30 +175,29 @@ class WorkerProcess:
         self._log.seek(max(size - MAX_PRINTED, 0))
         text = self._log.read(MAX_PRINTED).decode("utf-8", "replace")
         self._log.truncate(0)
-        redactor = Redactor(self.suite)
+        redactor = Redactor(self._suite)
         redactor.adopt(secrets)
         return redactor.message(text)
 
-    def _death(self, status: int, printed: str) -> str:
-        if self._stopped_for:
-            return self._stopped_for
-        why = (
-            f"crashed: {signal.strsignal(-status)}"
-            if status < 0
-            else f"ended its process with status {status}"
-        )
-        if status == TIMED_OUT or "Timeout (" in printed:
-            why, printed = (
-                self._too_slow(),
-                re.split(r"Timeout \(.*|Fatal Python error: Aborted", printed)[-1],
-            )
+    def _why_it_ended(self, status: int, printed: str) -> str:
+        """Explain why there is no outcome: one line, and then the last that the target printed."""
+        if self._broken_limit:
+            return self._broken_limit
+        if status == TIMED_OUT or _TIMEOUT_MARK in printed:
+            headline = self._timed_out_message()
+            printed = re.split(_BEFORE_STACKS, printed)[-1]
+        elif status < 0:
+            headline = f"crashed: {signal.strsignal(-status)}"
+        else:
+            headline = f"ended its process with status {status}"
         if self._live:  # it died before it could say which secrets it had met, so only the stacks are safe
-            printed = "\n".join(_STACK.findall(printed))
-        own = str(Path(__file__).parents[1])
-        lines = [
-            line for line in printed.splitlines() if own not in line and not line.startswith("Extension mod")
-        ]
-        return "\n".join([why, *lines[-60:]]).rstrip()
+            printed = "\n".join(re.findall(_STACK_LINE, printed))
+        lines = [line for line in printed.splitlines() if _is_about_the_target(line)]
+        return "\n".join([headline, *lines[-_MAX_CRASH_LINES:]]).rstrip()
 
-    def _too_slow(self) -> str:
-        return f"timed out after {self.suite.timeout:g} s (the `timeout` setting)"
+    def _timed_out_message(self) -> str:
+        return f"timed out after {self._suite.timeout:g} s (the `timeout` setting)"
+
+
+def _is_about_the_target(line: str) -> bool:
+    return str(_PACKAGE) not in line and not line.startswith("Extension mod")

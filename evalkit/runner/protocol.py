@@ -1,41 +1,81 @@
-"""What evalkit and its workers tell each other."""
+"""The messages that the command and its workers send each other."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from evalkit.capture.mode import Mode
+from evalkit.capture.mode import Mode, RecordMode
+from evalkit.cassette import store
 from evalkit.cassette.calls import Call, Cassette
-from evalkit.model import Json, Run
+from evalkit.model import Case, Json, Run
 
 TIMED_OUT = 1000  # in place of an exit status
 
 
 class Task(NamedTuple):
+    """One case for a worker to run."""
+
     case: str
     input: Json
     mode: Mode
     cassette: Path | None = None
-    startup: bytes = b""  # these two are `store.peek` of the cassette
-    day: str = ""
+    startup: bytes = b""  # the cassette's `import` section, unparsed
+    has_startup_calls: bool = False
+    day: str = ""  # on which the cassette was recorded
+
+    @classmethod
+    def for_case(cls, case: Case, mode: Mode, cassette: Path | None = None) -> "Task":
+        """Make a task, with what must be known of its cassette to choose a worker."""
+        if cassette is None:
+            return cls(case.id, case.input, mode)
+        head = store.peek(cassette)
+        return cls(
+            case=case.id,
+            input=case.input,
+            mode=mode,
+            cassette=cassette,
+            startup=head.startup,
+            has_startup_calls=head.has_startup_calls,
+            day=head.day,
+        )
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the engines are called."""
+        return isinstance(self.mode, RecordMode)
 
 
 class Ready(NamedTuple):
-    """The target is imported."""
+    """A worker's first reply: the target is imported."""
 
     forks: bool  # if not, the cases run in the worker itself
-    day_bound: bool  # the import took its date from the first case, so it serves that day's cases alone
+    day_bound: bool  # the import took its date from the first case, so it serves only cases of that day
     secrets: Mapping[str, str]  # for redacting what the import printed
 
 
+class Recording(NamedTuple):
+    """What a live run gives, besides its output."""
+
+    cassette: Cassette | None  # None where a call cannot be stored
+    seconds: float
+    fan_out: int  # the most calls at once to one engine
+
+
+class ProofFacts(NamedTuple):
+    """What `record` learns from replaying a new cassette, besides the output."""
+
+    silences: Mapping[int, float] = {}  # a silent call's index → the seconds that the program waited for it
+    unsent_calls: tuple[Call, ...] = ()  # made by threads that had not got so far in the live run
+    unreached_engines: tuple[str, ...] = ()  # they answered live, and the replay never asked them
+    played_nothing: bool = False  # it ran to its end without any of the cassette's calls
+    served_another_program: bool = False
+
+
 class Outcome(NamedTuple):
+    """A worker's reply to a task."""
+
     run: Run
-    cassette: Cassette | None = None  # of a live run
-    seconds: float = 0.0
-    waited: Mapping[int, float] = {}  # a silent call's index → how long it was borne
-    stragglers: tuple[Call, ...] = ()
-    fan_out: int = 0  # the most live calls at once to one engine
-    proxied: bool = False  # another program made calls
-    unreached: tuple[str, ...] = ()  # engines that answered live, and that the replay never asked
-    imported: tuple[str, ...] = ()  # libraries that the worker should load once, for the cases to come
+    recording: Recording | None = None
+    proof: ProofFacts | None = None
+    late_imports: tuple[str, ...] = ()  # libraries that the worker should load once, for the cases to come
     secrets: Mapping[str, str] = {}  # for redacting what the target printed

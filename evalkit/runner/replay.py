@@ -1,23 +1,30 @@
-"""Replays a suite's cases from their cassettes."""
+"""Replays a suite's cases from their cassettes, in worker processes on this machine."""
 
 from collections.abc import Iterator, Sequence
 
-from evalkit.capture.mode import Mode
+from evalkit.capture.mode import FaultMode, ReplayMode
 from evalkit.cassette import store
 from evalkit.model import Case, Execution, Fault, Run, Suite
 from evalkit.runner import pool
 from evalkit.runner.protocol import Task
+from evalkit.runner.slot import WorkerSlot
 
 
 def replayed_runs(
     suite: Suite, cases: Sequence[Case], execution: Execution, fault: tuple[str, Fault] | None
 ) -> Iterator[Run]:
+    """Yield one run for each case, as they finish. `fault` names an engine, and how it is to fail."""
+    mode = FaultMode(*fault) if fault else ReplayMode()
     tasks = []
     for case in cases:
         path = store.cassette_path(suite, case.id)
         if path.exists():
-            tasks.append(Task(case.id, case.input, Mode(fault=fault), path, *store.peek(path)))
+            tasks.append(Task.for_case(case, mode, path))
         else:
             yield Run(case.id, has_output=False, stale="no cassette")
     tasks.sort(key=lambda task: (task.startup, task.day))  # cases that can share an import stay together
-    yield from pool.each(lambda lane, task: lane.run(task).run, tasks, suite, execution, "replaying")
+    yield from pool.run_all(_replay, tasks, suite, execution, "replaying")
+
+
+def _replay(slot: WorkerSlot, task: Task) -> Run:
+    return slot.run(task).run

@@ -1,7 +1,7 @@
-"""A worker's folders and environment.
+"""A worker's own HOME, temporary folder and environment.
 
-Modules work out paths such as `~/.cache/app` as they are imported, so a worker keeps one HOME for all its
-cases, and puts it back to what the import left after each.
+Modules work out paths such as `~/.cache/app` as they are imported. So a worker keeps one HOME for all its
+cases, and after each case puts back what the import had left there.
 """
 
 import os
@@ -14,81 +14,111 @@ from pathlib import Path
 
 from evalkit.model import Suite
 
-_STATE = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
-# Downloads that would be too large to record. Under the real cache folder unless the variable is set.
-_MODEL_CACHES = {"HF_HOME": "huggingface", "TORCH_HOME": "torch"}
-_MODEL_FOLDERS = (
+_HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")
+_TEMP_VARIABLES = ("TMPDIR", "TEMP", "TMP")
+_XDG_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+
+# Downloaded models are too large to record, so every case shares the machine's own.
+_MODELS_IN_CACHE = {"HF_HOME": "huggingface", "TORCH_HOME": "torch"}
+_MODELS_IN_TEMP = {"TIKTOKEN_CACHE_DIR": "data-gym-cache", "FASTEMBED_CACHE_PATH": "fastembed_cache"}
+_MODELS_IN_HOME = (
     "~/nltk_data",
     "~/.cache/chroma",
     "~/.cache/whisper",
     "~/.cache/matplotlib",
     "~/.ir_datasets",
 )
-_IN_TEMP = {"TIKTOKEN_CACHE_DIR": "data-gym-cache", "FASTEMBED_CACHE_PATH": "fastembed_cache"}
 
 
 def create(suite: Suite, box: Path, live: bool) -> dict[str, str]:
-    """Makes the folders, and returns the environment that points at them."""
-    home, temp = box / "home", box / "tmp"
-    fresh = {name: box / "state" / name for name in suite.state_env}
-    for folder in (home, temp, *fresh.values()):
+    """Make the sandbox's folders under `box`, and return the environment that points at them."""
+    home = box / "home"
+    temp = box / "tmp"
+    state_folders = {name: box / "state" / name for name in suite.state_env}
+    for folder in (home, temp, *state_folders.values()):
         folder.mkdir(parents=True)
-    for name in (*_MODEL_FOLDERS, *suite.share):
+    for name in (*_MODELS_IN_HOME, *suite.share):
         _share(Path.home() / os.path.expanduser(name), home)
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    environment = {
-        **{name: cache / folder for name, folder in _MODEL_CACHES.items()},
-        **{name: Path(tempfile.gettempdir(), folder) for name, folder in _IN_TEMP.items()},
-        "PYTHONUSERBASE": site.getuserbase(),
-        **{name: value for name, value in os.environ.items() if _is_inherited(name, live)},
-        **dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), home),
-        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temp),
-        **dict.fromkeys(("LANG", "LC_ALL"), "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"),
-        "PYTHONHASHSEED": "0",
-        "PYTHONUTF8": "1",
-        "TZ": "UTC",
-        **({} if live else {"no_proxy": "*"}),
-        **fresh,
-        **suite.env,
-    }
-    return {name: str(value) for name, value in environment.items()}
 
-
-def _is_inherited(name: str, live: bool) -> bool:
-    is_proxy = name.lower() in ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
-    return not (name in _STATE or name == "LANGUAGE" or name.startswith("LC_") or (is_proxy and not live))
-
-
-def _share(real: Path, home: Path) -> None:
-    if not (real.exists() and real.is_relative_to(Path.home())):
-        return
-    link = home / real.relative_to(Path.home())
-    if link.exists():  # through a folder that is shared already
-        return
-    link.parent.mkdir(parents=True, exist_ok=True)
-    if os.name == "nt":  # where a link needs a privilege
-        (shutil.copytree if real.is_dir() else shutil.copy)(real, link)
-    else:
-        link.symlink_to(real)
+    environment = _real_locations()
+    for name, value in os.environ.items():
+        if _is_inherited(name, live):
+            environment[name] = value
+    environment |= dict.fromkeys(_HOME_VARIABLES, str(home))
+    environment |= dict.fromkeys(_TEMP_VARIABLES, str(temp))
+    environment |= _same_on_every_machine()
+    if not live:
+        environment["no_proxy"] = "*"
+    for name, folder in state_folders.items():
+        environment[name] = str(folder)
+    return environment | dict(suite.env)
 
 
 class Snapshot:
+    """A copy of the sandbox as it is now."""
+
     def __init__(self, box: Path) -> None:
-        self.box, self.copy = box, box.with_name("snapshot")
-        shutil.copytree(box, self.copy, symlinks=True)
-        self.state = list(_state(str(box)))
+        self._box = box
+        self._copy = box.with_name("snapshot")
+        shutil.copytree(box, self._copy, symlinks=True)
+        self._listing = list(_list_folder(str(box)))
 
     def restore(self) -> None:
-        if not self.box.is_dir() or list(_state(str(self.box))) != self.state:
-            shutil.rmtree(self.box, ignore_errors=True)
-            shutil.copytree(self.copy, self.box, symlinks=True)
-            self.state = list(_state(str(self.box)))
+        """Put the sandbox back as it was, if anything in it has changed."""
+        if self._box.is_dir() and list(_list_folder(str(self._box))) == self._listing:
+            return
+        shutil.rmtree(self._box, ignore_errors=True)
+        shutil.copytree(self._copy, self._box, symlinks=True)
+        self._listing = list(_list_folder(str(self._box)))
 
 
-def _state(folder: str) -> Iterator[object]:
+def _real_locations() -> dict[str, str]:
+    """Return variables for what must still be found in the machine's own folders."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    locations = {}
+    for name, folder in _MODELS_IN_CACHE.items():
+        locations[name] = str(cache / folder)
+    for name, folder in _MODELS_IN_TEMP.items():
+        locations[name] = str(Path(tempfile.gettempdir(), folder))
+    locations["PYTHONUSERBASE"] = site.getuserbase()
+    return locations
+
+
+def _same_on_every_machine() -> dict[str, str]:
+    locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+    return {"LANG": locale, "LC_ALL": locale, "PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "TZ": "UTC"}
+
+
+def _is_inherited(name: str, live: bool) -> bool:
+    if name in _XDG_VARIABLES:
+        return False
+    if name == "LANGUAGE" or name.startswith("LC_"):
+        return False
+    return live or name.lower() not in _PROXY_VARIABLES
+
+
+def _share(real_path: Path, home: Path) -> None:
+    """Make a path under the real HOME appear at the same place under the sandbox's."""
+    if not (real_path.exists() and real_path.is_relative_to(Path.home())):
+        return
+    link = home / real_path.relative_to(Path.home())
+    if link.exists():  # through a folder that is shared already
+        return
+    link.parent.mkdir(parents=True, exist_ok=True)
+    if os.name != "nt":
+        link.symlink_to(real_path)
+    elif real_path.is_dir():  # on Windows a link needs a privilege
+        shutil.copytree(real_path, link)
+    else:
+        shutil.copy(real_path, link)
+
+
+def _list_folder(folder: str) -> Iterator[object]:
+    """Yield every path under a folder, and each file's time of change."""
     for entry in os.scandir(folder):
         yield entry.path
         if entry.is_dir(follow_symlinks=False):
-            yield from _state(entry.path)
+            yield from _list_folder(entry.path)
         else:
             yield entry.stat(follow_symlinks=False).st_mtime_ns

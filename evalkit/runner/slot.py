@@ -1,54 +1,83 @@
-"""Runs tasks one after another in worker processes, starting a new one where the last cannot serve."""
+"""One of the places in which cases run in parallel, with the worker processes that it keeps."""
 
 from pathlib import Path
+from typing import NamedTuple
 
+from evalkit.capture.mode import FaultMode
 from evalkit.model import Suite
 from evalkit.runner.process import WorkerProcess
 from evalkit.runner.protocol import Outcome, Task
 
-_KEPT_WORKERS = 3  # recording needs a live one, and one each to replay the old and the new cassette
+_MAX_WORKERS = 3  # recording needs a live one, and one each to replay the old and the new cassette
+
+
+class _Import(NamedTuple):
+    """What decides how the target's import goes. Tasks that agree in this can share a worker."""
+
+    is_live: bool
+    startup: bytes
+    fault: FaultMode | None
 
 
 class WorkerSlot:
+    """Runs tasks one after another, and starts a new worker where none that it has can serve."""
+
     def __init__(self, suite: Suite, scratch: Path) -> None:
-        self.suite, self.scratch = suite._replace(cases=()), scratch
-        self._spare: WorkerProcess | None = None
-        self._workers: dict[object, WorkerProcess] = {}
-        self._closed = False
+        self.suite = suite
+        self.scratch = scratch
+        self._early_worker: WorkerProcess | None = None
+        self._workers: dict[_Import, WorkerProcess] = {}
+        self._is_stopped = False
 
     def start_early(self) -> None:
-        """Starts the interpreter for the first task, which must be a replay."""
-        self._spare = WorkerProcess(self.suite, self.scratch, live=False)
+        """Start the interpreter for the first task, which must be a replay."""
+        self._early_worker = WorkerProcess(self.suite, self.scratch, live=False)
 
     def run(self, task: Task) -> Outcome:
-        key = task.mode.live, task.startup, b"request:" in task.startup and task.mode.fault
+        """Run one task, and wait for its outcome."""
+        key = _import_for(task)
         worker = self._workers.get(key)
-        if not (worker and worker.serves(task)):
+        if worker is None or not worker.can_run(task):
+            self._make_room(key)
             worker = self._start(key, task)
         return worker.run(task)
 
-    def _start(self, key: object, task: Task) -> WorkerProcess:
-        if key in self._workers or len(self._workers) == _KEPT_WORKERS:
-            idle = (
-                key if key in self._workers else min(self._workers, key=lambda each: self._workers[each].used)
-            )
-            self._workers.pop(idle).close()
-        worker = self._workers[key] = self._spare or WorkerProcess(self.suite, self.scratch, task.mode.live)
-        self._spare = None
-        if self._closed:
-            worker.stop()
-        worker.set_up(self.suite, task)
-        return worker
-
-    def watch(self) -> None:
+    def enforce_limits(self) -> None:
+        """Stop a worker whose case has run for too long or printed too much."""
         for worker in list(self._workers.values()):
-            worker.watch()
+            worker.enforce_limits()
 
     def stop(self) -> None:
-        self._closed = True
+        """Stop every worker, and any that is started later. Another thread may call this."""
+        self._is_stopped = True
         for worker in list(self._workers.values()):
             worker.stop()
 
     def close(self) -> None:
-        for worker in filter(None, (self._spare, *self._workers.values())):
+        """End every worker, and remove its folders."""
+        if self._early_worker:
+            self._early_worker.close()
+        for worker in list(self._workers.values()):
             worker.close()
+
+    def _make_room(self, key: _Import) -> None:
+        if key in self._workers:
+            self._workers.pop(key).close()
+        elif len(self._workers) == _MAX_WORKERS:
+            longest_idle = min(self._workers, key=lambda other: self._workers[other].last_used)
+            self._workers.pop(longest_idle).close()
+
+    def _start(self, key: _Import, task: Task) -> WorkerProcess:
+        worker = self._early_worker or WorkerProcess(self.suite, self.scratch, task.is_live)
+        self._workers[key] = worker
+        self._early_worker = None
+        if self._is_stopped:
+            worker.stop()
+        worker.import_target(self.suite, task)
+        return worker
+
+
+def _import_for(task: Task) -> _Import:
+    if isinstance(task.mode, FaultMode) and task.has_startup_calls:
+        return _Import(task.is_live, task.startup, task.mode)
+    return _Import(task.is_live, task.startup, None)

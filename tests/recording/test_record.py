@@ -1,25 +1,18 @@
 import difflib
 import itertools
+import json
+import re
 import subprocess
 import sys
-import threading
 import zlib
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from support.server import Response, Server
 
-PROGRAM = """
-import os, requests
-PROMPT = "Answer briefly"
-def run(query):
-    found = requests.get(os.environ["URL"] + "/search", params={"q": query})
-    results = found.json()["results"] if found.ok else []
-    if query == os.environ.get("FAIL"):
-        raise ValueError("no good")
-    reply = requests.post(os.environ["URL"] + "/llm", json={"prompt": PROMPT, "q": query}).json()
-    return {"results": results, "answer": reply["text"]}
-"""
+PROGRAMS = Path(__file__).with_name("programs")
+PROGRAM = (PROGRAMS / "search_and_answer.py").read_text("utf-8")
 
 
 @pytest.fixture
@@ -154,39 +147,7 @@ def test_the_proof_names_what_is_unstable_and_the_line_that_settles_it(project):
         project.evalkit("record", "--case=request", "--case=fields", env={"URL": server.url})
 
 
-@pytest.mark.parametrize(("limit", "most"), [(1, 2), (5, 4)])
-def test_calls_at_once_to_one_engine_are_limited_but_never_a_programs_own(project, limit, most):
-    code = """
-        import os, urllib.request
-        from concurrent.futures import ThreadPoolExecutor
-        def run(query):
-            return list(ThreadPoolExecutor().map(lambda _: urllib.request.urlopen(os.environ["URL"]).status, "ab"))
-    """
-    project.pipeline(code, [{"input": str(n)} for n in range(5)], f"engine_concurrency = {limit}")
-    active, seen, pair = [], [], threading.Barrier(2, timeout=30)
-
-    def slow(request):
-        active.append(request)
-        seen.append(len(active))
-        pair.wait()
-        request.wait(0.1)
-        active.remove(request)
-        return "ok"
-
-    with Server({"/": slow}) as server:
-        project.evalkit("record", "-j4", env={"URL": server.url})
-    assert 2 <= max(seen) <= most
-
-
-LOGIN = """
-import os, requests
-def run(query):
-    with requests.Session() as session:
-        token = session.post(os.environ["URL"] + "/accessToken").json()["accessToken"]
-        found = session.get(os.environ["URL"] + "/search", params={"q": "old"}, headers={"Authorization": token})
-        paid = os.getenv("PAID_API_KEY") and session.get(os.environ["PAID"]).text
-    return [found.status_code, paid]
-"""
+LOGIN = (PROGRAMS / "login.py").read_text("utf-8")
 
 
 def test_good_answers_are_not_lost_to_a_login_a_partial_outage_or_a_missing_key(project):
@@ -221,20 +182,7 @@ def test_good_answers_are_not_lost_to_a_login_a_partial_outage_or_a_missing_key(
 
 
 def test_the_proof_sees_a_cache_in_the_project_and_work_that_a_budget_cut_short(project):
-    code = """
-        import os, pathlib, time, requests
-        def run(query):
-            started, cache = time.monotonic(), pathlib.Path("cache")
-            requests.get(os.environ["URL"] + "/fresh")
-            if query == "cached":
-                cache.exists() or cache.write_text(requests.get(os.environ["URL"] + "/cached").text)
-                return cache.read_text()
-            done = 0
-            while done < 20 and time.monotonic() < started + 2:
-                done += 1
-                time.sleep.__module__ == "time" and time.sleep(0.7)  # stands for computing, which is free at replay
-            return {"reranked": done}
-    """
+    code = (PROGRAMS / "cache_and_budget.py").read_text("utf-8")
     with Server({"/cached": lambda _: "ok"}) as server:
         project.pipeline(
             code, [{"input": "cached"}, {"input": "budget"}], f'engines.paid = "{server.url}/cached"'
@@ -253,3 +201,25 @@ def test_a_body_past_the_limit_is_refused_and_nothing_is_stored(project):
     with Server({"/": lambda _: Response(bomb, headers={"Content-Encoding": "gzip"})}) as server:
         assert "larger than 256 MiB" in project.evalkit("record", "--queries", server.url, status=1).stdout
     assert not (project.root / "cassettes").exists()
+
+
+def test_a_command_that_depends_on_latency_is_replayed_at_its_real_pace(project):
+    def slow(request):
+        request.wait(0.8)
+        return "late"
+
+    project.write("client.py", (PROGRAMS / "times_its_call.py").read_text("utf-8"))
+    project.write("evalkit.toml", f"[suites.s]\ncommand = {json.dumps([sys.executable, 'client.py'])}")
+    project.write("goldens/s/cases.yaml", "- {id: one, input: q}")
+    with Server({"/": slow}) as server:
+        env = {"URL": server.url}
+        project.evalkit("record", env=env)
+    assert "pace: real" in project.read("cassettes/s/one.yaml")
+    assert project.cases("replay", env=env)["one"]["output"] == {"was_slow": True}
+
+    project.edit("cassettes/s/one.yaml", "  pace: real\n", "")
+    project.edit("client.py", "> 0.75", "> 30")
+    project.write(
+        "cassettes/s/one.yaml", re.sub(r"ms: \d+", "ms: 60000", project.read("cassettes/s/one.yaml"))
+    )
+    assert project.cases("replay", env=env)["one"]["output"] == {"was_slow": False}

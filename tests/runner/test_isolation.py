@@ -4,30 +4,16 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from support.scenarios import write_scenarios
+from support.server import Server
 
 import evalkit
 
-STATEFUL = """
-import locale, os, pathlib, tempfile, time
-CACHE = pathlib.Path.home() / ".cache" / "app"
-CACHE.mkdir(parents=True)
-SEEN = []
-
-def run(query):
-    folders = CACHE, pathlib.Path(tempfile.gettempdir()), pathlib.Path(os.environ["APP_STATE"])
-    found = [[path.name for path in folder.iterdir()] for folder in folders]
-    for folder in folders:
-        (folder / query).touch()
-    SEEN.append(query)
-    return {
-        "found": found, "seen": len(SEEN), "hash": hash("a"), "zone": time.strftime("%z"), "cache": str(CACHE),
-        "encoding": locale.getpreferredencoding().lower(), "region": os.environ["REGION"],
-        "shared": (pathlib.Path.home() / ".aws/config").read_text(), "private": (pathlib.Path.home() / "private").exists(),
-    }
-"""
+PROGRAMS = Path(__file__).with_name("programs")
+STATEFUL = (PROGRAMS / "stateful.py").read_text("utf-8")
 
 
 @pytest.mark.parametrize("isolation", ["", 'isolation = "process"'])
@@ -72,22 +58,7 @@ def test_what_the_import_left_running_or_open_is_not_shared(project):
     assert [case["output"] for case in project.cases("replay", "-j1").values()] == [[["a"]], [["b"]]]
 
 
-BAD = """
-import ctypes, os, sys, threading
-BROKEN = False
-def hangs(): return BROKEN and threading.Event().wait()
-def spins():
-    while BROKEN: pass
-def exits(): return BROKEN and os._exit(0)
-def quits(): return BROKEN and sys.exit(3)
-def segfaults(): return BROKEN and ctypes.string_at(0)
-def floods():
-    while BROKEN: print("x" * 9999)
-def raises(): return BROKEN and 1 / 0
-def returns_junk(): return BROKEN and object()
-def reads(): return sys.stdin.read()
-def prints(): print("chatter")
-"""
+BAD = (PROGRAMS / "misbehaving.py").read_text("utf-8")
 ERRORS = {
     "hangs": "timed out after 2 s",
     "spins": "timed out after 2 s",
@@ -116,24 +87,7 @@ def test_a_bad_target_costs_one_case(project, isolation):
 
 
 def test_outputs_of_any_plain_kind(project):
-    code = """
-        import dataclasses, datetime, enum, pydantic
-        class Kind(enum.Enum):
-            WEB = "web"
-        class Hit(pydantic.BaseModel):
-            url: pydantic.AnyUrl
-            day: datetime.date
-        @dataclasses.dataclass
-        class Page:
-            results: list
-            tags: set
-            kind: Kind
-        async def run(query, top):
-            print("chatter")
-            return Page([Hit(url=query, day="2026-01-02")] * top, {"b", "a"}, Kind.WEB)
-        def brief(page):
-            return page.kind
-    """
+    code = (PROGRAMS / "typed_output.py").read_text("utf-8")
     project.pipeline(
         code, [{"id": "one", "input": {"query": "https://a.test/x", "top": 1}}], 'view = "app:brief"'
     )
@@ -194,7 +148,8 @@ def test_one_suites_isolation_is_not_the_next_ones(project):
     )
     project.write(
         "evalkit.toml",
-        '[suites.a]\ntarget = "app:run"\nisolation = "fork"\n[suites.b]\ntarget = "app:run"\nisolation = "process"',
+        '[suites.a]\ntarget = "app:run"\nisolation = "fork"\n'
+        '[suites.b]\ntarget = "app:run"\nisolation = "process"',
     )
     for suite in "ab":
         project.write(f"goldens/{suite}/cases.yaml", "- input: q")
@@ -238,3 +193,23 @@ def test_the_commands_isolation_reaches_the_worker_that_started_early(project):
     project.evalkit("record")
     assert project.cases("replay")["one"]["output"] is (sys.platform == "linux")
     assert project.cases("replay", "--isolation", "process")["one"]["output"] is False
+
+
+def test_keep_env_gives_an_allowed_service_its_real_password_and_nothing_else(project):
+    code = """
+        import os, urllib.request
+        def run(query):
+            request = urllib.request.Request(os.environ["URL"], headers={"X-Sent": os.environ[query]})
+            return urllib.request.urlopen(request).status
+    """
+    secrets = {"KEPT_PASSWORD": "planted1Aa", "OTHER_PASSWORD": "planted2Aa"}
+    with Server({"/": lambda _: "ok"}) as server:
+        settings = f'allow = ["{server.host}"]\nkeep_env = ["KEPT_PASSWORD"]'
+        project.pipeline(code, [{"id": name.lower(), "input": name} for name in secrets], settings)
+        env = {"URL": server.url, **secrets}
+        project.evalkit("record", env=env)
+        server.requests.clear()
+        project.evalkit("replay", "--check", env=env)
+    sent = sorted(request.headers["X-Sent"] for request in server.requests)
+    assert sent == ["__SECRET_OTHER_PASSWORD__", "planted1Aa"]
+    assert not any("planted" in path.read_text("utf-8") for path in project.root.glob("cassettes/s/*"))

@@ -1,102 +1,139 @@
-"""What `record` did, for a terminal: the cases that need attention, why, and the next command."""
+"""What `record` prints: the cases that need attention, why, and the next command."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from evalkit.cassette.inventory import unrecorded
-from evalkit.cassette.secrets.names import PLACEHOLDER
-from evalkit.model import Comparison, Diff, Suite
-from evalkit.recording.proof import Mismatch
-from evalkit.recording.workflow import Recorded
+from evalkit.model import Diff, Suite
+from evalkit.recording.results import Mismatch, NextStep, Recorded, Recordings
 from evalkit.report.case_detail import CaseDetail
 from evalkit.report.style import Style
-from evalkit.text import clip, count_of, escape_controls, shell_word
+from evalkit.text import as_json, clip, count_of, escape_controls, first_line, shell_word
 
-DETAILED = 10
+_CASES_IN_DETAIL = 10
+_FIELDS_SHOWN = 8
 
 
-def render(suites: Sequence[Suite], cases: Sequence[Recorded], style: Style) -> str:
+def render(recordings: Recordings, style: Style) -> str:
+    """Return the report for a terminal."""
     lines: list[str] = []
-    for suite in suites:
-        if own := [case for case in cases if case.suite == suite.name]:
-            lines += _suite(suite, own, style)
+    for suite in recordings.suites:
+        cases = [case for case in recordings.cases if case.suite == suite.name]
+        if not cases:
+            continue
+        problems = [case for case in cases if case.mismatch or not case.is_stored]
+        for number, case in enumerate(problems):
+            lines.append(_problem_heading(case, style))
+            if number < _CASES_IN_DETAIL:
+                lines += _indented(_problem_details(case, CaseDetail(style)), 4)
+        lines += _summary(suite, cases, style)
+        if problems:
+            lines += _indented(_advice(suite, problems), 2)
+        else:
+            lines.append(style("  Every cassette replays to the live output.", "green"))
+            lines.append(f"  {_next_command(suite, recordings.next_steps[suite.name])}")
     return "\n".join(lines)
 
 
-def _suite(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]:
-    troubled = [case for case in cases if case.doubt or case.state in ("failed", "outage")]
-    for number, case in enumerate(troubled):
-        label, reason = _trouble(case)
-        title = f"{style('✗', 'red')} {style(clip(case.live.case), 'bold')}"
-        yield f"{title}  {style(label, 'red')}: {clip(reason, 300)}"
-        if number < DETAILED:
-            run, diff = (case.doubt.replayed, case.doubt.diff) if case.doubt else (case.live, Diff())
-            story = Comparison(suite.name, run.case, "error", True, run=run)
-            lines = CaseDetail(style).lines(story, suite)
-            moves = (
-                ("entered", diff.entered),
-                ("left", diff.left),
-                ("moved", [move.key for move in diff.moved]),
-            )
-            lines += [
-                f"{how} at replay: {clip(', '.join(map(str, keys)), 200)}" for how, keys in moves if keys
-            ]
-            lines += [CaseDetail(style).field(change) for change in diff.fields[:8]]
-            yield from (f"    {line}" for line in lines)
-    states = Counter("not stored" if case.state in ("failed", "outage") else case.state for case in cases)
-    calls = sum(len(case.live.calls) for case in cases)
+def _indented(lines: Iterator[str], spaces: int) -> list[str]:
+    return [" " * spaces + line for line in lines]
+
+
+def _problem_heading(case: Recorded, style: Style) -> str:
+    if case.state == "outage":
+        label = "old cassette kept"
+        reason = "; ".join(f"{engine} answered before, and {how}" for engine, how in case.outages)
+    elif case.mismatch:
+        label = "does not replay"
+        reason = _mismatch_reason(case.mismatch)
+    else:
+        label = "failed"
+        reason = first_line(case.live.error or "")
+    name = style(clip(case.live.case), "bold")
+    return f"{style('✗', 'red')} {name}  {style(label, 'red')}: {clip(reason, 300)}"
+
+
+def _mismatch_reason(mismatch: Mismatch) -> str:
+    diff = mismatch.diff
+    if diff.entered or diff.left or diff.moved:
+        return "the ranking differs from the live run's"
+    if mismatch.replayed.stale:
+        return mismatch.replayed.stale
+    return first_line(mismatch.replayed.error or "") or "these fields differ (live → replay)"
+
+
+def _problem_details(case: Recorded, detail: CaseDetail) -> Iterator[str]:
+    if case.mismatch is None:
+        yield from detail.run_lines(case.live)
+        return
+    yield from detail.run_lines(case.mismatch.replayed)
+    yield from _ranking_changes(case.mismatch.diff)
+    for change in case.mismatch.diff.fields[:_FIELDS_SHOWN]:
+        yield detail.field(change)
+
+
+def _ranking_changes(diff: Diff) -> Iterator[str]:
+    moved = tuple(move.key for move in diff.moved)
+    for verb, keys in (("entered", diff.entered), ("left", diff.left), ("moved", moved)):
+        if keys:
+            yield f"{verb} at replay: {clip(', '.join(map(str, keys)), 200)}"
+
+
+def _summary(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]:
+    states = Counter(case.state if case.is_stored else "not stored" for case in cases)
     tally = ", ".join(f"{number:,} {state}" for state, number in sorted(states.items(), reverse=True))
-    yield f"{style(escape_controls(suite.name), 'bold')}  {count_of(len(cases), 'case')}, {count_of(calls, 'call')}: {tally}"
-    failing = Counter(engine for case in cases if case.state != "outage" for engine in case.outages)
-    for (engine, how), number in sorted(failing.items()):
-        yield style(
-            f"  ! {escape_controls(engine)} only failed ({how}) in {count_of(number, 'case')}, and replays so.",
-            "yellow",
-        )
+    calls = sum(len(case.live.calls) for case in cases)
+    name = style(escape_controls(suite.name), "bold")
+    yield f"{name}  {count_of(len(cases), 'case')}, {count_of(calls, 'call')}: {tally}"
+
+    stored_failures: Counter[tuple[str, str]] = Counter()
+    for case in cases:
+        if case.is_stored:
+            stored_failures.update(case.outages)
+    for (engine, how), number in sorted(stored_failures.items()):
+        what = f"{escape_controls(engine)} only failed ({how}) in {count_of(number, 'case')}"
+        yield style(f"  ! {what}. It will fail in the same way at replay.", "yellow")
     if suite.allow:
         yield f"  Live and unrecorded, by `allow`: {escape_controls(', '.join(suite.allow))}."
-    if not troubled:
-        yield style("  Every cassette replays to the live output.", "green")
-    yield from (f"  {line}" for line in _next_steps(suite, troubled))
 
 
-def _trouble(case: Recorded) -> tuple[str, str]:
-    if case.state == "outage":
-        return "old cassette kept", "; ".join(
-            f"{name} answered before, and {how}" for name, how in case.outages
+def _advice(suite: Suite, problems: list[Recorded]) -> Iterator[str]:
+    mismatches = [case.mismatch for case in problems if case.mismatch]
+    ignore_request: set[str] = set()
+    ignore: set[str] = set()
+    stand_ins: set[str] = set()
+    for mismatch in mismatches:
+        ignore_request.update(mismatch.ignore_request)
+        ignore.update(mismatch.ignore)
+        stand_ins.update(mismatch.stand_ins)
+    if ignore_request:
+        yield from _setting_to_paste(
+            suite, "ignore_request", [*suite.ignore_request, *sorted(ignore_request)]
         )
-    if not case.doubt:
-        return "failed", (case.live.error or "").partition("\n")[0]
-    replayed, diff = case.doubt.replayed, case.doubt.diff
-    if diff.entered or diff.left or diff.moved:
-        return "does not replay", "the ranking differs from the live run's"
-    reason = replayed.stale or (replayed.error or "").partition("\n")[0]
-    return "does not replay", reason or "these fields differ (live → replay)"
+    if ignore:
+        yield from _setting_to_paste(suite, "ignore", [*suite.ignore, *sorted(ignore)])
 
-
-def _stand_ins(doubt: Mismatch) -> list[str]:
-    return PLACEHOLDER.findall(f"{doubt.replayed.error}{doubt.diff}")
-
-
-def _next_steps(suite: Suite, troubled: list[Recorded]) -> Iterator[str]:
-    name = shell_word(suite.name)
-    doubts = [case.doubt for case in troubled if case.doubt]
-    for setting in ("ignore_request", "ignore"):
-        if wanted := sorted({entry for doubt in doubts for entry in getattr(doubt, setting)}):
-            yield f"If they do not matter, put this under [suites.{escape_controls(suite.name)}] and record again:"
-            yield f"  {setting} = {escape_controls(json.dumps([*getattr(suite, setting), *wanted], ensure_ascii=False))}"
-    if stand_ins := sorted({name for doubt in doubts for name in _stand_ins(doubt)}):
-        yield f"The replay met a stand-in for {', '.join(stand_ins)}. `not_secrets` keeps a real value."
-    elif any("did a cache" in (doubt.replayed.stale or "") for doubt in doubts):
+    if stand_ins:
+        names = ", ".join(sorted(stand_ins))
+        yield f"The replay met a stand-in for {names}. If that is no secret, name it in `not_secrets`."
+    elif any(mismatch.suspects_cache for mismatch in mismatches):
         yield "Delete the cache, and keep it under HOME or in a folder that `state_env` names."
-    elif any(not (doubt.ignore or doubt.ignore_request) for doubt in doubts):
+    elif not all(mismatch.ignore or mismatch.ignore_request for mismatch in mismatches):
         yield "Something that evalkit does not record decides the output. See docs/replay.md for the causes."
-    if any(case.state == "outage" for case in troubled):
-        yield f"Try again later or, to store the failure, run: evalkit record {name} --force"
-    elif troubled:
-        yield f"Once that is mended, run: evalkit record {name} --case={shell_word(troubled[0].live.case)}"
-    elif unrecorded(suite, suite.cases):
-        yield f"Next, for the cases that have no cassette: evalkit record {name} --missing"
+
+    command = f"evalkit record {shell_word(suite.name)}"
+    if any(case.state == "outage" for case in problems):
+        yield f"Try again later or, to store the failure, run: {command} --force"
     else:
-        yield f"Next: evalkit {'check' if suite.baseline.exists() else 'accept'} {name}"
+        yield f"Once that is fixed, run: {command} --case={shell_word(problems[0].live.case)}"
+
+
+def _setting_to_paste(suite: Suite, name: str, entries: list[str]) -> Iterator[str]:
+    yield f"If they do not matter, put this under [suites.{escape_controls(suite.name)}] and record again:"
+    yield f"  {name} = {escape_controls(as_json(entries))}"
+
+
+def _next_command(suite: Suite, step: NextStep) -> str:
+    name = shell_word(suite.name)
+    if step == "record the rest":
+        return f"Next, for the cases that have no cassette: evalkit record {name} --missing"
+    return f"Next: evalkit {step} {name}"

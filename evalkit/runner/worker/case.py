@@ -1,179 +1,190 @@
-"""One case, inside its own process: from a task to its outcome."""
+"""Runs one case inside its own process: from a task to its outcome."""
 
 import json
 import os
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 from evalkit import files
-from evalkit.capture import session
 from evalkit.capture.determinism import randomness, task_ids
 from evalkit.capture.determinism.time import stdlib
-from evalkit.capture.live_call import LiveCall
-from evalkit.capture.mode import Mode
-from evalkit.capture.playback import Playback
+from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode
+from evalkit.capture.player import FaultPlayer, Player, ProofPlayer
+from evalkit.capture.recorder import Recorder
 from evalkit.capture.session import Session
-from evalkit.cassette import reader, refresh, store
+from evalkit.cassette import reader, store
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.redact import Redactor
 from evalkit.errors import EvalkitError
-from evalkit.model import CallSummary, Finding, Run, Suite
-from evalkit.runner.protocol import Outcome, Task
-from evalkit.runner.worker.target import Target, explain
+from evalkit.model import STALE_NOTES, CallSummary, Finding, Json, Run, Suite
+from evalkit.runner.protocol import Outcome, ProofFacts, Recording, Task
+from evalkit.runner.worker.target import Target, describe_error
+
+DEFAULT_DAY = "2000-01-01"  # for a cassette that does not say when it was recorded
+
+_STALE_WORDS = {"not_recorded": "not recorded", "request_changed": "request changed", "escaped": "escaped"}
 
 
 class Job(NamedTuple):
+    """A task with its cassette read."""
+
     task: Task
     cassette: Cassette
     digest: str
 
 
+class _Result(NamedTuple):
+    """What the target gave, with its secrets still in it."""
+
+    output_json: str = "null"
+    view_json: str = "null"
+    error: str | None = None
+
+
 def prepare(task: Task) -> Job:
-    """Done before the fork, where the reader is warm and no page has to be copied."""
-    text = files.read_text(task.cassette) if task.cassette else ""
-    cassette = reader.parse(text, files.display_path(task.cassette)) if task.cassette else Cassette()
+    """Read the task's cassette. Do this before the fork, where the reader is warm and no page is copied."""
+    if task.cassette is None:
+        return Job(task, Cassette(), store.digest_of(""))
+    text = files.read_text(task.cassette)
+    cassette = reader.parse(text, files.display_path(task.cassette))
     return Job(task, cassette, store.digest_of(text))
 
 
-def begin(suite: Suite, redactor: Redactor, cassette: Cassette, mode: Mode, box: Path) -> Session:
-    """Sets the date, the seed and the stand-in keys, and opens the session that answers calls."""
-    if mode.live:
+def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, box: Path, mode: Mode) -> Session:
+    """Set the date, the seed and the stand-in keys, and open the session that answers calls."""
+    if isinstance(mode, RecordMode):
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         cassette = cassette._replace(recorded=now, seed=randomness.new_seed())
     else:
-        stdlib.start(datetime.fromisoformat(cassette.recorded or "2000-01-01T00:00Z").timestamp(), mode.skew)
+        recorded_at = datetime.fromisoformat(cassette.recorded or f"{DEFAULT_DAY}T00:00Z")
+        skew = mode.clock_skew if isinstance(mode, ProofMode) else 0.0
+        stdlib.start(recorded_at.timestamp(), skew)
         os.environ.update(cassette.secrets)
     task_ids.current.set(task_ids.TaskState(""))
     randomness.start(cassette.seed or 0)
-    session.active = Session(suite, redactor, cassette, mode, box)
-    return session.active
+    session = _new_session(suite, redactor, cassette, box, mode)
+    session.activate()
+    return session
 
 
-def run(job: Job, target: Target, startup: Session, inherited: tuple[Finding, ...]) -> Outcome:
-    """`startup` is the finished session of the import, and `inherited` its notes."""
-    task, cassette, digest = job
+def run(job: Job, target: Target, startup: Session, startup_findings: tuple[Finding, ...]) -> Outcome:
+    """Run the case. `startup` is the finished session of the target's import."""
     redactor = startup.redactor
-    redactor.value(task.input)  # learns its secrets, which the target may echo
-    now = begin(startup.suite, redactor, cassette, task.mode, startup.box)
-    pid, texts, error = os.getpid(), ("null", "null"), None
+    redactor.value(job.task.input)  # learns the input's secrets, which the target may echo
+    session = open_session(startup.suite, redactor, job.cassette, startup.box, job.task.mode)
+    result = _call_target(target, job.task.input)
+    findings = (*startup_findings, *session.finish())
+    if isinstance(session, Recorder) and isinstance(startup, Recorder):
+        return _live_outcome(job, session, startup, result, findings)
+    assert isinstance(session, Player)
+    return _replay_outcome(job, session, result, findings)
+
+
+def _new_session(suite: Suite, redactor: Redactor, cassette: Cassette, box: Path, mode: Mode) -> Session:
+    if isinstance(mode, RecordMode):
+        return Recorder(suite, redactor, cassette, box, mode)
+    if isinstance(mode, FaultMode):
+        return FaultPlayer(suite, redactor, cassette, box, mode)
+    if isinstance(mode, ProofMode):
+        return ProofPlayer(suite, redactor, cassette, box, mode)
+    return Player(suite, redactor, cassette, box)
+
+
+def _call_target(target: Target, case_input: Json) -> _Result:
+    pid = os.getpid()
     try:
-        texts = target.run(task.input)
-    except BaseException as raised:
-        error = explain(raised)
-    if os.getpid() != pid:  # a fork of the target's that returned from it
+        result = _Result(*target.run(case_input))
+    except BaseException as error:
+        result = _Result(error=describe_error(error))
+    if os.getpid() != pid:  # a process that the target forked, and that has returned from it
         os._exit(0)
-    findings, seconds = (*inherited, *now.finish()), now.races.now()
+    return result
 
-    if task.mode.live and now.suite.command:  # it may read the file itself, and CI has none
-        for name, value in read_env_file(now.suite.root / ".env").items():
-            now.read_variable(name, value)
-    recorded = None
-    if task.mode.live:
-        try:
-            recorded = _recorded(now, startup)
-        except EvalkitError as problem:
-            error = error or str(problem)
-    # The folders' names are new in every run.
-    box = json.dumps(str(startup.box), ensure_ascii=False)[1:-1]
-    output, view = (json.loads(redactor.everywhere(each.replace(box, "<sandbox>"))) for each in texts)
-    calls = (
-        recorded.calls if recorded else [each.call for each in now.exchanges if isinstance(each, Playback)]
-    )
-    result = Run(
-        task.case,
-        output,
-        has_output=error is None,
-        view=view,
-        error=error and redactor.message(error),
-        stale=None if task.mode.live else _why_stale(now, findings, failed=bool(error)),
-        findings=findings,
-        calls=tuple(sorted(map(_summary, calls), key=lambda call: (call.engine, call.request))),
-        recorded_at=now.cassette.recorded,
-        cassette_digest=digest,
-    )
+
+def _live_outcome(
+    job: Job, recorder: Recorder, startup: Recorder, result: _Result, findings: tuple[Finding, ...]
+) -> Outcome:
+    seconds = recorder.races.now()
+    if recorder.suite.command:  # it may read the file itself, and CI has no such file
+        for name, value in read_env_file(recorder.suite.root / ".env").items():
+            recorder.read_variable(name, value)
+    cassette = None
+    try:
+        cassette = recorder.to_cassette(startup)
+    except EvalkitError as error:
+        result = result._replace(error=result.error or str(error))
+    calls = cassette.calls if cassette else ()
     return Outcome(
-        result,
-        recorded,
-        seconds,
-        _waited(now),
-        tuple(now.stragglers),
-        _fan_out(now),
-        now.proxied,
-        _unreached(now),
-        secrets=redactor.known,
+        run=_to_run(job, recorder, result, findings, calls),
+        recording=Recording(cassette, seconds, recorder.fan_out()),
+        secrets=recorder.redactor.known,
     )
 
 
-def _recorded(case: Session, startup: Session) -> Cassette:
-    # A first pass learns every secret, so that each is also found where it stood earlier.
-    for call in (*startup.calls, *case.calls):
-        case.redactor.call(call)
-        if call.failure and call.failure.kind == "unstorable":
-            raise EvalkitError(call.failure.message)
-    imported = _cassette(startup)
-    return _cassette(case)._replace(startup=imported if imported != Cassette() else None)
-
-
-def _cassette(of: Session) -> Cassette:
-    return Cassette(
-        calls=refresh.in_stable_order(map(of.redactor.call, of.calls), of.suite.ignore_request),
-        secrets=of.secrets,
-        recorded=of.cassette.recorded,
-        seed=of.cassette.seed,
-        races=of.outcomes,
-    )
-
-
-def _why_stale(now: Session, findings: tuple[Finding, ...], failed: bool) -> str | None:
-    reasons = []
-    for note, words in (
-        ("not_recorded", "not recorded"),
-        ("request_changed", "request changed"),
-        ("escaped",) * 2,
-    ):
-        if engines := sorted({finding.engine for finding in findings if finding.note == note}):
-            reasons.append(f"{words}: {', '.join(engines)}")
-    if now.cassette.calls and not now.exchanges and not failed:
-        reasons.append("the cassette has calls and none was played: did a cache outside HOME answer?")
-    if now.suite.command and not now.cassette.calls:
-        reasons.append(
-            "no call was captured: make the command honour HTTPS_PROXY, or give its engine a `base_url_env`"
+def _replay_outcome(job: Job, player: Player, result: _Result, findings: tuple[Finding, ...]) -> Outcome:
+    played_nothing = player.played_nothing and not result.error
+    calls = [playback.call for playback in player.playbacks]
+    replayed = _to_run(job, player, result, findings, calls)
+    stale = _why_stale(player, findings, played_nothing)
+    if stale:
+        replayed = replayed._replace(stale=stale)
+    proof = None
+    if isinstance(player, ProofPlayer):
+        proof = ProofFacts(
+            silences=player.silences(),
+            unsent_calls=tuple(player.unsent_calls),
+            unreached_engines=player.unreached_engines(),
+            played_nothing=played_nothing,
+            served_another_program=player.served_another_program,
         )
-    return "; ".join(reasons) or None
+    return Outcome(run=replayed, proof=proof, secrets=player.redactor.known)
 
 
-def _summary(call: Call) -> CallSummary:
-    return CallSummary(
-        call.engine, str(call.request), call.outcome, len(call.response.body) if call.response else 0
+def _to_run(
+    job: Job, session: Session, result: _Result, findings: tuple[Finding, ...], calls: Iterable[Call]
+) -> Run:
+    output = _redacted(result.output_json, session)
+    view = _redacted(result.view_json, session)
+    error = session.redactor.message(result.error) if result.error else None
+    summaries = sorted(map(_summarise, calls), key=lambda call: (call.engine, call.request))
+    return Run(
+        case=job.task.case,
+        output=output,
+        has_output=result.error is None,
+        view=view,
+        error=error,
+        findings=findings,
+        calls=tuple(summaries),
+        recorded_at=session.cassette.recorded,
+        cassette_digest=job.digest,
     )
 
 
-def _unreached(now: Session) -> tuple[str, ...]:
-    """Engines that the replay never asked, although nothing was still under way when it ended."""
-    played = [each for each in now.exchanges if isinstance(each, Playback)]
-    if now.live or not all(each.was_answered for each in played):
-        return ()
-    answered = {call.engine for call in now.cassette.calls if not call.failure}
-    return tuple(sorted(answered - {each.call.engine for each in played}))
+def _redacted(json_text: str, session: Session) -> Json:
+    """Parse JSON without its secrets, and without the sandbox's path, which is new in every run."""
+    sandbox_path = json.dumps(str(session.box), ensure_ascii=False)[1:-1]
+    return json.loads(session.redactor.everywhere(json_text.replace(sandbox_path, "<sandbox>")))
 
 
-def _fan_out(now: Session) -> int:
-    live = [each for each in now.exchanges if isinstance(each, LiveCall)]
-    changes = [(each.engine, each.started, 1) for each in live] + [
-        (each.engine, each.last, -1) for each in live
-    ]
-    return max(accumulate(change for _, _, change in sorted(changes)), default=0)
+def _summarise(call: Call) -> CallSummary:
+    size = len(call.response.body) if call.response else 0
+    return CallSummary(call.engine, str(call.request), call.outcome, size)
 
 
-def _waited(now: Session) -> dict[int, float]:
-    silent = {
-        id(each.call): each.waited for each in now.exchanges if isinstance(each, Playback) and each.waited
-    }
-    return {
-        index: silent[id(call)]
-        for index, call in enumerate(now.cassette.calls)
-        if silent and id(call) in silent
-    }
+def _why_stale(player: Player, findings: tuple[Finding, ...], played_nothing: bool) -> str:
+    """Say why the cassette does not cover this run. The text is empty where it does."""
+    reasons = []
+    for note in STALE_NOTES:
+        engines = {finding.engine for finding in findings if finding.note == note}
+        if engines:
+            reasons.append(f"{_STALE_WORDS[note]}: {', '.join(sorted(engines))}")
+    if played_nothing:
+        reasons.append("the cassette has calls and none was played: did a cache outside HOME answer?")
+    if player.suite.command and not player.cassette.calls:
+        reasons.append(
+            "no call was captured: make the command use HTTPS_PROXY, or give its engine a `base_url_env`"
+        )
+    return "; ".join(reasons)

@@ -6,7 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
-from contextlib import suppress
+from collections.abc import Sequence
 from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
@@ -14,52 +14,74 @@ from pathlib import Path
 from evalkit.capture.network.proxy.listener import HAS_EXTRA, INSTALL
 from evalkit.errors import EvalkitError
 from evalkit.model import Json, Suite
-from evalkit.runner.worker.target import Failed, Target
+from evalkit.runner.worker.target import Target, TargetFailed
+from evalkit.text import as_text
 
 _INPUT = "{input}"
-_TAIL = 4000  # bytes of standard error that explain a failure
+_ERROR_TAIL_BYTES = 4000  # of standard error, to explain a failure
+_STANDARD_ERROR = 2
 
 
 class CommandTarget(Target):
+    """Runs a program for each case. Its standard output is the case's output."""
+
     def __init__(self, suite: Suite, folder: Path) -> None:
         if not HAS_EXTRA:
             raise EvalkitError(f"a `command` is recorded through a proxy. Run: {INSTALL}")
-        if not (program := shutil.which(suite.command[0])):
-            raise EvalkitError(
-                f"cannot run the command {suite.command[0]!r}: no such program, or not executable"
-            )
-        for before, argument in pairwise(suite.command):
-            is_script = before in ("-c", "-e") or not re.fullmatch(r"([\w.-]+=)?\{input\}", argument)
-            if _INPUT in argument and is_script:
-                raise EvalkitError(
-                    f"in `command`, the input could become code inside {argument!r}. "
-                    "Give {input} or NAME={input} as an argument of its own."
-                )
-        self.program, self.arguments, self.folder = program, suite.command[1:], folder
+        name, *self._arguments = suite.command
+        program = shutil.which(name)
+        if not program:
+            raise EvalkitError(f"cannot run the command {name!r}: no such program, or not executable")
+        _refuse_input_as_code(suite.command)
+        self._program = program
+        self._folder = folder
         for module in ("certifi", "urllib.request", "evalkit.capture.network.proxy.relay"):
-            import_module(module)  # now, so that each case need not
+            import_module(module)  # before the fork, so that each case need not
         super().__init__(suite)
 
-    def call(self, given: Json) -> Json:
-        text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
-        arguments = [argument.replace(_INPUT, text) for argument in self.arguments]
-        takes_argument = any(_INPUT in argument for argument in self.arguments)
-        (self.folder / "stdin").write_bytes(b"" if takes_argument else text.encode())
-        # Files, since a process that it left in the background would keep a pipe open.
-        with (self.folder / "stdin").open("rb") as stdin, (self.folder / "stdout").open("wb") as stdout:
-            status = subprocess.call([self.program, *arguments], stdin=stdin, stdout=stdout)
+    def call(self, case_input: Json) -> Json:
+        """Run the program, with the input in place of `{input}` or else on standard input."""
+        text = as_text(case_input)
+        arguments = [argument.replace(_INPUT, text) for argument in self._arguments]
+        takes_argument = any(_INPUT in argument for argument in self._arguments)
+        # Files, since a process that the program left in the background would keep a pipe open.
+        input_file = self._folder / "stdin"
+        output_file = self._folder / "stdout"
+        input_file.write_bytes(b"" if takes_argument else text.encode())
+        with input_file.open("rb") as stdin, output_file.open("wb") as stdout:
+            status = subprocess.call([self._program, *arguments], stdin=stdin, stdout=stdout)
         if status:
-            how = f"was killed: {signal.strsignal(-status)}" if status < 0 else f"exited with status {status}"
-            raise Failed(f"the command {how}\n{_end_of_standard_error()}".rstrip())
-        output = (self.folder / "stdout").read_text(encoding="utf-8-sig", errors="backslashreplace")
-        with suppress(ValueError):
+            raise TargetFailed(f"the command {_how_it_ended(status)}\n{_end_of_standard_error()}".rstrip())
+        output = output_file.read_text(encoding="utf-8-sig", errors="backslashreplace")
+        try:
             return json.loads(output)
-        return output
+        except ValueError:
+            return output
+
+
+def _refuse_input_as_code(command: Sequence[str]) -> None:
+    for previous, argument in pairwise(command):
+        if _INPUT not in argument:
+            continue
+        is_whole_argument = re.fullmatch(r"([\w.-]+=)?\{input\}", argument)
+        if previous in ("-c", "-e") or not is_whole_argument:
+            raise EvalkitError(
+                f"in `command`, the input could become code inside {argument!r}. "
+                "Give {input} or NAME={input} as an argument of its own."
+            )
+
+
+def _how_it_ended(status: int) -> str:
+    if status < 0:
+        return f"was killed: {signal.strsignal(-status)}"
+    return f"exited with status {status}"
 
 
 def _end_of_standard_error() -> str:
-    """Ours and the command's are one file."""
-    size = os.lseek(2, 0, os.SEEK_END)
-    os.lseek(2, max(size - _TAIL, 0), os.SEEK_SET)
-    lines = os.read(2, _TAIL).decode("utf-8", "replace").splitlines()
-    return "\n".join(lines[size > _TAIL :])  # a line cut short could show the end of a secret
+    """Read back the worker's own standard error, which is a file that the command wrote to as well."""
+    size = os.lseek(_STANDARD_ERROR, 0, os.SEEK_END)
+    os.lseek(_STANDARD_ERROR, max(size - _ERROR_TAIL_BYTES, 0), os.SEEK_SET)
+    lines = os.read(_STANDARD_ERROR, _ERROR_TAIL_BYTES).decode("utf-8", "replace").splitlines()
+    if size > _ERROR_TAIL_BYTES:
+        lines = lines[1:]  # a line that is cut short could show the end of a secret
+    return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""One case in a forked process, from the side of the worker that waits for it."""
+"""Runs one case in a forked process, and waits for it."""
 
 import os
 import resource
@@ -13,22 +13,25 @@ from evalkit.runner.protocol import TIMED_OUT
 
 # The worker takes these by waiting for them, so the target's own handlers are left alone.
 _SIGNALS = {signal.SIGCHLD, signal.SIGTERM}
+_ABORT_SECONDS = 2  # for a case that has timed out to print its stacks
 
 
 def run(case: Callable[[], NoReturn], timeout: float) -> int:
-    """The case's exit status. Whatever it started ends with it."""
+    """Return the exit status of `case` in a forked process. Whatever it started ends with it."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
-    if (child := fork()) == 0:
+    child = fork()
+    if child == 0:
         os.setpgid(0, 0)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         case()
     try:
         status = _wait(child, timeout)
-        if status is None:
-            resource.prlimit(child, resource.RLIMIT_CORE, (0, 0))
-            os.kill(child, signal.SIGABRT)  # faulthandler prints where each thread is
-            _wait(child, 2)
-        return TIMED_OUT if status is None else status
+        if status is not None:
+            return status
+        resource.prlimit(child, resource.RLIMIT_CORE, (0, 0))
+        os.kill(child, signal.SIGABRT)  # faulthandler prints where each thread is
+        _wait(child, _ABORT_SECONDS)
+        return TIMED_OUT
     finally:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child, signal.SIGKILL)
@@ -36,9 +39,10 @@ def run(case: Callable[[], NoReturn], timeout: float) -> int:
 
 
 def _wait(child: int, seconds: float) -> int | None:
+    """Return the child's exit status, or None if it is still running after so long."""
     deadline = real_now() + seconds
-    while taken := signal.sigtimedwait(_SIGNALS, max(deadline - real_now(), 0)):
-        if taken.si_signo == signal.SIGTERM:
+    while received := signal.sigtimedwait(_SIGNALS, max(deadline - real_now(), 0)):
+        if received.si_signo == signal.SIGTERM:
             os.kill(child, signal.SIGKILL)  # it may not have its own group yet
             raise EOFError  # as when no more tasks come
         pid, status = os.waitpid(child, os.WNOHANG)

@@ -1,4 +1,4 @@
-"""A worker process: imports the target once, then forks for each case that it is sent."""
+"""A worker process: it imports the target once, and then forks for each case that it is sent."""
 
 import faulthandler
 import gc
@@ -18,32 +18,37 @@ from evalkit.capture.determinism.time import date
 from evalkit.capture.determinism.time.clock import clock, real_now
 from evalkit.capture.functions import swapping
 from evalkit.capture.libraries import client_libraries_among, preload
-from evalkit.capture.mode import Mode
+from evalkit.capture.mode import FaultMode, Mode, ProofMode, ReplayMode
 from evalkit.capture.network import namespace
+from evalkit.capture.network.allowed import Allowed
 from evalkit.capture.network.proxy import children
 from evalkit.capture.patching import Patches
-from evalkit.capture.session import Session
+from evalkit.capture.recorder import Recorder
 from evalkit.cassette import store
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.secrets.redact import Redactor
 from evalkit.errors import EvalkitError, TargetImportError
-from evalkit.model import Finding, Suite
+from evalkit.model import Suite
 from evalkit.runner.protocol import Ready, Task
 from evalkit.runner.sandbox import Snapshot
 from evalkit.runner.worker import case
-from evalkit.runner.worker.target import FunctionTarget, Target, explain
+from evalkit.runner.worker.target import FunctionTarget, Target, describe_error
 
-IMPORT_SECONDS = 300.0  # at least; loading a model may take longer than a case
+_IMPORT_SECONDS = 300.0  # the least time that an import gets; loading a model may take longer than a case
+_WATCHDOG_SECONDS = 1  # a shared worker sets its watchdog again only this often, since that is slow
 
 
 def main() -> None:
-    # Standard input and output carry our messages. The target gets neither.
-    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)
+    """Serve the command that started this process, until it sends no more tasks."""
+    # Standard input and output carry the messages, so the target gets neither.
+    inbox = os.fdopen(os.dup(0), "rb")
+    outbox = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     faulthandler.enable()
     try:
-        worker = Worker(*pickle.load(inbox))
+        suite, first_task, folder = pickle.load(inbox)
+        worker = Worker(suite, first_task, folder)
         pickle.dump(worker.ready, outbox)
         worker.serve(inbox, outbox)
     except EvalkitError as error:
@@ -54,102 +59,50 @@ def main() -> None:
 
 
 class Worker:
-    def __init__(self, suite: Suite, first: Task, folder: Path) -> None:
-        self.suite, self.folder, self.box = suite, folder, folder / "box"
-        self.results = (folder / "outcome").open("ab", buffering=0)
-        self._armed = -1.0
-        live = first.mode.live
-        self.is_shared = suite.isolation == "worker" and not (live or suite.command)
-        stored = (first.startup and first.cassette and store.load(first.cassette).startup) or Cassette()
-        cassette = stored._replace(recorded=stored.recorded or f"{first.day or '2000-01-01'}T00:00Z")
+    """Imports the target, with the calls, date and keys that the first task's cassette has for that."""
+
+    def __init__(self, suite: Suite, first_task: Task, folder: Path) -> None:
+        live = first_task.is_live
+        self._suite = suite
+        self._folder = folder
+        self._box = folder / "box"
+        self._outcome_file = (folder / "outcome").open("ab", buffering=0)
+        self._watchdog_set_at = -1.0
+        self._is_shared = suite.isolation == "worker" and not live and not suite.command
+        self._patches = Patches()  # never undone: they end with the process
+
+        stored = _stored_import(first_task)
         if not live:
-            _withhold_secrets(suite, self.box)
+            _remove_secret_variables(suite, self._box)
             if not suite.allow:
                 namespace.enter()
-        self.startup = case.begin(
-            suite,
-            Redactor(suite),
-            cassette,
-            first.mode._replace(skew=0.0, fault=first.mode.fault if stored.calls else None),
-            self.box,
-        )
-        self.patches = Patches()
-        capture.install(self.patches, suite, live)
-        self.target, self.findings = self._import()
-        if live:  # only what the import used is stored, so that most cases can share one import
-            kept = self.startup.cassette
-            recorded = kept.recorded if date.was_read_at_import or self.startup.calls else None
-            self.startup.cassette = kept._replace(
-                recorded=recorded, seed=kept.seed if randomness.was_used() else None
-            )
+        recorded = stored.recorded or f"{first_task.day or case.DEFAULT_DAY}T00:00Z"
+        cassette = stored._replace(recorded=recorded)
+        mode = _mode_for_import(first_task.mode, stored)
+        self._startup = case.open_session(suite, Redactor(suite), cassette, self._box, mode)
+        capture.install(self._patches, suite, live)
+        self._target = self._import_target()
+        self._startup_findings = self._startup.finish()
+        if isinstance(self._startup, Recorder):
+            _forget_what_was_not_used(self._startup)
+
         gc.freeze()
         self.ready = Ready(
-            self._can_fork(),
+            forks=self._can_fork(),
             day_bound=not live and date.was_read_at_import and not stored.recorded,
-            secrets=self.startup.redactor.known,
+            secrets=self._startup.redactor.known,
         )
 
-    def _import(self) -> tuple[Target, tuple[Finding, ...]]:
-        faulthandler.dump_traceback_later(max(self.suite.timeout, IMPORT_SECONDS), exit=True)
-        try:
-            with date.told_by(None) if self.startup.live else nullcontext():
-                target = self._load()
-                swapping.require(self.suite.functions)
-        except EvalkitError:
-            raise
-        except BaseException as error:
-            findings = self.startup.finish()
-            notes = [f"\n{each.note}: {each.engine}: {each.message}" for each in findings]
-            mend = (
-                "" if self.startup.live else "If it now needs a key or a call that it did not, record again. "
-            )
-            message = (
-                f"cannot import the target {self.suite.target}: {explain(error)}{''.join(notes)}\n"
-                f"{mend}Check `target` and `python_path` in the settings."
-            )
-            failure = TargetImportError(self.startup.redactor.message(message))
-            failure.findings = findings
-            raise failure from None
-        faulthandler.cancel_dump_traceback_later()
-        date.importing = False
-        children.release()
-        return target, self.startup.finish()
-
-    def _load(self) -> Target:
-        if not self.suite.command:
-            return FunctionTarget(self.suite)
-        from evalkit.runner.worker.command import CommandTarget
-
-        return CommandTarget(self.suite, self.folder)
-
-    def _can_fork(self) -> bool:
-        """A fork loses the import's threads, and would share its open files and connections."""
-        # Linux alone: macOS's own libraries do not survive one.
-        if self.suite.isolation == "process" or self.is_shared or sys.platform != "linux":
-            return False
-        if self.suite.isolation == "fork":
-            return True
-        if threading.active_count() > 1:
-            return False
-        opened = []
-        for descriptor in os.listdir("/proc/self/fd"):
-            with suppress(OSError):
-                if int(descriptor) > 2:
-                    opened.append(os.readlink(f"/proc/self/fd/{descriptor}"))
-        return not any(name.startswith(("socket:", str(self.box), str(self.suite.root))) for name in opened)
-
     def serve(self, inbox: BinaryIO, outbox: BinaryIO) -> None:
-        """Answers each task with an exit status. A worker that is spent ends instead."""
-        snapshot = Snapshot(self.box) if self.ready.forks or self.is_shared else None
+        """Answer each task with an exit status. A worker that can run no further case ends instead."""
+        runs_several = self.ready.forks or self._is_shared
+        snapshot = Snapshot(self._box) if runs_several else None
         while True:
-            task, wanted = pickle.load(inbox)
-            preload(wanted)
+            task, late_imports = pickle.load(inbox)
+            preload(late_imports)
             job = case.prepare(task)
             if self.ready.forks:
-                from evalkit.runner.worker import forking
-
-                gc.freeze()  # so that the case's collector copies none of our pages
-                status = forking.run(partial(self._run_forked, job, (inbox, outbox)), self.suite.timeout)
+                status = self._run_in_fork(job, (inbox, outbox))
             elif self._run_here(job):
                 status = 0
             else:
@@ -158,45 +111,148 @@ class Worker:
             pickle.dump(status, outbox)
             snapshot.restore()
 
-    def _run_forked(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> NoReturn:
+    def _import_target(self) -> Target:
+        faulthandler.dump_traceback_later(max(self._suite.timeout, _IMPORT_SECONDS), exit=True)
+        try:
+            with date.told_by(None) if self._startup.live else nullcontext():
+                target = self._load_target()
+                swapping.require(self._suite.functions)
+        except EvalkitError:
+            raise
+        except BaseException as error:
+            raise self._patches.failure or self._import_error(error) from None
+        if self._patches.failure:
+            raise self._patches.failure
+        faulthandler.cancel_dump_traceback_later()
+        date.importing = False
+        children.release()
+        return target
+
+    def _load_target(self) -> Target:
+        if not self._suite.command:
+            return FunctionTarget(self._suite)
+        from evalkit.runner.worker.command import CommandTarget
+
+        return CommandTarget(self._suite, self._folder)
+
+    def _import_error(self, cause: BaseException) -> TargetImportError:
+        findings = self._startup.finish()
+        lines = [f"cannot import the target {self._suite.target}: {describe_error(cause)}"]
+        lines += [f"{finding.note}: {finding.engine}: {finding.message}" for finding in findings]
+        advice = "Check `target` and `python_path` in the settings."
+        if not self._startup.live:
+            advice = f"If the import needs a new key or makes a new call, record again. {advice}"
+        error = TargetImportError(self._startup.redactor.message("\n".join([*lines, advice])))
+        error.findings = findings
+        return error
+
+    def _can_fork(self) -> bool:
+        """A fork loses the import's threads, and would share its open files and connections."""
+        if sys.platform != "linux":  # macOS's own libraries do not survive a fork
+            return False
+        if self._suite.isolation == "process" or self._is_shared:
+            return False
+        if self._suite.isolation == "fork":
+            return True
+        if threading.active_count() > 1:
+            return False
+        unshareable = ("socket:", str(self._box), str(self._suite.root))
+        return not any(name.startswith(unshareable) for name in _open_files())
+
+    def _run_in_fork(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> int:
+        from evalkit.runner.worker import forking  # it imports only on Unix
+
+        gc.freeze()  # so that the case's garbage collector copies none of the worker's pages
+        return forking.run(partial(self._run_and_exit, job, pipes), self._suite.timeout)
+
+    def _run_and_exit(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> NoReturn:
         for pipe in pipes:
             pipe.close()
         self._run(job)
         _exit()
 
     def _run_here(self, job: case.Job) -> bool:
-        """Whether another case may follow: not if this one left a thread or a process at work."""
-        if real_now() > self._armed + 1:  # a native thread, which no lock stops, but which is slow to start
-            self._armed = real_now()
-            faulthandler.dump_traceback_later(self.suite.timeout + self.is_shared, exit=True)
-        began = clock.now
+        """Run a case in this process, and say whether another may follow it."""
+        self._set_watchdog()
+        started = clock.now
         self._run(job)
         _flush()
-        for name in session.current().cassette.secrets.keys() - self.startup.cassette.secrets.keys():
+        finished = session.current()
+        for name in finished.cassette.secrets.keys() - self._startup.cassette.secrets.keys():
             os.environ.pop(name, None)
-        return self.is_shared and clock.rewind(began) and not session.current().proxied
+        # The clock cannot be rewound while a thread or a process of the case is still at work.
+        return self._is_shared and clock.rewind(started) and not finished.served_another_program
+
+    def _set_watchdog(self) -> None:
+        """Have the process end at the case's time limit, by a native thread that no lock can stop."""
+        if real_now() <= self._watchdog_set_at + _WATCHDOG_SECONDS:
+            return
+        self._watchdog_set_at = real_now()
+        seconds = self._suite.timeout
+        if self._is_shared:
+            seconds += _WATCHDOG_SECONDS
+        faulthandler.dump_traceback_later(seconds, exit=True)
 
     def _run(self, job: case.Job) -> None:
         try:
-            loaded = len(sys.modules)
-            outcome = case.run(job, self.target, self.startup, self.findings)
-            if self.ready.forks and len(sys.modules) > loaded:
-                outcome = outcome._replace(imported=client_libraries_among(list(sys.modules)[loaded:]))
+            module_count = len(sys.modules)
+            outcome = case.run(job, self._target, self._startup, self._startup_findings)
+            if self.ready.forks and len(sys.modules) > module_count:
+                new_modules = list(sys.modules)[module_count:]
+                outcome = outcome._replace(late_imports=client_libraries_among(new_modules))
+            if self._patches.failure:  # in a library that the case imported
+                failed = outcome.run._replace(output=None, has_output=False, error=str(self._patches.failure))
+                outcome = outcome._replace(run=failed)
         except BaseException as error:
-            print(explain(error), file=sys.stderr)
+            print(describe_error(error), file=sys.stderr)
             _exit(1)
-        self.results.write(pickle.dumps(outcome))
+        self._outcome_file.write(pickle.dumps(outcome))
 
 
-def _withhold_secrets(suite: Suite, box: Path) -> None:
-    judge = Session(suite, Redactor(suite, {}), Cassette(), Mode(), box)
+def _stored_import(task: Task) -> Cassette:
+    """Return the part of the task's cassette that belongs to the target's import."""
+    if task.startup and task.cassette:
+        return store.load(task.cassette).startup or Cassette()
+    return Cassette()
+
+
+def _mode_for_import(mode: Mode, stored: Cassette) -> Mode:
+    """Leave out what is meant for one case alone, since later cases share the import."""
+    if isinstance(mode, ProofMode):
+        return mode._replace(clock_skew=0.0)
+    if isinstance(mode, FaultMode) and not stored.calls:
+        return ReplayMode()
+    return mode
+
+
+def _forget_what_was_not_used(startup: Recorder) -> None:
+    """Store the import's date and seed only if it used them, so that most cassettes can share one import."""
+    if not (date.was_read_at_import or startup.calls):
+        startup.cassette = startup.cassette._replace(recorded=None)
+    if not randomness.was_used():
+        startup.cassette = startup.cassette._replace(seed=None)
+
+
+def _remove_secret_variables(suite: Suite, box: Path) -> None:
+    redactor = Redactor(suite, {})
+    allowed = Allowed(suite.allow, box)
     for name, value in list(os.environ.items()):
-        if judge.is_withheld(name, value):
+        if session.is_withheld(name, value, suite, redactor, allowed):
             del os.environ[name]
 
 
+def _open_files() -> list[str]:
+    """Return what this process has open, apart from its standard streams."""
+    names = []
+    for descriptor in os.listdir("/proc/self/fd"):
+        if int(descriptor) > 2:
+            with suppress(OSError):
+                names.append(os.readlink(f"/proc/self/fd/{descriptor}"))
+    return names
+
+
 def _exit(status: int = 0) -> NoReturn:
-    """At once: no thread is waited for, and none gets to run on."""
+    """End the process at once: no thread is waited for, and none gets to run on."""
     _flush()
     os._exit(status)
 

@@ -1,124 +1,103 @@
-"""Imports the user's function, calls it, and turns what it returns into JSON."""
+"""Imports the user's function, and calls it."""
 
-import dataclasses
-import datetime
-import decimal
-import enum
 import importlib
 import inspect
-import json
 import os
 import pkgutil
 import sys
 import traceback
-import uuid
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from pathlib import PurePath
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import evalkit
 from evalkit.model import Json, Suite
+from evalkit.runner.worker.output_json import to_json
+
+# Frames in these files say nothing about the user's program.
+_OWN_FILES = (os.path.dirname(evalkit.__file__), "<frozen", pkgutil.__file__, importlib.__file__)
 
 
-class Failed(Exception):
-    """The target failed, and its message says all that there is to say."""
+class TargetFailed(Exception):
+    """The target failed, and the message says all that there is to say: it needs no traceback."""
 
 
 class Target(ABC):
-    def __init__(self, suite: Suite) -> None:
-        sys.path[:0] = [*(str(suite.root / folder) for folder in suite.python_path), str(suite.root)]
-        self.view = _function(suite.view) if suite.view else None
+    """What a suite runs for each case."""
 
-    def run(self, given: Json) -> tuple[str, str]:
-        """The output and its view, as JSON text."""
-        output = self.call(given)
-        return _json(output), _json(_complete(self.view(output))) if self.view else "null"
+    def __init__(self, suite: Suite) -> None:
+        folders = [str(suite.root / folder) for folder in suite.python_path]
+        sys.path[:0] = [*folders, str(suite.root)]
+        self._view = _import_function(suite.view) if suite.view else None
+
+    def run(self, case_input: Json) -> tuple[str, str]:
+        """Return the output and its view, each as JSON text."""
+        output = self.call(case_input)
+        output_json = to_json(output)  # before the view can change it
+        if self._view is None:
+            return output_json, "null"
+        return output_json, to_json(_run_to_end(self._view(output)))
 
     @abstractmethod
-    def call(self, given: Json) -> Any: ...
+    def call(self, case_input: Json) -> Any:
+        """Return the output for one input."""
 
 
 class FunctionTarget(Target):
+    """A Python function, which may be async or a generator."""
+
     def __init__(self, suite: Suite) -> None:
         super().__init__(suite)
-        self.function = _function(suite.target or "")
-        if inspect.iscoroutinefunction(self.function) or inspect.isasyncgenfunction(self.function):
-            import asyncio  # noqa: F401  (now, so that each case need not)
+        self._function = _import_function(suite.target or "")
+        if inspect.iscoroutinefunction(self._function) or inspect.isasyncgenfunction(self._function):
+            import asyncio  # noqa: F401  (before the fork, so that each case need not)
 
-    def call(self, given: Json) -> Any:
-        arguments = () if given is None or isinstance(given, dict) else (given,)
-        return _complete(self.function(*arguments, **(given if isinstance(given, dict) else {})))
+    def call(self, case_input: Json) -> Any:
+        """Call the function: a mapping gives keyword arguments, and any other input the one argument."""
+        if case_input is None:
+            return _run_to_end(self._function())
+        if isinstance(case_input, dict):
+            return _run_to_end(self._function(**case_input))
+        return _run_to_end(self._function(case_input))
 
 
-def explain(error: BaseException) -> str:
-    """One line, then the traceback without evalkit's own frames."""
-    if isinstance(error, Failed):
+def describe_error(error: BaseException) -> str:
+    """Return one line, and then the traceback without evalkit's own frames."""
+    if isinstance(error, TargetFailed):
         return str(error)
-    own = os.path.dirname(evalkit.__file__), "<frozen", pkgutil.__file__, importlib.__file__
     report = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = report
     while link:
-        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(own)]
+        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_OWN_FILES)]
         link = link.__cause__ or link.__context__
     headline = f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(": ")
-    return f"{headline}\n{''.join(report.format())}".rstrip() if report.stack else headline
+    if not report.stack:
+        return headline
+    return f"{headline}\n{''.join(report.format())}".rstrip()
 
 
-def _function(name: str) -> Callable[..., Any]:
-    found = pkgutil.resolve_name(name)
-    if not callable(found):
+def _import_function(name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = pkgutil.resolve_name(name)
+    if not callable(function):
         raise TypeError(f"{name} is not a function")
-    return found  # type: ignore[no-any-return]
+    return function
 
 
-def _complete(value: Any) -> Any:
+def _run_to_end(value: Any) -> Any:
+    """Await a coroutine, and gather a generator's items."""
     if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
         import asyncio
 
         return asyncio.run(_awaited(value))
-    return list(value) if inspect.isgenerator(value) else value
-
-
-async def _awaited(value: Any) -> Any:
-    value = await value if inspect.isawaitable(value) else value
-    return [item async for item in value] if isinstance(value, AsyncIterator) else value
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=_plain)
-
-
-def _plain(value: Any) -> Json:
-    if hasattr(value, "model_dump"):
-        return value.model_dump()
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, enum.Enum):
-        return value.value
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    if isinstance(value, datetime.timedelta):
-        return value.total_seconds()
-    if isinstance(value, decimal.Decimal | uuid.UUID | PurePath) or type(value).__name__.endswith("Url"):
-        return str(value)
-    if isinstance(value, bytes | bytearray):
-        return value.decode("utf-8", "backslashreplace")
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=_json)
-    if hasattr(value, "to_dict"):
-        return value.to_dict("records") if hasattr(value, "columns") else value.to_dict()
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if hasattr(value, "__attrs_attrs__"):
-        return {field.name: getattr(value, field.name) for field in value.__attrs_attrs__}
-    if isinstance(value, Iterable):
+    if inspect.isgenerator(value):
         return list(value)
-    # Not its repr or its attributes: either could hide a change, or show one in every run.
-    if type(value).__name__ != "SimpleNamespace":
-        raise TypeError(
-            f"the output holds a {type(value).__name__}, which has no JSON form. Return plain data"
-        )
-    return vars(value)
+    return value
+
+
+# Cassettes name an async target's main task after this function, so its name is part of their format.
+async def _awaited(value: Any) -> Any:
+    if inspect.isawaitable(value):
+        value = await value
+    if isinstance(value, AsyncIterator):
+        return [item async for item in value]
+    return value

@@ -1,0 +1,154 @@
+"""The session of a replay: it answers every call from the cassette, and notes each that does not fit."""
+
+from pathlib import Path
+
+from evalkit.capture import made_up_calls
+from evalkit.capture.determinism import task_ids
+from evalkit.capture.determinism.races.log import RaceLog
+from evalkit.capture.determinism.time.clock import clock
+from evalkit.capture.mode import FaultMode, ProofMode
+from evalkit.capture.playback import Playback
+from evalkit.capture.session import MAIN_TASK, Session
+from evalkit.cassette.calls import Call, Cassette, Request, Timing
+from evalkit.cassette.matching import Matcher, describe_request
+from evalkit.cassette.secrets.redact import Redactor
+from evalkit.model import Finding, Suite
+
+_TURN_MS = 30  # between two answers to another program, for it to take in the first
+_MAX_TURNS = 40  # that one answer waits
+_FAULT_HANG_SECONDS = 300.0  # how long a failing engine hangs, where the client sets no time-out
+
+
+class Player(Session):
+    """Replays one case, or the target's import."""
+
+    live = False
+
+    def __init__(self, suite: Suite, redactor: Redactor, cassette: Cassette, box: Path) -> None:
+        super().__init__(suite, redactor, cassette, box)
+        self.races = RaceLog(cassette.races)
+        self.playbacks: list[Playback] = []
+        self._matcher = Matcher(cassette.calls, suite.ignore_request)
+
+    @property
+    def played_nothing(self) -> bool:
+        """Whether the cassette has calls, and the program made none."""
+        return bool(self.cassette.calls) and not self.playbacks
+
+    def _answer(self, engine: str, request: Request, accepts: str) -> Playback:
+        request = self.redactor.request(request)
+        call = self._call_for(engine, request)
+        playback = Playback(call, request, self.pacing, accepts, task_ids.current.get().client_waits)
+        self.playbacks.append(playback)
+        return playback
+
+    def _call_for(self, engine: str, request: Request) -> Call:
+        """Apply the matching rule."""
+        call, note = self._matcher.same(engine, request, task_ids.current.get().path or MAIN_TASK)
+        if call is None:
+            return self._call_for_unrecorded(engine, request)
+        if note:
+            self.note(Finding(note, engine, str(request)))
+        return self._timed(call, in_recorded_order=not note)
+
+    def _call_for_unrecorded(self, engine: str, request: Request) -> Call:
+        """Answer with the most similar call, so that the report can show how the request changed."""
+        nearest = self._matcher.nearest(engine, request)
+        if nearest is None:
+            self.note(Finding("not_recorded", engine, str(request)))
+            return made_up_calls.refused(engine, request)
+        ignored = self.suite.ignore_request
+        changed = Finding(
+            note="request_changed",
+            engine=engine,
+            message=str(request),
+            recorded=describe_request(nearest.request, ignored, nearest.match),
+            requested=describe_request(request, ignored, nearest.match),
+        )
+        self.note(changed)
+        return self._timed(nearest, in_recorded_order=False)
+
+    def _timed(self, call: Call, *, in_recorded_order: bool) -> Call:
+        """Return the call with the timing that it is to be played at."""
+        if not in_recorded_order:
+            call = call._replace(timing=call.timing._replace(order=0))
+        if task_ids.current.get().client_waits:
+            call = call._replace(timing=self._timing_for_another_program(call.timing))
+        return call
+
+    def _timing_for_another_program(self, timing: Timing) -> Timing:
+        """That program's clock is not ours to move, so it waits only for the calls that ended earlier."""
+        if self.cassette.paced:
+            return timing._replace(order=0)
+        ended = sum(playback.has_ended for playback in self.playbacks)
+        turns = min(max(timing.order - 1 - ended, 0), _MAX_TURNS)
+        return timing._replace(order=0, latency=turns * _TURN_MS, transfer=0)
+
+    def _answer_in_fork(self, engine: str, request: Request) -> Playback:
+        self.escaped(engine, "a process that the target forked made this call")
+        return Playback(made_up_calls.refused(engine, request), request, self.pacing)
+
+    def _stop(self) -> None:
+        clock.settle()  # so that the number of calls never depends on which thread ran last
+        self.is_over = True
+        for playback in self.playbacks:
+            playback.end_silence()
+        for call in self._matcher.unplayed():
+            self.note(Finding("unplayed", call.engine, str(call.request)))
+
+
+class FaultPlayer(Player):
+    """Replays with one engine failing, for `ablate`."""
+
+    def __init__(
+        self, suite: Suite, redactor: Redactor, cassette: Cassette, box: Path, mode: FaultMode
+    ) -> None:
+        super().__init__(suite, redactor, cassette, box)
+        self._mode = mode
+        self.races = RaceLog({})  # the recorded winners say nothing about a run with an engine down
+        self.pacing.extra_wait = _FAULT_HANG_SECONDS
+
+    def _call_for(self, engine: str, request: Request) -> Call:
+        if engine == self._mode.engine:
+            return made_up_calls.faulty(engine, request, self._mode.fault)
+        return super()._call_for(engine, request)
+
+    def _note_longer_wait(self, call: Call, recorded_seconds: float) -> None:
+        if call.engine != self._mode.engine:
+            super()._note_longer_wait(call, recorded_seconds)
+
+
+class ProofPlayer(Player):
+    """Replays a new cassette for `record`, and measures what only a replay can tell."""
+
+    def __init__(
+        self, suite: Suite, redactor: Redactor, cassette: Cassette, box: Path, mode: ProofMode
+    ) -> None:
+        super().__init__(suite, redactor, cassette, box)
+        self._mode = mode
+        self.unsent_calls: list[Call] = []
+        self.pacing.extra_wait = mode.extra_wait
+        if mode.clock_skew:
+            self.pacing.lag = mode.clock_skew
+
+    def silences(self) -> dict[int, float]:
+        """Return how many seconds the program waited for each silent call, by its index in the cassette."""
+        waits = {id(playback.call): playback.waited for playback in self.playbacks if playback.waited}
+        calls = enumerate(self.cassette.calls)
+        return {index: waits[id(call)] for index, call in calls if id(call) in waits}
+
+    def unreached_engines(self) -> tuple[str, ...]:
+        """Return the engines that answered live and were never asked, unless a call was still under way."""
+        if not all(playback.was_answered for playback in self.playbacks):
+            return ()
+        answered = {call.engine for call in self.cassette.calls if not call.failure}
+        asked = {playback.call.engine for playback in self.playbacks}
+        return tuple(sorted(answered - asked))
+
+    def _call_for_unrecorded(self, engine: str, request: Request) -> Call:
+        is_background = bool(task_ids.current.get().path)
+        if not (self._mode.collect_unsent and is_background):
+            return super()._call_for_unrecorded(engine, request)
+        call = made_up_calls.unsent(engine, request)
+        self.unsent_calls.append(call)
+        return call

@@ -1,0 +1,106 @@
+"""The session of a live run: it lets calls go out, watches them, and makes a cassette of them."""
+
+from copy import deepcopy
+from itertools import accumulate
+from pathlib import Path
+
+from evalkit.capture.determinism import task_ids
+from evalkit.capture.live_call import LiveCall
+from evalkit.capture.mode import RecordMode
+from evalkit.capture.playback import Playback
+from evalkit.capture.session import MAIN_TASK, Session
+from evalkit.cassette import refresh
+from evalkit.cassette.calls import Call, Cassette, Race, Request
+from evalkit.cassette.matching import Matcher
+from evalkit.cassette.outages import reusable_calls
+from evalkit.cassette.secrets.redact import Redactor
+from evalkit.errors import EvalkitError
+from evalkit.model import Suite
+
+
+class Recorder(Session):
+    """Records one case, or the target's import. `cassette` has the new date and seed, and the old calls."""
+
+    live = True
+
+    def __init__(
+        self, suite: Suite, redactor: Redactor, cassette: Cassette, box: Path, mode: RecordMode
+    ) -> None:
+        super().__init__(suite, redactor, cassette, box)
+        self.calls: list[Call] = []  # once the session is over, with their secrets still in them
+        self._mode = mode
+        self._old_calls = Matcher(reusable_calls(cassette.calls), suite.ignore_request)
+        # Secrets are named at the end of the run, by where each first appeared. Matching must not name them.
+        self._redactor_for_matching = deepcopy(redactor) if mode.reuse else redactor
+        self._exchanges: list[tuple[LiveCall | Playback, str]] = []  # each with the task that made it
+        self._stand_ins: dict[str, str] = {}  # for the secret variables that the program read
+        self._race_outcomes: dict[str, Race] = {}
+
+    def read_variable(self, name: str, value: str) -> None:
+        """Remember the stand-in for a secret variable, which the replay will need."""
+        if not name.lower().endswith("_proxy") and self.is_withheld(name, value):
+            self._stand_ins.setdefault(name, self.redactor.variable(name, value) or "")
+
+    def to_cassette(self, startup: "Recorder") -> Cassette:
+        """Return the finished case's cassette, without secrets. `startup` recorded the target's import."""
+        # A first pass learns every secret, so that each is also found where it appeared earlier.
+        for call in (*startup.calls, *self.calls):
+            self.redactor.call(call)
+            if call.failure and call.failure.kind == "unstorable":
+                raise EvalkitError(call.failure.message)
+        imported = startup._own_cassette()
+        if imported == Cassette():
+            return self._own_cassette()
+        return self._own_cassette()._replace(startup=imported)
+
+    def fan_out(self) -> int:
+        """Return the most live calls that were under way at once to one engine."""
+        changes = []
+        for exchange, _ in self._exchanges:
+            if isinstance(exchange, LiveCall):
+                changes.append((exchange.engine, exchange.started, +1))
+                changes.append((exchange.engine, exchange.last_activity, -1))
+        return max(accumulate(change for _, _, change in sorted(changes)), default=0)
+
+    def _answer(self, engine: str, request: Request, accepts: str) -> LiveCall | Playback:
+        exchange = self._reuse(engine, request, accepts) or LiveCall(engine, request, accepts)
+        self._exchanges.append((exchange, task_ids.current.get().path))
+        return exchange
+
+    def _reuse(self, engine: str, request: Request, accepts: str) -> Playback | None:
+        """Answer from the old cassette, if that was asked for and it has this very request."""
+        if not self._mode.reuse:
+            return None
+        redacted = self._redactor_for_matching.request(request)
+        if engine in self._mode.refresh:
+            return None
+        task = task_ids.current.get()
+        call, note = self._old_calls.same(engine, redacted, task.path or MAIN_TASK)
+        if call is None or note:
+            return None
+        return Playback(call, redacted, self.pacing, accepts, task.client_waits)
+
+    def _answer_in_fork(self, engine: str, request: Request) -> None:
+        return None  # it runs unrecorded, and the proof then reports it
+
+    def _stop(self) -> None:
+        self.is_over = True
+        for exchange, _ in self._exchanges:
+            call = exchange.to_call() if isinstance(exchange, LiveCall) else exchange.call
+            self.calls.append(call)
+        by_end = sorted(range(len(self.calls)), key=lambda index: self._exchanges[index][0].last_activity)
+        for order, index in enumerate(by_end, 1):
+            call = self.calls[index]
+            _, task = self._exchanges[index]
+            self.calls[index] = call._replace(timing=call.timing._replace(order=order, by=task))
+        self._race_outcomes = self.races.outcomes()
+
+    def _own_cassette(self) -> Cassette:
+        redacted = map(self.redactor.call, self.calls)
+        return Cassette(
+            calls=refresh.in_stable_order(redacted, self.suite.ignore_request),
+            secrets=self._stand_ins,
+            recorded=self.cassette.recorded,
+            seed=self.cassette.seed,
+            races=self._race_outcomes,
+        )

@@ -1,0 +1,58 @@
+"""What `record` did: for each case, and in all."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeAlias
+
+from evalkit.model import Diff, Run, Suite
+
+NextStep: TypeAlias = Literal["record the rest", "accept", "check"]
+
+
+class Mismatch(NamedTuple):
+    """How the replay of a new cassette differs from the live run, and what may settle that."""
+
+    replayed: Run
+    diff: Diff = Diff()
+    ignore: tuple[str, ...] = ()  # what to add to the setting of that name
+    ignore_request: tuple[str, ...] = ()  # likewise
+    stand_ins: tuple[str, ...] = ()  # the secrets whose stand-ins appear in the difference
+    suspects_cache: bool = False  # the replay left out calls, as if a cache had answered them
+
+
+class Recorded(NamedTuple):
+    """What became of one case."""
+
+    suite: str
+    path: Path
+    state: Literal["written", "unchanged", "failed", "outage"]
+    live: Run
+    outages: tuple[tuple[str, str], ...] = ()  # each engine that only failed, and how
+    mismatch: Mismatch | None = None
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether the cassette now stands for this run. If not, the old one was left alone."""
+        return self.state in ("written", "unchanged")
+
+
+class Recordings(NamedTuple):
+    """What `evalkit.record` returns."""
+
+    suites: tuple[Suite, ...]
+    cases: tuple[Recorded, ...]
+    next_steps: Mapping[str, NextStep]  # by suite, for when all its cases went well
+
+    @property
+    def exit_status(self) -> int:
+        """1 if a case was not stored, else 2 if one does not replay, else 0."""
+        if not all(case.is_stored for case in self.cases):
+            return 1
+        if any(case.mismatch for case in self.cases):
+            return 2
+        return 0
+
+    @property
+    def ok(self) -> bool:
+        """Whether every case is stored, and replays to its live output."""
+        return self.exit_status == 0
