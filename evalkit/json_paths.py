@@ -6,7 +6,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import TypeAlias
@@ -17,6 +16,7 @@ JsonPath: TypeAlias = tuple[str, ...]  # the steps as the user wrote them
 Location: TypeAlias = tuple[str | int, ...]  # the keys and list positions that lead to one value
 
 WILDCARD = "*"
+CONTAINERS = (dict, list)  # for isinstance in hot loops, where `dict | list` would be built each time
 ABSENT = object()  # what `select` gives where a value lacks the path
 
 _ROOT = r"\$(?!\w)"
@@ -25,7 +25,7 @@ _STEP = r"""
   | \[ (?P<quoted> "(?:[^"\\]|\\.)*" | '[^']*' ) \]
   | (?:\.|^) (?P<name> [^\s.\[\]=!<>"']+ )
 """
-_POSITION = r"-?\d{1,18}"
+_MAX_POSITION_DIGITS = 18  # as in _STEP; int() refuses very long numbers
 
 
 class _QuotedKey(str):
@@ -37,7 +37,9 @@ class _QuotedKey(str):
 def read_path(text: str) -> tuple[JsonPath, str]:
     """Parse the path that `text` starts with. Return its steps, and the text that follows it."""
     steps: list[str] = []
-    end = 1 if re.match(_ROOT, text) else 0
+    end = 0
+    if re.match(_ROOT, text):
+        end = len("$")
     step_pattern = re.compile(_STEP, re.VERBOSE)
     while step := step_pattern.match(text, end):
         if step["quoted"]:
@@ -58,6 +60,8 @@ def meanings(text: str) -> tuple[JsonPath, ...]:
     dotted = tuple(text.split("."))
     if "[" not in text and "$" not in text:
         return (dotted,)
+    if text.startswith("."):  # its first key is the empty one, which `read_path` would skip
+        return (dotted,)
     bracketed, rest = read_path(text)
     if rest or not bracketed or bracketed == dotted:
         return (dotted,)
@@ -67,9 +71,9 @@ def meanings(text: str) -> tuple[JsonPath, ...]:
 def find(value: Json, text: str) -> tuple[Location, Json]:
     """Return the one value at a path, with its location. The location is empty where there is none."""
     for path in meanings(text):
-        location, found = _find(value, path)
+        location, target = _find(value, path)
         if location:
-            return location, found
+            return location, target
     return (), None
 
 
@@ -87,7 +91,10 @@ def select(value: Json, path: JsonPath) -> list[Json]:
     """
     values = [value]
     for step in path:
-        values = [child for parent in values for child in _select_step(parent, step)]
+        children = []
+        for parent in values:
+            children += _select_step(parent, step)
+        values = children
     return values
 
 
@@ -104,15 +111,16 @@ def delete_matching(value: Json, path: JsonPath, *, at_any_depth: bool = False) 
             delete_matching(child, path, at_any_depth=True)
 
 
+def is_wildcard(step: str) -> bool:
+    """Say whether a step means every key or list position. A quoted `["*"]` does not."""
+    return step == WILDCARD and not isinstance(step, _QuotedKey)
+
+
 def _unquote(quoted: str) -> str:
     try:
         return str(json.loads(quoted))
     except ValueError:
         return quoted[1:-1]
-
-
-def _is_wildcard(step: str) -> bool:
-    return step == WILDCARD and not isinstance(step, _QuotedKey)
 
 
 def _matches(name: str, step: str) -> bool:
@@ -131,41 +139,54 @@ def _children(value: Json) -> list[tuple[str | int, Json]]:
 
 def _position(items: list[Json], step: str) -> int | None:
     """Return the position in the list that a step names. A negative one counts from the end."""
-    if re.fullmatch(_POSITION, step) and -len(items) <= int(step) < len(items):
-        return int(step) % len(items)
+    digits = step.removeprefix("-")
+    if not digits.isdecimal() or len(digits) > _MAX_POSITION_DIGITS:
+        return None
+    position = int(step)
+    if position < 0:
+        position += len(items)
+    if 0 <= position < len(items):
+        return position
     return None
 
 
-def _ways_into(value: Json, path: JsonPath) -> Iterator[tuple[str | int, JsonPath]]:
-    """Yield each key or position that the path can start with, and the steps that are then left."""
-    if isinstance(value, list):
-        position = _position(value, path[0])
-        if position is not None:
-            yield position, path[1:]
-    elif isinstance(value, dict):
+def _ways_into(value: Json, path: JsonPath) -> list[tuple[str | int, JsonPath]]:
+    """Return each key or position that the path can start with, and the steps that are then left."""
+    ways: list[tuple[str | int, JsonPath]] = []
+    if isinstance(value, dict):
         # A key may itself hold dots, and so take up several steps. The whole path as one key comes first.
-        for length in (len(path), *range(1, len(path))):
+        key = ".".join(path)
+        if key in value:
+            ways.append((key, ()))
+        length = 1
+        while length < len(path):  # faster than a range, which is empty for most paths
             key = ".".join(path[:length])
             if key in value:
-                yield str(key), path[length:]
+                ways.append((key, path[length:]))
+            length += 1
+    elif isinstance(value, list):
+        position = _position(value, path[0])
+        if position is not None:
+            ways.append((position, path[1:]))
+    return ways
 
 
 def _find(value: Json, path: JsonPath) -> tuple[Location, Json]:
     for key, rest in _ways_into(value, path):
         if not rest:
             return (key,), value[key]
-        location, found = _find(value[key], rest)
+        location, target = _find(value[key], rest)
         if location:
-            return (key, *location), found
+            return (key, *location), target
     return (), None
 
 
 def _without(value: Json, path: JsonPath) -> Json:
-    if not isinstance(value, dict | list):
+    if not isinstance(value, CONTAINERS):
         return value
-    if _is_wildcard(path[0]):
+    if path[0] == WILDCARD and is_wildcard(path[0]):  # the first test saves a call for each item
         return _without_in_every_child(value, path[1:])
-    for key, rest in list(_ways_into(value, path)):
+    for key, rest in _ways_into(value, path):
         value = value.copy()
         if rest:
             value[key] = _without(value[key], rest)
@@ -185,7 +206,7 @@ def _without_in_every_child(container: Json, rest: JsonPath) -> Json:
 
 
 def _select_step(value: Json, step: str) -> list[Json]:
-    if _is_wildcard(step) and isinstance(value, dict | list):
+    if is_wildcard(step) and isinstance(value, CONTAINERS):
         return [child for _, child in _children(value)]
     if isinstance(value, dict):
         return [value.get(step, ABSENT)]
