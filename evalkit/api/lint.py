@@ -1,31 +1,25 @@
-"""Finds faults in a project's files without running anything."""
+"""Finds problems in a project's files without running anything."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from evalkit import project
 from evalkit.api.lint_cassettes import cassettes
+from evalkit.api.lint_problem import Problem
 from evalkit.errors import EvalkitError
 from evalkit.files import read_text
-from evalkit.grade import scores
-from evalkit.grade.asserts.operators import Asserts
+from evalkit.grade.asserts.suite_asserts import Asserts
+from evalkit.grade.cascade import scores
 from evalkit.model import Case, Suite
 from evalkit.project import cascade_settings, wikieval
 from evalkit.project.case_fields import plain_data
 from evalkit.project.formats.markdown import iter_pages
 from evalkit.project.redacted_cases import RedactedCases
 
-_NOT_PROSE = re.compile(r"^ {0,3}(```+|~~~+).*?(?:^ {0,3}\1|\Z)|^ {0,3}<!--.*?(?:-->|\Z)", re.M | re.S)
-_ORIGIN = re.compile(r"^ {0,3}##[ \t]+Origin\b", re.M)
-
-
-class Problem(NamedTuple):
-    path: Path
-    line: int
-    message: str
+_CODE_OR_COMMENT = re.compile(r"^ {0,3}(```+|~~~+).*?(?:^ {0,3}\1|\Z)|^ {0,3}<!--.*?(?:-->|\Z)", re.M | re.S)
+_ORIGIN_HEADING = re.compile(r"^ {0,3}##[ \t]+Origin\b", re.M)
 
 
 def lint(
@@ -35,7 +29,10 @@ def lint(
     root: Path | str | None = None,
     evals_dir: Path | str | None = None,
 ) -> list[Problem]:
-    """Raises for a file that cannot be read at all. A wikieval project needs no settings."""
+    """Return the problems in the pages, asserts and cassettes, sorted by file and line.
+
+    A file that cannot be read at all raises EvalkitError. A wikieval project needs no settings.
+    """
     start = Path(root or ".").resolve()
     if evals_dir or wikieval.stands_alone(start):
         loaded = [wikieval.load_suite(start, evals_dir=evals_dir)]
@@ -43,37 +40,59 @@ def lint(
         loaded = project.load(start, suites)
     problems: set[Problem] = set()
     for suite, chosen in project.select(loaded, cases):
-        cascade_settings.parse(suite.cascade, f"suite {suite.name}")
-        scores.load(scores.scores_path(suite))
-        for check in _pages, _asserts, cassettes:
-            problems.update(check(suite, chosen))
+        _require_readable_cascade(suite)
+        problems.update(_page_problems(suite, chosen))
+        problems.update(_assert_problems(suite, chosen))
+        problems.update(cassettes(suite, chosen))
     return sorted(problems)
 
 
-def _pages(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
-    chosen = {case.source for case in cases}
+def _require_readable_cascade(suite: Suite) -> None:
+    """Raise an error if the cascade's settings or its stored scores cannot be read."""
+    cascade_settings.parse(suite.cascade, f"suite {suite.name}")
+    scores.load(scores.scores_path(suite))
+
+
+def _page_problems(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
+    """Yield the Markdown goldens that lack a `type` or an Origin section."""
+    chosen_paths = {case.source for case in cases}
     for page in iter_pages(suite.goldens):
-        if page.path in chosen:
-            kind = plain_data(page.front.get("type"))
-            if not (kind.strip() if isinstance(kind, str) else kind):
-                yield Problem(page.path, 1, "the frontmatter needs a `type`, such as `type: eval`")
-            if not _ORIGIN.search(_NOT_PROSE.sub("", page.body)):
-                yield Problem(page.path, 1, "the page needs an `## Origin` section: where it came from")
+        if page.path not in chosen_paths:
+            continue
+        page_type = plain_data(page.front.get("type"))
+        if isinstance(page_type, str):
+            page_type = page_type.strip()
+        if not page_type:
+            yield Problem(page.path, 1, "the frontmatter needs a `type`, such as `type: eval`")
+        prose = _CODE_OR_COMMENT.sub("", page.body)
+        if not _ORIGIN_HEADING.search(prose):
+            yield Problem(page.path, 1, "the page needs an `## Origin` section: where it came from")
 
 
-def _asserts(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
-    asserts, redacted = Asserts(suite), RedactedCases(suite)
+def _assert_problems(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
+    """Yield the asserts that can never pass, and those that may never fail."""
+    asserts = Asserts(suite)
+    redacted = RedactedCases(suite)
     for case in cases:
-        for text, shown in zip(case.asserts, redacted.case(case).asserts, strict=True):
-            fault, doubt = asserts.fault(text), asserts.doubt(text)
-            if case.source and (fault or doubt):
-                why = f"can never pass: {fault}" if fault else f"may never fail: {doubt}"
-                message = f"{case.id}: the assert {shown!r} {redacted.redactor.message(why)}"
-                yield Problem(case.source, _line_of(text, case.source), message)
+        for text, safe_text in zip(case.asserts, redacted.case(case).asserts, strict=True):
+            problem = _describe_problem(text, asserts)
+            if problem and case.source:
+                message = f"{case.id}: the assert {safe_text!r} {redacted.redactor.message(problem)}"
+                yield Problem(case.source, _line_of_assert(text, case.source), message)
 
 
-def _line_of(text: str, path: Path) -> int:
-    """An assert's first line in its file, where it stands there unescaped."""
+def _describe_problem(text: str, asserts: Asserts) -> str | None:
+    reason = asserts.why_invalid(text)
+    if reason:
+        return f"can never pass: {reason}"
+    reason = asserts.why_suspect(text)
+    if reason:
+        return f"may never fail: {reason}"
+    return None
+
+
+def _line_of_assert(text: str, path: Path) -> int:
+    """Return the first line of the file on which the assert appears without escapes, or else 1."""
     op, _, argument = text.partition(":")
     with suppress(EvalkitError):
         for number, line in enumerate(read_text(path).split("\n"), 1):

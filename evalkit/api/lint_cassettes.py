@@ -1,9 +1,10 @@
-"""`lint`'s checks of cassettes, and for secrets."""
+"""`lint`'s checks of cassettes, and its search for secrets."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from evalkit import project
+from evalkit.api.lint_problem import Problem
 from evalkit.cassette import reader, store
 from evalkit.cassette.inventory import age_of, is_too_old, orphans, unrecorded
 from evalkit.cassette.secrets.leaks import LeakScanner
@@ -11,53 +12,65 @@ from evalkit.files import display_path, read_text
 from evalkit.model import Case, Suite
 from evalkit.text import count_of, shell_word
 
-if TYPE_CHECKING:
-    from evalkit.api.lint import Problem
 
-
-def cassettes(suite: Suite, cases: Sequence[Case]) -> Iterator["Problem"]:
-    """Cassettes with no case, cases with no cassette, cassettes past `max_age_days`, and secrets."""
-    from evalkit.api.lint import Problem  # which imports this module
-
-    leaks = LeakScanner(suite)
-    for path in {suite.baseline, suite.outputs, *(case.source for case in cases if not case.is_page)}:
-        if path and path.exists():
-            for line, name in leaks.find_in_text(read_text(path)):
-                yield Problem(path, line, f"{_leak(name)} and take it out of the file.")
+def cassettes(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
+    """Yield cassettes with no case, cases with no cassette, cassettes past `max_age_days`, and secrets."""
+    scanner = LeakScanner(suite)
+    yield from _secrets_outside_cassettes(suite, cases, scanner)
     if not (suite.target or suite.command):
         return
-    # A stray cassette is no fault of the cases that `--case` picks. Another suite may be using it.
-    spare = orphans(suite) if len(cases) == len(suite.cases) else []
-    spare = spare and orphans(suite, project.load(suite.root))
-    for path in spare:
+    for path in _unused_cassettes(suite, cases):
         yield Problem(path, 1, f"no case uses this cassette. Run: evalkit prune {shell_word(suite.name)}")
     for case in unrecorded(suite, cases):
+        message = f"{case.id} has no cassette. Run: {_record_command(suite, case)}"
+        yield Problem(case.source or suite.goldens, 1, message)
+    cases_by_path = {store.cassette_path(suite, case.id): case for case in cases}
+    for path, case in cases_by_path.items():
+        if path.exists():
+            yield from _problems_in_cassette(path, suite, case, scanner)
+
+
+def _secrets_outside_cassettes(
+    suite: Suite, cases: Sequence[Case], scanner: LeakScanner
+) -> Iterator[Problem]:
+    """Yield the secrets in the baseline, the outputs file and the case files, apart from Markdown pages."""
+    case_files = {case.source for case in cases if not case.is_page}
+    for path in {suite.baseline, suite.outputs, *case_files}:
+        if path and path.exists():
+            for line, name in scanner.find_in_text(read_text(path)):
+                yield Problem(path, line, f"{_describe_secret(name)} and take it out of the file.")
+
+
+def _unused_cassettes(suite: Suite, cases: Sequence[Case]) -> list[Path]:
+    if len(cases) != len(suite.cases):
+        return []  # an unused cassette is not a problem of the cases that `--case` picks
+    if not orphans(suite):
+        return []  # as it nearly always is, so the other suites need not be loaded
+    return orphans(suite, project.load(suite.root))  # another suite may be using the file
+
+
+def _problems_in_cassette(path: Path, suite: Suite, case: Case, scanner: LeakScanner) -> Iterator[Problem]:
+    """Yield a problem if the cassette is too old, and one for each secret in it."""
+    text = read_text(path)
+    cassette = reader.parse(text, display_path(path))
+    command = _record_command(suite, case)
+    if is_too_old(cassette, suite):
+        age = count_of(age_of(cassette) or 0, "day")
+        line = text.count("\n", 0, text.rfind("  recorded:")) + 1
         yield Problem(
-            case.source or suite.goldens, 1, f"{case.id} has no cassette. Run: {_record(suite, case)}"
+            path, line, f"recorded {age} ago, past max_age_days = {suite.max_age_days}. Run: {command}"
         )
-
-    owners = {store.cassette_path(suite, case.id): case for case in cases}
-    for path, case in owners.items():
-        if not path.exists():
-            continue
-        text = read_text(path)
-        cassette = reader.parse(text, display_path(path))
-        again = f"delete the file and run: {_record(suite, case)}"
-        if is_too_old(cassette, suite):
-            age = age_of(cassette) or 0
-            line = text.count("\n", 0, text.rfind("  recorded:")) + 1
-            past = f"past max_age_days = {suite.max_age_days}"
-            yield Problem(
-                path, line, f"recorded {count_of(age, 'day')} ago, {past}. Run: {_record(suite, case)}"
-            )
-        for line, name in leaks.find(cassette, text):
-            yield Problem(path, line, f"{_leak(name)}, {again}")
+    for line, name in scanner.find(cassette, text):
+        yield Problem(path, line, f"{_describe_secret(name)}, delete the file and run: {command}")
 
 
-def _leak(name: str) -> str:
-    harmless = f'If it is no secret, add "{name}" to `not_secrets`.'
-    return f"a secret ({name}) stands here. {harmless} If it is, revoke it"
+def _describe_secret(name: str) -> str:
+    """Return the start of a message about a secret. The caller adds how to get it out of the file."""
+    return (
+        f"a secret ({name}) stands here. "
+        f'If it is not a secret, add "{name}" to `not_secrets`. If it is one, revoke it'
+    )
 
 
-def _record(suite: Suite, case: Case) -> str:
+def _record_command(suite: Suite, case: Case) -> str:
     return f"evalkit record {shell_word(suite.name)} --case={shell_word(case.id)}"

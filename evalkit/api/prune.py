@@ -13,45 +13,63 @@ from evalkit.text import short_repr
 
 
 class Pruned(NamedTuple):
+    """What `prune` did with the cassettes that no case uses."""
+
     removed: tuple[Path, ...]
-    kept: Mapping[Path, str]  # those that a case may still want, each with why
+    kept: Mapping[Path, str]  # those that a case may still need, each with the reason
 
 
 def prune(
     suites: Sequence[str] = (), *, root: Path | str | None = None, dry_run: bool = False, force: bool = False
 ) -> Pruned:
-    """Keeps what may belong to a renamed or moved case, unless `force`; and always a case's own cassette."""
-    everything = project.load(root)  # another suite may use this one's files
-    chosen = project.load(root, suites) if suites else everything
-    wanted = {
-        cassette_path(suite, case.id).name: cassette_path(suite, case.id)
-        for suite in everything
-        for case in unrecorded(suite, suite.cases)
-    }
-    removed, kept = [], {}
-    for suite in chosen:
-        doubt = _doubt(suite)
-        for path in orphans(suite, everything):
-            why = (
-                f"its case may have moved. If so, move it to {display_path(wanted[path.name])}"
-                if path.name in wanted
-                else doubt
-            )
-            if why and not force:
-                kept[path] = why
+    """Remove the cassettes that no case uses, or with `dry_run` only list them.
+
+    One that may belong to a renamed or moved case is kept, unless `force`. A case's own is always kept.
+    """
+    all_suites = project.load(root)  # another suite may use this one's files
+    chosen_suites = all_suites
+    if suites:
+        chosen_suites = project.load(root, suites)
+    missing_cassettes = _missing_cassettes(all_suites)
+
+    removed = []
+    kept = {}
+    for suite in chosen_suites:
+        reason_for_all = _reason_to_keep_all(suite)
+        for path in orphans(suite, all_suites):
+            reason = reason_for_all
+            if path.name in missing_cassettes:
+                new_path = display_path(missing_cassettes[path.name])
+                reason = f"its case may have moved. If so, move it to {new_path}"
+            if reason and not force:
+                kept[path] = reason
             else:
                 removed.append(path)
-    for path in () if dry_run else removed:
-        path.unlink(missing_ok=True)
+    if not dry_run:
+        for path in removed:
+            path.unlink(missing_ok=True)
     return Pruned(tuple(removed), kept)
 
 
-def _doubt(suite: Suite) -> str | None:
+def _missing_cassettes(suites: Sequence[Suite]) -> dict[str, Path]:
+    """Return the paths at which a case has no cassette, by file name."""
+    paths = {}
+    for suite in suites:
+        for case in unrecorded(suite, suite.cases):
+            path = cassette_path(suite, case.id)
+            paths[path.name] = path
+    return paths
+
+
+def _reason_to_keep_all(suite: Suite) -> str | None:
+    """Return why any unused cassette of this suite may still be needed, if there is a reason."""
     if not suite.cases:
-        return f"{display_path(suite.goldens)} has no case at all. Are the case files in their place?"
-    if lacking := unrecorded(suite, suite.cases):
-        return (
-            f"it may belong to the case {short_repr(lacking[0].id)}, which has no cassette. "
-            f"If so, rename it to {cassette_path(suite, lacking[0].id).name}; if not, record that case"
-        )
-    return None
+        return f"{display_path(suite.goldens)} has no case at all. Check that the case files are there."
+    without_cassette = unrecorded(suite, suite.cases)
+    if not without_cassette:
+        return None
+    case_id = without_cassette[0].id
+    return (
+        f"it may belong to the case {short_repr(case_id)}, which has no cassette. "
+        f"If so, rename it to {cassette_path(suite, case_id).name}; if not, record that case"
+    )

@@ -1,4 +1,4 @@
-"""Run → Result."""
+"""Grades runs: turns each `Run` into a `Result`."""
 
 import hashlib
 import json
@@ -6,19 +6,23 @@ from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from evalkit.grade.metrics import Metrics
+from evalkit.grade.metrics import SCORE, Metrics
 from evalkit.grade.ranking import drop_ignored, label_keys, ranked_list
-from evalkit.metric_kinds import is_quality
-from evalkit.model import Case, Json, Result, Run, Suite
+from evalkit.metric_kinds import improvement, kind_of
+from evalkit.model import Case, Decision, Json, Result, Run, Suite
 from evalkit.project.redacted_cases import RedactedCases
 
 if TYPE_CHECKING:
-    from evalkit.grade.cascade import Cascade
+    from evalkit.grade.cascade.tiers import Cascade
 
-_canonical = json.JSONEncoder(sort_keys=True, default=str).encode
+_DIGEST_LENGTH = 12  # hexadecimal digits
+
+_canonical_json = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
 class Grader:
+    """Grades the runs of one suite, and the entries of its baseline."""
+
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
         self._metrics = Metrics(suite)
@@ -26,65 +30,98 @@ class Grader:
 
     @cached_property
     def _cascade(self) -> "Cascade":
-        from evalkit.grade.cascade import Cascade
+        from evalkit.grade.cascade.tiers import Cascade  # slow to import, and many suites do not need it
 
         return Cascade(self.suite)
 
     def grade(self, case: Case, run: Run) -> Result:
+        """Return the run's result: its output without the ignored paths, its metrics and its decision."""
         suite = self.suite
         output = drop_ignored(run.output, suite.ignore)
         metrics: dict[str, float] = {}
         if run.has_output:
             view = drop_ignored(run.view, suite.ignore) if suite.view else output
             metrics = self._metrics.of(case, output, view)
-        decision = None
-        if case.is_page or case.asserts or case.expected is not None or case.rubric is not None:
-            decision = self._cascade.decide(
-                case, run if output is run.output else run._replace(output=output)
-            )
+        decision = self._decide(case, run, output)
+        if decision and decision.score is not None:
+            metrics[SCORE] = decision.score
+        return Result(
+            case=case.id,
+            output=output,
+            has_output=run.has_output,
+            metrics=metrics,
+            decision=decision,
+            calls=_calls_by_engine(run),
+            sources=_source_digests(case, run),
+        )
+
+    def _decide(self, case: Case, run: Run, output: Json) -> Decision | None:
+        """Return the cascade's decision on `output`, with no secret in it."""
+        if not (case.is_page or case.asserts or case.expected is not None or case.rubric is not None):
+            return None
+        if output is not run.output:
+            run = run._replace(output=output)
+        decision = self._cascade.decide(case, run)
         if decision and decision.checks:
             checks = self.redacted.checks(case, decision.checks)
-            decision = decision if checks is decision.checks else decision._replace(checks=checks)
-        if decision and decision.score is not None:
-            metrics["score"] = decision.score
-        labels = [case.relevant and dict(case.relevant), case.asserts, case.expected, case.rubric]
-        sources = {"input": _digest(case.input), "labels": _digest(labels)}
-        if run.cassette_digest:
-            sources["cassette"] = run.cassette_digest
-        calls = dict(sorted(Counter(call.engine for call in run.calls).items())) if run.calls else {}
-        return Result(case.id, output, run.has_output, metrics, decision, calls, sources)
+            if checks is not decision.checks:
+                return decision._replace(checks=checks)
+        return decision
 
     def regrade(self, case: Case, stored: Result) -> Result:
-        """A baseline's entry under today's labels and settings. A metric that today lacks is kept."""
+        """Return a baseline's entry under today's labels and settings.
+
+        A stored metric that cannot be computed today is kept.
+        """
         if not stored.has_output:
             return stored
         output = drop_ignored(stored.output, self.suite.ignore)
-        today = self._metrics.of(case, output, output)
-        if stored.metrics.get("kept") and not any(
-            label_keys(ranked_list(output, self.suite) or (), self.suite)
-        ):
-            # The list or its key has been renamed since. Grading it as empty would hide a fall.
-            today = {"bytes": today["bytes"]}
-        if self.suite.view:
-            del today["bytes"]  # only the code of that day could make its view
-        return stored._replace(output=output, metrics={**stored.metrics, **today})
+        metrics = self._metrics.recompute(case, output, stored.metrics)
+        return stored._replace(output=output, metrics=metrics)
 
     def is_unmatched(self, case: Case, stored: Result) -> bool:
-        """Whether an entry had relevant results, yet today's labels know none of its keys."""
-        earned = any(
-            value > 0 for name, value in stored.metrics.items() if is_quality(name) and name != "score"
-        )
-        keys = label_keys(ranked_list(stored.output, self.suite) or (), self.suite)
-        return bool(earned and case.relevant and case.relevant.keys().isdisjoint(keys))
+        """Say whether a baseline's entry had relevant results, yet today's labels know none of its keys."""
+        if not case.relevant or not _had_relevant_results(stored):
+            return False
+        items = ranked_list(stored.output, self.suite) or []
+        return case.relevant.keys().isdisjoint(label_keys(items, self.suite))
 
-    def rescore(self, case: Case, stored: Result, now: Result) -> Result:
-        """An entry with its similarity to today's `expected`. Its status stays, so a lost pass shows."""
-        score = self._cascade.rescore(case, stored, now)
+    def rescore(self, case: Case, stored: Result, current: Result) -> Result:
+        """Return a baseline's entry with its similarity to today's `expected`.
+
+        Its status stays, so that a lost pass still shows.
+        """
+        score = self._cascade.rescore(case, stored, current)
         if score is None or not stored.decision:
             return stored
         decision = stored.decision._replace(score=score)
-        return stored._replace(decision=decision, metrics={**stored.metrics, "score": score})
+        return stored._replace(decision=decision, metrics={**stored.metrics, SCORE: score})
+
+
+def _had_relevant_results(stored: Result) -> bool:
+    """Say whether any metric that comes from labels is better than 0."""
+    for metric, value in stored.metrics.items():
+        if kind_of(metric).needs == "labels" and improvement(metric, value) > 0:
+            return True
+    return False
+
+
+def _calls_by_engine(run: Run) -> dict[str, int]:
+    if not run.calls:
+        return {}
+    counts = Counter(call.engine for call in run.calls)
+    return dict(sorted(counts.items()))
+
+
+def _source_digests(case: Case, run: Run) -> dict[str, str]:
+    """Return digests of what a result came from, so that a later difference can be traced to its cause."""
+    relevant = None if case.relevant is None else dict(case.relevant)
+    labels = [relevant, case.asserts, case.expected, case.rubric]
+    digests = {"input": _digest(case.input), "labels": _digest(labels)}
+    if run.cassette_digest:
+        digests["cassette"] = run.cassette_digest
+    return digests
 
 
 def _digest(value: Json) -> str:
-    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:12]
+    return hashlib.sha256(_canonical_json(value).encode()).hexdigest()[:_DIGEST_LENGTH]

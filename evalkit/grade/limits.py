@@ -1,39 +1,51 @@
-"""A case's `limit`: the least and the most that each metric may be."""
+"""A case's `limit`: the least and the most that each metric may be, as in `min_ndcg` and `max_bytes`."""
 
 from collections.abc import Mapping
 
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
-from evalkit.metric_kinds import COMPARED_DECIMALS, METRICS, format_metric
+from evalkit.metric_kinds import COMPARED_DECIMALS, METRICS, format_metric, kind_of
 from evalkit.model import Case, Suite
 
 
 def require_measurable(case: Case, suite: Suite) -> None:
-    """A limit on a metric that the case cannot have would never fail, so it is refused."""
-    for name in case.limit:
-        metric = name[4:]
-        if metric == "score":
-            has, mend = bool(case.asserts or case.expected or case.rubric), "asserts, expected or rubric"
-        elif metric in ("ndcg", "mrr", *suite.measures):
-            has, mend = bool(case.relevant), "`relevant` labels"
-        else:
-            has, mend = metric in METRICS, f"{metric!r} to the suite's `measures`"
-        if not has:
+    """Raise an error for a limit on a metric that the case cannot have. Such a limit would never fail."""
+    for limit in case.limit:
+        _, _, metric = limit.partition("_")
+        missing = _missing_for(metric, case, suite)
+        if missing:
             raise EvalkitError(
-                f"{display_path(case.source or suite.goldens)}: case {case.id} has the limit {name}, "
-                f"but no {metric} to hold to it. Add {mend}, or remove the limit."
+                f"{display_path(case.source or suite.goldens)}: case {case.id} has the limit {limit}, "
+                f"but {metric} cannot be computed for this case. Add {missing}, or remove the limit."
             )
 
 
+def _missing_for(metric: str, case: Case, suite: Suite) -> str | None:
+    """Return what the user must add before the case can have this metric, if anything."""
+    if metric not in METRICS and metric not in suite.measures:
+        return f"{metric!r} to the suite's `measures`"
+    needs = kind_of(metric).needs
+    if needs == "labels" and not case.relevant:
+        return "`relevant` labels"
+    if needs == "checks" and not (case.asserts or case.expected or case.rubric):
+        return "`asserts`, `expected` or `rubric`"
+    return None
+
+
 def broken_limits(case: Case, metrics: Mapping[str, float]) -> tuple[str, ...]:
-    broken = []
-    for name, bound in case.limit.items():
-        metric, is_floor = name[4:], name.startswith("min_")
+    """Return a message for each of the case's limits that these metrics do not meet."""
+    messages = []
+    for limit, bound in case.limit.items():
+        side, _, metric = limit.partition("_")
         if metric not in metrics:
-            broken.append(f"no {metric} to hold to {name} {format_metric(bound)}")
+            messages.append(f"{limit} {format_metric(bound)} is not met, because this run has no {metric}")
             continue
-        value, bound = round(metrics[metric], COMPARED_DECIMALS), round(bound, COMPARED_DECIMALS)
-        if not (value >= bound if is_floor else value <= bound):
-            side = "below" if is_floor else "above"
-            broken.append(f"{metric} {format_metric(value)} is {side} {name} {format_metric(bound)}")
-    return tuple(broken)
+        value = round(metrics[metric], COMPARED_DECIMALS)
+        bound = round(bound, COMPARED_DECIMALS)
+        if side == "min":
+            is_met, wrong_side = value >= bound, "below"
+        else:
+            is_met, wrong_side = value <= bound, "above"
+        if not is_met:
+            messages.append(f"{metric} {format_metric(value)} is {wrong_side} {limit} {format_metric(bound)}")
+    return tuple(messages)

@@ -1,12 +1,18 @@
 """The suite's `measures`, computed by ir-measures."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from evalkit.errors import EvalkitError
 from evalkit.model import Suite
 
+_QUERY_ID = "1"  # ir-measures works on sets of queries, and each case is a set of one
+_CUTOFF_LIMIT = 2**31  # the C code under ir-measures aborts the process on a cutoff that is out of range
+
 
 class Measures:
+    """Computes the metrics that one suite names in `measures`."""
+
     def __init__(self, suite: Suite) -> None:
         try:
             import ir_measures
@@ -19,20 +25,34 @@ class Measures:
         self._measures = {}
         for name in suite.measures:
             try:
-                self._measures[name] = measure = ir_measures.parse_measure(name)
-                if not 0 < measure.params.get("cutoff", 1) < 2**31:  # the C code underneath would abort
-                    raise ValueError("the number after @ must be 1 or more, and below 2^31")
-                self._calculate([measure], {"1": {"a": 1}}, {"1": {"a": 1.0}})
+                self._measures[name] = ir_measures.parse_measure(name)
+                self._try_out(self._measures[name])
             except Exception as error:  # it reports a bad name by half a dozen types, AssertionError too
                 raise EvalkitError(
                     f"suite {suite.name}: ir-measures cannot compute {name!r}: {error}\n"
                     'Write measures as in `measures = ["P@5", "AP", "R(rel=2)@10"]`.'
                 ) from None
 
+    def _try_out(self, measure: Any) -> None:
+        """Compute the measure on a tiny ranking, so that a bad one raises before any case is graded."""
+        if not 0 < measure.params.get("cutoff", 1) < _CUTOFF_LIMIT:
+            raise ValueError("the number after @ must be 1 or more, and below 2^31")
+        self._calculate([measure], {_QUERY_ID: {"a": 1}}, {_QUERY_ID: {"a": 1.0}})
+
     def of(self, keys: Sequence[str | None], labels: Mapping[str, int]) -> dict[str, float]:
-        # Results go by number: the C code underneath does not take every text as an id.
-        ids: dict[str | None, str] = {key: f"label{number}" for number, key in enumerate(labels)}
-        qrels = {ids[key]: grade for key, grade in labels.items()}
-        run = {ids.get(key, f"rank{rank}"): float(len(keys) - rank) for rank, key in enumerate(keys)}
-        values = self._calculate(set(self._measures.values()), {"1": qrels}, {"1": run} if run else {})
+        """Return each measure's value for one ranking."""
+        # Results get numbered ids, because the C code does not accept every text as an id.
+        label_ids: dict[str | None, str] = {}
+        grades = {}
+        for number, (label, grade) in enumerate(labels.items()):
+            label_ids[label] = f"label{number}"
+            grades[label_ids[label]] = grade
+        scores = {}
+        for rank, key in enumerate(keys):
+            result_id = label_ids.get(key, f"rank{rank}")
+            scores[result_id] = float(len(keys) - rank)
+        run = {}
+        if scores:
+            run[_QUERY_ID] = scores
+        values = self._calculate(set(self._measures.values()), {_QUERY_ID: grades}, run)
         return {name: float(values[measure]) for name, measure in self._measures.items()}

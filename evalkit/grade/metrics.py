@@ -1,47 +1,15 @@
-"""The numbers that describe one output."""
+"""Computes the numbers that describe one output. Each of them has a row in `metric_kinds.METRICS`."""
 
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from evalkit.grade.measures import Measures
 from evalkit.grade.ranking import TOP, label_keys, ranked_list
 from evalkit.model import Case, Json, Suite
 
-_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+SCORE = "score"  # the one metric that comes from the cascade
 
-
-def json_size(output: Json) -> int:
-    return len(_compact(output).encode("utf-8", "surrogatepass"))
-
-
-def ndcg(keys: Sequence[str | None], labels: Mapping[str, int]) -> float:
-    best = sorted(labels.values(), reverse=True)
-    if best[0] <= 0:
-        return 0.0
-
-    def dcg(grades: Iterable[int]) -> float:
-        # 2^grade − 1, scaled by the best grade so that no grade overflows.
-        return sum(
-            (2.0 ** (grade - best[0]) - 2.0 ** -best[0]) / math.log2(rank + 1)
-            for rank, grade in enumerate(grades, 1)
-            if grade > 0
-        )
-
-    return dcg(_grades(keys, labels)) / dcg(best[:TOP])
-
-
-def mrr(keys: Sequence[str | None], labels: Mapping[str, int], least: int) -> float:
-    return next((1 / rank for rank, grade in enumerate(_grades(keys, labels), 1) if grade >= least), 0.0)
-
-
-def _grades(keys: Sequence[str | None], labels: Mapping[str, int]) -> list[int]:
-    return [0 if key is None else labels.get(key, 0) for key in keys[:TOP]]
-
-
-def expects_ranking(case: Case, suite: Suite) -> bool:
-    counts = "min_kept" in case.limit or "max_kept" in case.limit
-    return bool(suite.results or suite.key or case.relevant or counts)
+_compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 class Metrics:
@@ -49,20 +17,92 @@ class Metrics:
 
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
-        graded = any(grade > 1 for case in suite.cases if case.relevant for grade in case.relevant.values())
-        self._least_relevant = 2 if graded else 1
-        self._measures = Measures(suite) if suite.measures else None
+        self._relevant_grade = _lowest_relevant_grade(suite)
+        self._measures = None
+        if suite.measures:
+            from evalkit.grade.measures import Measures
+
+            self._measures = Measures(suite)
 
     def of(self, case: Case, output: Json, view: Json) -> dict[str, float]:
+        """Return the metrics of an output. Its size is that of `view`, the form that a reader gets."""
         items = ranked_list(output, self._suite)
-        if items is None and not expects_ranking(case, self._suite):
-            return {"bytes": json_size(view)}
-        items = items or []  # an answer such as {"error": …} ranks nothing, and is graded so
+        if items is None:
+            if not expects_ranking(case, self._suite):
+                return {"bytes": json_size(view)}
+            items = []  # an answer such as {"error": …} ranks nothing, and is graded as an empty list
         metrics: dict[str, float] = {"kept": len(items), "bytes": json_size(view)}
         if case.relevant:
-            keys = label_keys(items if self._measures else items[:TOP], self._suite)
+            if not self._measures:
+                items = items[:TOP]  # only `measures` can look further
+            keys = label_keys(items, self._suite)
             metrics["ndcg"] = ndcg(keys, case.relevant)
-            metrics["mrr"] = mrr(keys, case.relevant, self._least_relevant)
+            metrics["mrr"] = mrr(keys, case.relevant, self._relevant_grade)
             if self._measures:
                 metrics |= self._measures.of(keys, case.relevant)
         return metrics
+
+    def recompute(self, case: Case, output: Json, stored: Mapping[str, float]) -> dict[str, float]:
+        """Return the metrics of a baseline's output: today's where they can be computed, else `stored`."""
+        metrics = self.of(case, output, output)
+        if stored.get("kept") and not self._has_keys(output):
+            # The list or its key has been renamed since. Grading it as empty would hide a fall.
+            metrics = {"bytes": metrics["bytes"]}
+        if self._suite.view:
+            del metrics["bytes"]  # only the code of that day could make its view
+        return {**stored, **metrics}
+
+    def _has_keys(self, output: Json) -> bool:
+        items = ranked_list(output, self._suite) or []
+        return any(label_keys(items, self._suite))
+
+
+def expects_ranking(case: Case, suite: Suite) -> bool:
+    """Say whether the settings or the case show that the output is meant to hold a ranked list."""
+    if suite.results or suite.key or case.relevant:
+        return True
+    return "min_kept" in case.limit or "max_kept" in case.limit
+
+
+def json_size(output: Json) -> int:
+    """Return the number of bytes in the output, as compact JSON in UTF-8."""
+    return len(_compact_json(output).encode("utf-8", "surrogatepass"))
+
+
+def ndcg(keys: Sequence[str | None], labels: Mapping[str, int]) -> float:
+    """Return the normalised discounted cumulative gain of the top results."""
+    ideal_grades = sorted(labels.values(), reverse=True)[:TOP]
+    best_grade = ideal_grades[0]
+    if best_grade <= 0:
+        return 0.0
+    return _dcg(_top_grades(keys, labels), best_grade) / _dcg(ideal_grades, best_grade)
+
+
+def mrr(keys: Sequence[str | None], labels: Mapping[str, int], relevant_grade: int) -> float:
+    """Return 1 / rank of the first top result whose grade is `relevant_grade` or more, or else 0."""
+    for rank, grade in enumerate(_top_grades(keys, labels), 1):
+        if grade >= relevant_grade:
+            return 1 / rank
+    return 0.0
+
+
+def _dcg(grades: Iterable[int], best_grade: int) -> float:
+    """Return the discounted cumulative gain, divided by 2^best_grade so that no grade overflows."""
+    discounted_gains = []
+    for rank, grade in enumerate(grades, 1):
+        if grade > 0:
+            gain = 2.0 ** (grade - best_grade) - 2.0**-best_grade  # 2^grade − 1, divided likewise
+            discounted_gains.append(gain / math.log2(rank + 1))
+    return sum(discounted_gains)
+
+
+def _top_grades(keys: Sequence[str | None], labels: Mapping[str, int]) -> list[int]:
+    return [0 if key is None else labels.get(key, 0) for key in keys[:TOP]]
+
+
+def _lowest_relevant_grade(suite: Suite) -> int:
+    """Return the grade from which `mrr` counts a result: 2, unless the whole suite has no grade above 1."""
+    for case in suite.cases:
+        if case.relevant and max(case.relevant.values()) > 1:
+            return 2
+    return 1

@@ -1,6 +1,8 @@
 import re
+import shutil
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given
@@ -8,27 +10,12 @@ from hypothesis import strategies as st
 from support.server import Server
 
 from evalkit.grade.asserts import regex
-from evalkit.grade.asserts.operators import Asserts
+from evalkit.grade.asserts.operators import OPERATOR_CLASSES
+from evalkit.grade.asserts.suite_asserts import Asserts
 from evalkit.model import Case, Suite
+from evalkit.project.assert_names import OPERATORS
 
-CHECKS = """
-import os, time
-def short(output): print("chatter"); return len(output) < 5
-def explained(output): return False, "too vague"
-def echoes(output, case): return case.input in output
-def optional(output, limit=3): return len(output) == limit
-def states(output):
-    assert output == "yes", "it said no"
-    return True
-async def later(output): return True
-def spoils(output): output.clear(); return True
-def wordy(output): return "too long"
-def forgets(output): pass
-def raises(output): return 1 / 0
-def exits(output): raise SystemExit(0)
-def dies(output): os._exit(0)
-def hangs(output): time.sleep(60)
-"""
+CHECKS = Path(__file__).parent / "programs" / "checks.py"
 HITS = {"hits": [{"score": 0.9, "tags": ["a", 1]}, {"score": 0.4, "tags": []}], "ok": True, "a b": "x y"}
 SCHEMA = 'json-schema:{"type": "object", "required": ["ok"], "properties": {"ok": {"type": "boolean"}}}'
 
@@ -41,7 +28,7 @@ def suite_at(root, **settings):
 def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("asserts")
     (root / "src").mkdir()
-    (root / "src" / "checks.py").write_text(CHECKS)
+    shutil.copy(CHECKS, root / "src")
     (root / "list.json").write_text('{"type": "array"}')
     return root
 
@@ -131,7 +118,7 @@ def test_each_operator_and_its_negation(apply, text, holds_for, fails_for):
         ("json-path:== 1", "expected a path such as"),
         ("json-path:okay == true", "nothing at that path"),
         ("json-path:hits[*].tags[0] == a", "nothing at that path"),
-        ("json-path:ok > 0", "cannot ask"),
+        ("json-path:ok > 0", "cannot test whether"),
         ("python:lambda x: True", "module:function"),
         ("python:nowhere:f", "cannot import"),
         ("python:checks:wordy", "returned str"),
@@ -154,6 +141,10 @@ def test_a_star_means_every_item_and_under_not_none(apply, text):
     assert apply(f"not-{text}", {"hits": [{"score": 0}, {"score": 0}]}).passed
 
 
+def test_every_operator_that_a_case_may_name_is_implemented():
+    assert sorted(OPERATOR_CLASSES) == sorted(OPERATORS)
+
+
 def test_a_failure_says_what_was_found(apply):
     assert apply("contains-all:a,b,c", "b").why == "lacks 'a', 'c'"
     assert apply("json-path:hits[*].score > 0.5", HITS).why == "found 0.4"
@@ -169,7 +160,7 @@ def test_a_function_cannot_change_the_output(apply):
 
 
 def test_what_never_ends_is_stopped_on_any_thread(root, monkeypatch):
-    monkeypatch.setattr(regex, "SECONDS", 0.1)
+    monkeypatch.setattr(regex, "TIME_LIMIT", 0.1)
     endless = (
         "regex:(a+)+$",
         "not-regex:(?x)(a+) +$",
@@ -182,9 +173,8 @@ def test_what_never_ends_is_stopped_on_any_thread(root, monkeypatch):
     asserts = Asserts(suite_at(root, python_path=("src",), timeout=0.1))
     with ThreadPoolExecutor() as pool:
         checks = pool.submit(asserts.check, Case("c", asserts=endless), f'"{"a" * 60}!"').result()
-    assert [(check.passed, check.why) for check in checks] == [(False, "ran for more than 0.1 s")] * len(
-        endless
-    )
+    assert len(checks) == len(endless)
+    assert {(check.passed, check.why) for check in checks} == {(False, "ran for more than 0.1 s")}
 
 
 def test_a_remote_reference_is_never_fetched(apply):

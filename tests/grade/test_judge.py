@@ -4,7 +4,7 @@ import json
 import threading
 
 import pytest
-from support.graded import give
+from support.graded import give, suite_of
 from support.model_replies import completion, message
 from support.server import Response, Server
 from support.wiki_pages import CONFIG, EVALS, write_outputs, write_pages
@@ -13,14 +13,16 @@ from evalkit.api.accept import accept
 from evalkit.api.check import check
 from evalkit.api.judge import judge
 from evalkit.errors import EvalkitError
+from evalkit.grade.cascade.scoring import Judged
+from evalkit.report.commands.judge import render_errors
 
 VERDICTS = "goldens/s/verdicts.json"
 
 
-def score_as_told(request):
+def score_from_prompt(request):
     """With the prompt `{output}`, an output such as "0.9" names its own score."""
-    told = request.json()["messages"][0]["content"]
-    return completion(f'{{"score": {told}, "reason": "as told"}}')
+    prompt = request.json()["messages"][0]["content"]
+    return completion(f'{{"score": {prompt}, "reason": "as asked"}}')
 
 
 def embed(request):
@@ -29,7 +31,7 @@ def embed(request):
 
 @pytest.fixture
 def server():
-    with Server({"/chat/completions": score_as_told, "/embeddings": embed}) as server:
+    with Server({"/chat/completions": score_from_prompt, "/embeddings": embed}) as server:
         yield server
 
 
@@ -67,7 +69,7 @@ def states(project):
     return {case.id: (case.status, case.metrics.get("score")) for case in check(root=project.root).cases}
 
 
-def settle(project):
+def judge_and_accept(project):
     judge(root=project.root)
     accept(root=project.root)
 
@@ -78,7 +80,7 @@ def test_only_judge_asks_and_only_for_what_is_not_stored(wiki, server):
     assert server.requests == []
     assert "3 new scores" in wiki.evalkit("judge").stdout
     stored = wiki.read(VERDICTS)
-    assert '"reason": "as told"' in stored
+    assert '"reason": "as asked"' in stored
     assert states(wiki) == {
         "good": ("pass", 0.9),
         "bad": ("fail", 0.2),
@@ -106,7 +108,7 @@ def test_only_judge_asks_and_only_for_what_is_not_stored(wiki, server):
     ],
 )
 def test_a_score_holds_only_while_all_that_went_into_it_does(wiki, name, old, new, lost):
-    settle(wiki)
+    judge_and_accept(wiki)
     wiki.edit(name, old, new)
     cases = {case.id: (case.status, case.failed) for case in check(root=wiki.root).cases if case.id != "bad"}
     assert cases.pop(lost) == ("needs-judge", True)
@@ -114,7 +116,7 @@ def test_a_score_holds_only_while_all_that_went_into_it_does(wiki, name, old, ne
 
 
 def test_today_s_threshold_applies_and_the_address_does_not_matter(wiki, server):
-    settle(wiki)
+    judge_and_accept(wiki)
     wiki.edit("evalkit.toml", server.url, f"{server.url}/moved")
     assert check(root=wiki.root).ok
     wiki.edit("evalkit.toml", "= 0.7", "= 0.95")
@@ -122,7 +124,7 @@ def test_today_s_threshold_applies_and_the_address_does_not_matter(wiki, server)
 
 
 def test_scores_compare_only_within_one_model(wiki):
-    settle(wiki)
+    judge_and_accept(wiki)
     wiki.edit("outputs.json", "0.9", "0.8")
     judge(root=wiki.root)
     assert not check(root=wiki.root).ok
@@ -134,20 +136,33 @@ def test_scores_compare_only_within_one_model(wiki):
 
 def test_questions_go_out_together_and_a_bad_reply_costs_only_its_own_case(wiki, server):
     together = threading.Barrier(2, timeout=30)
-    server.routes["/chat/completions"] = lambda request: (together.wait(), score_as_told(request))[1]
+
+    def answer_when_both_have_asked(request):
+        together.wait()
+        return score_from_prompt(request)
+
+    server.routes["/chat/completions"] = answer_when_both_have_asked
     wiki.edit("outputs.json", "0.2", "ten")
     assert "s/bad: the reply is not one" in wiki.evalkit("judge", status=1).stderr
-    assert [entry["case"] for entry in json.loads(wiki.read(VERDICTS))["verdicts"].values()] == [
-        "good",
-        "near",
-    ]
+    stored = json.loads(wiki.read(VERDICTS))["verdicts"].values()
+    assert [entry["case"] for entry in stored] == ["good", "near"]
 
 
 def test_a_refused_key_stops_the_run(wiki, server):
     server.routes["/chat/completions"] = lambda request: Response("bad key", 401)
     wiki.edit("evalkit.toml", "= 50", "= 50\nconcurrency = 1")
-    assert set(judge(root=wiki.root)[0].errors) == {"bad", "good"}
+    (judged,) = judge(root=wiki.root)
+    assert set(judged.errors) == {"bad", "good"}
+    assert judged.not_asked == {"good"}
     assert [request.path for request in server.requests].count("/chat/completions") == 1
+
+
+def test_the_cause_is_listed_before_the_cases_that_it_stopped():
+    stopped = {f"case{number}": "any words" for number in range(11)}
+    judged = Judged(suite_of(), verified=True, errors={**stopped, "last": "bad key"}, not_asked=set(stopped))
+    lines = render_errors([judged]).splitlines()
+    assert lines[:3] == ["12 cases got no score.", "  s/last: bad key", "  s/case0: any words"]
+    assert lines[-2] == "  … and 2 more"
 
 
 @pytest.mark.parametrize(
@@ -155,7 +170,7 @@ def test_a_refused_key_stops_the_run(wiki, server):
     [("verdicts/1", "verdicts/2", "Upgrade"), ("0.9,", '"0.9",', "damaged"), ("{\n", "<<<<<<<\n", "json:1:")],
 )
 def test_damaged_verdicts_are_never_taken_as_empty(wiki, old, new, error):
-    settle(wiki)
+    judge_and_accept(wiki)
     wiki.edit(VERDICTS, old, new)
     for operation in check, judge:
         with pytest.raises(EvalkitError, match=error):
@@ -215,8 +230,8 @@ def test_a_pipeline_s_replayed_answers_are_asserted_and_judged(project, server):
 def test_a_self_awarded_or_doubled_score_is_an_error(project, output, reply):
     with Server({"*": lambda request: completion(reply)}) as server:
         give(project, {"a": output}, [{"id": "a", "rubric": "r"}], judged_by(server))
-        (done,) = judge(root=project.root)
-    assert (done.new, list(done.errors)) == ([], ["a"])
+        (judged,) = judge(root=project.root)
+    assert (judged.new, list(judged.errors)) == ([], ["a"])
 
 
 def judged_by(server):

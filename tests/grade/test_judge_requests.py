@@ -1,4 +1,4 @@
-"""The judge's requests and replies, held against the official SDKs."""
+"""The judge's requests and replies, compared with the official SDKs."""
 
 import json
 import threading
@@ -9,11 +9,15 @@ from support.model_replies import completion, message
 from support.server import Response, Server, free_port
 
 from evalkit.errors import EvalkitError
-from evalkit.grade import judge as adapter
+from evalkit.grade.cascade.embeddings import rate_by_similarity
+from evalkit.grade.cascade.judge import rate_by_rubric
+from evalkit.grade.cascade.model_api import ModelUnavailable
+from evalkit.model import Case
 from evalkit.project.cascade_settings import Embedding, Judge
 
 KEY = "sk-test/4f9a8b7c6d5e4f3a2b1c"
 GOOD = '{"score": 0.9, "reason": "đúng"}'
+CASE = Case("c", input={"q": "中"}, rubric="the rubric")
 
 
 @pytest.fixture
@@ -26,8 +30,8 @@ def server(monkeypatch):
 
 def ask(server, reply, output="the answer", **settings):
     server.routes["*"] = reply if callable(reply) else lambda request: reply
-    given = {"model": "m", "base_url": f"{server.url}/v1", "retries": 0} | settings
-    return adapter.judge(output, "the rubric", Judge(**given), input={"q": "中"})
+    settings = {"model": "m", "base_url": f"{server.url}/v1", "retries": 0} | settings
+    return rate_by_rubric(output, CASE, Judge(**settings))
 
 
 def assert_same_request(ours, theirs, *headers):
@@ -56,9 +60,8 @@ def test_anthropic_s_sdk_sends_the_same_request_and_accepts_the_same_reply(serve
     assert server.requests[-1].headers["anthropic-version"] == "2023-06-01"  # the last to have `temperature`
 
 
-def test_openai_s_sdk_sends_the_same_requests_and_accepts_the_same_replies(server):
+def test_openai_s_sdk_sends_the_same_request_and_accepts_the_same_reply(server):
     import openai
-    from openai.types import CreateEmbeddingResponse
     from openai.types.chat import ChatCompletion
     from openai.types.shared_params import ResponseFormatJSONSchema
     from pydantic import TypeAdapter
@@ -72,6 +75,12 @@ def test_openai_s_sdk_sends_the_same_requests_and_accepts_the_same_replies(serve
     client.chat.completions.create(**body)
     assert_same_request(*server.requests, "authorization")
 
+
+def test_openai_s_sdk_agrees_on_embeddings(server):
+    import openai
+    from openai.types import CreateEmbeddingResponse
+
+    client = openai.OpenAI(base_url=f"{server.url}/v1")
     data = [
         {"object": "embedding", "index": i, "embedding": v} for i, v in enumerate([[3.0, 4.0], [2.0, 0.0]])
     ]
@@ -79,13 +88,13 @@ def test_openai_s_sdk_sends_the_same_requests_and_accepts_the_same_replies(serve
     CreateEmbeddingResponse.model_validate(reply, strict=True)
     server.routes["*"] = lambda request: reply
     settings = Embedding(provider="openai", model="m", base_url=f"{server.url}/v1")
-    assert adapter.resemblance("a", "b", settings).score == 0.6
+    assert rate_by_similarity("a", "b", settings).score == 0.6
     client.embeddings.create(**server.requests[-1].json())
     assert_same_request(*server.requests[-2:], "authorization")
     for vector in [0, 0], [1], None, [float("nan"), 1]:
         data[0]["embedding"] = vector
         with pytest.raises(EvalkitError, match="two embeddings"):
-            adapter.resemblance("a", "b", settings)
+            rate_by_similarity("a", "b", settings)
 
 
 def test_the_prompt_keeps_literal_braces_and_fills_each_field_once(server):
@@ -95,7 +104,7 @@ def test_the_prompt_keeps_literal_braces_and_fills_each_field_once(server):
     assert server.requests[0].json()["messages"] == [{"role": "user", "content": sent}]
 
 
-def test_a_verdict_may_be_wrapped(server):
+def test_a_rating_may_be_wrapped(server):
     for text in f"```json\n{GOOD}\n```", f"Here: {GOOD}.", f'<think>{{"score": 0}}?</think>{GOOD}':
         assert ask(server, completion(text)).score == 0.9
 
@@ -125,32 +134,42 @@ def test_back_off_grows_and_obeys_retry_after(server):
     replies = iter([busy, Response("", 529), Response("", 429, {"Retry-After": "17"}), completion(GOOD)])
     server.routes["*"] = lambda request: next(replies, busy)
     settings = Judge(model="m", base_url=server.url)
-    assert adapter.judge("a", "r", settings, stop=Clock()).score == 0.9
+    assert rate_by_rubric("a", CASE, settings, stop=Clock()).score == 0.9
     assert 0 < waits[0] < waits[1] < waits[2] == 17
-    with pytest.raises(adapter.Unusable, match="429"):
-        adapter.judge("a", "r", replace(settings, retries=2), stop=Clock())
+    with pytest.raises(ModelUnavailable, match="429"):
+        rate_by_rubric("a", CASE, replace(settings, retries=2), stop=Clock())
     assert len(server.requests) == 4 + 3
+
+
+@pytest.mark.parametrize(
+    "reply", [Response("bad request", 400), Response("not JSON"), Response("", 503, {"Retry-After": "121"})]
+)
+def test_no_retry_follows_where_it_would_not_help_or_would_wait_too_long(server, reply):
+    with pytest.raises(EvalkitError, match="answered") as raised:
+        ask(server, reply, retries=3)
+    assert not isinstance(raised.value, ModelUnavailable)
+    assert len(server.requests) == 1
 
 
 def test_failures_name_their_cause(server):
     with pytest.raises(EvalkitError, match=r"no answer in 0\.05 s"):
         ask(server, lambda request: request.wait(), timeout=0.05)
-    with pytest.raises(adapter.Unusable, match="cannot reach"):
+    with pytest.raises(ModelUnavailable, match="cannot reach"):
         ask(server, None, base_url=f"http://127.0.0.1:{free_port()}")
-    with pytest.raises(adapter.Unusable, match="NO_SUCH_KEY is not set"):
+    with pytest.raises(ModelUnavailable, match="NO_SUCH_KEY is not set"):
         ask(server, None, api_key_env="NO_SUCH_KEY")
 
 
 def test_the_key_reaches_no_message_no_reason_and_no_other_host(server, monkeypatch):
     echoes = f"{KEY} {KEY.replace('/', '%2F')} {KEY.replace('/', chr(92) + '/')} {KEY[:7]}*****2b1c"
-    with pytest.raises(adapter.Unusable) as refused:
+    with pytest.raises(ModelUnavailable) as refused:
         ask(server, Response(echoes, 401), retries=3)
     assert str(refused.value).endswith(repr(" ".join(["<OPENAI_API_KEY>"] * 4)))
     assert len(server.requests) == 1
     assert ask(server, completion(json.dumps({"score": 1, "reason": KEY}))).reason == "<OPENAI_API_KEY>"
-    with Server() as other, pytest.raises(adapter.Unusable, match="307"):
+    with Server() as other, pytest.raises(ModelUnavailable, match="307"):
         ask(server, Response("", 307, {"Location": other.url}), provider="anthropic")
     assert other.requests == []
     monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\nmore")
-    with pytest.raises(adapter.Unusable, match=r"^OPENAI_API_KEY holds characters"):
+    with pytest.raises(ModelUnavailable, match=r"^OPENAI_API_KEY holds characters"):
         ask(server, None)

@@ -7,6 +7,8 @@ from support.project import DATA, needs_data
 
 from evalkit.errors import EvalkitError
 from evalkit.grade.grader import Grader
+from evalkit.grade.limits import broken_limits, require_measurable
+from evalkit.metric_kinds import METRICS, MetricKind
 from evalkit.model import Case, Run
 
 
@@ -70,6 +72,39 @@ def test_metrics_agree_with_trec_eval(qrels, printed, names):
         assert round(ours["mrr"], 4) == (reciprocal if reciprocal >= 0.1 else 0)
 
 
+def test_every_metric_is_in_the_table_or_in_the_suite_s_measures():
+    # A metric with no row would be taken for one of ir-measures, where higher is better.
+    case = Case("q", relevant={"a": 1}, asserts=("is-json",))
+    grader = Grader(suite_of(case, measures=("P@5",)))
+    result = grader.grade(case, Run("q", ranking("ab")))
+    assert result.metrics.keys() == {*METRICS, "P@5"}
+    assert grader.regrade(case, result).metrics.keys() == {*METRICS, "P@5"}
+
+
+@pytest.mark.parametrize(
+    ("needs", "fields", "advice"),
+    [
+        ("labels", {"relevant": {"a": 1}}, "Add `relevant` labels"),
+        ("checks", {"rubric": "r"}, "Add `asserts`"),
+    ],
+)
+def test_a_limit_takes_what_its_metric_needs_from_the_table(monkeypatch, needs, fields, advice):
+    monkeypatch.setitem(METRICS, "new_metric", MetricKind(better="lower", decimals=2, needs=needs))
+    case = Case("q", limit={"max_new_metric": 1})
+    with pytest.raises(EvalkitError, match=f"new_metric cannot be computed for this case. {advice}"):
+        require_measurable(case, suite_of(case))
+    require_measurable(case._replace(**fields), suite_of(case))
+
+
+def test_a_broken_limit_says_what_the_metric_was():
+    case = Case("q", limit={"min_kept": 2, "max_bytes": 10, "min_score": 0.5, "min_ndcg": 0.5})
+    assert broken_limits(case, {"kept": 1, "bytes": 11, "ndcg": 0.49999}) == (
+        "kept 1 is below min_kept 2",
+        "bytes 11 is above max_bytes 10",
+        "min_score 0.5 is not met, because this run has no score",
+    )
+
+
 def test_without_labels_quality_is_absent_and_bytes_are_compact_utf8():
     assert metrics({"results": ["中"], "n": 1}) == {
         "kept": 1,
@@ -105,8 +140,8 @@ def test_a_label_is_text(output):
 
 @pytest.mark.parametrize("output", [ranking([]), {"results": None}, {"error": "down"}, None])
 def test_a_labelled_case_that_ranks_nothing_scores_zero(output):
-    found = metrics(output, {"a": 5000}, measures=("AP",))
-    assert (found["kept"], found["ndcg"], found["mrr"], found["AP"]) == (0, 0, 0, 0)
+    values = metrics(output, {"a": 5000}, measures=("AP",))
+    assert (values["kept"], values["ndcg"], values["mrr"], values["AP"]) == (0, 0, 0, 0)
 
 
 @pytest.mark.parametrize("name", ["Precision at 5", "Nope@5", "P", "P(nope=1)@5"])

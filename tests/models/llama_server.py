@@ -16,10 +16,11 @@ from pathlib import Path
 import requests
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+START_SECONDS = 300
 
 
 def convert(target):
-    """The publisher's safetensors, as the GGUF file that llama.cpp reads."""
+    """Write the publisher's safetensors to `target`, as the GGUF file that llama.cpp reads."""
     import gguf
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
@@ -55,7 +56,8 @@ def convert(target):
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, tensor in load_file(hf_hub_download(MODEL, "model.safetensors")).items():
         weights = (tensor.float() if tensor.ndim == 1 else tensor.half()).numpy()
-        if count := heads.get(name.split(".")[-2]):  # llama.cpp rotates neighbours, transformers halves
+        count = heads.get(name.split(".")[-2])
+        if count:  # llama.cpp rotates neighbours, transformers halves
             weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
         writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), weights)
     writer.write_header_to_file()
@@ -66,15 +68,17 @@ def convert(target):
 
 @contextlib.contextmanager
 def serving(port, *flags):
+    """Run the server for the length of a `with` block, and give its URL."""
     program = shutil.which(os.environ.get("LLAMA_SERVER", "llama-server"))
     assert program, "Install llama.cpp, and put llama-server on PATH or name it in LLAMA_SERVER."
     url = f"http://127.0.0.1:{port}"
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
-        convert(weights := Path(folder, "model.gguf"))
+        weights = Path(folder, "model.gguf")
+        convert(weights)
         command = [program, "-m", weights, "--alias", MODEL, "--port", str(port), "-c", "2048", "-np", "1"]
         with subprocess.Popen([*command, *flags], stdout=log, stderr=log) as server:
             try:
-                deadline = time.monotonic() + 300
+                deadline = time.monotonic() + START_SECONDS
                 while not is_ready(url):
                     assert server.poll() is None and time.monotonic() < deadline, Path(log.name).read_text()
                     time.sleep(0.2)
@@ -84,8 +88,10 @@ def serving(port, *flags):
 
 
 def is_ready(url):
+    """Say whether the server has loaded its model."""
     with contextlib.suppress(requests.ConnectionError):
         return requests.get(f"{url}/health", timeout=30).ok
+    return False
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from support.wiki_pages import CONFIG, write_outputs, write_pages
 
 pytestmark = pytest.mark.models
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-OWN = tomllib.loads((REPOSITORY / "evalkit.toml").read_text(encoding="utf-8"))["suites"]["wiki"]
+WIKI_SETTINGS = tomllib.loads((REPOSITORY / "evalkit.toml").read_text(encoding="utf-8"))["suites"]["wiki"]
 OUTPUTS = "--outputs", "outputs.json"
 
 
@@ -34,7 +34,7 @@ def test_a_real_judge_tells_an_answer_from_none(project, llama, provider):
     golden = {"rubric": "The answer says that replay works offline."}
     write_pages(project, right=golden, wrong=golden)
     write_outputs(project, right="Replay works offline, from its cassettes.", wrong="I do not know.")
-    rows = judged(project, judge=OWN["judge"] | {"provider": provider, "base_url": f"{llama}/v1"})
+    rows = judged(project, judge=WIKI_SETTINGS["judge"] | {"provider": provider, "base_url": f"{llama}/v1"})
     assert (rows["right"]["pass"], rows["wrong"]["pass"]) == (True, False)
     assert rows["right"]["decided_by"] == "tier3-judge"
 
@@ -68,7 +68,7 @@ def test_minilm_scores_meaning_and_reads_long_outputs_to_their_end(project):
 def test_this_repository_s_stored_verdicts_can_be_made_again(project, llama):
     shutil.copytree(REPOSITORY / "goldens" / "wiki", project.root / "goldens" / "wiki")
     shutil.copy(REPOSITORY / "evalkit.toml", project.root)
-    project.edit("evalkit.toml", OWN["judge"]["base_url"], f"{llama}/v1")
+    project.edit("evalkit.toml", WIKI_SETTINGS["judge"]["base_url"], f"{llama}/v1")
 
     def scores():
         verdicts = json.loads(project.read("goldens/wiki/verdicts.json"))["verdicts"]

@@ -1,7 +1,7 @@
 """A second process for checks that might never end: a backtracking pattern, a user's function.
 
 Python's `re` cannot be stopped from another thread, and signals reach only the main thread of some
-systems. So the helper stops itself, with faulthandler's watchdog, which needs neither.
+systems. So the process stops itself, with faulthandler's watchdog, which needs neither.
 """
 
 import faulthandler
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 T = TypeVar("T")
-_START = (
-    "import sys; sys.path[:] = sys.argv[1:]; from evalkit.grade.asserts.check_process import serve; serve()"
-)
+
+_STDIN, _STDOUT, _STDERR = 0, 1, 2
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
 class CheckError(Exception):
@@ -30,46 +30,38 @@ class CheckError(Exception):
 
 
 class CheckProcess:
-    """Starts on first use, and again after a call that ended it."""
+    """Calls functions in a process that starts on first use, and again after a call that ended it."""
 
     def __init__(self, root: Path, python_path: Sequence[str] = ()) -> None:
         self.root = root
-        self.imports = [str(root / folder) for folder in (*python_path, ".")]
+        self.import_folders = [str(root / folder) for folder in (*python_path, ".")]
         self._process: Popen[bytes] | None = None
         self._log: IO[bytes] | None = None
         self._lock = threading.Lock()
 
     def call(self, seconds: float, function: Callable[..., T], *args: object) -> T:
+        """Return `function(*args)`. Raise CheckError if it raises, crashes or takes more than `seconds`."""
         request = pickle.dumps((seconds, function, args))
         with self._lock:
-            process = self._process = self._process or self._start()
-            assert process.stdin and process.stdout
-            self._process, started = None, monotonic()  # an interrupted call must not answer the next
-            try:
-                process.stdin.write(request)
-                process.stdin.flush()
-                answer: T | CheckError = pickle.load(process.stdout)
-            except (EOFError, OSError, pickle.UnpicklingError):
-                late = monotonic() - started >= seconds
-                _stop(process, os.getpid())
-                raise CheckError(
-                    f"ran for more than {seconds:g} s" if late else "its process crashed"
-                ) from None
+            process = self._process or self._start()
+            self._process = None  # if this call is interrupted, its answer must not reach the next call
+            answer: T | CheckError = _exchange(process, request, seconds)
             self._process = process
         if isinstance(answer, CheckError):
             raise answer
         return answer
 
-    def printed(self) -> str:
-        """What the process has printed since this was last asked. It may hold secrets."""
+    def take_printed_text(self) -> str:
+        """Return what the process has printed since this was last called. It may hold secrets."""
         with self._lock:
             if not self._log:
                 return ""
             self._log.seek(0)
-            if text := self._log.read():
+            printed = self._log.read()
+            if printed:
                 self._log.seek(0)
                 self._log.truncate()
-        return text.decode("utf-8", "replace")
+        return printed.decode("utf-8", "replace")
 
     def _start(self) -> "Popen[bytes]":
         from subprocess import PIPE, Popen
@@ -79,7 +71,7 @@ class CheckProcess:
             self._log = TemporaryFile(buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._log.close)
         process = Popen(
-            [sys.executable, "-B", "-c", _START, *map(os.path.abspath, sys.path)],
+            [sys.executable, "-B", "-c", _PROGRAM, *map(os.path.abspath, sys.path)],
             stdin=PIPE,
             stdout=PIPE,
             stderr=self._log,
@@ -90,31 +82,54 @@ class CheckProcess:
         return process
 
 
-def _stop(process: "Popen[bytes]", owner: int) -> None:
-    if os.getpid() == owner:  # a forked child leaves its parent's helper alone
-        process.kill()
-        with suppress(OSError), process:
-            pass
+def _exchange(process: "Popen[bytes]", request: bytes, seconds: float) -> Any:
+    """Send a request, and return the answer. Raise CheckError if the process ends before it answers."""
+    assert process.stdin and process.stdout
+    started = monotonic()
+    try:
+        process.stdin.write(request)
+        process.stdin.flush()
+        return pickle.load(process.stdout)
+    except (EOFError, OSError, pickle.UnpicklingError):
+        elapsed = monotonic() - started
+        _stop(process, os.getpid())
+        if elapsed >= seconds:
+            raise CheckError(f"ran for more than {seconds:g} s") from None
+        raise CheckError("its process crashed") from None
+
+
+def _stop(process: "Popen[bytes]", owner_pid: int) -> None:
+    if os.getpid() != owner_pid:  # a forked child must leave its parent's process alone
+        return
+    process.kill()
+    with suppress(OSError), process:  # leaving the block closes its pipes and waits for it
+        pass
 
 
 def serve() -> None:
-    requests, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, 0)
-    os.dup2(2, 1)
+    """Answer calls until the parent closes the pipe. This is the main function of the second process."""
+    # The pipes move to new descriptors, so that a function that reads or prints cannot disturb them.
+    requests = open(os.dup(_STDIN), "rb")  # noqa: SIM115
+    answers = open(os.dup(_STDOUT), "wb")  # noqa: SIM115
+    devnull = os.open(os.devnull, os.O_RDWR)
+    os.dup2(devnull, _STDIN)
+    os.dup2(_STDERR, _STDOUT)
     sys.stdout = sys.stderr
     with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
         while True:
             seconds, function, args = pickle.load(requests)
-            faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
-            answer: Any
-            try:
-                answer = function(*args)
-            except CheckError as error:
-                answer = error
-            except (Exception, SystemExit) as error:
-                answer = CheckError(f"raised {type(error).__name__}: {error}")
+            faulthandler.dump_traceback_later(seconds, exit=True, file=devnull)
+            answer = _result_or_error(function, args)
             faulthandler.cancel_dump_traceback_later()
             sys.stderr.flush()
             answers.write(pickle.dumps(answer))
             answers.flush()
+
+
+def _result_or_error(function: Callable[..., object], args: Sequence[object]) -> object:
+    try:
+        return function(*args)
+    except CheckError as error:
+        return error
+    except (Exception, SystemExit) as error:
+        return CheckError(f"raised {type(error).__name__}: {error}")

@@ -1,4 +1,4 @@
-"""The `json-schema` assert. Imported only where a golden uses it."""
+"""The `json-schema` assert. Imported only where a case uses it."""
 
 from functools import lru_cache
 
@@ -9,17 +9,21 @@ from jsonschema.validators import validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from evalkit.grade.asserts import json_text
 from evalkit.grade.asserts.check_process import CheckError
-from evalkit.grade.asserts.json_text import parse
 from evalkit.model import Json
 
+_CACHED_SCHEMAS = 256
+_MAX_MESSAGE_LENGTH = 200
 
-@lru_cache(maxsize=256)
+
+@lru_cache(maxsize=_CACHED_SCHEMAS)
 def validator(schema_text: str) -> Validator:
+    """Return the validator for a schema. Raise CheckError where the text is not a valid schema."""
     try:
-        schema = parse(schema_text)
+        schema = json_text.parse(schema_text)
         if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
-            raise CheckError("a schema is a JSON object, whose $schema is text")
+            raise CheckError("a schema must be a JSON object, and its $schema must be text")
         draft = validator_for(schema, default=Draft202012Validator)
         draft.check_schema(schema)
     except ValueError as error:
@@ -30,11 +34,19 @@ def validator(schema_text: str) -> Validator:
 
 
 def validate(schema_text: str, document: Json) -> tuple[bool, str]:
+    """Say whether the document fits the schema. If it does not, also say where and why."""
     try:
         error = best_match(validator(schema_text).iter_errors(document))
     except Unresolvable as unresolved:
         raise CheckError(f"$ref {unresolved.ref} is not in the schema, and nothing is fetched") from None
     if error is None:
         return True, "the output fits the schema"
-    message = error.message if len(error.message) <= 200 else f"{error.message[:99]}…{error.message[-100:]}"
-    return False, f"{error.json_path}: {message}"
+    return False, f"{error.json_path}: {_shorten_in_the_middle(error.message)}"
+
+
+def _shorten_in_the_middle(message: str) -> str:
+    """Keep both ends of a long message: it starts with the value, and ends with the rule that was broken."""
+    if len(message) <= _MAX_MESSAGE_LENGTH:
+        return message
+    half = _MAX_MESSAGE_LENGTH // 2
+    return f"{message[: half - 1]}…{message[-half:]}"

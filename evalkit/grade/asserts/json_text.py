@@ -1,8 +1,7 @@
-"""Outputs as text, and the JSON inside text."""
+"""Reads the JSON in an output's text, strictly: NaN and Infinity are not JSON."""
 
 import json
 import re
-from collections.abc import Iterator
 from typing import NoReturn
 
 from evalkit.grade.asserts.check_process import CheckError
@@ -10,36 +9,34 @@ from evalkit.model import Json
 
 # Only what can open an object or an array, so that prose full of brackets costs little.
 _OPENING = re.compile(r'\{\s*["}]|\[\s*[\]\[{"\dtfn-]')
+_TOO_DEEP = "the JSON is nested too deeply to read"
 
 
-def _refuse(constant: str) -> NoReturn:
+def _refuse_constant(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not a JSON value")
 
 
-_DECODER = json.JSONDecoder(parse_constant=_refuse)
+_DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
 def parse(text: str) -> Json:
-    """Raises ValueError for anything but one JSON value."""
+    """Return the value in a text. Raise ValueError for anything but one JSON value."""
     try:
         return _DECODER.decode(text.strip())
     except RecursionError:
-        raise CheckError("the JSON is nested too deeply to read") from None
+        raise CheckError(_TOO_DEEP) from None
 
 
-def embedded(text: str) -> Iterator[Json]:
-    """Each outermost object or array in the text."""
-    position = 0
-    while opening := _OPENING.search(text, position):
+def contains_json(text: str) -> bool:
+    """Say whether there is a JSON object or array anywhere in the text."""
+    opening = _OPENING.search(text)
+    while opening:
         try:
-            value, position = _DECODER.raw_decode(text, opening.start())
+            _DECODER.raw_decode(text, opening.start())
         except ValueError:
-            position = opening.start() + 1
+            opening = _OPENING.search(text, opening.start() + 1)
         except RecursionError:
-            raise CheckError("the JSON is nested too deeply to read") from None
+            raise CheckError(_TOO_DEEP) from None
         else:
-            yield value
-
-
-def has_embedded(text: str) -> bool:
-    return any(True for _ in embedded(text))
+            return True
+    return False

@@ -1,157 +1,223 @@
-"""Tier 1: `operator:argument`, applied to an output."""
+"""What each assert operator does.
+
+To add one, write a subclass of `Operator`, give it a row in `OPERATOR_CLASSES` at the end of this file, and
+list its name in `project/assert_names.py`. Its `not-` form then works too.
+"""
 
 import re
 import sys
-from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from evalkit.errors import EvalkitError
 from evalkit.files import read_text
-from evalkit.grade.asserts import json_path, json_text, regex
+from evalkit.grade.asserts import json_text, regex
 from evalkit.grade.asserts.check_process import CheckError, CheckProcess
-from evalkit.model import Case, Check, Json, Suite
-from evalkit.project.assert_names import BARE_OPERATORS, OPERATORS, TAKES_TEXT
+from evalkit.grade.asserts.json_path import PathCondition
+from evalkit.model import Case, Json, Suite
 from evalkit.project.redacted_cases import RedactedCases
-from evalkit.text import as_text, did_you_mean
+from evalkit.text import as_text
 
-
-class Subject(NamedTuple):
-    case: Case
-    output: Json
-    text: str
-
-
-Test: TypeAlias = Callable[[Subject], bool | tuple[bool, str]]  # whether it holds, perhaps with why
+Answer: TypeAlias = tuple[bool, str | None]  # whether the operator holds, and perhaps what it found
 
 _SQL_VERB = re.compile(r"[\s(]*(select|insert|update|delete|with|create|alter|drop|merge|explain)[\s(]", re.I)
 _SQL_CLAUSE = re.compile(r"\s((from|into|set|table|where)[\s(]|values\b)|;\Z", re.I)
 
+# Each false start in a search for JSON can cost the text's whole length, so long texts need a time limit.
+_LONG_TEXT = 2000
 
-class Asserts:
-    """A suite's asserts. Each distinct one is parsed once."""
+
+class Subject(NamedTuple):
+    """What an assert is applied to."""
+
+    case: Case
+    output: Json
+    text: str  # the output itself if that is text, and otherwise its JSON
+
+
+class Context:
+    """What the asserts of one suite share."""
 
     def __init__(self, suite: Suite) -> None:
-        self._suite = suite
-        self._helper = CheckProcess(suite.root, suite.python_path)
-        self._parsed: dict[str, tuple[Check, bool, Test]] = {}
-
-    def check(self, case: Case, output: Json) -> tuple[Check, ...]:
-        subject = Subject(case, output, as_text(output))
-        return tuple([self._apply(text, subject) for text in case.asserts])
-
-    def fault(self, text: str) -> str | None:
-        """Why this assert fails whatever the output is, if it does. Runs none of the user's code."""
-        try:
-            self._parse(text)
-        except CheckError as error:
-            return str(error)
-        return None
-
-    def doubt(self, text: str) -> str | None:
-        """Why this assert may hold where its author means it to fail."""
-        op, _, argument = text.partition(":")
-        if op.strip() in (f"not-{name}" for name in TAKES_TEXT) and re.match(r" \S", argument):
-            return "the space after the colon is part of the text. Remove it, or write it as not-regex:[ ]…"
-        return None
-
-    def _apply(self, text: str, subject: Subject) -> Check:
-        try:
-            passed, wanted, test = self._parsed.get(text) or self._parse(text)
-            answer = test(subject)
-        except CheckError as error:
-            return Check(text, text.partition(":")[0].strip(), False, str(error))
-        held, why = answer if isinstance(answer, tuple) else (answer, None)
-        return passed if held == wanted else passed._replace(passed=False, why=why)
-
-    def _parse(self, text: str) -> tuple[Check, bool, Test]:
-        op, colon, argument = text.partition(":")
-        op = op.strip()
-        name = op.removeprefix("not-")
-        if name not in OPERATORS:
-            known = [op.removesuffix(name) + each for each in OPERATORS]
-            raise CheckError(f"unknown operator {op!r}. {did_you_mean(op, known)}")
-        if name in BARE_OPERATORS:
-            if argument.strip():
-                raise CheckError(f"{op} takes no argument")
-        elif not (colon if name == "equals" else argument):  # `equals:` asks for an empty output
-            raise CheckError(f"{op} needs an argument after a colon")
-        self._parsed[text] = Check(text, op, True), name == op, self._test(name, argument, name != op)
-        return self._parsed[text]
-
-    def _test(self, name: str, argument: str, negated: bool) -> Test:
-        match name:
-            case "equals":
-                return lambda it: it.text.strip() == argument.strip()
-            case "contains":
-                return lambda it: argument in it.text
-            case "icontains":
-                return lambda it: argument.lower() in it.text.lower()
-            case "starts-with":
-                return lambda it: it.text.startswith(argument) or it.text.lstrip().startswith(argument)
-            case "contains-any" | "contains-all":
-                items = _items(argument)
-                return lambda it: _contains(items, it.text, every=name == "contains-all")
-            case "regex":
-                search = regex.searcher(argument, self._helper)
-                return lambda it: search(it.text)
-            case "is-sql-ish":
-                return lambda it: bool(_SQL_VERB.match(it.text) and _SQL_CLAUSE.search(it.text.rstrip()))
-            case "is-json":
-                return _on_json(lambda document: (True, "the output is JSON"))
-            case "contains-json":
-                return self._contains_json
-            case "json-path":
-                compare = json_path.comparison(argument, every=not negated)
-                return lambda it: compare(_document(it))
-            case "json-schema":
-                return self._schema(argument.strip())
-            case _:
-                return self._python(argument.strip())
-
-    def _contains_json(self, it: Subject) -> bool:
-        if len(it.text) < 2000:  # each false start costs up to the text's length
-            return json_text.has_embedded(it.text)
-        return self._helper.call(regex.SECONDS, json_text.has_embedded, it.text)
-
-    def _schema(self, argument: str) -> Test:
-        from evalkit.grade.asserts import json_schema
-
-        try:
-            schema = argument if argument.startswith("{") else read_text(self._suite.root / argument)
-        except (EvalkitError, ValueError) as error:
-            raise CheckError(str(error)) from None
-        json_schema.validator(schema)
-        # A schema's patterns can backtrack and its references can loop, so it runs in the helper.
-        limit = self._suite.timeout if '"pattern' not in schema else regex.SECONDS
-        return _on_json(lambda document: self._helper.call(limit, json_schema.validate, schema, document))
-
-    def _python(self, name: str) -> Test:
-        from evalkit.grade.asserts import python_function
-
-        if not re.fullmatch(r"[\w.]+[:.][\w.]+", name):
-            raise CheckError("expected python:module:function")
-        helper = self._helper
-
-        def test(it: Subject) -> tuple[bool, str]:
-            try:
-                return helper.call(
-                    self._suite.timeout, python_function.run, name, helper.imports, it.output, it.case
-                )
-            finally:
-                if printed := helper.printed():
-                    self._redacted.redactor.value(it.output)  # an outputs file's secrets are still in it
-                    sys.stderr.write(self._redacted.redactor.message(printed))
-
-        return test
+        self.suite = suite
+        self.process = CheckProcess(suite.root, suite.python_path)
 
     @cached_property
-    def _redacted(self) -> RedactedCases:
-        return RedactedCases(self._suite)
+    def redacted(self) -> RedactedCases:
+        """Return what knows the suite's secrets. It is made on first use, which few suites reach."""
+        return RedactedCases(self.suite)
 
 
-def _items(argument: str) -> list[str]:
-    """A JSON list, or text split at its commas."""
+class Operator:
+    """An operator with its argument. Both methods raise CheckError where the check cannot be made."""
+
+    def __init__(self, argument: str, context: Context, *, is_negated: bool) -> None:
+        self.argument = argument
+        self.context = context
+        self.is_negated = is_negated
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Parse the argument, once. `lint` gets here too, so this must run none of the user's code."""
+
+    def test(self, subject: Subject) -> Answer:
+        """Say whether the operator holds. The caller applies `not-`."""
+        raise NotImplementedError
+
+
+class _Equals(Operator):
+    def test(self, subject: Subject) -> Answer:
+        return subject.text.strip() == self.argument.strip(), None
+
+
+class _Contains(Operator):
+    def test(self, subject: Subject) -> Answer:
+        return self.argument in subject.text, None
+
+
+class _ContainsIgnoringCase(Operator):
+    def test(self, subject: Subject) -> Answer:
+        return self.argument.lower() in subject.text.lower(), None
+
+
+class _StartsWith(Operator):
+    def test(self, subject: Subject) -> Answer:
+        text = subject.text
+        return text.startswith(self.argument) or text.lstrip().startswith(self.argument), None
+
+
+class _ContainsAny(Operator):
+    def prepare(self) -> None:
+        self._items = _parse_list(self.argument)
+
+    def test(self, subject: Subject) -> Answer:
+        present = [item for item in self._items if item in subject.text]
+        if present:
+            return True, f"found {_quote_all(present)}"
+        return False, f"lacks {_quote_all(self._items)}"
+
+
+class _ContainsAll(Operator):
+    def prepare(self) -> None:
+        self._items = _parse_list(self.argument)
+
+    def test(self, subject: Subject) -> Answer:
+        missing = [item for item in self._items if item not in subject.text]
+        if missing:
+            return False, f"lacks {_quote_all(missing)}"
+        return True, f"found {_quote_all(self._items)}"
+
+
+class _Regex(Operator):
+    def prepare(self) -> None:
+        self._pattern = regex.TimeLimitedPattern(self.argument, self.context.process)
+
+    def test(self, subject: Subject) -> Answer:
+        return self._pattern.is_found_in(subject.text), None
+
+
+class _IsSqlIsh(Operator):
+    """The text starts with a verb of SQL, and has one of its clauses or a final semicolon."""
+
+    def test(self, subject: Subject) -> Answer:
+        if not _SQL_VERB.match(subject.text):
+            return False, None
+        return _SQL_CLAUSE.search(subject.text.rstrip()) is not None, None
+
+
+class _IsJson(Operator):
+    def test(self, subject: Subject) -> Answer:
+        try:
+            json_text.parse(subject.text)
+        except ValueError as error:
+            return False, _not_json(error)
+        return True, "the output is JSON"
+
+
+class _ContainsJson(Operator):
+    def test(self, subject: Subject) -> Answer:
+        if len(subject.text) < _LONG_TEXT:
+            return json_text.contains_json(subject.text), None
+        return self.context.process.call(regex.TIME_LIMIT, json_text.contains_json, subject.text), None
+
+
+class _JsonPath(Operator):
+    def prepare(self) -> None:
+        # A `*` means every item. Under `not-` it means no item, which is the negation of any item.
+        self._condition = PathCondition(self.argument, for_every_item=not self.is_negated)
+
+    def test(self, subject: Subject) -> Answer:
+        document = subject.output
+        if isinstance(document, str):
+            try:
+                document = json_text.parse(document)
+            except ValueError as error:
+                raise CheckError(_not_json(error)) from None
+        return self._condition.test(document)
+
+
+class _JsonSchema(Operator):
+    """The argument is a schema, or the path of a file that holds one."""
+
+    def prepare(self) -> None:
+        from evalkit.grade.asserts import json_schema  # slow to import
+
+        self._schema = self._read_schema()
+        json_schema.validator(self._schema)
+        self._validate = json_schema.validate
+        if '"pattern' in self._schema:
+            self._time_limit = regex.TIME_LIMIT
+        else:
+            self._time_limit = self.context.suite.timeout
+
+    def _read_schema(self) -> str:
+        argument = self.argument.strip()
+        if argument.startswith("{"):
+            return argument
+        try:
+            return read_text(self.context.suite.root / argument)
+        except (EvalkitError, ValueError) as error:
+            raise CheckError(str(error)) from None
+
+    def test(self, subject: Subject) -> Answer:
+        try:
+            document = json_text.parse(subject.text)
+        except ValueError as error:
+            return False, _not_json(error)
+        # A schema's patterns can backtrack and its references can loop, so it runs under a time limit.
+        return self.context.process.call(self._time_limit, self._validate, self._schema, document)
+
+
+class _Python(Operator):
+    """The argument names a function of the user's, which runs in the check process."""
+
+    def prepare(self) -> None:
+        from evalkit.grade.asserts import python_function  # slow to import
+
+        self._run = python_function.run
+        self._function_name = self.argument.strip()
+        if not re.fullmatch(r"[\w.]+[:.][\w.]+", self._function_name):
+            raise CheckError("expected python:module:function")
+
+    def test(self, subject: Subject) -> Answer:
+        process = self.context.process
+        arguments = (self._function_name, process.import_folders, subject.output, subject.case)
+        try:
+            return process.call(self.context.suite.timeout, self._run, *arguments)
+        finally:
+            self._show_printed_text(subject)
+
+    def _show_printed_text(self, subject: Subject) -> None:
+        """Copy what the function printed to stderr, without secrets."""
+        printed = self.context.process.take_printed_text()
+        if printed:
+            redactor = self.context.redacted.redactor
+            redactor.value(subject.output)  # so that it learns the secrets that an outputs file still holds
+            sys.stderr.write(redactor.message(printed))
+
+
+def _parse_list(argument: str) -> list[str]:
+    """Return the items of a JSON list, or of text split at its commas."""
     if argument.lstrip().startswith("["):
         try:
             items = [as_text(item) for item in json_text.parse(argument)]
@@ -164,26 +230,26 @@ def _items(argument: str) -> list[str]:
     return items
 
 
-def _contains(items: list[str], text: str, every: bool) -> tuple[bool, str]:
-    found = [item for item in items if item in text]
-    if len(found) == len(items) or (found and not every):
-        return True, "found " + ", ".join(map(repr, found))
-    return False, "lacks " + ", ".join(repr(item) for item in items if item not in found)
+def _quote_all(items: list[str]) -> str:
+    return ", ".join(map(repr, items))
 
 
-def _document(it: Subject) -> Json:
-    try:
-        return json_text.parse(it.text) if isinstance(it.output, str) else it.output
-    except ValueError as error:
-        raise CheckError(f"the output is not JSON: {error}") from None
+def _not_json(error: ValueError) -> str:
+    return f"the output is not JSON: {error}"
 
 
-def _on_json(test: Callable[[Json], tuple[bool, str]]) -> Test:
-    def on_text(it: Subject) -> tuple[bool, str]:
-        try:
-            document = json_text.parse(it.text)
-        except ValueError as error:
-            return False, f"the output is not JSON: {error}"
-        return test(document)
-
-    return on_text
+OPERATOR_CLASSES: dict[str, type[Operator]] = {
+    "equals": _Equals,
+    "contains": _Contains,
+    "icontains": _ContainsIgnoringCase,
+    "starts-with": _StartsWith,
+    "contains-any": _ContainsAny,
+    "contains-all": _ContainsAll,
+    "regex": _Regex,
+    "is-sql-ish": _IsSqlIsh,
+    "is-json": _IsJson,
+    "contains-json": _ContainsJson,
+    "json-path": _JsonPath,
+    "json-schema": _JsonSchema,
+    "python": _Python,
+}

@@ -1,4 +1,4 @@
-"""The `python` assert: a user's own function. This runs in the helper process."""
+"""The `python` assert: a user's own function. This runs in the check process."""
 
 import inspect
 import pkgutil
@@ -9,9 +9,29 @@ from typing import Any
 from evalkit.grade.asserts.check_process import CheckError
 from evalkit.model import Case, Json
 
+_BOOLEAN_TYPES = ("bool", "bool_")  # by name, so that NumPy's booleans count too
 
-def find(name: str, imports: list[str]) -> Callable[..., Any]:
-    sys.path[:0] = [folder for folder in imports if folder not in sys.path[: len(imports)]]
+
+def run(name: str, import_folders: list[str], output: Json, case: Case) -> tuple[bool, str]:
+    """Call the function called `name` on an output. Return whether it holds, and why."""
+    function = _import_function(name, import_folders)
+    arguments = [output]
+    if _takes_the_case(function):
+        arguments.append(case)
+    try:
+        answer = function(*arguments)
+        if inspect.iscoroutine(answer):
+            import asyncio
+
+            answer = asyncio.run(answer)
+    except AssertionError as error:
+        return False, str(error) or "an assert statement failed"
+    return _read_answer(answer)
+
+
+def _import_function(name: str, import_folders: list[str]) -> Callable[..., Any]:
+    already_first = sys.path[: len(import_folders)]
+    sys.path[:0] = [folder for folder in import_folders if folder not in already_first]
     try:
         function: Callable[..., Any] = pkgutil.resolve_name(name)
     except Exception as error:
@@ -21,20 +41,19 @@ def find(name: str, imports: list[str]) -> Callable[..., Any]:
     return function
 
 
-def run(name: str, imports: list[str], output: Json, case: Case) -> tuple[bool, str]:
-    function = find(name, imports)
+def _takes_the_case(function: Callable[..., Any]) -> bool:
+    """Say whether the function has a second parameter with no default."""
     parameters = list(inspect.signature(function).parameters.values())
-    wants_case = len(parameters) > 1 and parameters[1].default is inspect.Parameter.empty
-    try:
-        answer = function(output, case) if wants_case else function(output)
-        if inspect.iscoroutine(answer):
-            import asyncio
+    return len(parameters) > 1 and parameters[1].default is inspect.Parameter.empty
 
-            answer = asyncio.run(answer)
-    except AssertionError as error:
-        return False, str(error) or "an assert statement failed"
-    held, why = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, f"returned {answer}")
-    # Truthiness would let a message such as "too long" pass. NumPy's booleans have this name too.
-    if type(held).__name__ not in ("bool", "bool_"):
-        raise CheckError(f"returned {type(held).__name__}, not True, False or (True or False, a reason)")
-    return bool(held), str(why)
+
+def _read_answer(answer: object) -> tuple[bool, str]:
+    """Accept a boolean, or a boolean and a reason. Truthiness would let a message such as "too long" pass."""
+    if isinstance(answer, tuple) and len(answer) == 2:
+        holds, why = answer
+    else:
+        holds, why = answer, f"returned {answer}"
+    type_name = type(holds).__name__
+    if type_name not in _BOOLEAN_TYPES:
+        raise CheckError(f"returned {type_name}, not True, False or (True or False, a reason)")
+    return bool(holds), str(why)
