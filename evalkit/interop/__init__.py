@@ -1,1 +1,1 @@
-"""Other tools' files, in and out."""
+"""Imports other tools' recordings, and exports cassettes and rankings in other tools' formats."""

@@ -1,4 +1,4 @@
-"""Rankings as a TREC run, and labels as TREC qrels, so that other tools score them as evalkit does."""
+"""Writes rankings as a TREC run, and labels as TREC qrels, so that other tools score them as evalkit does."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,53 +8,75 @@ from evalkit.grade.ranking import label_keys, ranked_list
 from evalkit.model import Case, Json, Suite
 from evalkit.project.case_ids import unused
 
-TAG = "evalkit"
+RUN_TAG = "evalkit"  # the last column of a run, which names the system that made it
 
 
 def run(suite: Suite, outputs: Sequence[tuple[Case, Json]]) -> str:
-    """A score counts down with the rank: scorers sort by it, and would reorder ties in the real one."""
-    lines, queries = [], _words(case.id for case in suite.cases)
+    """Return the text of a TREC run of these outputs.
+
+    The score counts down with the rank. Scorers sort by it, and would reorder ties in the real score.
+    """
+    query_ids = _query_ids(suite)
+    lines = []
     for case, output in outputs:
         keys = label_keys(ranked_list(output, suite) or [], suite)
-        words = _words(case.relevant or (), (key for key in keys if key is not None))
-        taken = set(words.values())
+        known_keys = [key for key in keys if key is not None]
+        document_ids = _trec_ids(case.relevant or (), known_keys)
+        taken = set(document_ids.values())
         for rank, key in enumerate(keys, 1):
-            # A repeated result, or one with no key, holds its rank and earns nothing.
-            word = unused(f"(rank-{rank})", taken) if key is None else words[key]
-            lines.append(f"{queries[case.id]} Q0 {word} {rank} {len(keys) - rank + 1} {TAG}\n")
+            # A repeated result, or one with no key, takes up its rank and earns nothing.
+            document_id = unused(f"(rank-{rank})", taken) if key is None else document_ids[key]
+            score = len(keys) - rank + 1
+            lines.append(f"{query_ids[case.id]} Q0 {document_id} {rank} {score} {RUN_TAG}\n")
     return "".join(lines)
 
 
 def qrels(suite: Suite, cases: Sequence[Case]) -> str:
-    lines, queries = [], _words(case.id for case in suite.cases)
+    """Return the labels of these cases as the text of a TREC qrels file."""
+    query_ids = _query_ids(suite)
+    lines = []
     for case in cases:
         labels = case.relevant or {}
-        lines += [f"{queries[case.id]} 0 {word} {labels[key]}\n" for key, word in _words(labels).items()]
+        for key, document_id in _trec_ids(labels).items():
+            lines.append(f"{query_ids[case.id]} 0 {document_id} {labels[key]}\n")
     return "".join(lines)
 
 
 def is_ours(text: str) -> bool:
-    return all(re.fullmatch(rf"\S+ Q0 \S+ \d+ \d+ {TAG}", line) for line in text.splitlines())
+    """Say whether the text is a run that evalkit wrote."""
+    return all(re.fullmatch(rf"\S+ Q0 \S+ \d+ \d+ {RUN_TAG}", line) for line in text.splitlines())
 
 
-def _words(*groups: Iterable[str]) -> dict[str, str]:
-    """A different word for each text. One that is a word already stays, so a user's own qrels still fit.
+def _query_ids(suite: Suite) -> dict[str, str]:
+    return _trec_ids(case.id for case in suite.cases)
 
-    No group changes the words of an earlier one.
+
+def _trec_ids(*groups: Iterable[str]) -> dict[str, str]:
+    """Give each text a different id with no white space. No group changes the ids of an earlier one.
+
+    A text that is a valid id already keeps it, so that a user's own qrels still fit.
     """
-    words: dict[str, str] = {}
+    ids: dict[str, str] = {}
     taken: set[str] = set()
     for group in groups:
-        spelled = {text: _word(text) for text in group if text not in words}
-        for text in sorted(spelled, key=lambda text: spelled[text] != text):
-            words[text] = unused(spelled[text], taken)
-            taken.add(words[text])
-    return words
+        escaped = {text: _escape(text) for text in group if text not in ids}
+        valid_first = sorted(escaped, key=lambda text: escaped[text] != text)
+        for text in valid_first:
+            ids[text] = unused(escaped[text], taken)
+            taken.add(ids[text])
+    return ids
 
 
-def _word(text: str) -> str:
+def _escape(text: str) -> str:
+    """Percent-encode spaces and unprintable characters, which would break a line's columns."""
+    if not text:
+        return "%00"
     if text.isprintable() and " " not in text:
-        return text or "%00"
-    return "".join(
-        char if char.isprintable() and char != " " else quote(char, errors="surrogatepass") for char in text
-    )
+        return text
+    pieces = []
+    for character in text:
+        if character.isprintable() and character != " ":
+            pieces.append(character)
+        else:
+            pieces.append(quote(character, errors="surrogatepass"))
+    return "".join(pieces)

@@ -2,138 +2,196 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from typing import Any, NoReturn
 from urllib.parse import urlencode
 
 from evalkit.capture.http_framing import is_accepted
 from evalkit.cassette.calls import Headers, Request, Response, header
 from evalkit.errors import EvalkitError, InvalidValue
-from evalkit.interop import messages
-from evalkit.interop.foreign import Gap, Lacking, Tape, expect, need, read_calls
+from evalkit.interop.fields import optional_field, require_type, required_field
+from evalkit.interop.http_messages import build_headers, build_request, build_response, decompressed
+from evalkit.interop.source_calls import LeftOutCall, SourceCalls, UnusableCall, read_http_calls
 from evalkit.text import short_repr
 
-_NOT_HTTP = {"grpc_interactions": "gRPC", "ws_interactions": "WebSocket"}
+_OTHER_PROTOCOLS = {"grpc_interactions": "gRPC", "ws_interactions": "WebSocket"}  # by their key in the file
+_DEFAULT_PORTS = (("http", 80), ("https", 443))
 
 
 def is_cassette(document: object) -> bool:
-    if isinstance(document, list):  # before vcrpy 1.0
-        return bool(document) and isinstance(document[0], dict) and "request" in document[0]
-    return isinstance(document, dict) and not document.keys().isdisjoint(("interactions", *_NOT_HTTP))
+    """Say whether a parsed file looks like a cassette of vcrpy or cassetter."""
+    if isinstance(document, dict):
+        return not document.keys().isdisjoint(("interactions", *_OTHER_PROTOCOLS))
+    if isinstance(document, list) and document:  # before vcrpy 1.0
+        return isinstance(document[0], dict) and "request" in document[0]
+    return False
 
 
-def read(document: Any, source: str) -> Tape:
+def read(document: Any, file_name: str) -> SourceCalls:
+    """Return the calls in a parsed cassette."""
     if isinstance(document, list):
         document = {"interactions": document}
-    if (version := document.get("version", 1)) not in (1, "1"):
-        raise EvalkitError(f"{source}: only version 1 of vcrpy's format is known, not {short_repr(version)}.")
-    entries = expect(document.get("interactions") or [], list, "`interactions`")
-    tape = read_calls(entries, source, _request, _response, "recorded_at")
-    for key, kind in _NOT_HTTP.items():
+    version = document.get("version", 1)
+    if version not in (1, "1"):
+        raise EvalkitError(
+            f"{file_name}: only version 1 of vcrpy's format is known, not {short_repr(version)}."
+        )
+    source = read_http_calls(
+        entries=optional_field(document, "interactions", list),
+        file_name=file_name,
+        read_request=_read_request,
+        read_response=_read_response,
+        time_key="recorded_at",
+    )
+    for key, protocol in _OTHER_PROTOCOLS.items():
         if document.get(key):
-            tape.gaps.append(Gap(f"{source}: `{key}`", None, f"{kind} calls cannot be imported"))
-    return tape
+            reason = f"{protocol} calls cannot be imported"
+            source.left_out.append(LeftOutCall(place=f"{file_name}: `{key}`", request=None, reason=reason))
+    return source
 
 
-def _request(entry: dict[str, Any]) -> Request:
-    node = need(entry, "request", dict)
-    headers = messages.headers_of(_pairs(node.get("headers")))
-    if "uri" in node or "host" not in node:
-        url = need(node, "uri", str)
+def _read_request(entry: dict[str, Any]) -> Request:
+    request = required_field(entry, "request", dict)
+    headers = build_headers(_header_pairs(request.get("headers")))
+    url = _read_url(request)
+    if _is_from_cassetter(entry):
+        body = _cassetter_body(request)
+    elif "parsed_body" in request:
+        body = _serialise(request["parsed_body"], headers)
+    elif isinstance(request.get("body"), dict):  # aiohttp's `json=` or `data=`
+        body = _serialise(request["body"], headers)
     else:
-        scheme, host, path = (need(node, key, str) for key in ("protocol", "host", "path"))
-        port = "" if (scheme, node.get("port")) in (("http", 80), ("https", 443)) else f":{node.get('port')}"
-        url = f"{scheme}://{host}{port}{path}"
-    if _is_cassetter(entry):
-        body = _cassetter_body(node)
-    elif "parsed_body" in node:
-        body = _serialised(node["parsed_body"], headers)
-    elif isinstance(given := node.get("body"), dict):  # aiohttp's `json=` or `data=`
-        body = _serialised(given, headers)
-    else:
-        body = _bytes(given)
-    return messages.request_of(need(node, "method", str), url, headers, body or b"")
+        body = _as_bytes(request.get("body"))
+    return build_request(required_field(request, "method", str), url, headers, body or b"")
 
 
-def _response(entry: dict[str, Any], request: Request, tape: Tape) -> Response:
-    node = need(entry, "response", dict)
-    headers = messages.headers_of(_pairs(node.get("headers")))
-    given, reason = node.get("body"), None
-    if "status_code" in node:  # vcrpy's first httpx format
-        status, body = node["status_code"], _bytes(node.get("content"))
-    elif _is_cassetter(entry):
-        status, body = node["status"], _cassetter_body(node)
+def _read_url(request: dict[str, Any]) -> str:
+    """Return the request's URL, which the oldest cassettes hold in parts."""
+    if "uri" in request or "host" not in request:
+        return required_field(request, "uri", str)
+    scheme = required_field(request, "protocol", str)
+    host = required_field(request, "host", str)
+    path = required_field(request, "path", str)
+    port = request.get("port")
+    if (scheme, port) in _DEFAULT_PORTS:
+        return f"{scheme}://{host}{path}"
+    return f"{scheme}://{host}:{port}{path}"
+
+
+def _read_response(entry: dict[str, Any], request: Request, source: SourceCalls) -> Response:
+    stored = required_field(entry, "response", dict)
+    headers = build_headers(_header_pairs(stored.get("headers")))
+    reason = None
+    if "status_code" in stored:  # vcrpy's first format for httpx
+        status = stored["status_code"]
+        body = _as_bytes(stored.get("content"))
+    elif _is_from_cassetter(entry):
+        status = stored["status"]
+        body = _cassetter_body(stored)
     else:
-        status, reason = need(node, "status", dict).get("code"), node["status"].get("message")
-        if "parsed_body" in node:
-            body = _serialised(node["parsed_body"], ())
-        else:
-            body = _bytes(given.get("string") if isinstance(given, dict) else given)
-    if "parsed_body" in node or (isinstance(given, dict) and given.get("type") == "json"):
-        tape.note(
+        status_line = required_field(stored, "status", dict)
+        status = status_line.get("code")
+        reason = status_line.get("message")
+        body = _vcrpy_response_body(stored)
+    if _holds_parsed_json(stored):
+        source.add_note(
             "the file holds parsed JSON, so a body replays with the same values but not the same spacing"
         )
-    plain = body and messages.unpacked(body, headers)
-    response = messages.response_of(request, status, reason, headers, plain, tape)
-    # A program that was handed a compressed body without asking for one undoes it itself.
-    is_asked = is_accepted(header(headers, "content-encoding"), header(request.headers, "accept-encoding"))
-    return response._replace(unasked=plain != body and not is_asked)
 
-
-def _is_cassetter(entry: dict[str, Any]) -> bool:
-    return isinstance(need(entry, "response", dict).get("status"), int | str)
-
-
-def _cassetter_body(node: dict[str, Any]) -> bytes | None:
-    if not isinstance(body := node.get("body"), dict):
-        return _bytes(body)
-    kind, content = body.get("type"), body.get("content")
-    if kind == "none":
-        return b""
-    if kind == "json" and "content" in body:
-        return _serialised(content, ())
-    if kind == "text" and isinstance(content, str):
-        return _bytes(content)
-    try:
-        if kind == "binary" and isinstance(content, str | int):
-            return bytes.fromhex(str(content))
-    except ValueError:
-        pass
-    raise Lacking(f"a body of type {short_repr(kind)} cannot be understood")
-
-
-def _bytes(value: object) -> bytes | None:
-    if value is None or isinstance(value, bytes):
-        return value
-    if isinstance(value, str):
-        try:
-            return value.encode("utf-8", "surrogateescape")
-        except UnicodeEncodeError:
-            raise Lacking("a body holds half of a surrogate pair") from None
-    if isinstance(value, list) and all(isinstance(piece, str | bytes) for piece in value):  # sent in pieces
-        return b"".join(_bytes(piece) or b"" for piece in value)
-    raise Lacking(
-        f"a body is {'a number' if type(value) in (int, float) else short_repr(value)}, not text or bytes"
+    plain = decompressed(body, headers) if body else body
+    response = build_response(request, source, status=status, reason=reason, headers=headers, body=plain)
+    # A program that was handed a compressed body without asking for one decompresses it itself.
+    was_compressed = plain != body
+    was_asked_for = is_accepted(
+        header(headers, "content-encoding"), header(request.headers, "accept-encoding")
     )
+    return response._replace(unasked=was_compressed and not was_asked_for)
 
 
-def _serialised(value: object, headers: Headers) -> bytes:
-    """Data that the file holds parsed. It matches a request by its values, whatever the spacing."""
+def _vcrpy_response_body(response: dict[str, Any]) -> bytes | None:
+    if "parsed_body" in response:
+        return _serialise(response["parsed_body"], headers=())
+    body = response.get("body")
+    if isinstance(body, dict):
+        return _as_bytes(body.get("string"))
+    return _as_bytes(body)
 
-    def refuse(part: object) -> None:
-        raise Lacking(f"a parsed body holds {'binary data' if isinstance(part, bytes) else part}")
 
-    text = json.dumps(value, ensure_ascii=False, default=refuse).encode("utf-8", "backslashreplace")
+def _holds_parsed_json(response: dict[str, Any]) -> bool:
+    if "parsed_body" in response:
+        return True
+    body = response.get("body")
+    return isinstance(body, dict) and body.get("type") == "json"
+
+
+def _is_from_cassetter(entry: dict[str, Any]) -> bool:
+    """Tell cassetter's dialect by its status, which is a plain value and not a mapping."""
+    status = required_field(entry, "response", dict).get("status")
+    return isinstance(status, int | str)
+
+
+def _cassetter_body(message: dict[str, Any]) -> bytes | None:
+    body = message.get("body")
+    if not isinstance(body, dict):
+        return _as_bytes(body)
+    body_type = body.get("type")
+    content = body.get("content")
+    if body_type == "none":
+        return b""
+    if body_type == "json" and "content" in body:
+        return _serialise(content, headers=())
+    if body_type == "text" and isinstance(content, str):
+        return _as_bytes(content)
+    if body_type == "binary" and isinstance(content, str | int):
+        with suppress(ValueError):
+            return bytes.fromhex(str(content))
+    raise UnusableCall(f"a body of type {short_repr(body_type)} cannot be understood")
+
+
+def _as_bytes(body: object) -> bytes | None:
+    """Return a body that is stored as bytes, as text, or as a list of the pieces that were sent."""
+    if body is None or isinstance(body, bytes):
+        return body
+    if isinstance(body, str):
+        try:
+            return body.encode("utf-8", "surrogateescape")
+        except UnicodeEncodeError:
+            raise UnusableCall("a body holds half of a surrogate pair") from None
+    if isinstance(body, list) and all(isinstance(piece, str | bytes) for piece in body):
+        return b"".join(_as_bytes(piece) or b"" for piece in body)
+    if type(body) in (int, float):
+        raise UnusableCall("a body is a number, not text or bytes")
+    raise UnusableCall(f"a body is {short_repr(body)}, not text or bytes")
+
+
+def _serialise(value: object, headers: Headers) -> bytes:
+    """Return data that the file holds parsed as a body. It matches by its values, whatever the spacing."""
+    # This is done for a form too, since it refuses the values that no body can hold.
+    text = json.dumps(value, ensure_ascii=False, default=_refuse_value)
     if isinstance(value, dict) and "x-www-form-urlencoded" in header(headers, "content-type"):
         return urlencode(value, doseq=True, errors="backslashreplace").encode()
-    return text
+    return text.encode("utf-8", "backslashreplace")
 
 
-def _pairs(headers: object) -> Iterator[tuple[object, object]]:
-    """From a mapping, a list of pairs, or a list of raw lines. A value may be a list of values."""
-    items = headers.items() if isinstance(headers, dict) else expect(headers or [], list, "`headers`")
-    for item in items:
+def _refuse_value(value: object) -> NoReturn:
+    if isinstance(value, bytes):
+        raise UnusableCall("a parsed body holds binary data")
+    raise UnusableCall(f"a parsed body holds {value}")
+
+
+def _header_pairs(headers: object) -> Iterator[tuple[object, object]]:
+    """Yield each name and value in a mapping, a list of pairs, or a list of raw lines.
+
+    A value may be a list of values.
+    """
+    if isinstance(headers, dict):
+        headers = list(headers.items())
+    for item in require_type(headers or [], list, "`headers`"):
         pair = item.split(":", 1) if isinstance(item, str) else item
         if not isinstance(pair, list | tuple) or len(pair) != 2:
             raise InvalidValue("each header must be a name and a value")
         name, values = pair
-        yield from ((name, value) for value in (values if isinstance(values, list) else [values]))
+        if not isinstance(values, list):
+            values = [values]
+        for value in values:
+            yield name, value

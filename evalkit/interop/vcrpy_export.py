@@ -1,72 +1,114 @@
-"""A cassette as the YAML that stock vcrpy replays."""
+"""Writes a cassette as the YAML that an unmodified vcrpy replays."""
 
 from collections import Counter
+from operator import attrgetter
 from urllib.parse import parse_qsl, urlsplit
 
 import yaml
 
-from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette, Headers
+from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette, Headers, Response
 from evalkit.cassette.secrets.names import PLACEHOLDER
 from evalkit.model import Json
+from evalkit.text import count_of
 
 
 def dump(cassette: Cassette) -> tuple[str, list[str]]:
-    """The text, and notes on what vcrpy's format cannot hold."""
-    # vcrpy does not match bodies, so it needs the calls to one URL in the order that they were made.
-    parts = (cassette.startup, cassette) if cassette.startup else (cassette,)
-    calls = [call for part in parts for call in sorted(part.calls, key=lambda call: call.timing.order)]
-    interactions, lost, keys = [], Counter[str](), set()
+    """Return the YAML, and notes on what vcrpy's format cannot hold."""
+    calls = _in_call_order(cassette)
+    interactions = []
+    left_out: Counter[str] = Counter()
+    secret_parameters: set[str] = set()
     for call in calls:
-        if call.kind != "http" or call.engine == DNS_ENGINE:
-            lost[f"to {call.engine}: vcrpy holds only HTTP"] += 1
-        elif not call.response or (call.failure and call.failure.kind != "abandoned"):
-            lost[f"to {call.engine}: vcrpy cannot hold the outcome ({call.outcome})"] += 1
+        reason = _reason_to_leave_out(call)
+        if reason:
+            left_out[f"to {call.engine}: {reason}"] += 1
         else:
             interactions.append(_interaction(call))
-            query = parse_qsl(urlsplit(call.request.url).query)
-            keys |= {name for name, value in query if PLACEHOLDER.search(value)}
-    notes = [f"left out {number} call{'s' * (number > 1)} {why}" for why, number in lost.items()]
-    if any(call.response and call.failure and call.failure.kind == "abandoned" for call in calls):
+            secret_parameters |= _parameters_with_placeholders(call.request.url)
+
+    notes = [f"left out {count_of(count, 'call')} {reason}" for reason, count in left_out.items()]
+    if any(map(_is_abandoned_stream, calls)):
         notes.append("a stream that the program stopped reading ends where it stopped")
-    if keys:
-        notes.append(f"URLs hold placeholders: give vcrpy filter_query_parameters={sorted(keys)}")
+    if secret_parameters:
+        notes.append(
+            f"URLs hold placeholders: give vcrpy filter_query_parameters={sorted(secret_parameters)}"
+        )
+
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    return yaml.dump({"interactions": interactions, "version": 1}, Dumper=dumper, allow_unicode=True), notes
+    text = yaml.dump({"interactions": interactions, "version": 1}, Dumper=dumper, allow_unicode=True)
+    return text, notes
+
+
+def _in_call_order(cassette: Cassette) -> list[Call]:
+    """Return the calls in the order of the run. vcrpy does not match bodies, so it relies on that order."""
+    order = attrgetter("timing.order")
+    calls = sorted(cassette.calls, key=order)
+    if cassette.startup:
+        return sorted(cassette.startup.calls, key=order) + calls
+    return calls
+
+
+def _reason_to_leave_out(call: Call) -> str | None:
+    if call.kind != "http" or call.engine == DNS_ENGINE:
+        return "vcrpy holds only HTTP"
+    if _is_abandoned_stream(call):
+        return None
+    if call.failure or not call.response:
+        return f"vcrpy cannot hold the outcome ({call.outcome})"
+    return None
+
+
+def _is_abandoned_stream(call: Call) -> bool:
+    return call.response is not None and call.failure is not None and call.failure.kind == "abandoned"
+
+
+def _parameters_with_placeholders(url: str) -> set[str]:
+    query = parse_qsl(urlsplit(url).query)
+    return {name for name, value in query if PLACEHOLDER.search(value)}
 
 
 def _interaction(call: Call) -> Json:
     request, response = call.request, call.response
     assert response
-    # vcrpy hands requests a body as it is, and httpx decompresses by the header. So both get it plain.
-    size = str(len(response.body))
-    headers = tuple(
-        (name, size if response.body and name.lower() == "content-length" else value)
-        for name, value in response.headers
-        if response.opaque or name.lower() != "content-encoding"
-    )
     return {
         "request": {
             "method": request.method,
             "uri": request.url,
-            "headers": _listed(request.headers),
-            "body": _readable(request.body) or None,
+            "headers": _values_by_name(request.headers),
+            "body": _text_if_utf8(request.body) or None,
         },
         "response": {
             "status": {"code": response.status, "message": response.reason},
-            "headers": _listed(headers),
-            "body": {"string": _readable(response.body)},
+            "headers": _values_by_name(_headers_for_plain_body(response)),
+            "body": {"string": _text_if_utf8(response.body)},
         },
     }
 
 
-def _listed(headers: Headers) -> dict[str, list[str]]:
-    listed: dict[str, list[str]] = {}
+def _headers_for_plain_body(response: Response) -> Headers:
+    """Return the headers, changed to describe the decompressed body.
+
+    Under vcrpy, requests takes a body as it is, and httpx decompresses it if the header says so.
+    Only a plain body with no Content-Encoding works for both.
+    """
+    headers = []
+    for name, value in response.headers:
+        if name.lower() == "content-encoding" and not response.opaque:
+            continue
+        if name.lower() == "content-length" and response.body:
+            value = str(len(response.body))
+        headers.append((name, value))
+    return tuple(headers)
+
+
+def _values_by_name(headers: Headers) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
     for name, value in headers:
-        listed.setdefault(name, []).append(value)
-    return listed
+        values.setdefault(name, []).append(value)
+    return values
 
 
-def _readable(body: bytes) -> str | bytes:
+def _text_if_utf8(body: bytes) -> str | bytes:
     try:
         return body.decode()
     except UnicodeDecodeError:

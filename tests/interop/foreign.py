@@ -1,12 +1,14 @@
 """Small files in other tools' formats, and a target that makes the requests that its case lists."""
 
 import json
+from pathlib import Path
 
 import yaml
 
 import evalkit
 from evalkit.cassette import store
 
+PROGRAMS = Path(__file__).with_name("programs")
 URL = "https://engine.test/search"
 
 FETCH = """
@@ -24,6 +26,7 @@ FETCH = """
 
 
 def interaction(request=(), **response):
+    """Return one call of a vcrpy cassette, with these fields changed."""
     return {
         "request": {"method": "GET", "uri": URL, "headers": {}, "body": None, **dict(request)},
         "response": {"status": {"code": 200, "message": "OK"}, "headers": {}, "body": {"string": "hi"}}
@@ -32,10 +35,12 @@ def interaction(request=(), **response):
 
 
 def vcr(*interactions):
+    """Return the text of a vcrpy cassette."""
     return yaml.dump({"interactions": list(interactions), "version": 1})
 
 
 def entry(request=(), headers=(), status=200, **content):
+    """Return one call of a HAR file. `headers` are the response's."""
     listed = [{"name": name, "value": value} for name, value in dict(headers).items()]
     return {
         "request": {"method": "GET", "url": URL, "headers": [], **dict(request)},
@@ -44,10 +49,12 @@ def entry(request=(), headers=(), status=200, **content):
 
 
 def har(*entries):
+    """Return the text of a HAR file."""
     return json.dumps({"log": {"version": "1.2", "entries": list(entries)}})
 
 
 def import_text(project, text, name="one.yaml", **options):
+    """Write a file into the project, and import it."""
     if not (project.root / "evalkit.toml").exists():
         project.write("evalkit.toml", '[suites.s]\ntarget = "app:run"\n')
     path = project.root / name
@@ -56,5 +63,6 @@ def import_text(project, text, name="one.yaml", **options):
 
 
 def calls_of(done):
+    """Return the calls in the first cassette that an import wrote."""
     assert done.ok, done.refused
     return store.load(done.cases[0].path).calls

@@ -29,9 +29,9 @@ DAMAGED = [
     ("a.yaml", "interactions: &a [*a]", "names no anchor"),
     ("a.yaml", "a: !%ED%A0%80 b", "not valid YAML"),
     ("a.yaml", GOOD.encode("utf-16"), "not UTF-8"),
-    ("a.yaml", vcr(interaction({"uri": "/search"})), "the URL must be whole"),
-    ("a.yaml", vcr(interaction({"uri": "http://[a"})), "the URL must be whole"),
-    ("a.yaml", vcr(interaction({"uri": "http://" + "x" * 2000})), "the URL must be whole"),
+    ("a.yaml", vcr(interaction({"uri": "/search"})), "the URL must be complete"),
+    ("a.yaml", vcr(interaction({"uri": "http://[a"})), "the URL must be complete"),
+    ("a.yaml", vcr(interaction({"uri": "http://" + "x" * 2000})), "the URL must be complete"),
     ("a.yaml", vcr(interaction(headers={"a b": "c"})), "a header's name"),
     ("a.har", "// saved\n" + har(entry(text="")), "a.har:1: not valid JSON"),
     ("a.har", '{"log": {"entries": [7]}}', "call 1: a call must be a mapping, not 7"),
@@ -93,7 +93,13 @@ ODD = [None, True, -1, 1.5, 10**30, "", "\ud800", "\0", "a\r\nb", "中", "[", "x
 
 
 def slots(node):
-    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+    """Yield every place in a document that holds a value, as a container and a key."""
+    keys = []
+    if isinstance(node, dict):
+        keys = list(node)
+    elif isinstance(node, list):
+        keys = range(len(node))
+    for key in keys:
         yield node, key
         yield from slots(node[key])
 
@@ -101,7 +107,8 @@ def slots(node):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 @given(st.sampled_from(SAMPLES), st.integers(0, 999), st.sampled_from(ODD))
 def test_any_changed_value_is_refused_or_gives_files_that_load(project, sample, where, value):
-    places = list(slots(document := copy.deepcopy(sample)))
+    document = copy.deepcopy(sample)
+    places = list(slots(document))
     node, key = places[where % len(places)]
     node[key] = value
     (project.root / "goldens/s/cases.jsonl").unlink(missing_ok=True)
@@ -109,9 +116,8 @@ def test_any_changed_value_is_refused_or_gives_files_that_load(project, sample, 
     assert len(done.cases) + len(done.refused) == 1
     for each in done.cases:
         assert len(store.load(each.path).calls) == each.calls
-        assert [case.source for case in load(project.root)[0].cases] == [each.case_file] * bool(
-            each.case_file
-        )
+        case_files = [each.case_file] if each.case_file else []
+        assert [case.source for case in load(project.root)[0].cases] == case_files
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere file names are always Unicode")

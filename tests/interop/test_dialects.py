@@ -115,15 +115,15 @@ def test_a_request_body(project, text, body):
     assert calls_of(import_text(project, text))[0].request.body == body
 
 
-LACKING = [
+UNUSABLE = [
     (vcr(interaction(body={"string": None})), "lacks the response's body"),
     (vcr(interaction(body={})), "lacks the response's body"),
     (vcr(interaction(headers={"Content-Length": ["9"]}, body={"string": ""})), "lacks the response's body"),
     (vcr(interaction({"method": "PUT", "headers": {"Content-Length": "9"}})), "lacks the body of this PUT"),
     (vcr(interaction(parsed_body={"a": b"\xff"})), "holds binary data"),
     (vcr(interaction(parsed_body={"a": "HERE"})).replace("HERE", "!secret x"), "holds a value tagged"),
-    (encoded("gzip", PACKED[:-6]), "not whole gzip"),
-    (encoded("compress", b"\x1f\x9d\x90"), "not whole compress"),
+    (encoded("gzip", PACKED[:-6]), "not complete gzip"),
+    (encoded("compress", b"\x1f\x9d\x90"), "not complete compress"),
     (sending("!!python/object/apply:os.mkdir [ran]"), "tagged 'python/object/apply:os.mkdir'"),
     (cassetter("{type: protobuf, content: ab}"), "cannot be understood"),
     ("version: 1\ngrpc_interactions: [{request: {}}]", "gRPC calls cannot be imported"),
@@ -144,7 +144,7 @@ LACKING = [
 ]
 
 
-@pytest.mark.parametrize(("text", "why"), LACKING, ids=range(len(LACKING)))
+@pytest.mark.parametrize(("text", "why"), UNUSABLE, ids=range(len(UNUSABLE)))
 def test_a_body_that_is_not_there_is_reported_and_never_taken_as_empty(project, monkeypatch, text, why):
     monkeypatch.chdir(project.root)
     project.write(f"../{SHA}.bin", "elsewhere")

@@ -11,7 +11,7 @@ import requests
 import vcr
 from hypothesis import given
 from hypothesis import strategies as st
-from interop.foreign import calls_of, import_text
+from interop.foreign import PROGRAMS, calls_of, import_text
 from support.server import Response, Server
 
 import evalkit
@@ -20,23 +20,7 @@ from evalkit.grade.metrics import Metrics
 from evalkit.interop import trec
 from evalkit.model import Case, Suite
 
-APP = """
-    import os, requests
-
-    def local():
-        return 1
-
-    def run(base):
-        get = lambda path, **more: requests.get(base + path, **more)
-        answers = [requests.post(base + "/echo", json={"q": q}) for q in "zab"]
-        answers += [get(path) for path in ("/gzip", "/binary", "/stream", "/moved", "/missing")]
-        answers.append(get("/key", params={"api_key": os.environ["MY_API_KEY"]}))
-        try:
-            get("/reset")
-        except requests.ConnectionError:
-            local()
-        return [[answer.status_code, answer.content.hex()] for answer in answers]
-"""
+APP = (PROGRAMS / "many_kinds_of_call.py").read_text("utf-8")
 TEXT = "中文 😀\r\n\ttab \x85\u2028 \n".encode()
 ROUTES = {
     "/echo": lambda request: request.json(),

@@ -6,7 +6,7 @@ import json
 import pytest
 import requests
 import vcr as stock
-from interop.foreign import FETCH, URL, calls_of, entry, har, import_text, interaction, vcr
+from interop.foreign import FETCH, PROGRAMS, URL, calls_of, entry, har, import_text, interaction, vcr
 from support.server import Response, Server
 
 import evalkit
@@ -16,22 +16,15 @@ from evalkit.project import load
 
 KEY = "sk-live-4f9a8b7c6d5e4f3a"
 BODIES = {"/kept": {"text": "imported"}, "/lost": {"size": 900}}
-APP = """
-    import os, requests
-
-    KEY = os.environ["ENGINE_API_KEY"]
-
-    def run(query):
-        ask = lambda q: requests.post(
-            os.environ["BASE"] + "/search", params={"api_key": KEY}, json={"q": q}, headers={"X-Today": "new"}
-        )
-        return [[answer.status_code, answer.json()] for answer in map(ask, ["other", query, query])]
-"""
+APP = (PROGRAMS / "search_with_key.py").read_text("utf-8")
 
 
 def test_a_cassette_that_vcrpy_recorded_gates_a_target_with_no_key_and_no_server(project):
     statuses = iter([503, 200, 200])
-    search = lambda request: Response({"for": request.json()["q"], "echo": KEY}, next(statuses))  # noqa: E731
+
+    def search(request):
+        return Response({"for": request.json()["q"], "echo": KEY}, next(statuses))
+
     with Server({"/search": search}) as server, stock.use_cassette(str(project.root / "tea.yaml")):
         for query in ("tea", "tea", "other"):
             requests.post(server.url + "/search", params={"api_key": KEY}, json={"q": query})
@@ -72,6 +65,16 @@ def test_one_refused_file_costs_only_itself_and_the_output_says_what_is_next(pro
     assert [path.name for path in project.root.glob("cassettes/s/*")] == ["good.yaml"]
 
 
+def test_a_file_with_no_usable_call_lists_each_on_a_line_of_its_own(project):
+    project.pipeline("")
+    project.write("lost.har", har(entry(size=900), entry({"url": URL + "2"}, status=0)))
+    assert project.evalkit("import", "lost.har", status=1).stderr.splitlines() == [
+        "evalkit: lost.har: it has no call that can be replayed:",
+        "  lost.har: call 1: GET engine.test/search: the file lacks the response's body",
+        "  lost.har: call 2: GET engine.test/search2: it failed or was blocked, and has no complete response",
+    ]
+
+
 def test_a_cassette_is_replaced_only_when_asked(project):
     first, second = vcr(interaction()), vcr(interaction(body={"string": "new"}))
     assert import_text(project, first).cases[0].state == "written"
@@ -107,7 +110,7 @@ def test_an_id_stays_in_the_suites_folder(project, case):
     assert [each.id for each in load(project.root)[0].cases] == [case]
 
 
-def test_secrets_go_wherever_they_stand(project, monkeypatch):
+def test_secrets_are_removed_wherever_they_appear(project, monkeypatch):
     planted = [
         f"{name}-9f8e7d6c5b4a3210" for name in ("bearer", "amz", "form", "jar", "pw", "env", "gap", "odd")
     ]

@@ -4,28 +4,11 @@ import json
 import re
 
 import pytest
-from interop.foreign import calls_of, import_text
+from interop.foreign import PROGRAMS, calls_of, import_text
 
 from evalkit.project import load
 
-SEARCH = """
-    import os
-    from concurrent.futures import ThreadPoolExecutor
-    from route import route_query
-
-    def engine_search(query, engine, n=5):
-        raise RuntimeError("live")
-
-    def _strip_for_agent(output):
-        return [result["url"] for result in output["results"]]
-
-    def run(query, mode, depth, max_results, timeout):
-        decision = route_query(query)
-        usable = [name for name in decision["engines"] if os.environ.get(name.upper() + "_API_KEY")]
-        ask = lambda name: engine_search(query, name) or engine_search(query + "?", name)
-        found = [result for results in ThreadPoolExecutor().map(ask, usable) for result in results]
-        return {"results": found[:max_results], "decision": decision}
-"""
+SEARCH = (PROGRAMS / "search.py").read_text("utf-8")
 
 
 def golden(*cases):
@@ -126,6 +109,6 @@ def test_counts_are_numbers_however_they_are_typed(project):
     assert '"max_results": 5, "timeout": 10}' in project.read("goldens/s/cases.jsonl")
 
 
-def test_an_unclear_date_is_not_passed_over(project):
+def test_an_unclear_date_is_refused(project):
     text = golden(case()).replace("2026-03-04T05:06:07", "03/04/2026")
     assert "`recorded_at` must be a date" in import_text(project, text).refused[0]
