@@ -1,6 +1,7 @@
-"""Replays cases on a Dask cluster: each task unpacks the project, and runs a batch on the local executor."""
+"""Replays cases on a Dask cluster. Each task unpacks the project, and replays a batch of cases in it."""
 
 import logging
+import math
 import pickle
 import tempfile
 import time
@@ -16,135 +17,166 @@ from evalkit import __version__
 from evalkit.cassette import store
 from evalkit.errors import EvalkitError
 from evalkit.model import Case, Execution, Fault, Run, Suite
-from evalkit.remote.bundle import Bundle, SecretScan, pack
+from evalkit.remote.bundle import Bundle, pack, unpack
+from evalkit.remote.secret_scan import SecretScan
 from evalkit.runner.replay import replayed_runs
 
-PATIENCE = 60.0  # seconds for which the cluster may have no worker
-_BATCHES_A_THREAD = 3  # each imports the target anew, but a lost or a slow one costs less
-_MOST_CASES = 250
-_MOST_BYTES = 32 * 2**20
+_WORKER_WAIT_SECONDS = 60.0  # how long the cluster may have no worker
+_WORKER_POLL_SECONDS = 0.2
+_RESULT_WAIT_SECONDS = 2  # after this long with no result, see that the cluster still has a worker
+
+_BATCHES_PER_THREAD = 3  # each batch imports the target again, but a lost or a slow one costs less
+_SUBMITTED_PER_THREAD = 2  # batches; so that the cassettes are not all in memory at once
+_MAX_BATCH_CASES = 250
+_MAX_BATCH_BYTES = 32 * 2**20
 
 
 def cluster_runs(
     suite: Suite, cases: Sequence[Case], execution: Execution, fault: tuple[str, Fault] | None
 ) -> Iterator[Run]:
+    """Replay the cases on the cluster at `execution.scheduler`, and yield each run as it comes back."""
     try:
         import distributed
-        from distributed.comm.addressing import get_address_host_port, normalize_address
     except ImportError:
         raise EvalkitError("--scheduler needs Dask. Run: pip install 'evalkit-replay[dask]'") from None
     address = execution.scheduler or ""
-    try:  # given none, Dask would start a cluster; given a bad one, it would wait for a minute
-        get_address_host_port(normalize_address(address))
-    except (NotImplementedError, ValueError):
-        raise EvalkitError(f"--scheduler takes an address such as tcp://HOST:8786, not {address!r}") from None
-    logging.getLogger("distributed.client").setLevel(
-        logging.CRITICAL
-    )  # it logs a traceback of what it raises
-    customs = SecretScan(suite)
-    parcel = pickle.dumps(pack(suite, customs))
+    _check_address(address)
+    # The client logs a traceback of each error that it raises.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+
+    scan = SecretScan(suite)
+    pickled_bundle = pickle.dumps(pack(suite, scan))
     try:
         with distributed.Client(address, set_as_default=False) as client:  # type: ignore[no-untyped-call]
-            runs = _gather(client, parcel, suite, cases, customs, (execution.isolation, fault))
-            hidden = None if execution.progress else True  # None: shown on a terminal only
-            yield from tqdm(runs, "replaying", len(cases), leave=False, disable=hidden, delay=1)
+            threads = _wait_for_workers(client)
+            batches = _batches(suite, cases, _batch_size(len(cases), threads), scan)
+            options = (execution.isolation, fault)
+            jobs = (pickle.dumps((batch, cassettes, options)) for batch, cassettes in batches)
+            runs = _run_jobs(client, pickled_bundle, jobs, threads)
+            disable = None if execution.progress else True  # None: the bar is shown on a terminal only
+            yield from tqdm(runs, desc="replaying", total=len(cases), leave=False, disable=disable, delay=1)
     except EvalkitError:
         raise
     except Exception as error:  # whatever a worker, the scheduler or the network raised
         raise EvalkitError(
             f"the cluster at {address} failed: {type(error).__name__}: {error}\n"
-            f"See that it is up, and that its scheduler and workers have evalkit {__version__}."
+            f"Check that it is running, and that its scheduler and workers have evalkit {__version__}."
         ) from None
 
 
-def _gather(
-    client: Any, parcel: bytes, suite: Suite, cases: Sequence[Case], customs: SecretScan, how: object
-) -> Iterator[Run]:
+def _check_address(address: str) -> None:
+    """Refuse a bad address early. Given none, Dask starts a cluster; given a bad one, it waits a minute."""
+    from distributed.comm.addressing import get_address_host_port, normalize_address
+
+    try:
+        get_address_host_port(normalize_address(address))
+    except (NotImplementedError, ValueError):
+        raise EvalkitError(f"--scheduler takes an address such as tcp://HOST:8786, not {address!r}") from None
+
+
+def _wait_for_workers(client: Any) -> int:
+    """Wait until the cluster has a worker, and return how many tasks it can run at once."""
+    deadline = time.monotonic() + _WORKER_WAIT_SECONDS
+    while True:
+        threads = sum(client.nthreads().values())
+        if threads:
+            return int(threads)
+        if time.monotonic() > deadline:
+            raise EvalkitError(
+                f"the cluster has had no worker for {_WORKER_WAIT_SECONDS:g} s. Run: dask worker ADDRESS"
+            )
+        time.sleep(_WORKER_POLL_SECONDS)
+
+
+def _batch_size(case_count: int, threads: int) -> int:
+    batch_count = threads * _BATCHES_PER_THREAD
+    return min(math.ceil(case_count / batch_count), _MAX_BATCH_CASES)
+
+
+def _batches(
+    suite: Suite, cases: Sequence[Case], size: int, scan: SecretScan
+) -> Iterator[tuple[list[Case], dict[str, bytes]]]:
+    """Yield batches of cases, with nothing but their inputs, and their cassettes by file name."""
+    batch: list[Case] = []
+    cassettes: dict[str, bytes] = {}
+    for case in cases:
+        scan.require_no_secret(repr(case.input), f"the input of {case.id}")
+        batch.append(Case(case.id, case.input))
+        path = store.cassette_path(suite, case.id)
+        if path.exists():
+            cassettes[path.name] = scan.read_checked(path)
+        if len(batch) == size or sum(map(len, cassettes.values())) > _MAX_BATCH_BYTES:
+            yield batch, cassettes
+            batch, cassettes = [], {}
+    if batch:
+        yield batch, cassettes
+
+
+def _run_jobs(client: Any, pickled_bundle: bytes, jobs: Iterator[bytes], threads: int) -> Iterator[Run]:
+    """Submit the jobs a few at a time, and yield their runs as they finish."""
     import dask.config
 
-    threads = _await_workers(client)
-    size = min(-(-len(cases) // (threads * _BATCHES_A_THREAD)), _MOST_CASES)
-    batches = _batches(suite, cases, size, customs)
-    running, finished = set[Any](), SimpleQueue[Any]()
+    running: set[Any] = set()
+    finished: SimpleQueue[Any] = SimpleQueue()
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         # A task and not scattered data, so that the scheduler can make it again when a worker is lost.
-        project = client.submit(bytes, parcel, pure=False)
+        bundle_future = client.submit(bytes, pickled_bundle, pure=False)
         while True:
-            for batch in islice(batches, max(2 * threads - len(running), 0)):  # not all cassettes at once
-                future = client.submit(
-                    run_batch, __version__, project, pickle.dumps((*batch, how)), pure=False
-                )
+            free_slots = max(_SUBMITTED_PER_THREAD * threads - len(running), 0)
+            for job in islice(jobs, free_slots):
+                future = client.submit(run_batch, __version__, bundle_future, job, pure=False)
                 running.add(future)
                 future.add_done_callback(finished.put)
             if not running:
                 return
             try:
-                running.remove(future := finished.get(timeout=2))
+                future = finished.get(timeout=_RESULT_WAIT_SECONDS)
             except Empty:
-                threads = _await_workers(client)
+                threads = _wait_for_workers(client)
                 continue
-            if isinstance(result := future.result(), str):
+            running.remove(future)
+            result = future.result()
+            if isinstance(result, str):
                 raise EvalkitError(result)
             yield from pickle.loads(result)
 
 
-def _await_workers(client: Any) -> int:
-    """How many tasks the cluster runs at once."""
-    deadline = time.monotonic() + PATIENCE
-    while not (threads := sum(client.nthreads().values())):
-        if time.monotonic() > deadline:
-            raise EvalkitError(f"the cluster has had no worker for {PATIENCE:g} s. Run: dask worker ADDRESS")
-        time.sleep(0.2)
-    return int(threads)
+def run_batch(version: str, pickled_bundle: bytes, job: bytes) -> bytes | str:
+    """Replay one batch on a worker. Return its pickled runs, or a message that says why there are none.
 
-
-def _batches(
-    suite: Suite, cases: Sequence[Case], size: int, customs: SecretScan
-) -> Iterator[tuple[list[Case], dict[str, bytes]]]:
-    """Cases, with nothing but their inputs, and their cassettes by file name."""
-    batch: list[Case] = []
-    cassettes: dict[str, bytes] = {}
-    for case in cases:
-        customs.clear(repr(case.input), f"the input of {case.id}")
-        batch.append(Case(case.id, case.input))
-        if (path := store.cassette_path(suite, case.id)).exists():
-            cassettes[path.name] = customs.read(path)
-        if case is cases[-1] or len(batch) == size or sum(map(len, cassettes.values())) > _MOST_BYTES:
-            yield batch, cassettes
-            batch, cassettes = [], {}
-
-
-def run_batch(version: str, packed: bytes, job: bytes) -> bytes | str:
-    """On a worker: the runs, or why there are none. Keep this signature, so that any version can refuse."""
+    Keep this signature, so that a worker with any other version of evalkit can refuse.
+    """
     if version != __version__:
-        return f"a worker of the cluster has evalkit {__version__}, not {version}. Install it there."
-    parcel: Bundle = pickle.loads(packed)
+        return f"a worker of the cluster has evalkit {__version__}, not {version}. Install {version} there."
+    bundle: Bundle = pickle.loads(pickled_bundle)
     cases, cassettes, (isolation, fault) = pickle.loads(job)
-    home = parcel.suite
-    with tempfile.TemporaryDirectory(
-        prefix="evalkit-", dir=_scratch(), ignore_cleanup_errors=True
-    ) as scratch:
-        root, folder = (
-            Path(scratch, "project", home.root.name).resolve(),
-            Path(scratch, "cassettes").resolve(),
-        )
+    original = bundle.suite
+    with _scratch_folder() as scratch:
+        root = Path(scratch, "project", original.root.name).resolve()
+        cassette_folder = Path(scratch, "cassettes").resolve()
 
-        def as_at_home(text: str) -> str:
-            return text.replace(str(root), str(home.root)).replace(str(folder), str(home.cassettes))
+        def with_original_paths(message: str) -> str:
+            message = message.replace(str(root), str(original.root))
+            return message.replace(str(cassette_folder), str(original.cassettes))
 
         try:
-            suite = parcel.unpack(root, folder)
-            folder.mkdir()
+            suite = unpack(bundle, root, cassette_folder)
+            cassette_folder.mkdir()
             for name, data in cassettes.items():
-                (folder / name).write_bytes(data)
+                (cassette_folder / name).write_bytes(data)
             runs = list(replayed_runs(suite, cases, Execution(jobs=1, isolation=isolation), fault))
         except EvalkitError as error:
-            return as_at_home(str(error))
-    return pickle.dumps([run._replace(error=as_at_home(run.error)) if run.error else run for run in runs])
+            return with_original_paths(str(error))
+
+    for index, run in enumerate(runs):
+        if run.error:
+            runs[index] = run._replace(error=with_original_paths(run.error))
+    return pickle.dumps(runs)
 
 
-def _scratch() -> str:
-    """Dask clears this folder even after its worker was killed."""
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """Make a temporary folder in the worker's own, which Dask clears even after the worker was killed."""
     from distributed import get_worker
 
-    return str(get_worker().local_directory)
+    parent = str(get_worker().local_directory)
+    return tempfile.TemporaryDirectory(prefix="evalkit-", dir=parent, ignore_cleanup_errors=True)

@@ -9,59 +9,94 @@ from pathlib import Path
 from evalkit.errors import EvalkitError
 from evalkit.git import run_git
 
-_CODE = {".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".rs", ".rb", ".java", ".php", ".sh", ".sql", ".j2"}
+_CODE_SUFFIXES = {
+    ".py",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".go",
+    ".rs",
+    ".rb",
+    ".java",
+    ".php",
+    ".sh",
+    ".sql",
+    ".j2",
+}
+_DIGEST_LENGTH = 32
+_WHOLE_REPOSITORY = ":/"  # as a path for git, from any folder of the repository
 
 
 def digest(parts: Iterable[str | Path]) -> str:
-    """Of texts, and of files' contents, whichever line ends git gave them."""
-    total = hashlib.sha256()
+    """Return one digest of texts and of files' contents, whichever line ends git gave the files."""
+    hasher = hashlib.sha256()
     for part in parts:
         if isinstance(part, str):
             data = part.encode("utf-8", "surrogatepass")
+        elif part.is_file():
+            data = part.read_bytes().replace(b"\r\n", b"\n")
         else:
-            data = part.read_bytes().replace(b"\r\n", b"\n") if part.is_file() else b"\0absent"
-        total.update(b"%d:" % len(data))
-        total.update(data)
-    return total.hexdigest()[:32]
-
-
-def walk(folder: Path) -> Iterator[str]:
-    """Every file's name, but for hidden ones, bytecode and environments."""
-    for place, folders, names in os.walk(folder):
-        folders[:] = [
-            name
-            for name in folders
-            if not (name.startswith(".") or name in ("__pycache__", "node_modules"))
-            and not Path(place, name, "pyvenv.cfg").exists()
-        ]
-        inside = Path(place).relative_to(folder)
-        yield from ((inside / name).as_posix() for name in names if not name.startswith("."))
-
-
-def list_files(root: Path) -> tuple[set[str], set[str]]:
-    """The files that git tracks, and the others that it does not ignore. Without git, none and all."""
-    with suppress(EvalkitError):
-        if tracked := _ls(root, "--cached", "--recurse-submodules"):
-            return set(tracked), set(_ls(root, "--others", "--exclude-standard")).intersection(walk(root))
-    return set(), set(walk(root))
+            data = b"\0absent"
+        hasher.update(b"%d:" % len(data))
+        hasher.update(data)
+    return hasher.hexdigest()[:_DIGEST_LENGTH]
 
 
 def code_digest(folder: Path, names: Iterable[str] | None = None) -> str:
-    """Of the source files in a folder, or among `names`."""
-    code = sorted(name for name in (walk(folder) if names is None else names) if Path(name).suffix in _CODE)
-    return digest([*code, *(folder / name for name in code)])
+    """Return a digest of the source files in a folder, or of those among `names`."""
+    if names is None:
+        names = _walk(folder)
+    source_names = sorted(name for name in names if Path(name).suffix in _CODE_SUFFIXES)
+    source_paths = [folder / name for name in source_names]
+    return digest([*source_names, *source_paths])
 
 
-def revision_digest(root: Path) -> str:
-    """Of all that the repository tracks, as it now stands, and of the project's untracked source files.
+def working_tree_digest(root: Path) -> str:
+    """Return a digest of all that the repository tracks, with its edits, and of untracked source files.
 
     Other untracked files do not count: logs, reports and downloads differ from one CI job to the next.
     """
     tracked, untracked = list_files(root)
-    edited = _ls(root, "--modified", ":/") if tracked else []
-    index = _ls(root, "--stage", ":/") if tracked else []
-    return digest([*index, *edited, *(root / name for name in edited), code_digest(root, untracked)])
+    parts: list[str | Path] = []
+    if tracked:
+        edited = _git_ls_files(root, "--modified", _WHOLE_REPOSITORY)
+        parts += _git_ls_files(root, "--stage", _WHOLE_REPOSITORY)
+        parts += edited
+        parts += [root / name for name in edited]
+    parts.append(code_digest(root, untracked))
+    return digest(parts)
 
 
-def _ls(root: Path, *options: str) -> list[str]:
-    return os.fsdecode(run_git(root, "ls-files", "-z", *options)).split("\0")[:-1]
+def list_files(root: Path) -> tuple[set[str], set[str]]:
+    """Return the files that git tracks, and the others that it does not ignore.
+
+    Without git, every file counts as untracked.
+    """
+    with suppress(EvalkitError):
+        tracked = _git_ls_files(root, "--cached", "--recurse-submodules")
+        if tracked:
+            not_ignored = _git_ls_files(root, "--others", "--exclude-standard")
+            return set(tracked), set(not_ignored).intersection(_walk(root))
+    return set(), set(_walk(root))
+
+
+def _walk(root: Path) -> Iterator[str]:
+    """Yield the name of every file under `root`, except hidden files, bytecode and environments."""
+    for folder, subfolders, file_names in os.walk(root):
+        subfolders[:] = [name for name in subfolders if not _is_skipped_folder(Path(folder, name))]
+        relative_folder = Path(folder).relative_to(root)
+        for name in file_names:
+            if not name.startswith("."):
+                yield (relative_folder / name).as_posix()
+
+
+def _is_skipped_folder(folder: Path) -> bool:
+    if folder.name.startswith(".") or folder.name in ("__pycache__", "node_modules"):
+        return True
+    return (folder / "pyvenv.cfg").exists()
+
+
+def _git_ls_files(root: Path, *options: str) -> list[str]:
+    listing = os.fsdecode(run_git(root, "ls-files", "-z", *options))
+    return listing.split("\0")[:-1]  # every name ends with a NUL

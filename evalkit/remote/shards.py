@@ -14,32 +14,40 @@ from evalkit import __version__, files
 from evalkit.cassette.store import cassette_path
 from evalkit.errors import EvalkitError
 from evalkit.model import CallSummary, Case, Finding, Gate, Json, Run, Suite
-from evalkit.remote.project_files import digest, revision_digest
+from evalkit.remote.project_files import digest, working_tree_digest
 
 SCHEMA = "evalkit-shard/1"
 MAX_SHARDS = 10_000
-_SEAL = ', "checksum": '  # of the text before it
+_FILE_START = b'{"schema": "evalkit-shard/'
+_CHECKSUM_KEY = ', "checksum": '  # the file's last key; its value is the digest of the text before it
+_HASH_BYTES = 8  # of a case's name, to choose its shard
 
 
 class Shard(NamedTuple):
+    """One of `total` parts of a run. `number` counts from 1."""
+
     number: int
     total: int
 
     @classmethod
     def parse(cls, text: str) -> "Shard":
-        found = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", str(text))
-        if not (found and 1 <= int(found[1]) <= int(found[2]) <= MAX_SHARDS):
-            raise EvalkitError(f"a shard is I/N with 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}, such as 2/4, not {text!r}")
-        return cls(int(found[1]), int(found[2]))
+        """Return the shard that text such as "2/4" names."""
+        match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", str(text))
+        if match:
+            shard = cls(int(match[1]), int(match[2]))
+            if 1 <= shard.number <= shard.total <= MAX_SHARDS:
+                return shard
+        raise EvalkitError(f"a shard is I/N with 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}, such as 2/4, not {text!r}")
 
     def __str__(self) -> str:
         return f"{self.number}/{self.total}"
 
 
 def shard_of(suite: Suite, case: str, total: int) -> Shard:
-    """By its name alone, so that a new case moves no other."""
+    """Return the shard that runs a case. Only the names decide, so that a new case moves no other."""
     name = f"{suite.name}/{case}".encode("utf-8", "surrogatepass")
-    return Shard(int.from_bytes(hashlib.sha256(name).digest()[:8]) % total + 1, total)
+    name_hash = int.from_bytes(hashlib.sha256(name).digest()[:_HASH_BYTES])
+    return Shard(name_hash % total + 1, total)
 
 
 class ShardResult(NamedTuple):
@@ -54,78 +62,106 @@ class ShardResult(NamedTuple):
 
 
 def common_basis(suites: Sequence[Suite]) -> dict[str, str]:
-    """Digests of what all shards must share, the likeliest cause of a difference first."""
+    """Return digests of what all shards must share, the likeliest cause of a difference first."""
+    settings = []
+    cases: list[str] = []
+    for suite in suites:
+        settings.append(_portable_json(suite, without=("cases", "isolation")))
+        cases += map(_portable_json, suite.cases)
     return {
         "evalkit version": __version__,
-        "settings": digest(_text(suite, but=("cases", "isolation")) for suite in suites),
-        "cases": digest(_text(case) for suite in suites for case in suite.cases),
+        "settings": digest(settings),
+        "cases": digest(cases),
         "baseline": digest(suite.baseline for suite in suites),
         "outputs file": digest(suite.outputs for suite in suites if suite.outputs),
-        "code": revision_digest(suites[0].root),
+        "code": working_tree_digest(suites[0].root),
     }
 
 
-def cassettes_digest(own: Sequence[tuple[Suite, Sequence[Case]]]) -> str:
-    return digest(
-        cassette_path(suite, case.id) for suite, cases in own if not suite.outputs for case in cases
-    )
+def _portable_json(record: Suite | Case, without: Sequence[str] = ()) -> str:
+    """Return the record as JSON without its paths, which differ from one machine to the next."""
+    fields = {}
+    for name, value in record._asdict().items():
+        if name not in without and not isinstance(value, Path):
+            fields[name] = value
+    return json.dumps(fields, default=repr)
 
 
-def write(path: Path, part: ShardResult) -> None:
-    runs = {name: list(map(_plain, each)) for name, each in part.runs.items()}
-    document = {"schema": SCHEMA, **part._asdict(), "shard": str(part.shard), "runs": runs}
-    text = json.dumps(document, check_circular=False)[:-1]
-    files.write_text(path, f'{text}{_SEAL}"{digest([text])}"}}\n')
+def cassettes_digest(selection: Sequence[tuple[Suite, Sequence[Case]]]) -> str:
+    """Return one digest of the cassettes of these cases."""
+    paths = []
+    for suite, cases in selection:
+        if not suite.outputs:
+            paths += [cassette_path(suite, case.id) for case in cases]
+    return digest(paths)
+
+
+def write(path: Path, result: ShardResult) -> None:
+    """Write a shard file: one JSON object, which ends with its checksum."""
+    document = {"schema": SCHEMA, **result._asdict()}
+    document["shard"] = str(result.shard)
+    document["runs"] = {name: list(map(_run_to_json, runs)) for name, runs in result.runs.items()}
+    body = json.dumps(document, check_circular=False).removesuffix("}")
+    files.write_text(path, f"{body}{_CHECKSUM_KEY}{_ending(body)}\n")
+
+
+def _ending(body: str) -> str:
+    """Return the checksum of a file's text, and the brace that closes the file."""
+    return f'"{digest([body])}"}}'
+
+
+def _run_to_json(run: Run) -> dict[str, Json]:
+    fields = run._asdict()
+    fields["findings"] = [_finding_to_json(finding) for finding in run.findings]
+    fields["calls"] = [call._asdict() for call in run.calls]
+    return fields
+
+
+def _finding_to_json(finding: Finding) -> dict[str, Json]:
+    fields = finding._asdict()
+    del fields["changes"]  # `merge` finds them again when it compares the run
+    return fields
 
 
 def is_replaceable(path: Path) -> bool:
-    """Whether the file is an earlier shard's, or empty."""
+    """Say whether the file is an earlier shard's, or empty."""
     with path.open("rb") as file:
-        return b'{"schema": "evalkit-shard/'.startswith(file.read(26))
+        return _FILE_START.startswith(file.read(len(_FILE_START)))
 
 
 def read(path: Path) -> ShardResult:
-    mend = "Give merge only the files that `evalkit check --shard I/N --shard-file PATH` wrote."
+    """Read a shard file. Raise if it is not one, is too new, or is not as its shard wrote it."""
     text = files.read_text(path)
-    found = re.match(r'\{\s*"schema": "(evalkit-shard/\d+)"', text)
-    if not found:
-        raise EvalkitError(f"{files.display_path(path)}: this is not a shard file. {mend}")
-    if found[1] != SCHEMA:
+    _check_file(text, files.display_path(path))
+    document = json.loads(text)
+    return ShardResult(
+        shard=Shard.parse(document["shard"]),
+        suites=document["suites"],
+        cases=document["cases"],
+        gate=document["gate"],
+        basis=document["basis"],
+        runs={name: list(map(_run_from_json, runs)) for name, runs in document["runs"].items()},
+    )
+
+
+def _check_file(text: str, file_name: str) -> None:
+    match = re.match(r'\{\s*"schema": "(evalkit-shard/\d+)"', text)
+    if not match:
         raise EvalkitError(
-            f"{files.display_path(path)}: its format, {found[1]}, is newer than this evalkit.\n"
+            f"{file_name}: this is not a shard file. "
+            "Give merge only the files that `evalkit check --shard I/N --shard-file PATH` wrote."
+        )
+    if match[1] != SCHEMA:
+        raise EvalkitError(
+            f"{file_name}: its format, {match[1]}, is newer than this evalkit.\n"
             "Run: pip install --upgrade evalkit-replay"
         )
-    body, _, seal = text.rpartition(_SEAL)
-    if seal.rstrip() != f'"{digest([body])}"}}':
-        raise EvalkitError(
-            f"{files.display_path(path)}: this shard file was cut short or edited. Run its shard again."
-        )
-    document = json.loads(text)
-    runs = {name: [_run(**run) for run in each] for name, each in document["runs"].items()}
-    return ShardResult(
-        Shard.parse(document["shard"]),
-        document["suites"],
-        document["cases"],
-        document["gate"],
-        document["basis"],
-        runs,
-    )
+    body, _, ending = text.rpartition(_CHECKSUM_KEY)
+    if ending.rstrip() != _ending(body):
+        raise EvalkitError(f"{file_name}: this shard file was cut short or edited. Run its shard again.")
 
 
-def _run(findings: Json, calls: Json, **rest: Json) -> Run:
-    return Run(
-        findings=tuple(Finding(**each)._replace(changes=()) for each in findings),
-        calls=tuple(CallSummary(**each) for each in calls),
-        **rest,
-    )
-
-
-def _plain(run: Run) -> dict[str, Json]:
-    findings, calls = ([each._asdict() for each in part] for part in (run.findings, run.calls))
-    return {**run._asdict(), "findings": findings, "calls": calls}
-
-
-def _text(value: Suite | Case, but: Sequence[str] = ()) -> str:
-    """Without paths, which differ from one machine to the next."""
-    kept = {k: v for k, v in value._asdict().items() if k not in but and not isinstance(v, Path)}
-    return json.dumps(kept, default=repr)
+def _run_from_json(fields: dict[str, Json]) -> Run:
+    findings = tuple(Finding(**finding) for finding in fields["findings"])
+    calls = tuple(CallSummary(**call) for call in fields["calls"])
+    return Run(**fields)._replace(findings=findings, calls=calls)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.graded import give, ranking
@@ -16,19 +17,7 @@ from evalkit.errors import EvalkitError
 from evalkit.model import Execution
 from evalkit.remote.shards import shard_of
 
-APP = """
-    import json, os, urllib.request
-
-    FLIP = False
-
-    def run(query):
-        key = os.environ["ENGINE_API_KEY"]
-        request = urllib.request.Request(f"URL/?q={query}&flip={FLIP and query == 'q3'}", headers={"X-Api-Key": key})
-        results = json.load(urllib.request.urlopen(request))
-        if FLIP and query == "q2":
-            raise ValueError("broken")
-        return {"results": results[::-1] if FLIP and query > "q1" else results, "key": key, "odd": [float("nan"), 1.0, "中"]}
-"""
+APP = (Path(__file__).with_name("programs") / "every_verdict.py").read_text("utf-8")
 KEY = "k9Qz7Lm2Xw4Rt8Vb"
 FORMATS = ("--markdown", "out/r.md", "--junit", "out/r.xml", "--html", "out/r.html")
 NAMES = [f"c{number}" for number in range(12)]
@@ -93,6 +82,15 @@ def test_the_merged_report_is_the_unsharded_one_in_every_format(pipeline, tmp_pa
     assert {case["verdict"] for case in report["cases"]} == {"same", "regressed", "error", "stale", "missing"}
     assert report["suites"]["s"]["failures"]
     assert report["suites"]["s"]["changes"]["ndcg"]["losses"] == 3
+
+
+def test_a_shard_file_leaves_the_comparison_of_requests_to_the_merge(pipeline):
+    pipeline.edit("app.py", "FLIP = False", "FLIP = True")
+    path, report = shard(pipeline, "1/1", cases=["q3"])
+    [run] = json.loads(path.read_bytes())["runs"]["s"]
+    assert report.cases[0].run.findings[0].changes
+    assert "changes" not in run["findings"][0]
+    assert evalkit.merge([path], root=pipeline.root).cases[0].run.findings == report.cases[0].run.findings
 
 
 def test_each_case_is_in_one_shard_and_stays_there(given):
