@@ -6,7 +6,8 @@ from types import ModuleType
 
 from evalkit.capture.patching import Patches
 
-_RACES = {"concurrent.futures": "threads", "concurrent.futures.thread": "pools", "asyncio": "tasks"}
+# A library → the module in `races` that patches it. That module is imported only if the library is.
+_RACE_MODULES = {"concurrent.futures": "threads", "concurrent.futures.thread": "pools", "asyncio": "tasks"}
 
 
 def install(patches: Patches, live: bool) -> None:
@@ -15,12 +16,12 @@ def install(patches: Patches, live: bool) -> None:
     from evalkit.capture.determinism.time import stdlib
 
     if not live:
-        stdlib.install()
-    task_ids.install()
-    randomness.install()
-    for library, adapter in _RACES.items():
-        patches.when_imported(library, partial(_adapt, adapter))
+        stdlib.install(patches)
+    task_ids.install(patches)
+    randomness.install(patches)
+    for library, race_module in _RACE_MODULES.items():
+        patches.when_imported(library, partial(_install_race_module, race_module))
 
 
-def _adapt(adapter: str, patches: Patches, library: ModuleType) -> None:
-    import_module(f"{__name__}.races.{adapter}").install(library)
+def _install_race_module(name: str, patches: Patches, library: ModuleType) -> None:
+    import_module(f"{__name__}.races.{name}").install(patches, library)

@@ -1,4 +1,4 @@
-"""One case's races: what they saw while recording, and what they are to see at replay."""
+"""The races of one case: how they end while recording, and how they should end at replay."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -6,26 +6,37 @@ from collections.abc import Callable, Mapping
 from evalkit.capture.determinism.time.clock import clock
 from evalkit.cassette.calls import Race
 
-_SLACK = 0.05
-_PACED_SLACK = 10.0  # where waits take real time, and so depend on the machine
+# How much later than in the recording something may happen: some seconds, and a tenth of its recorded time.
+_SLACK_SECONDS = 0.05
+_SLACK_DIVISOR = 10
+_PACED_SLACK_SECONDS = 10.0  # instead of both, where waits take real time and so depend on the machine
 
 
 class RaceLog:
+    """Holds the recorded races of a case, and collects those of this run. Both are keyed by name."""
+
     def __init__(self, recorded: Mapping[str, Race]) -> None:
         self.recorded = recorded
-        self.watched: dict[str, Callable[[], Race]] = {}  # asked when the case ends
-        self.begun: list[str] = []  # pool tasks
-        self.begun_at_cancel = 0
+        self.watched: dict[str, Callable[[], Race]] = {}  # each is called when the case ends
+        self.begun: list[str] = []  # the names of the pool tasks that have begun
+        self.begun_at_cancel = 0  # how many of them had begun at the last cancellation
         self._started = time.monotonic()
 
     def now(self) -> float:
-        """Seconds since the case began."""
+        """Return the seconds since the case began."""
         return time.monotonic() - self._started
 
-    def time_left(self, recorded: float) -> float:
-        """Until what happened then is so late that the code must have changed: a replay runs ahead."""
-        slack = _PACED_SLACK if clock.is_paced() else _SLACK + recorded / 10
-        return max(recorded + slack - self.now(), 0)
+    def time_left(self, recorded_time: float) -> float:
+        """Return how many more seconds to wait for something that happened at this time in the recording.
+
+        A replay runs ahead of its recording. So if the thing is later than that, the code must have changed.
+        """
+        slack = _SLACK_SECONDS + recorded_time / _SLACK_DIVISOR
+        if clock.is_paced():
+            slack = _PACED_SLACK_SECONDS
+        return max(recorded_time + slack - self.now(), 0)
 
     def outcomes(self) -> dict[str, Race]:
-        return {name: outcome() for name, outcome in list(self.watched.items())}
+        """Return the races of this run, as they are at this moment."""
+        watched = list(self.watched.items())  # a copy, since other threads may still add to it
+        return {name: outcome() for name, outcome in watched}

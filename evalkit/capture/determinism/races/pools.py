@@ -1,76 +1,135 @@
-"""A thread pool's queue: a cancellation catches the same tasks unbegun as it did when recording."""
+"""A thread pool's queue: at replay, a cancellation stops the same tasks as it did when recording.
+
+Only a task that has not begun can be cancelled. So a task that never began in the recording is held back, and
+a cancellation waits for the tasks that did begin. Cassettes store these two facts as races, under the names
+"never begun" and "begun at cancel".
+"""
 
 import threading
 import time
 import zlib
+from collections.abc import Iterable
 from typing import Any
 
 from evalkit.capture import session
 from evalkit.capture.determinism import task_ids
+from evalkit.capture.determinism.races.log import RaceLog
 from evalkit.capture.determinism.time.clock import clock
-from evalkit.capture.import_hooks import wrap
 from evalkit.capture.nested_calls import inside_call
+from evalkit.capture.patching import Patches
 from evalkit.cassette.calls import Race
 
-_held: dict[threading.Thread, Any] = {}  # a pool's thread → the future that it is not to begin
+_POLL_SECONDS = 0.001
 
 
-def install(module: Any) -> None:
-    @wrap(module._WorkItem, "__init__")
-    def queue(original: Any, item: Any, *args: Any) -> None:
+class _HeldTasks:
+    """The tasks that a pool's threads have taken from the queue, and must not begin yet."""
+
+    def __init__(self) -> None:
+        self._futures: dict[threading.Thread, Any] = {}
+
+    def hold(self, future: Any, seconds: float) -> None:
+        """Block this thread until the future is cancelled, or the time is up."""
+        cancelled = threading.Event()
+        future.add_done_callback(lambda _: cancelled.set())
+        thread = threading.current_thread()
+        self._futures[thread] = future
+        cancelled.wait(seconds)
+        del self._futures[thread]
+
+    def held_by(self, threads: Iterable[threading.Thread]) -> list[Any]:
+        """Return the futures that these threads hold."""
+        return [self._futures[thread] for thread in threads if thread in self._futures]
+
+
+def install(patches: Patches, module: Any) -> None:
+    """Patch `concurrent.futures.thread`."""
+    patches.require(module, "_WorkItem", "_base")
+    held_tasks = _HeldTasks()
+    _patch_work_items(patches, module._WorkItem, held_tasks)
+    _patch_cancellation(patches, module, held_tasks)
+
+
+def _patch_work_items(patches: Patches, work_item_class: Any, held_tasks: _HeldTasks) -> None:
+    @patches.wrap(work_item_class, "__init__")
+    def create(original: Any, item: Any, *args: Any) -> None:
         original(item, *args)
-        log, strand = session.current().races, task_ids.current.get()
-        work = zlib.crc32(session.current().redactor.known_in(strand.submitting).encode(errors="replace"))
-        item.name = "" if inside_call.get() else strand.number(f"never begun {work:08x}")
-        if item.name:
-            log.watched[item.name] = lambda: Race((), ended=log.now())
+        patches.require(item, "future")
+        item._evalkit_name = _watch_new_task()
 
-    @wrap(module._WorkItem, "run")
+    @patches.wrap(work_item_class, "run")
     def run(original: Any, item: Any, *args: Any) -> None:
         log = session.current().races
-        if race := log.recorded.get(item.name):
-            _hold(item.future, log.time_left(race.ended))
-        if item.name and not item.future.cancelled():
-            log.watched.pop(item.name, None)
-            log.begun.append(item.name)
+        name = item._evalkit_name
+        never_begun = log.recorded.get(name)
+        if never_begun:
+            held_tasks.hold(item.future, log.time_left(never_begun.ended))
+        if name and not item.future.cancelled():
+            log.watched.pop(name, None)
+            log.begun.append(name)
         original(item, *args)
 
-    @wrap(module._base.Future, "cancel")
+
+def _watch_new_task() -> str:
+    """Log the task that is being submitted as never begun, until it begins.
+
+    Return its name in the log. That is empty inside a recorded call, whose tasks do not run at replay.
+    """
+    if inside_call.get():
+        return ""
+    current_session = session.current()
+    log = current_session.races
+    submitter = task_ids.current.get()
+    label = current_session.redactor.known_in(submitter.submitted_label)
+    digest = zlib.crc32(label.encode(errors="replace"))
+    name = submitter.next_name(f"never begun {digest:08x}")
+    log.watched[name] = lambda: Race((), ended=log.now())
+    return name
+
+
+def _patch_cancellation(patches: Patches, module: Any, held_tasks: _HeldTasks) -> None:
+    @patches.wrap(module._base.Future, "cancel")
     def cancel(original: Any, future: Any) -> Any:
-        _catch_up()
+        _before_cancelling()
         return original(future)
 
-    @wrap(module.ThreadPoolExecutor, "shutdown")
+    @patches.wrap(module.ThreadPoolExecutor, "shutdown")
     def shutdown(original: Any, pool: Any, wait: bool = True, *, cancel_futures: bool = False) -> None:
         if cancel_futures:
-            _catch_up()
-            held = [_held[thread] for thread in pool._threads if thread in _held]
-            original(pool, False, cancel_futures=True)
-            for future in held:
+            _before_cancelling()
+            patches.require(pool, "_threads")
+            held_futures = held_tasks.held_by(pool._threads)
+            original(pool, wait=False, cancel_futures=True)
+            for future in held_futures:  # they have left the queue, so the pool does not cancel them
                 future.cancel()
         original(pool, wait)
 
 
-def _hold(future: Any, seconds: float) -> None:
-    cancelled = threading.Event()
-    future.add_done_callback(lambda _: cancelled.set())
-    _held[threading.current_thread()] = future
-    cancelled.wait(seconds)
-    del _held[threading.current_thread()]
-
-
-def _catch_up() -> None:
-    """Before a cancellation: as many tasks have begun as had when recording."""
-    log = session.current().races
+def _before_cancelling() -> None:
+    """Record how many tasks have begun. At replay, wait until that many have."""
     if inside_call.get():
         return
-    name = task_ids.current.get().number("begun at cancel")
-    if not session.current().live:
-        clock.settle()
-        race = log.recorded.get(name)
-        while race and len(log.begun) < sum(race.winners) and log.time_left(race.ended):
-            time.sleep(0.001)
-    elif len(log.begun) > log.begun_at_cancel:
+    current_session = session.current()
+    log = current_session.races
+    name = task_ids.current.get().next_name("begun at cancel")
+    if current_session.live:
+        _record_begun_count(log, name)
+    else:
+        _wait_for_begun_count(log, name)
+
+
+def _record_begun_count(log: RaceLog, name: str) -> None:
+    if len(log.begun) > log.begun_at_cancel:
         log.begun_at_cancel = len(log.begun)
-        seen = Race((log.begun_at_cancel,), ended=log.now())
-        log.watched[name] = lambda: seen
+        race = Race(winners=(log.begun_at_cancel,), ended=log.now())
+        log.watched[name] = lambda: race
+
+
+def _wait_for_begun_count(log: RaceLog, name: str) -> None:
+    clock.settle()
+    race = log.recorded.get(name)
+    if race is None:
+        return
+    recorded_count = sum(race.winners)  # in this kind of race, `winners` holds only the count
+    while len(log.begun) < recorded_count and log.time_left(race.ended) > 0:
+        time.sleep(_POLL_SECONDS)

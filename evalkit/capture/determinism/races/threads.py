@@ -1,50 +1,62 @@
-"""`concurrent.futures`: `as_completed`, `wait`, and `result` with a time-out."""
+"""Records and replays the races of `concurrent.futures`: `wait`, `as_completed` and a timed `result`."""
 
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from evalkit.capture import session
-from evalkit.capture.determinism.races.waits import Futures, RecordedWait, Wait
-from evalkit.capture.import_hooks import wrap
+from evalkit.capture.determinism.races.waits import ALL_COMPLETED, Futures, Steps, begin_wait, is_race
+from evalkit.capture.patching import Patches
 
 
-def install(futures: Any) -> None:
-    real_wait, real_as_completed = futures.wait, futures.as_completed
+def install(patches: Patches, module: Any) -> None:
+    """Patch `concurrent.futures`."""
+    patches.require(module, "wait", "as_completed", "_base")
+    patches.require(module._base, "DoneAndNotDoneFutures")
+    real_wait = module.wait
+    real_as_completed = module.as_completed
 
-    def do(waits: Generator[Wait, Any, Any]) -> Any:
-        done = None
-        try:
-            while True:
-                step = waits.send(done)
-                if step.futures:
-                    done = real_wait(*step).done
-                else:
-                    time.sleep(step.timeout or 0)
-        except StopIteration as result:
-            return result.value
-
-    def wait(fs: Iterable[Any], timeout: float | None = None, return_when: str = "ALL_COMPLETED") -> Any:
-        if timeout is None and return_when == "ALL_COMPLETED":  # no race
-            sets = map(Futures, real_wait(fs))
+    def wait(fs: Iterable[Any], timeout: float | None = None, return_when: str = ALL_COMPLETED) -> Any:
+        if is_race(timeout, return_when):
+            race = begin_wait("wait", fs, timeout)
+            done, pending = _run_steps(race.wait(return_when), real_wait)
         else:
-            sets = do(RecordedWait("wait", fs, timeout).wait(return_when))
-        return futures._base.DoneAndNotDoneFutures(*sets)
+            done, pending = map(Futures, real_wait(fs))
+        return module._base.DoneAndNotDoneFutures(done, pending)
 
     def as_completed(fs: Iterable[Any], timeout: float | None = None) -> Iterator[Any]:
-        contest = RecordedWait("as_completed", fs, timeout)
-        if session.current().live:  # the real one takes no longer for a thousand futures than for each
+        race = begin_wait("as_completed", fs, timeout)
+        if session.current().live:
+            # The real one costs no more for each future when there are a thousand. Repeated waits would.
             try:
-                yield from map(contest.hand_over, real_as_completed(contest.futures, timeout))
+                for future in real_as_completed(race.futures, timeout):
+                    yield race.add_winner(future)
             except TimeoutError:
-                raise contest.time_out() from None
-        while contest.pending:
-            yield do(contest.next())
+                raise race.time_out() from None
+        while race.pending:
+            yield _run_steps(race.next_finished(), real_wait)
 
-    @wrap(futures.Future, "result")
+    @patches.wrap(module.Future, "result")
     def result(original: Any, future: Any, timeout: float | None = None) -> Any:
-        if timeout is not None and not future.cancelled() and not wait([future], timeout).done:
-            raise TimeoutError
+        if timeout is not None and not future.cancelled():
+            done, _ = wait([future], timeout)
+            if not done:
+                raise TimeoutError
         return original(future)
 
-    futures.wait, futures.as_completed = wait, as_completed
+    patches.replace(module, "wait", wait)
+    patches.replace(module, "as_completed", as_completed)
+
+
+def _run_steps(steps: Steps[Any], real_wait: Callable[..., Any]) -> Any:
+    """Do each wait that a `RecordedWait` asks for, and return its result."""
+    done = None
+    try:
+        while True:
+            step = steps.send(done)
+            if step.futures:
+                done = real_wait(step.futures, step.timeout, step.return_when).done
+            else:
+                time.sleep(step.timeout or 0)
+    except StopIteration as stop:
+        return stop.value

@@ -1,139 +1,231 @@
-"""One wait on several futures: what it saw is recorded, and preferred at replay.
+"""One wait on several futures. Its winners are recorded, and a replay prefers them.
 
-The logic is written once for threads and tasks, as generators that yield each `Wait` for their caller to do.
+The logic is written once for threads and for asyncio, as generators. They yield each `Wait` for their caller
+to do, and are sent the futures that were done at its end.
 """
 
 import math
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Collection, Generator, Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from evalkit.capture import session
 from evalkit.capture.determinism import task_ids
+from evalkit.capture.determinism.races.log import RaceLog
 from evalkit.capture.nested_calls import inside_call
 from evalkit.cassette.calls import Race
 
+# asyncio and concurrent.futures use the same values.
+ALL_COMPLETED = "ALL_COMPLETED"
+FIRST_COMPLETED = "FIRST_COMPLETED"
+FIRST_EXCEPTION = "FIRST_EXCEPTION"
+
+_SAME_TIMEOUT_SECONDS = 1e-6  # two time-outs this close are the same
+_SAME_DEADLINE_SECONDS = 0.002  # and so are two deadlines this close
+_WRITTEN_DECIMALS = 3  # a time-out with more decimals was computed, not written in the code
+
 
 class Wait(NamedTuple):
-    futures: list[Any]  # none: only let the time pass
+    """The arguments of one call of the library's own `wait`."""
+
+    futures: list[Any]  # if empty, only let the time pass
     timeout: float | None
-    return_when: str = "ALL_COMPLETED"
+    return_when: str = ALL_COMPLETED
+
+
+_Result = TypeVar("_Result")
+Steps: TypeAlias = Generator[Wait, Any, _Result]
 
 
 class Futures(set[Any]):
-    """A set's order follows memory addresses. This one's is the same in every run."""
+    """A set of futures whose order is the same in every run. A plain set's follows memory addresses."""
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(sorted(super().__iter__(), key=task_ids.identity))
+        return iter(sorted(super().__iter__(), key=task_ids.sort_key))
 
     def pop(self) -> Any:
-        for first in self:
-            self.remove(first)
-            return first
-        return super().pop()
+        """Remove and return the first future."""
+        if not self:
+            return super().pop()  # raises the usual error
+        first = next(iter(self))
+        self.remove(first)
+        return first
+
+
+def is_race(timeout: float | None, return_when: str) -> bool:
+    """Return whether the result of a `wait` with these arguments depends on timing."""
+    return timeout is not None or return_when != ALL_COMPLETED
+
+
+def begin_wait(kind: str, futures: Iterable[Any], timeout: float | None) -> "RecordedWait":
+    """Return a new wait of the current task, in the log of the current case. `kind` begins its name."""
+    log = session.current().races
+    distinct = list(dict.fromkeys(futures))
+    name = None
+    if not inside_call.get():
+        name = task_ids.current.get().next_name(f"{kind}({len(distinct)})")
+    return RecordedWait(log, name, distinct, timeout)
 
 
 class RecordedWait:
-    def __init__(self, kind: str, futures: Iterable[Any], timeout: float | None) -> None:
-        self._log = session.current().races
-        self.futures = sorted(dict.fromkeys(futures), key=task_ids.identity)
-        self.pending = dict.fromkeys(self.futures)
-        self.timeout, self.began = timeout, self._log.now()
-        self._places = {future: place for place, future in enumerate(self.futures)}
-        self._winners: list[int] = []
-        self._at: list[int] = []
-        self._finished: dict[Any, float] = {}
-        self._ran_out, self._ended = False, self.began
-        self._ready: deque[Any] = deque()
-        self._recorded: Race | None = None
-        if inside_call.get():
-            return
-        name = task_ids.current.get().number(f"{kind}({len(self.futures)})")
-        self._log.watched[name], self._recorded = self._race, self._log.recorded.get(name)
-        if self._recorded:  # should it no longer hold, those that finished meanwhile come in their order
-            for future in self.futures:
-                future.add_done_callback(lambda done: self._finished.setdefault(done, self._log.now()))
+    """One call of `wait` or `as_completed`, on distinct futures.
 
-    def wait(self, return_when: str) -> Generator[Wait, Any, tuple[Futures, Futures]]:
+    It follows the race that the log has recorded under `name`, if there is one, and logs its own outcome.
+    Without a name it does neither.
+    """
+
+    def __init__(self, log: RaceLog, name: str | None, futures: Iterable[Any], timeout: float | None) -> None:
+        self.futures = sorted(futures, key=task_ids.sort_key)
+        self.pending = dict.fromkeys(self.futures)  # those that the program has not been given yet
+        self._positions = {future: position for position, future in enumerate(self.futures)}
+        self._log = log
+        self._timeout = timeout
+        self._began = log.now()
+
+        # The outcome so far.
+        self._winners: list[int] = []
+        self._winner_times_ms: list[int] = []
+        self._timed_out = False
+        self._ended = self._began
+
+        self._recorded: Race | None = None
+        self._finish_times: dict[Any, float] = {}
+        self._ready: deque[Any] = deque()  # finished futures, in the order that the program will get them
+        if name is not None:
+            log.watched[name] = self._outcome
+            self._recorded = log.recorded.get(name)
+        if self._recorded:
+            # If the recorded order fails, the futures that finished meanwhile come in their own order.
+            for future in self.futures:
+                future.add_done_callback(self._note_finish_time)
+
+    def wait(self, return_when: str) -> Steps[tuple[Futures, Futures]]:
+        """Return the done and the pending futures, as the library's `wait` does."""
         done = None
-        if recorded := self._recorded:
-            expected = self._expected(recorded.winners)
-            if (yield from self._arrive(expected, recorded.at)) and (
-                recorded.timeout is None or (yield from self._run_out())
-            ):
-                done = expected
+        if self._recorded:
+            done = yield from self._repeat_wait(self._recorded)
         if done is None:
-            done = yield Wait(self.futures, self.remaining(), return_when)
-            enough = return_when == "FIRST_COMPLETED" or (
-                return_when == "FIRST_EXCEPTION" and _any_failed(done)
-            )
-            self._ran_out = len(done) < len(self.futures) and not (done and enough)
+            done = yield Wait(self.futures, self._time_to_deadline(), return_when)
+            ended_early = _is_enough(done, return_when)
+            self._timed_out = len(done) < len(self.futures) and not ended_early
         self._ended = self._log.now()
         for future in Futures(done):
-            self.hand_over(future)
+            self.add_winner(future)
         return Futures(done), Futures(self.pending)
 
-    def next(self) -> Generator[Wait, Any, Any]:
-        """The next future to finish. Raises TimeoutError at the deadline."""
-        if recorded := self._recorded:
-            turn = slice(len(self._winners), len(self._winners) + 1)
-            expected = self._expected(recorded.winners[turn])
-            if expected and (yield from self._arrive(expected, recorded.at[turn])):
-                return self.hand_over(expected[0])
-            if not expected and recorded.timeout is not None and (yield from self._run_out()):
-                raise self.time_out()
-            self._recorded = None
+    def next_finished(self) -> Steps[Any]:
+        """Return the next future of `as_completed`. Raise `TimeoutError` at the deadline."""
+        if self._recorded:
+            winner = yield from self._repeat_next(self._recorded)
+            if winner is not None:
+                return self.add_winner(winner)
+            self._recorded = None  # the code has changed, so the natural order takes over
         if not self._ready:
-            done = Futures((yield Wait(list(self.pending), self.remaining(), "FIRST_COMPLETED")))
-            self._ready.extend(sorted(done, key=lambda future: self._finished.get(future, math.inf)))
+            done = yield Wait(list(self.pending), self._time_to_deadline(), FIRST_COMPLETED)
+            self._ready.extend(sorted(Futures(done), key=self._finish_time))
         if not self._ready:
             raise self.time_out()
-        return self.hand_over(self._ready.popleft())
+        return self.add_winner(self._ready.popleft())
 
-    def hand_over(self, future: Any) -> Any:
+    def add_winner(self, future: Any) -> Any:
+        """Log that the program is given this future next, and return it."""
         del self.pending[future]
-        self._winners.append(self._places[future])
+        self._winners.append(self._positions[future])
         self._ended = self._log.now()
-        self._at.append(math.ceil(self._ended * 1000))
+        self._winner_times_ms.append(math.ceil(self._ended * 1000))
         return future
 
     def time_out(self) -> TimeoutError:
-        self._ran_out, self._ended = True, self._log.now()
+        """Log that the time ran out, and return the error to raise."""
+        self._timed_out = True
+        self._ended = self._log.now()
         return TimeoutError(f"{len(self.pending)} (of {len(self.futures)}) futures unfinished")
 
-    def remaining(self) -> float | None:
-        return None if self.timeout is None else max(self.began + self.timeout - self._log.now(), 0)
+    def _repeat_wait(self, recorded: Race) -> Steps[list[Any] | None]:
+        """Return the recorded winners, or None if the wait cannot end as it did in the recording."""
+        winners = self._futures_at(recorded.winners)
+        in_time = yield from self._wait_for_winners(winners, recorded.at)
+        if not in_time:
+            return None
+        if recorded.timeout is not None:
+            if not self._times_out_again(recorded):
+                return None
+            yield Wait([], self._time_to_deadline())
+        return winners
 
-    def _expected(self, places: Iterable[int]) -> list[Any]:
-        return [self.futures[place] for place in places if place < len(self.futures)]
+    def _repeat_next(self, recorded: Race) -> Steps[Any]:
+        """Return the next recorded winner, or None if it is late or there is none.
 
-    def _arrive(self, expected: list[Any], at: Iterable[int]) -> Generator[Wait, Any, bool]:
-        """Today's deadline still holds, and the wait is bounded, so changed code never hangs here."""
-        if not all(future.done() for future in expected):
-            bound, remaining = self._log.time_left(max(at, default=0) / 1000), self.remaining()
-            yield Wait(expected, bound if remaining is None else min(bound, remaining))
-        return all(future.done() for future in expected)
+        Raise `TimeoutError` where the recording did.
+        """
+        turn = len(self._winners)
+        winners = self._futures_at(recorded.winners[turn : turn + 1])
+        if winners:
+            in_time = yield from self._wait_for_winners(winners, recorded.at[turn : turn + 1])
+            if in_time:
+                return winners[0]
+        elif self._times_out_again(recorded):
+            yield Wait([], self._time_to_deadline())
+            raise self.time_out()
+        return None
 
-    def _run_out(self) -> Generator[Wait, Any, bool]:
-        """The losers lose again, unless the deadline has been put off."""
-        assert self._recorded and self._recorded.timeout is not None
-        was = self._recorded.timeout
-        if self.timeout is None:
+    def _wait_for_winners(self, winners: list[Any], recorded_times_ms: Iterable[int]) -> Steps[bool]:
+        """Return whether all these futures finish in time.
+
+        The program's own deadline still holds. The wait has a limit too, so changed code never hangs here.
+        """
+        if not _all_done(winners):
+            limit = self._log.time_left(max(recorded_times_ms, default=0) / 1000)
+            time_to_deadline = self._time_to_deadline()
+            if time_to_deadline is not None:
+                limit = min(limit, time_to_deadline)
+            yield Wait(winners, limit)
+        return _all_done(winners)
+
+    def _times_out_again(self, recorded: Race) -> bool:
+        """Return whether the recorded wait timed out, and the program has not made its time-out longer."""
+        if recorded.timeout is None or self._timeout is None:
             return False
-        # A time-out worked out from a deadline grows at replay, where computing takes no time.
-        computed = was != round(was, 3) or was == 0
-        if self.timeout > was + 1e-6 and not (
-            computed and self.began + self.timeout <= self._recorded.ended + 0.002
-        ):
-            return False
-        yield Wait([], self.remaining())
-        return True
+        is_longer = self._timeout > recorded.timeout + _SAME_TIMEOUT_SECONDS
+        if not is_longer:
+            return True
+        # A time-out that is computed from a deadline grows at replay, where computing takes no time.
+        # So compare the deadlines.
+        was_computed = recorded.timeout == 0 or recorded.timeout != round(recorded.timeout, _WRITTEN_DECIMALS)
+        deadline = self._began + self._timeout
+        return was_computed and deadline <= recorded.ended + _SAME_DEADLINE_SECONDS
 
-    def _race(self) -> Race:
+    def _time_to_deadline(self) -> float | None:
+        if self._timeout is None:
+            return None
+        return max(self._began + self._timeout - self._log.now(), 0)
+
+    def _futures_at(self, positions: Iterable[int]) -> list[Any]:
+        return [self.futures[position] for position in positions if position < len(self.futures)]
+
+    def _note_finish_time(self, future: Any) -> None:
+        self._finish_times.setdefault(future, self._log.now())
+
+    def _finish_time(self, future: Any) -> float:
+        return self._finish_times.get(future, math.inf)
+
+    def _outcome(self) -> Race:
         return Race(
-            tuple(self._winners), tuple(self._at), self.timeout if self._ran_out else None, self._ended
+            winners=tuple(self._winners),
+            at=tuple(self._winner_times_ms),
+            timeout=self._timeout if self._timed_out else None,
+            ended=self._ended,
         )
 
 
-def _any_failed(futures: Iterable[Any]) -> bool:
-    return any(not future.cancelled() and future.exception() for future in futures)
+def _all_done(futures: Iterable[Any]) -> bool:
+    return all(future.done() for future in futures)
+
+
+def _is_enough(done: Collection[Any], return_when: str) -> bool:
+    """Return whether these futures end a wait, even if others are pending."""
+    if return_when == FIRST_COMPLETED:
+        return bool(done)
+    if return_when == FIRST_EXCEPTION:
+        return any(not future.cancelled() and future.exception() for future in done)
+    return False

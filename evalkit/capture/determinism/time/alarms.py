@@ -1,39 +1,68 @@
-"""`signal.alarm` and `setitimer` on the replay's clock, for deadlines that are kept with a signal."""
+"""Puts `signal.alarm` and `signal.setitimer` on the replay's clock, for deadlines that use a signal."""
 
 import math
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalkit.capture.determinism.time.clock import clock, real_sleep
-from evalkit.capture.import_hooks import wrap
+from evalkit.capture.patching import Patches
 
-_set: list[tuple[threading.Timer, float, float]] = []  # the timer, when it is due, and its interval
+_DELIVERY_SECONDS = 0.05  # of real time, for the main thread to take the signal
 
 
-def install(signal: Any) -> None:
+class _Setting(NamedTuple):
+    timer: threading.Timer
+    due: float
+    interval: float
+
+
+class _Alarm:
+    """The process's one real-time interval timer, imitated by a thread that waits on the clock."""
+
+    def __init__(self, signal: Any) -> None:
+        self._signal = signal
+        self._setting: _Setting | None = None
+
+    def set(self, seconds: float, interval: float) -> tuple[float, float]:
+        """Ring after `seconds`, or never if that is 0. Return the previous delay and interval."""
+        previous = self.cancel()
+        if seconds:
+            timer = threading.Timer(seconds, self._ring, [interval])
+            timer.daemon = True
+            self._setting = _Setting(timer, clock.read() + seconds, interval)
+            timer.start()
+        return previous
+
+    def cancel(self) -> tuple[float, float]:
+        """Turn the alarm off. Return the delay that was left, and the interval."""
+        setting = self._setting
+        if setting is None:
+            return 0.0, 0.0
+        self._setting = None
+        setting.timer.cancel()
+        return max(setting.due - clock.read(), 0), setting.interval
+
+    def _ring(self, interval: float) -> None:
+        self.set(interval, interval)
+        self._signal.pthread_kill(threading.main_thread().ident, self._signal.SIGALRM)
+        real_sleep(_DELIVERY_SECONDS)  # the clock stands still meanwhile, since this thread counts as running
+
+
+def install(patches: Patches, signal: Any) -> None:
+    """Patch `signal`, on the systems that have alarms."""
     if not hasattr(signal, "setitimer"):
         return
+    process_alarm = _Alarm(signal)
+    patches.on_undo(process_alarm.cancel)
 
-    def ring(interval: float) -> None:
-        arm(interval, interval)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
-        real_sleep(0.05)  # holds the clock while the main thread takes the signal
-
-    def arm(seconds: float, interval: float) -> tuple[float, float]:
-        was = 0.0, 0.0
-        if _set:
-            timer, due, its_interval = _set.pop()
-            timer.cancel()
-            was = max(due - clock.read(), 0), its_interval
-        if seconds:
-            timer = threading.Timer(seconds, ring, [interval])
-            timer.daemon = True
-            _set.append((timer, clock.read() + seconds, interval))
-            timer.start()
-        return was
-
-    @wrap(signal, "setitimer")
+    @patches.wrap(signal, "setitimer")
     def setitimer(original: Any, which: int, seconds: float, interval: float = 0.0) -> Any:
-        return arm(seconds, interval) if which == signal.ITIMER_REAL else original(which, seconds, interval)
+        if which == signal.ITIMER_REAL:
+            return process_alarm.set(seconds, interval)
+        return original(which, seconds, interval)
 
-    signal.alarm = lambda seconds: math.ceil(arm(seconds, 0.0)[0])
+    def alarm(seconds: int) -> int:
+        seconds_left, _ = process_alarm.set(seconds, 0.0)
+        return math.ceil(seconds_left)
+
+    patches.replace(signal, "alarm", alarm)

@@ -1,6 +1,10 @@
-"""Waits that the clock can see. Conditions, events, queues and futures are all built on this lock."""
+"""A lock and a queue whose waits the clock can see.
+
+Conditions, events, the other queues and futures are all built on this lock.
+"""
 
 import queue
+import threading
 import types
 from _thread import allocate_lock
 from collections import deque
@@ -8,35 +12,30 @@ from collections.abc import Callable
 from typing import Any
 
 from evalkit.capture.determinism.time.clock import Waiter, clock
+from evalkit.capture.patching import Patches
 
 
-def _wait_until(attempt: Callable[[], bool], waiters: deque[Waiter], timeout: float | None) -> bool:
-    due = None if timeout is None else clock.read() + timeout
-    while True:
-        waiter = Waiter()
-        with clock.mutex:
-            waiters.append(waiter)
-            if attempt():
-                waiters.remove(waiter)
-                return True
-        if not clock.wait(waiter, None if due is None else max(due - clock.read(), 0)) or attempt():
-            return waiter.woken or attempt()
-
-
-def _wake_one(waiters: deque[Waiter]) -> None:
-    with clock.mutex:
-        while waiters and not clock.wake(waiters.popleft()):
-            pass
+def install(patches: Patches) -> None:
+    """Make `threading` and `queue` wait on the clock."""
+    patches.replace(threading, "Lock", Lock)
+    patches.replace(threading, "_allocate_lock", Lock)
+    patches.replace(threading, "_CRLock", None)  # `RLock` is then the Python class, which uses our lock
+    patches.replace(threading, "_time", clock.read)
+    patches.replace(queue, "SimpleQueue", SimpleQueue)
+    patches.replace(queue, "time", clock.read)
 
 
 class Lock:
+    """Replaces `threading.Lock`."""
+
     __slots__ = ("__weakref__", "_lock", "_waiters")
 
     def __init__(self) -> None:
         self._lock = allocate_lock()
-        self._waiters: deque[Waiter] | None = None
+        self._waiters: deque[Waiter] | None = None  # made when needed, since most locks never have any
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
+        """Take the lock, and return whether that succeeded. A negative time-out means no limit."""
         if self._lock.acquire(False):
             return True
         if not blocking or timeout == 0:
@@ -44,53 +43,98 @@ class Lock:
         with clock.mutex:
             if self._waiters is None:
                 self._waiters = deque()
-        return _wait_until(lambda: self._lock.acquire(False), self._waiters, None if timeout < 0 else timeout)
+        limit = None if timeout < 0 else timeout
+        return _wait_until(self._try_acquire, self._waiters, limit)
 
     def release(self, *_: object) -> None:
+        """Free the lock, and wake the thread that has waited longest for it."""
         self._lock.release()
         if self._waiters:
             _wake_one(self._waiters)
 
     def locked(self) -> bool:
+        """Return whether the lock is taken."""
         return self._lock.locked()
 
-    __enter__, __exit__, _at_fork_reinit = acquire, release, __init__
+    def _try_acquire(self) -> bool:
+        return self._lock.acquire(False)
+
+    __enter__ = acquire
+    __exit__ = release
+    _at_fork_reinit = __init__  # the standard library calls this in a forked child
 
 
 class SimpleQueue:
-    """As the built-in one, `put` takes no lock that a finalizer could interrupt."""
+    """Replaces `queue.SimpleQueue`. As there, `put` takes no lock that a finalizer could interrupt."""
 
     def __init__(self) -> None:
         self._items: deque[Any] = deque()
         self._waiters: deque[Waiter] = deque()
 
     def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
+        """Add an item. This never blocks."""
         self._items.append(item)
         if self._waiters:
             _wake_one(self._waiters)
 
     def get(self, block: bool = True, timeout: float | None = None) -> Any:
+        """Remove and return the oldest item. Raise `queue.Empty` if none comes in time."""
         taken = []
 
-        def take() -> bool:
+        def try_take() -> bool:
             try:
                 taken.append(self._items.popleft())
             except IndexError:
                 return False
             return True
 
-        if take() or (block and _wait_until(take, self._waiters, timeout)):
-            return taken[0]
-        raise queue.Empty
+        if not try_take() and block:
+            _wait_until(try_take, self._waiters, timeout)
+        if not taken:
+            raise queue.Empty
+        return taken[0]
 
     def get_nowait(self) -> Any:
+        """Remove and return the oldest item. Raise `queue.Empty` if there is none."""
         return self.get(block=False)
 
     def qsize(self) -> int:
+        """Return the number of items."""
         return len(self._items)
 
     def empty(self) -> bool:
+        """Return whether there are no items."""
         return not self._items
 
     put_nowait = put
     __class_getitem__: Any = classmethod(types.GenericAlias)
+
+
+def _wait_until(attempt: Callable[[], bool], waiters: deque[Waiter], timeout: float | None) -> bool:
+    """Wait among `waiters`, and call `attempt` after each wake-up. Return whether it succeeded in time."""
+    deadline = None
+    if timeout is not None:
+        deadline = clock.read() + timeout
+    while True:
+        waiter = Waiter()
+        with clock.mutex:
+            waiters.append(waiter)  # before the attempt, so that no wake-up is missed
+            if attempt():
+                waiters.remove(waiter)
+                return True
+        time_left = None
+        if deadline is not None:
+            time_left = max(deadline - clock.read(), 0)
+        was_woken = clock.wait(waiter, time_left)
+        if attempt():
+            return True
+        if not was_woken:
+            return False
+
+
+def _wake_one(waiters: deque[Waiter]) -> None:
+    """Wake the first waiter that has not timed out."""
+    with clock.mutex:
+        while waiters:
+            if clock.wake(waiters.popleft()):
+                return
