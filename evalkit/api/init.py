@@ -2,101 +2,161 @@
 
 import tomllib
 from pathlib import Path
-from typing import NamedTuple
 
 from evalkit import files, schemas
 from evalkit.errors import EvalkitError
 from evalkit.files import fold_name
+from evalkit.model import Suite
 from evalkit.project import settings, starter
-
-
-class Setup(NamedTuple):
-    suite: str
-    goldens: Path
-    created: tuple[Path, ...]
-    extended: tuple[Path, ...]
-    notes: tuple[str, ...]
+from evalkit.project.starter import Setup
 
 
 def init(target: str, *, suite: str | None = None, root: Path | str | None = None) -> Setup:
-    """`target` is `module:function`. The suite is named after the module unless `suite` is given."""
+    """Add a suite for `target`, which is `module:function`, and return what was written.
+
+    The suite is named after the module unless `suite` is given.
+    """
     root = Path(root or ".").resolve()
-    module, function = _split(target)
-    name = (module.rpartition(".")[2].strip("_") or "main") if suite is None else suite
-    if problem := settings.name_problem(name):
+    module, function = _split_target(target)
+    name = _default_suite_name(module) if suite is None else suite
+    problem = settings.name_problem(name)
+    if problem:
         raise EvalkitError(f"{problem}\nRun: evalkit init {target} --suite NAME")
-    source = starter.find_module(root, module)
-    notes = [] if source else [f"{module} is not in this folder or in src/, so it must be installed."]
+    module_file = starter.find_module(root, module)
+    notes = []
+    if not module_file:
+        notes.append(f"{module} is not in this folder or in src/, so it must be installed.")
 
-    with files.locked(root / "evalkit.toml"):
-        additions, goldens = _settings(root, name, target, source)
+    with files.locked(root / settings.OWN_FILE):
+        additions, goldens = _settings_addition(root, name, target, module_file)
         if not (goldens.is_dir() and any(goldens.iterdir())):
-            additions[goldens / "cases.yaml"] = starter.cases(source, function)
-        for kind in ("settings", "cases"):
-            if not (copy := root / starter.SCHEMAS / f"{kind}.json").exists():
-                additions[copy] = files.read_text(schemas.path(kind))
-        present = {path.name for path in root.iterdir()} if root.is_dir() else set()
-        makefile = root / next((each for each in ("GNUmakefile", "makefile") if each in present), "Makefile")
-        targets = starter.make_targets(_peek(makefile))
-        notes += [
-            f"`make {ours}` is taken, so ours is `make {new}`."
-            for ours, new in targets.items()
-            if ours != new
-        ]
-        additions[makefile] = starter.make_rules(targets)
-        additions[root / ".gitattributes"] = starter.attributes(_peek(root / ".gitattributes"))
+            additions[goldens / "cases.yaml"] = starter.cases_text(module_file, function)
+        additions.update(_missing_schemas(root))
 
-        extended = tuple(path for path, text in additions.items() if text and path.exists())
-        created = tuple(path for path, text in additions.items() if text and not path.exists())
-        for path in created:
-            files.write_text(path, additions[path])
-        for path in extended:
-            _append(path, additions[path])
-    return Setup(name, goldens, created, extended, tuple(notes))
+        makefile = _find_makefile(root)
+        make_targets = starter.missing_make_targets(_read_leniently(makefile))
+        additions[makefile] = starter.make_rules(make_targets)
+        for usual_name, chosen_name in make_targets.items():
+            if chosen_name != usual_name:
+                notes.append(f"`make {usual_name}` exists already, so evalkit's is `make {chosen_name}`.")
+
+        attributes = root / ".gitattributes"
+        additions[attributes] = starter.missing_git_attributes(_read_leniently(attributes))
+        created, extended = _write(additions)
+    return Setup(suite=name, goldens=goldens, created=created, extended=extended, notes=tuple(notes))
 
 
-def _split(target: str) -> tuple[str, str]:
+def _split_target(target: str) -> tuple[str, str]:
+    """Return the module and the function of a target, or refuse it with an example of the right form."""
     module, _, function = target.partition(":")
-    is_path = module.endswith(".py")
-    if is_path or not all(part.isidentifier() for part in (*module.split("."), *function.split("."))):
-        dotted = module.removesuffix(".py").replace("\\", "/").removeprefix("./").removeprefix("src/")
-        example = f"{dotted.replace('/', '.')}:{function or 'run'}" if is_path else "myapp.search:run"
-        raise EvalkitError(f"a target is module:function, not {target!r}\nRun: evalkit init {example}")
-    return module, function
+    names = module.split(".") + function.split(".")
+    if module.endswith(".py"):
+        path = module.removesuffix(".py").replace("\\", "/").removeprefix("./").removeprefix("src/")
+        example = f"{path.replace('/', '.')}:{function or 'run'}"
+    elif all(name.isidentifier() for name in names):
+        return module, function
+    else:
+        example = "myapp.search:run"
+    raise EvalkitError(f"a target is module:function, not {target!r}\nRun: evalkit init {example}")
 
 
-def _settings(root: Path, name: str, target: str, source: Path | None) -> tuple[dict[Path, str], Path]:
-    """What to add to the settings, and the suite's folder of cases."""
-    existing = settings.in_folder(root)
-    for suite, _ in settings.read(existing).values() if existing else ():
-        if (suite.name, suite.target) == (name, target):
+def _default_suite_name(module: str) -> str:
+    return module.rpartition(".")[2].strip("_") or "main"
+
+
+def _settings_addition(
+    root: Path, name: str, target: str, module_file: Path | None
+) -> tuple[dict[Path, str], Path]:
+    """Return the text to add to the settings, by file, and the suite's folder of cases."""
+    existing_file = settings.in_folder(root)
+    if existing_file:
+        suite = _existing_suite(existing_file, name, target)
+        if suite:
             return {}, suite.goldens
+
+    path = existing_file or root / settings.OWN_FILE
+    is_in_src = module_file is not None and module_file.is_relative_to(root / "src")
+    needs_src_path = is_in_src and not target.startswith("src.")
+    table = starter.settings_table(path.name, name, target, needs_src_path)
+    if existing_file:
+        old_text, addition = files.read_text(existing_file), table
+    else:
+        old_text, addition = "", f"#:schema {starter.SCHEMAS_FOLDER}/settings.json\n\n{table}"
+    try:
+        tomllib.loads(f"{old_text}\n{table}")
+    except tomllib.TOMLDecodeError:
+        raise EvalkitError(
+            f"{files.display_path(path)}: its suites are an inline table. Add this one to it:\n{table}"
+        ) from None
+    return {path: addition}, root / "goldens" / name
+
+
+def _existing_suite(settings_file: Path, name: str, target: str) -> Suite | None:
+    """Return the suite with this name and target, if there is one. Refuse a name that another has."""
+    for suite, _ in settings.read(settings_file).values():
+        if suite.name == name and suite.target == target:
+            return suite
         if fold_name(suite.name) == fold_name(name):
             raise EvalkitError(
                 f"the suite {suite.name!r} is set up already, for another target\n"
                 f"Run: evalkit init {target} --suite NAME"
             )
-    path = existing or root / "evalkit.toml"
-    in_src = source is not None and source.is_relative_to(root / "src") and not target.startswith("src.")
-    table = starter.settings(path.name, name, target, in_src)
-    try:
-        tomllib.loads(f"{files.read_text(existing)}\n{table}" if existing else table)
-    except tomllib.TOMLDecodeError:
-        raise EvalkitError(
-            f"{files.display_path(path)}: its suites are an inline table. Add this one to it:\n{table}"
-        ) from None
-    return {
-        path: table if existing else f"#:schema {starter.SCHEMAS}/settings.json\n\n{table}"
-    }, root / "goldens" / name
+    return None
 
 
-def _peek(path: Path) -> str:
-    """Only ASCII is looked for, so the file's encoding does not matter."""
-    return path.read_bytes().decode("utf-8-sig", "replace") if path.exists() else ""
+def _missing_schemas(root: Path) -> dict[Path, str]:
+    """Return the text of each schema that the project has no copy of, by the copy's path."""
+    missing = {}
+    for name in ("settings", "cases"):
+        copy = root / starter.SCHEMAS_FOLDER / f"{name}.json"
+        if not copy.exists():
+            missing[copy] = files.read_text(schemas.path(name))
+    return missing
+
+
+def _find_makefile(root: Path) -> Path:
+    """Return the file that make would read. Names are listed, since `exists` may ignore letter case."""
+    if root.is_dir():
+        present = {path.name for path in root.iterdir()}
+        for name in ("GNUmakefile", "makefile"):
+            if name in present:
+                return root / name
+    return root / "Makefile"
+
+
+def _read_leniently(path: Path) -> str:
+    """Return a file's text, if any. Only ASCII is looked for in it, so its encoding does not matter."""
+    if not path.exists():
+        return ""
+    return path.read_bytes().decode("utf-8-sig", "replace")
+
+
+def _write(additions: dict[Path, str]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+    """Add each text to its file. Return the files that were created, and those that were extended."""
+    created, extended = [], []
+    for path, text in additions.items():
+        if not text:
+            continue
+        if path.exists():
+            extended.append(path)
+        else:
+            created.append(path)
+    for path in created:
+        files.write_text(path, additions[path])
+    for path in extended:
+        _append(path, additions[path])
+    return tuple(created), tuple(extended)
 
 
 def _append(path: Path, text: str) -> None:
-    old = _peek(path)
-    gap = "" if not old else "\n" if old.endswith("\n") else "\n\n"
-    with path.open("a", encoding="utf-8", newline="\r\n" if "\r\n" in old else "\n") as file:
+    """Add text after an empty line, with the kind of line end that the file has."""
+    old_text = _read_leniently(path)
+    if not old_text:
+        gap = ""
+    elif old_text.endswith("\n"):
+        gap = "\n"
+    else:
+        gap = "\n\n"
+    line_end = "\r\n" if "\r\n" in old_text else "\n"
+    with path.open("a", encoding="utf-8", newline=line_end) as file:
         file.write(gap + text)

@@ -1,6 +1,6 @@
-"""Settings and case files, into suites."""
+"""Reads a project's settings and case files into suites."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
@@ -12,57 +12,74 @@ from evalkit.text import did_you_mean, short_repr
 
 
 def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suite]:
-    """The named suites (default: all) of the project at or above `root`, with all their cases."""
-    from evalkit.project.cases import load_cases, refuse_unread
-
+    """Return the named suites (default: all) of the project at or above `root`, with all their cases."""
     path = settings.find(Path(root or ".").resolve())
-    if not (declared := settings.read(path)):
-        raise EvalkitError(f"{display_path(path)}: it has no suite. {settings.START}")
-    used = {
-        place
-        for suite, qrels in declared.values()
-        for place in (suite.goldens, suite.cassettes, suite.baseline, suite.outputs, qrels)
-    }
+    declared = settings.read(path)
+    if not declared:
+        raise EvalkitError(f"{display_path(path)}: it has no suite. {settings.INIT_ADVICE}")
+    named_paths = _paths_in_settings(declared.values())
+    chosen_names = as_name_list(names, "suites") or list(declared)
     suites = []
-    for name in dict.fromkeys(as_name_list(names, "suites") or declared):
+    for name in dict.fromkeys(chosen_names):
         if name not in declared:
             raise EvalkitError(f"there is no suite {name!r}. {did_you_mean(name, declared)}")
-        suite, qrels = declared[name]
-        cases = load_cases(suite.goldens, suite.measures)
-        refuse_unread(suite.goldens, used)
-        if suite.outputs is None:
-            _require_inputs(cases)
-        if qrels:
-            from evalkit.project.formats.qrels import with_labels
-
-            cases = with_labels(cases, qrels)
-        suites.append(suite._replace(cases=cases))
+        suites.append(_with_cases(declared[name], named_paths))
     return suites
 
 
 def select(
     suites: Sequence[Suite], ids: Sequence[str], also: Mapping[str, Collection[str]] = {}
 ) -> list[tuple[Suite, tuple[Case, ...]]]:
-    """The cases that `--case` picks, or all. `also` has each suite's ids that are only in its baseline.
+    """Return each suite with the cases that `--case` picks, or with all of them if `ids` is empty.
 
-    A suite that has none of `ids` is left out.
+    A suite that has none of `ids` is left out. `also` has each suite's ids that are only in its baseline.
     """
-    if not (ids := as_name_list(ids, "cases")):
+    ids = as_name_list(ids, "cases")
+    if not ids:
         return [(suite, suite.cases) for suite in suites]
-    wanted, known, selected = set(ids), set[str](), []
+    wanted_ids = set(ids)
+    known_ids: set[str] = set()
+    selected = []
     for suite in suites:
-        own = {case.id for case in suite.cases}.union(also.get(suite.name, ()))
-        known |= own
-        if own & wanted:
-            selected.append((suite, tuple(case for case in suite.cases if case.id in wanted)))
-    for name in ids:
-        if name not in known:
-            raise EvalkitError(f"there is no case {name!r}. {did_you_mean(name, sorted(known))}".strip())
+        suite_ids = {case.id for case in suite.cases}
+        suite_ids.update(also.get(suite.name, ()))
+        known_ids.update(suite_ids)
+        if suite_ids & wanted_ids:
+            cases = tuple(case for case in suite.cases if case.id in wanted_ids)
+            selected.append((suite, cases))
+    for case_id in ids:
+        if case_id not in known_ids:
+            advice = did_you_mean(case_id, sorted(known_ids))
+            raise EvalkitError(f"there is no case {case_id!r}. {advice}".strip())
     return selected
 
 
+def _paths_in_settings(declared: Iterable[settings.Declared]) -> set[Path | None]:
+    paths: set[Path | None] = set()
+    for suite, qrels in declared:
+        paths.update((suite.goldens, suite.cassettes, suite.baseline, suite.outputs, qrels))
+    return paths
+
+
+def _with_cases(declared: settings.Declared, named_paths: set[Path | None]) -> Suite:
+    """Return a declared suite with its cases, and with the labels of its qrels file."""
+    # Imported late, so that a worker can be started from the settings alone.
+    from evalkit.project.cases import load_cases, refuse_unread_files
+
+    suite = declared.suite
+    cases = load_cases(suite.goldens, suite.measures)
+    refuse_unread_files(suite.goldens, named_paths)
+    if suite.outputs is None:
+        _require_inputs(cases)
+    if declared.qrels:
+        from evalkit.project.formats.qrels import with_labels
+
+        cases = with_labels(cases, declared.qrels)
+    return suite._replace(cases=cases)
+
+
 def _require_inputs(cases: Sequence[Case]) -> None:
-    """A data file's unknown fields are passed over, and the input may have been one of them."""
+    """Refuse a JSON or CSV case with no input. Unknown fields are skipped there, and it may be one."""
     for case in cases:
         if case.input is None and case.source and case.source.suffix.lower() not in (".md", ".yaml", ".yml"):
             raise EvalkitError(

@@ -1,4 +1,4 @@
-"""Adding cases to a cases.yaml, with every byte that was there left as it was."""
+"""Adds cases to a cases.yaml, and leaves every byte that was there as it was."""
 
 import json
 import re
@@ -10,51 +10,90 @@ import yaml
 
 from evalkit import files
 from evalkit.errors import EvalkitError
-from evalkit.project.formats.records import from_yaml
+from evalkit.project.formats import yaml_cases
 
 _BOM = "\ufeff"
-_KEYWORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
+_YAML_KEYWORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
+_SIMPLE_TEXT = r"\w(?:[\w ?'.,()+-]*[\w?.)+])?"
+_NUMBER_OR_DATE = r"[\d._eE+-]+$|0[xob]"
+# JSON allows these unescaped, but YAML refuses them or takes them for line breaks.
+_UNSAFE_IN_YAML = r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+# A file's events begin with the starts of the stream and the document, and finish with their ends.
+_OUTER_EVENTS = 2
 
 
 def append_cases(path: Path, inputs: Mapping[str, str]) -> None:
-    """`inputs` is by id. The caller holds the lock, and has read the file as valid."""
-    raw = path.read_bytes().decode() if path.exists() else ""
-    text = raw.removeprefix(_BOM)
-    at, addition = _addition(text, inputs)
-    draft = text[:at] + addition.replace("\n", "\r\n" if "\r\n" in text else "\n") + text[at:]
+    """Add a case for each id and input. The caller holds the lock, and has found the file valid."""
+    old_text = path.read_bytes().decode() if path.exists() else ""
+    bom = _BOM if old_text.startswith(_BOM) else ""
+    old_text = old_text.removeprefix(_BOM)
 
-    before, after = ([record for _, record in from_yaml(path, each)] for each in (text, draft))
-    if after != [*before, *({"id": name, "input": query} for name, query in inputs.items())]:
+    position, addition = _plan_insertion(old_text, inputs)
+    if "\r\n" in old_text:
+        addition = addition.replace("\n", "\r\n")
+    new_text = old_text[:position] + addition + old_text[position:]
+
+    expected = _records_in(old_text, path)
+    for case_id, query in inputs.items():
+        expected.append({"id": case_id, "input": query})
+    if _records_in(new_text, path) != expected:
         raise EvalkitError(
-            f"{files.display_path(path)}: adding to it would change its last case. End the file with a line break."
+            f"{files.display_path(path)}: adding to it would change its last case."
+            " End the file with a line break."
         )
-    files.write_text(path.resolve(), _BOM * raw.startswith(_BOM) + draft)
+    files.write_text(path.resolve(), bom + new_text)
 
 
-def _addition(text: str, inputs: Mapping[str, str]) -> tuple[int, str]:
-    """Where to insert, and what, in the style of the list that is there."""
-    events: list[Any] = list(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
-    at, indent = len(text), ""
-    if any(isinstance(event, yaml.SequenceStartEvent) for event in events[:3]):
-        start, last, end = events[2], events[-4], events[-3]
-        if start.flow_style:
-            items = [f'\n  {{"id": {_quoted(name)}, "input": {_quoted(inputs[name])}}}' for name in inputs]
-            return last.end_mark.index, "," * (last is not start) + ",".join(items)
-        at, indent = end.start_mark.index, " " * start.start_mark.column
-    items = [f"{indent}- id: {_scalar(name)}\n{indent}  input: {_scalar(inputs[name])}\n" for name in inputs]
-    return at, "\n" * (text[at - 1 : at] not in "\r\n") + "".join(items)
+def _records_in(text: str, path: Path) -> list[dict[str, Any]]:
+    return [record for _, record in yaml_cases.parse_records(text, path)]
 
 
-def _scalar(text: str) -> str:
-    """Unquoted only where any YAML reader would give the same text back."""
-    simple = re.fullmatch(r"\w(?:[\w ?'.,()+-]*[\w?.)+])?", text) and not re.match(
-        r"[\d._eE+-]+$|0[xob]", text
-    )
-    return text if simple and text.lower() not in _KEYWORDS else _quoted(text)
+def _plan_insertion(text: str, inputs: Mapping[str, str]) -> tuple[int, str]:
+    """Return where to insert the cases, and their text in the style of the list that is there."""
+    all_events: list[Any] = list(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+    events = all_events[_OUTER_EVENTS:-_OUTER_EVENTS]
+    position = len(text)
+    indent = ""
+    if events and isinstance(events[0], yaml.SequenceStartEvent):
+        list_start: Any = events[0]
+        before_end, list_end = events[-2:]
+        if list_start.flow_style:
+            separator = "" if before_end is list_start else ","
+            return before_end.end_mark.index, separator + _flow_items(inputs)
+        position = list_end.start_mark.index
+        indent = " " * list_start.start_mark.column
+    addition = _block_items(inputs, indent)
+    if position > 0 and text[position - 1 : position] not in "\r\n":
+        addition = "\n" + addition
+    return position, addition
 
 
-def _quoted(text: str) -> str:
-    escaped = json.dumps(text, ensure_ascii=False)
-    return re.sub(
-        r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda char: f"\\u{ord(char[0]):04x}", escaped
-    )
+def _flow_items(inputs: Mapping[str, str]) -> str:
+    """Write the cases for a list in [brackets]."""
+    items = []
+    for case_id, query in inputs.items():
+        items.append(f'\n  {{"id": {_quote(case_id)}, "input": {_quote(query)}}}')
+    return ",".join(items)
+
+
+def _block_items(inputs: Mapping[str, str], indent: str) -> str:
+    """Write the cases for a list of lines that start with a dash."""
+    lines = []
+    for case_id, query in inputs.items():
+        lines.append(f"{indent}- id: {_quote_if_needed(case_id)}\n")
+        lines.append(f"{indent}  input: {_quote_if_needed(query)}\n")
+    return "".join(lines)
+
+
+def _quote_if_needed(text: str) -> str:
+    """Leave text unquoted only where any YAML reader would give the same text back."""
+    if not re.fullmatch(_SIMPLE_TEXT, text):
+        return _quote(text)
+    if re.match(_NUMBER_OR_DATE, text) or text.lower() in _YAML_KEYWORDS:
+        return _quote(text)
+    return text
+
+
+def _quote(text: str) -> str:
+    quoted = json.dumps(text, ensure_ascii=False)
+    return re.sub(_UNSAFE_IN_YAML, lambda match: f"\\u{ord(match[0]):04x}", quoted)

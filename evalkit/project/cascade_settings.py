@@ -1,13 +1,16 @@
-"""The cascade's settings, checked: `verified`, `judge` and `embedding`."""
+"""The cascade's settings, `verified`, `judge` and `embedding`, with their defaults.
 
-import re
-from collections.abc import Callable, Mapping
+What each setting may be is in schemas/settings.json.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
+from evalkit import schemas
 from evalkit.errors import EvalkitError
 from evalkit.model import Json
-from evalkit.text import did_you_mean
+from evalkit.project.settings import CASCADE_KEYS
+from evalkit.project.validate import Schema, find_problems
 
 DEFAULT_PROMPT = """\
 Grade the candidate answer by the rubric. Where there is no rubric, grade how well it agrees with the \
@@ -37,6 +40,8 @@ class Endpoint:
 
 @dataclass(frozen=True, kw_only=True)
 class Judge(Endpoint):
+    """The settings of the model that scores an output by a rubric."""
+
     enabled: bool = False
     max_tokens: int = 1024
     thinking: str | int | None = None
@@ -48,89 +53,79 @@ class Judge(Endpoint):
 
 @dataclass(frozen=True, kw_only=True)
 class Embedding(Endpoint):
-    """`provider` is "none", "difflib", "sentence-transformers" or "openai"."""
+    """The settings of the tier that scores how close an output is to the expected answer."""
 
-    provider: str = "none"
+    provider: str = "none"  # or "difflib", "sentence-transformers" or "openai"
     threshold: float = 0.8
 
 
 @dataclass(frozen=True)
 class Settings:
+    """All settings of one suite's cascade."""
+
     verified: bool = False
     judge: Judge = field(default_factory=Judge)
     embedding: Embedding = field(default_factory=Embedding)
 
 
-Rule = tuple[Callable[[Any], object], str]
-
-
-def _number(low: float, high: float, kinds: tuple[type, ...] = (int, float)) -> Rule:
-    noun = "a number" if float in kinds else "a whole number"
-    return lambda value: type(value) in kinds and low <= value <= high, f"{noun} from {low} to {high:,}"
-
-
-def _text(pattern: str, description: str) -> Rule:
-    return lambda value: isinstance(value, str) and re.fullmatch(pattern, value, re.DOTALL), description
-
-
-_FLAG: Rule = lambda value: isinstance(value, bool), "true or false"
-_TABLE: Rule = lambda value: isinstance(value, Mapping), "a table of settings"
-_ENDPOINT: dict[str, Rule] = {
-    "model": _text(r"\S.*", "a model's name"),
-    "base_url": _text(r"https?://[^\s@?#/]+(/[^\s?#]*)?", "an http(s) URL without credentials or a query"),
-    "api_key_env": _text(r"[A-Z_][A-Z0-9_]*", "the NAME of an environment variable, not the key itself"),
-    "timeout": _number(0.01, 3600),
-    "retries": _number(0, 20, (int,)),
-    "concurrency": _number(1, 256, (int,)),
-}
-_JUDGE: dict[str, Rule] = _ENDPOINT | {
-    "enabled": _FLAG,
-    "provider": _text("anthropic|openai", "anthropic or openai"),
-    "max_tokens": _number(1, 1_000_000, (int,)),
-    "thinking": (
-        lambda value: value in ("adaptive", "disabled", False) or (type(value) is int and value >= 1024),
-        "adaptive, disabled, or a budget of 1024 tokens or more",
-    ),
-    "temperature": _number(0, 2),
-    "json_mode": _FLAG,
-    "pass_threshold": _number(0, 1),
-    "rubric_prompt": _text(r".*\{output\}.*", "text with {output} in it"),
-}
-_EMBEDDING: dict[str, Rule] = _ENDPOINT | {
-    "backend": (lambda value: isinstance(value, str) or value is False, "none, difflib or a model's id"),
-    "threshold": _number(0, 1),
-}
-
-
 def parse(data: Mapping[str, Json], source: str) -> Settings:
-    """`source` says where the settings stand, for errors."""
-    top = _checked(data, {"verified": _FLAG, "judge": _TABLE, "embedding": _TABLE}, f"{source}: ")
-    judge = _checked(top.get("judge", {}), _JUDGE, f"{source}: judge.")
-    if judge.get("enabled") and "model" not in judge:
+    """Check the settings, and return them with their defaults. `source` says where they are, for errors.
+
+    A null, which wikieval's YAML config can hold, means that the setting is not set.
+    """
+    if not data:
+        return Settings()
+    schema = _cascade_schema()
+    table = _without_nulls(data, schema)
+    for _, message in find_problems(table, schema):
+        raise EvalkitError(f"{source}: {message}")
+    return Settings(
+        verified=table.get("verified", False),
+        judge=_judge(table.get("judge", {}), source),
+        embedding=_embedding(table.get("embedding", {}), source),
+    )
+
+
+def _cascade_schema() -> Schema:
+    """Return the part of a suite's schema that is about the cascade."""
+    suite_schema = schemas.load("settings")["properties"]["suites"]["additionalProperties"]
+    properties = {key: suite_schema["properties"][key] for key in CASCADE_KEYS}
+    return {"properties": properties, "additionalProperties": False}
+
+
+def _without_nulls(table: Mapping[str, Json], schema: Schema) -> dict[str, Json]:
+    """Return a copy without the settings that are null. A misspelled one stays, so that it is reported."""
+    known = schema.get("properties", {})
+    copy = {}
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            copy[key] = _without_nulls(value, known.get(key, {}))
+        elif value is not None or key not in known:
+            copy[key] = value
+    return copy
+
+
+def _judge(table: dict[str, Json], source: str) -> Judge:
+    if table.get("enabled") and "model" not in table:
         raise EvalkitError(f"{source}: judge.enabled is true, but judge.model is not set. Name a model.")
-    judge.setdefault("provider", "anthropic" if judge.get("model", "").startswith("claude") else "openai")
-    embedding = _checked(top.get("embedding", {}), _EMBEDDING, f"{source}: embedding.")
-    return Settings(top.get("verified", False), Judge(**judge), _embedding(embedding, source))
+    if table.get("model", "").startswith("claude"):
+        table.setdefault("provider", "anthropic")
+    return Judge(**table)
 
 
-def _embedding(given: dict[str, Json], source: str) -> Embedding:
-    backend = (given.pop("backend", None) or "").strip()
-    provider = {"": "none", "lexical": "difflib"}.get(backend.lower(), backend.lower())
-    if provider in ("openai", "sentence-transformers"):
-        if "model" not in given:
+def _embedding(table: dict[str, Json], source: str) -> Embedding:
+    """Return the embedding's settings. `backend` is either a provider or a model's id."""
+    backend = (table.pop("backend", None) or "none").strip()
+    name = backend.lower()
+    if name in ("", "none"):
+        return Embedding(provider="none", **table)
+    if name in ("difflib", "lexical"):
+        return Embedding(provider="difflib", **table)
+    if name in ("openai", "sentence-transformers"):
+        if "model" not in table:
             raise EvalkitError(f"{source}: embedding.backend is {backend}, so set embedding.model too.")
-    elif provider not in ("none", "difflib"):
-        given["model"] = backend
-        hosted = "base_url" in given or backend.startswith("text-embedding-")
-        provider = "openai" if hosted else "sentence-transformers"
-    return Embedding(provider=provider, **given)
-
-
-def _checked(given: Mapping[str, Json], rules: Mapping[str, Rule], prefix: str) -> dict[str, Json]:
-    for key, value in given.items():
-        if key not in rules:
-            raise EvalkitError(f"{prefix}{key} is not a setting. {did_you_mean(key, rules)}")
-        is_valid, wanted = rules[key]
-        if value is not None and not is_valid(value):  # the value is not shown: it may be a pasted key
-            raise EvalkitError(f"{prefix}{key} must be {wanted}.")
-    return {key: value for key, value in given.items() if value is not None}
+        return Embedding(provider=name, **table)
+    table["model"] = backend
+    if "base_url" in table or backend.startswith("text-embedding-"):
+        return Embedding(provider="openai", **table)
+    return Embedding(provider="sentence-transformers", **table)

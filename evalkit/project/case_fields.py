@@ -1,182 +1,251 @@
-"""One record of a case file, in whatever format, into a Case."""
+"""Turns one record of a case file, in whatever format, into a Case."""
 
 import json
 import math
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from evalkit.errors import InvalidValue
-from evalkit.metric_kinds import METRICS
+from evalkit.metric_kinds import METRICS, kind_of
 from evalkit.model import Case, Json
-from evalkit.project.assert_names import BARE_OPERATORS, OPERATORS_WITH_ARGUMENT, TAKES_TEXT
+from evalkit.project.assert_names import BARE_OPERATORS, OPERATORS_WITH_ARGUMENT, TAKES_LIST, TAKES_TEXT
 from evalkit.text import did_you_mean, short_repr
-from evalkit.yaml_reader import Cut, Folded, Plain
+from evalkit.yaml_reader import CutAtHash, Multiline, Plain
 
 MAX_GRADE = 100  # nDCG's gain is 2^grade
+LIMIT_PREFIXES = ("min_", "max_")
 
-_NULL = ("", "~", "null", "Null", "NULL")
-# The words on which every version of YAML agrees. `no`, `on` and their kin stay text.
-_WORDS = {
-    **dict.fromkeys(_NULL),
+_NULL_WORDS = ("", "~", "null", "Null", "NULL")
+# The words on which every version of YAML agrees. Words such as `no` and `on` stay text.
+_KEYWORDS = {
+    **dict.fromkeys(_NULL_WORDS, None),
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,999})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,999})(?P<fraction>\.[0-9]+)?(?P<exponent>[eE][-+]?[0-9]+)?")
+_CONTROL_OR_SURROGATE = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]"
+# Text such as "a, b" or "a=3" could be one key or several, with or without grades.
+_UNCLEAR_LABEL = r"[\s,;|]|[=:][0-9]$|^$"
+_MAYBE_THOUSANDS = r"[1-9][0-9]{0,2}(?P<separator>[.,])[0-9]{3}"
 
-_NEXT_ASSERT = re.compile(
-    rf"""\s["']?((?:not-)?(?:(?:{"|".join(OPERATORS_WITH_ARGUMENT)}):|(?:{"|".join(BARE_OPERATORS)})\b))"""
-)
+_OPERATOR_START = rf"(?:{'|'.join(OPERATORS_WITH_ARGUMENT)}):|(?:{'|'.join(BARE_OPERATORS)})\b"
+_NEXT_ASSERT = re.compile(rf"""\s["']?(?P<operator>(?:not-)?(?:{_OPERATOR_START}))""")
 
 
 def to_case(record: Mapping[str, Any], source: Path, measures: Sequence[str], default_id: str = "") -> Case:
-    """The id is empty where neither the record nor the caller has one."""
-    get = record.get
-    given = get("input")
+    """Return the case that a record describes. Its id is empty if neither the record nor the caller has one.
+
+    Limits may name the suite's `measures`. A bad field raises `InvalidValue`.
+    """
     return Case(
-        id=_id(get("id")) or default_id,
-        input=None if _blank(given) else _text(given) if isinstance(given, str) else plain_data(given),
-        relevant=None if _null(value := get("relevant")) else _labels(value) or None,
-        limit={} if _null(value := get("limit")) else _limits(value, measures),
-        asserts=() if _null(value := get("asserts")) else _asserts(value),
-        expected=None if _null(value := get("expected")) else _text(value),
-        rubric=None if _null(value := get("rubric")) else _text(value),
+        id=_read_id(record.get("id")) or default_id,
+        input=_read_input(record.get("input")),
+        relevant=_read_labels(record.get("relevant")) or None,
+        limit=_read_limits(record.get("limit"), measures),
+        asserts=_read_asserts(record.get("asserts")),
+        expected=_read_optional_text(record.get("expected")),
+        rubric=_read_optional_text(record.get("rubric")),
         source=source,
     )
 
 
 def plain_data(node: Any) -> Json:
-    """Plain data, in which unquoted numbers, true, false and null are what JSON would make of them."""
+    """Return YAML as JSON values, in which unquoted numbers, true, false and null have their usual types."""
     if isinstance(node, dict):
         return {str(key): plain_data(value) for key, value in node.items()}
     if isinstance(node, list):
         return [plain_data(item) for item in node]
     if not isinstance(node, Plain):
         return node
-    if node in _WORDS and (node or type(node) is Plain):
-        return _WORDS[node]
-    if number := _JSON_NUMBER.fullmatch(node):
-        if not number.lastindex:
+    is_only_comment = not node and type(node) is not Plain  # `key: #word` is refused below, and is not null
+    if node in _KEYWORDS and not is_only_comment:
+        return _KEYWORDS[node]
+    number = _JSON_NUMBER.fullmatch(node)
+    if number:
+        if not number["fraction"] and not number["exponent"]:
             return int(node)
         if math.isfinite(float(node)):
             return float(node)
-    return _text(node)
+    return _read_text(node)
 
 
-def grade(value: object) -> int:
-    number = _number(value)
+def read_grade(value: object) -> int:
+    """Return a label's grade, which may be written as text."""
+    number = _number_or_nan(value)
     if not number.is_integer() or abs(number) > MAX_GRADE:
         raise InvalidValue(f"a grade must be a whole number up to {MAX_GRADE}, not {short_repr(value)}")
     return int(number)
 
 
-def _number(value: object) -> float:
-    """NaN for anything else. A comma is a decimal one, as spreadsheets save in much of the world."""
+def limit_names(measures: Sequence[str]) -> list[str]:
+    """Return the name of every limit that a case may have, in a suite with these `measures`."""
+    names = []
+    for metric in (*METRICS, *measures):
+        for prefix in LIMIT_PREFIXES:
+            names.append(prefix + metric)
+    return names
+
+
+def _is_blank(value: object) -> bool:
+    """Say whether nothing was written. For an id or an input, the word `null` is text."""
+    return value is None or (type(value) is Plain and not value)
+
+
+def _is_null(value: object) -> bool:
+    return value is None or (isinstance(value, Plain) and value in _NULL_WORDS)
+
+
+def _is_text_or_integer(value: object) -> bool:
+    return isinstance(value, str) or type(value) is int  # a bool is an int too
+
+
+def _number_or_nan(value: object) -> float:
+    """Read a number. A comma is a decimal one, as spreadsheets save it in much of the world."""
+    if not isinstance(value, str | int | float):
+        return math.nan
     try:
-        return float(str(value).replace(",", ".")) if isinstance(value, str | int | float) else math.nan
+        return float(str(value).replace(",", "."))
     except ValueError:
         return math.nan
 
 
-def _blank(value: object) -> bool:
-    return value is None or (type(value) is Plain and not value)
-
-
-def _null(value: object) -> bool:
-    return value is None or (isinstance(value, Plain) and value in _NULL)
-
-
-def _text(value: object) -> str:
-    if type(value) is Cut:
+def _read_text(value: object) -> str:
+    """Return text as it was typed, and any other value as JSON."""
+    if type(value) is CutAtHash:
         raise InvalidValue(
             f"YAML ends {short_repr(value)} at the # after it. Put quotes around the whole text,"
             " or, if that is a comment, a space after the #."
         )
-    return str(value) if isinstance(value, str) else json.dumps(plain_data(value), ensure_ascii=False)
+    if isinstance(value, str):
+        return str(value)
+    return json.dumps(plain_data(value), ensure_ascii=False)
 
 
-def _id(value: object) -> str:
-    if _blank(value):
+def _read_optional_text(value: object) -> str | None:
+    return None if _is_null(value) else _read_text(value)
+
+
+def _read_id(value: object) -> str:
+    if _is_blank(value):
         return ""
-    if not isinstance(value, str) and type(value) is not int:
+    if not _is_text_or_integer(value):
         raise InvalidValue(f"an id must be text, not {short_repr(value)}. Put quotes around it.")
-    if not str(value).strip() or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", str(value)):
+    case_id = str(value)
+    if not case_id.strip() or re.search(_CONTROL_OR_SURROGATE, case_id):
         raise InvalidValue(f"an id must be one line of visible text, not {short_repr(value)}")
-    return str(value)
+    return case_id
 
 
-def _labels(value: Any) -> dict[str, int]:
+def _read_input(value: object) -> Json:
+    if _is_blank(value):
+        return None
+    if isinstance(value, str):
+        return _read_text(value)
+    return plain_data(value)
+
+
+def _read_labels(value: Any) -> dict[str, int]:
+    if _is_null(value):
+        return {}
     if isinstance(value, dict):
-        return {str(key): grade(each) for key, each in value.items()}
+        return {str(key): read_grade(grade) for key, grade in value.items()}
     keys = value if isinstance(value, list) else [value]
-    # Text such as "a, b" or "a=3" could be one key or several, with or without grades.
-    unclear = isinstance(value, str) and re.search(r"[\s,;|]|[=:][0-9]$|^$", value)
-    if unclear or not all(isinstance(key, str) or type(key) is int for key in keys):
+    is_unclear = isinstance(value, str) and re.search(_UNCLEAR_LABEL, value)
+    if is_unclear or not all(map(_is_text_or_integer, keys)):
         raise InvalidValue("write `relevant` as {key: grade, key: grade}, or as [key, key] for grade 1")
     return dict.fromkeys(map(str, keys), 1)
 
 
-def _limits(value: object, measures: Sequence[str]) -> dict[str, float]:
+def _read_limits(value: object, measures: Sequence[str]) -> dict[str, float]:
+    if _is_null(value):
+        return {}
     if not isinstance(value, dict):
         raise InvalidValue(f"`limit` must be a mapping such as {{min_kept: 5}}, not {short_repr(value)}")
-    known = limit_names(tuple(measures))
+    known = limit_names(measures)
     for name in value:
         if name not in known:
             raise InvalidValue(
                 f"unknown limit {short_repr(name)}. {did_you_mean(name, known)}"
                 " A limit on any other metric needs it in the suite's `measures`."
             )
-    return {str(name): _bound(name, bound) for name, bound in value.items()}
+    return {str(name): _read_bound(name, bound) for name, bound in value.items()}
 
 
-@cache
-def limit_names(measures: tuple[str, ...]) -> list[str]:
-    return [f"{side}_{metric}" for metric in (*METRICS, *measures) for side in ("min", "max")]
+def _read_bound(limit_name: str, value: object) -> float:
+    metric = limit_name.partition("_")[2]
+    is_count = kind_of(metric).is_count
+    if isinstance(value, str):
+        grouped = re.fullmatch(_MAYBE_THOUSANDS, value)
+        # 1.000 is clear for a metric that has decimals. 1,000 never is.
+        if grouped and (is_count or grouped["separator"] == ","):
+            raise InvalidValue(
+                f"{limit_name} is {value}, which may be thousands or decimals. Write it with no separator."
+            )
+    number = _number_or_nan(value)
+    if not math.isfinite(number):
+        raise InvalidValue(f"{limit_name} must be a plain number, not {short_repr(value)}")
+    if is_count and number.is_integer():
+        return int(number)
+    return number
 
 
-def _bound(name: str, value: object) -> float:
-    counts = name[4:] in ("kept", "bytes")
-    grouped = isinstance(value, str) and re.fullmatch(r"[1-9][0-9]{0,2}([.,])[0-9]{3}", value)
-    if grouped and (counts or grouped[1] == ","):
-        raise InvalidValue(
-            f"{name} is {value}, which may be thousands or decimals. Write it with no separator."
-        )
-    if not math.isfinite(number := _number(value)):
-        raise InvalidValue(f"{name} must be a plain number, not {short_repr(value)}")
-    return int(number) if counts and number.is_integer() else number
-
-
-def _asserts(value: Any) -> tuple[str, ...]:
+def _read_asserts(value: Any) -> tuple[str, ...]:
+    """Return each assert as the text `operator:argument`."""
+    if _is_null(value):
+        return ()
     if isinstance(value, dict):
-        value = [{op: argument} for op, argument in value.items()]
-    items = value if isinstance(value, list) else [value]
+        items = [{operator: argument} for operator, argument in value.items()]
+    elif isinstance(value, list):
+        items = value
+    else:
+        items = [value]
+    if isinstance(value, str):
+        _refuse_joined_asserts(value)
     for item in items:
-        for text in item.values() if isinstance(item, dict) else [item]:
-            may_be_several = type(text) is Folded or (text is value and isinstance(text, str))
-            if may_be_several and (second := _NEXT_ASSERT.search(text.strip())):
-                raise InvalidValue(
-                    f"{short_repr(second[1])} is read as part of the assert before it. Start each with a dash,"
-                    " at the same indentation. If it is one assert, write it as a list item in quotes."
-                )
-    return tuple([_text(item) if isinstance(item, str) else _assert(item) for item in items])
+        texts = item.values() if isinstance(item, dict) else [item]
+        for text in texts:
+            if type(text) is Multiline:
+                _refuse_joined_asserts(text)
+    return tuple(map(_read_assert, items))
 
 
-def _assert(item: object) -> str:
-    """`- contains: foo`, which YAML takes for a mapping, as the text `contains:foo`."""
+def _refuse_joined_asserts(text: str) -> None:
+    """Refuse text that looks like several asserts which YAML has joined into one."""
+    second = _NEXT_ASSERT.search(text.strip())
+    if second:
+        raise InvalidValue(
+            f"{short_repr(second['operator'])} is read as part of the assert before it."
+            " Start each with a dash, at the same indentation."
+            " If it is one assert, write it as a list item in quotes."
+        )
+
+
+def _read_assert(item: object) -> str:
+    """Return one assert as text. `- contains: foo`, which YAML takes for a mapping, is `contains:foo`."""
+    if isinstance(item, str):
+        return _read_text(item)
     if not isinstance(item, dict) or len(item) != 1:
         raise InvalidValue("write each assert as one operator and its argument, such as 'contains:foo'")
-    ((op, argument),) = item.items()
-    if ":" in op:  # the colon that YAML split at was inside the argument
-        if not isinstance(argument, str):
-            raise InvalidValue(f"put quotes around the assert that starts with {short_repr(op)}")
-        return f"{op}: {text}" if (text := _text(argument)) else f"{op}:"
-    base = op.removeprefix("not-")
-    if isinstance(argument, dict | list) and base in TAKES_TEXT:
+    operator = next(iter(item))
+    argument = item[operator]
+    if ":" in operator:
+        return _rejoin_at_colon(operator, argument)
+    base_operator = operator.removeprefix("not-")
+    if isinstance(argument, dict | list) and base_operator in TAKES_TEXT:
         raise InvalidValue(
-            f"{op} takes text, but was given {short_repr(argument)}. Put quotes around the argument."
+            f"{operator} takes text, but was given {short_repr(argument)}. Put quotes around the argument."
         )
-    if isinstance(argument, list) and base in ("contains-any", "contains-all"):
-        argument = [_text(each) if isinstance(each, str) else each for each in argument]  # 1.10 is not 1.1
-    return f"{op}:{_text(argument)}"
+    if isinstance(argument, list) and base_operator in TAKES_LIST:
+        # Its items stay as they were typed: 1.10 is not 1.1.
+        argument = [_read_text(part) if isinstance(part, str) else part for part in argument]
+    return f"{operator}:{_read_text(argument)}"
+
+
+def _rejoin_at_colon(start: str, rest: object) -> str:
+    """Return an assert that YAML has split at a colon inside its argument, as in `contains:a: b`."""
+    if not isinstance(rest, str):
+        raise InvalidValue(f"put quotes around the assert that starts with {short_repr(start)}")
+    text = _read_text(rest)
+    return f"{start}: {text}" if text else f"{start}:"

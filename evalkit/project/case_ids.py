@@ -1,30 +1,35 @@
-"""Ids for cases that were given none."""
+"""Makes ids for cases that were given none."""
 
 import json
 import unicodedata
 from collections.abc import Container, Iterator
-from itertools import count
 from pathlib import Path
 
 from evalkit.cassette.secrets.names import PLACEHOLDER, Names
 from evalkit.cassette.secrets.redact import Redactor
 from evalkit.model import Json, Suite
 
-MAX_SLUG = 60
+MAX_SLUG_LENGTH = 60
+_MAX_TEXT_LENGTH = 4 * MAX_SLUG_LENGTH  # how much of an input is looked at; punctuation drops out of it
+_HASH_LENGTH = 6
+
 # An id must not change with the settings or the environment, so its secrets are found without either.
-_NAMES, _NO_SETTINGS = Names(), Suite("", Path(), Path(), Path(), Path())
+# A Redactor takes its settings from a Suite. This one has the defaults, and its paths are never used.
+_SUITE_WITHOUT_SETTINGS = Suite(name="", root=Path(), goldens=Path(), baseline=Path(), cassettes=Path())
+_DEFAULT_SECRET_NAMES = Names()
 
 
 def slug(value: Json) -> str:
-    """The words of an input, in any script, in lower case and joined by dashes."""
-    text = unicodedata.normalize("NFKC", " ".join(_words(value))[: 4 * MAX_SLUG]).lower()
-    # Marks (M) are the vowels of Hindi and Thai; `\w` would cut words at them.
-    kept = "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in text)
-    return "-".join(kept.split())[:MAX_SLUG].rstrip("-") or "case"
+    """Return the words of an input, in any script, in lower case and joined by dashes."""
+    text = " ".join(_texts_without_secrets(value))[:_MAX_TEXT_LENGTH]
+    text = unicodedata.normalize("NFKC", text).lower()
+    # Letters, numbers and marks stay. Marks are the vowels of Hindi and Thai; `\w` would cut words at them.
+    words = "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in text).split()
+    return "-".join(words)[:MAX_SLUG_LENGTH].rstrip("-") or "case"
 
 
 def default_id(value: Json, taken: Container[str]) -> str:
-    """A slug that loses something of the input carries a hash of it.
+    """Return the input's slug, followed by a hash if the slug is taken or loses something of the input.
 
     So `C++` and `C#` differ, and neither's id depends on which other cases there are.
     """
@@ -33,23 +38,36 @@ def default_id(value: Json, taken: Container[str]) -> str:
         return name
     import hashlib
 
-    return f"{name}-{hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:6]}"
+    digest = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return f"{name}-{digest[:_HASH_LENGTH]}"
 
 
 def unused(name: str, taken: Container[str]) -> str:
-    return name if name not in taken else next(new for n in count(2) if (new := f"{name}-{n}") not in taken)
+    """Return the first of `name`, `name-2`, `name-3` and so on that is not taken."""
+    candidate = name
+    number = 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}-{number}"
+    return candidate
 
 
-def _is_secret(name: str, value: Json) -> bool:
-    return isinstance(value, str) and _NAMES.field_holds_secret(name, value)
-
-
-def _words(value: Json) -> Iterator[str]:
+def _texts_without_secrets(value: Json) -> Iterator[str]:
+    """Yield each scalar of an input as text. Secrets are left out: an id is shown, and names a file."""
     if isinstance(value, dict):
-        # An id is shown everywhere, and names a file.
-        value = [value[key] for key in sorted(value) if not _is_secret(key, value[key])]
-    if isinstance(value, list):
+        for key in sorted(value):
+            child = value[key]
+            is_secret = isinstance(child, str) and _DEFAULT_SECRET_NAMES.field_holds_secret(key, child)
+            if not is_secret:
+                yield from _texts_without_secrets(child)
+    elif isinstance(value, list):
         for item in value:
-            yield from _words(item)
+            yield from _texts_without_secrets(item)
     elif value is not None:
-        yield PLACEHOLDER.sub("", Redactor(_NO_SETTINGS, {}).text(str(value), "sent"))[: 4 * MAX_SLUG]
+        yield _remove_secrets(str(value))[:_MAX_TEXT_LENGTH]
+
+
+def _remove_secrets(text: str) -> str:
+    # A new Redactor for each text, since one remembers the secrets that it has seen.
+    redactor = Redactor(_SUITE_WITHOUT_SETTINGS, {})
+    return PLACEHOLDER.sub("", redactor.text(text, "sent"))

@@ -1,123 +1,179 @@
-"""A folder of case files and Markdown goldens, into cases."""
+"""Reads a folder of case files and Markdown goldens into cases, and adds cases to it."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from evalkit import files
 from evalkit.errors import EvalkitError, InvalidValue
-from evalkit.files import error_at
+from evalkit.files import display_path, error_at
 from evalkit.model import Case, Suite
 from evalkit.project import case_ids
 from evalkit.project.case_fields import to_case
-from evalkit.project.formats import records
-from evalkit.project.formats.markdown import iter_pages, walk
+from evalkit.project.formats import yaml_cases
+from evalkit.project.formats.case_records import Records
+from evalkit.project.formats.markdown import iter_pages, walk_folders
 from evalkit.text import short_repr
 
-_YAML = (".yaml", ".yml")
-_SUFFIXES = (*_YAML, ".jsonl", ".json", ".csv", ".tsv")
-CASE_FILES = tuple(f"cases{suffix}" for suffix in _SUFFIXES)
-_CASE_LIKE = re.compile(r"(?![._~])(.*[-_. ])?cases(?![a-z])", re.IGNORECASE)
+_YAML_SUFFIXES = (".yaml", ".yml")
+_JSON_SUFFIXES = (".jsonl", ".json")
+_SUFFIXES = (*_YAML_SUFFIXES, *_JSON_SUFFIXES, ".csv", ".tsv")
+CASE_FILES = tuple(f"cases{suffix}" for suffix in _SUFFIXES)  # in the order in which they are read
+_CASE_FILE_LOOKALIKE = re.compile(r"(?![._~])(.*[-_. ])?cases(?![a-z])", re.IGNORECASE)
+
+_LocatedCase: TypeAlias = tuple[Case, Path, int]  # with its file and line
 
 
 def load_cases(folder: Path, measures: Sequence[str] = ()) -> tuple[Case, ...]:
-    """Every case in `folder`; none if it does not exist. Limits may name `measures`."""
-    found = list(_read(folder, measures))
-    places: dict[str, tuple[Path, int]] = {}
-    for case, path, line in found:
-        if case.id in places:
-            first = f"{files.display_path(places[case.id][0])}:{places[case.id][1]}"
-            raise error_at(path, line, f"the id {short_repr(case.id)} is also used at {first}. Change one.")
-        if case.id:
-            places[case.id] = path, line
-    cases, twins = [], dict[str, int]()
-    for case, path, line in found:
+    """Return every case in `folder`, or none if it does not exist. Limits may name `measures`."""
+    located_cases = list(_read_folder(folder, measures))
+    taken_ids = _written_ids(located_cases)
+    times_seen: dict[str, int] = {}
+    cases = []
+    for case, _, _ in located_cases:
         if not case.id:
-            name = case_ids.default_id(case.input, places)
-            twins[name] = twins.get(name, 0) + 1  # the same input again, with other asserts or labels
-            case = case._replace(
-                id=case_ids.unused(name if twins[name] == 1 else f"{name}-{twins[name]}", places)
-            )
-            places[case.id] = path, line
+            case_id = case_ids.default_id(case.input, taken_ids)
+            times_seen[case_id] = times_seen.get(case_id, 0) + 1
+            if times_seen[case_id] > 1:  # the same input again, with other asserts or labels
+                case_id = f"{case_id}-{times_seen[case_id]}"
+            case = case._replace(id=case_ids.unused(case_id, taken_ids))
+            taken_ids.add(case.id)
         cases.append(case)
     return tuple(cases)
 
 
-def refuse_unread(folder: Path, used: Collection[Path | None]) -> None:
-    """A file that looks like cases must not be passed over. `used` are the paths that the settings name."""
-    for base, names in walk(folder):
+def refuse_unread_files(folder: Path, named_paths: Collection[Path | None]) -> None:
+    """Refuse a file that looks like cases but would be skipped. `named_paths` are those in the settings."""
+    for parent, names in walk_folders(folder):
         for name in names:
-            if not (name.lower().endswith(_SUFFIXES) and _CASE_LIKE.match(name)):
+            if not (name.lower().endswith(_SUFFIXES) and _CASE_FILE_LOOKALIKE.match(name)):
                 continue
-            path = base / name
-            inside = [each for each in (path, *path.parents) if folder in each.parents]
-            is_read = base == folder and name.lower() in CASE_FILES
-            if not (is_read or any(each in used or each.name[0] in "._" for each in inside)):
+            path = parent / name
+            is_read = parent == folder and name.lower() in CASE_FILES
+            if not is_read and not _is_left_out_on_purpose(path, folder, named_paths):
                 raise EvalkitError(
-                    f"{files.display_path(path)}: its cases would not be read. Move them into"
-                    f" cases{path.suffix} in {files.display_path(folder)}. To leave it out, start its name with _."
+                    f"{display_path(path)}: its cases would not be read."
+                    f" Move them into cases{path.suffix} in {display_path(folder)}."
+                    " To leave it out, start its name with _."
                 )
 
 
 def add_cases(suite: Suite, queries: Sequence[str]) -> tuple[Suite, list[str]]:
-    """Appends a case for each query that has none. Returns the suite as it now is, and the queries' ids."""
+    """Append a case for each query that has none. Return the updated suite, and the queries' ids."""
     from evalkit.project.append_cases import append_cases
 
     for query in queries:
-        if not query.strip() or any("\ud800" <= char <= "\udfff" for char in query):
+        has_surrogate = any("\ud800" <= char <= "\udfff" for char in query)
+        if has_surrogate or not query.strip():
             raise EvalkitError(f"a query must be UTF-8 text that is not empty, not {short_repr(query)}")
     with files.locked(suite.goldens):
         cases = load_cases(suite.goldens, suite.measures)
-        taken = {case.id for case in cases}
-        by_input = {case.input: case.id for case in reversed(cases) if isinstance(case.input, str)}
-        new = {}
-        for query in queries:
-            if query not in by_input:
-                # This id is written down, so it needs no hash to stay the same.
-                name = by_input[query] = case_ids.unused(case_ids.slug(query), taken)
-                taken.add(name)
-                new[name] = query
-        if new:
-            existing = [path for path in _case_files(suite.goldens) if path.suffix.lower() in _YAML]
-            append_cases(existing[0] if existing else suite.goldens / "cases.yaml", new)
+        query_ids, new_inputs = _assign_ids(queries, cases)
+        if new_inputs:
+            append_cases(_yaml_file(suite.goldens), new_inputs)
             cases = load_cases(suite.goldens, suite.measures)
-    labelled = {case.id: case.relevant for case in suite.cases}  # qrels were merged into these
-    cases = tuple(case._replace(relevant=labelled.get(case.id) or case.relevant) for case in cases)
-    return suite._replace(cases=cases), list(dict.fromkeys(by_input[query] for query in queries))
+    # The suite's own cases have the labels of its qrels file too, which `load_cases` does not read.
+    labels = {case.id: case.relevant for case in suite.cases}
+    cases = tuple(case._replace(relevant=labels.get(case.id) or case.relevant) for case in cases)
+    return suite._replace(cases=cases), query_ids
 
 
-def _read(folder: Path, measures: Sequence[str]) -> Iterator[tuple[Case, Path, int]]:
-    try:
-        for path in _case_files(folder):
-            for line, record in _records(path, measures):
+def _assign_ids(queries: Sequence[str], cases: Sequence[Case]) -> tuple[list[str], dict[str, str]]:
+    """Return the id of each distinct query, and by id the queries that have no case yet."""
+    taken_ids = set()
+    id_by_input: dict[str, str] = {}
+    for case in cases:
+        taken_ids.add(case.id)
+        if isinstance(case.input, str):
+            id_by_input.setdefault(case.input, case.id)
+    query_ids = []
+    new_inputs = {}
+    for query in dict.fromkeys(queries):
+        case_id = id_by_input.get(query)
+        if case_id is None:
+            # This id is written down, so it needs no hash to stay the same.
+            case_id = case_ids.unused(case_ids.slug(query), taken_ids)
+            taken_ids.add(case_id)
+            new_inputs[case_id] = query
+        query_ids.append(case_id)
+    return query_ids, new_inputs
+
+
+def _written_ids(located_cases: list[_LocatedCase]) -> set[str]:
+    """Return the ids that the files give, and refuse one that is given twice."""
+    places: dict[str, tuple[Path, int]] = {}
+    for case, path, line in located_cases:
+        if case.id in places:
+            first_path, first_line = places[case.id]
+            first = f"{display_path(first_path)}:{first_line}"
+            raise error_at(path, line, f"the id {short_repr(case.id)} is also used at {first}. Change one.")
+        if case.id:
+            places[case.id] = path, line
+    return set(places)
+
+
+def _is_left_out_on_purpose(path: Path, folder: Path, named_paths: Collection[Path | None]) -> bool:
+    """Say whether the file, or a subfolder that holds it, is hidden or has a use in the settings."""
+    for part in (path, *path.parents):
+        if folder in part.parents and (part in named_paths or part.name.startswith((".", "_"))):
+            return True
+    return False
+
+
+def _read_folder(folder: Path, measures: Sequence[str]) -> Iterator[_LocatedCase]:
+    for path in _case_files(folder):
+        for line, record in _read_records(path, measures):
+            try:
                 case = to_case(record, path, measures)
-                if case.input is None and not case.id:
-                    raise InvalidValue("this case has neither an `input` nor an `id`")
-                yield case, path, line
-        for page in iter_pages(folder):
-            path, line = page.path, page.front.line
-            yield to_case(_own_fields(page.front), path, measures, path.name[:-3]), path, line
-    except InvalidValue as problem:
-        raise error_at(path, line, problem) from None
+            except InvalidValue as problem:
+                raise error_at(path, line, problem) from None
+            if case.input is None and not case.id:
+                raise error_at(path, line, "this case has neither an `input` nor an `id`")
+            yield case, path, line
+    for page in iter_pages(folder):
+        _drop_wiki_fields(page.front)
+        try:
+            case = to_case(page.front, page.path, measures, default_id=page.path.name[: -len(".md")])
+        except InvalidValue as problem:
+            raise error_at(page.path, page.front.line, problem) from None
+        yield case, page.path, page.front.line
 
 
 def _case_files(folder: Path) -> list[Path]:
-    found = sorted(folder.glob("[Cc][Aa][Ss][Ee][Ss].*"))
-    return [path for name in CASE_FILES for path in found if path.name.lower() == name]
+    """Return the folder's case files, in whatever letter case they are named."""
+    candidates = sorted(folder.glob("[Cc][Aa][Ss][Ee][Ss].*"))
+    paths = []
+    for name in CASE_FILES:
+        for path in candidates:
+            if path.name.lower() == name:
+                paths.append(path)
+    return paths
 
 
-def _records(path: Path, measures: Sequence[str]) -> records.Records:
-    if path.suffix.lower() in (".csv", ".tsv"):
-        from evalkit.project.formats.csv_cases import from_csv
+def _yaml_file(folder: Path) -> Path:
+    """Return the file that new cases go into. It may not exist yet."""
+    for path in _case_files(folder):
+        if path.suffix.lower() in _YAML_SUFFIXES:
+            return path
+    return folder / "cases.yaml"
 
-        return from_csv(path, measures)
-    return records.from_yaml(path) if path.suffix.lower() in _YAML else records.from_json(path)
+
+def _read_records(path: Path, measures: Sequence[str]) -> Records:
+    suffix = path.suffix.lower()
+    if suffix in _YAML_SUFFIXES:
+        return yaml_cases.read_records(path)
+    if suffix in _JSON_SUFFIXES:
+        from evalkit.project.formats import json_cases
+
+        return json_cases.read_records(path)
+    from evalkit.project.formats import csv_cases
+
+    return csv_cases.read_records(path, measures)
 
 
-def _own_fields(front: dict[str, Any]) -> dict[str, Any]:
-    """A wiki may have a `limit: 10` or `relevant: yes` of its own."""
+def _drop_wiki_fields(frontmatter: dict[str, Any]) -> None:
+    """Remove a `limit: 10` or a `relevant: yes`, which a wiki may have for its own purposes."""
     for name in ("limit", "relevant"):
-        if isinstance(front.get(name), str):
-            del front[name]
-    return front
+        if isinstance(frontmatter.get(name), str):
+            del frontmatter[name]

@@ -5,24 +5,33 @@ from evalkit.model import Case, Check, Suite
 
 
 class RedactedCases:
+    """Gives a suite's cases and checks without their secrets."""
+
     def __init__(self, suite: Suite) -> None:
-        self.redactor = Redactor(suite)  # from here on it knows the cases' secrets too
-        texts = [[case.input, case.expected, case.rubric, *case.asserts] for case in suite.cases]
-        shown = self.redactor.values(texts)
-        self._cases = {
-            case.id: case._replace(input=new[0], expected=new[1], rubric=new[2], asserts=tuple(new[3:]))
-            for case, old, new in zip(suite.cases, texts, shown, strict=True)
-            if new is not old and new != old
-        }
+        self.redactor = Redactor(suite)  # it learns the cases' secrets too, as it redacts them below
+        originals = [[case.input, case.expected, case.rubric, *case.asserts] for case in suite.cases]
+        all_redacted = self.redactor.values(originals)
+        self._cases_with_secrets: dict[str, Case] = {}
+        for case, original, redacted in zip(suite.cases, originals, all_redacted, strict=True):
+            if redacted is original or redacted == original:
+                continue
+            case_input, expected, rubric, *asserts = redacted
+            self._cases_with_secrets[case.id] = case._replace(
+                input=case_input, expected=expected, rubric=rubric, asserts=tuple(asserts)
+            )
 
     def case(self, case: Case) -> Case:
-        return self._cases.get(case.id, case)
+        """Return the case without its secrets."""
+        return self._cases_with_secrets.get(case.id, case)
 
     def checks(self, case: Case, checks: tuple[Check, ...]) -> tuple[Check, ...]:
-        """`checks` are those of the case's asserts, in order."""
-        if case.id not in self._cases and not any(check.why for check in checks):
+        """Return the checks without secrets. They must be those of the case's asserts, in order."""
+        if case.id not in self._cases_with_secrets and not any(check.why for check in checks):
             return checks
-        return tuple(
-            check._replace(text=text, why=check.why and self.redactor.message(check.why))
-            for check, text in zip(checks, self.case(case).asserts, strict=True)
-        )
+        redacted = []
+        for check, text in zip(checks, self.case(case).asserts, strict=True):
+            why = check.why
+            if why:
+                why = self.redactor.message(why)
+            redacted.append(check._replace(text=text, why=why))
+        return tuple(redacted)

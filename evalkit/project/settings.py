@@ -1,4 +1,4 @@
-"""evalkit.toml, or [tool.evalkit] in pyproject.toml, into suites that have no cases yet."""
+"""Reads evalkit.toml, or [tool.evalkit] in pyproject.toml, into suites that have no cases yet."""
 
 import os
 import re
@@ -12,39 +12,53 @@ from evalkit import schemas
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path, error_at, fold_name, read_input
 from evalkit.model import Engine, Function, Suite
-from evalkit.project.formats.strict_json import TOO_DEEP, too_deep
-from evalkit.project.validate import Keys, dotted, problems
+from evalkit.project.formats.strict_json import is_too_deep
+from evalkit.project.validate import Keys, Problem, dotted_name, find_problems
 from evalkit.text import short_repr
-from evalkit.yaml_reader import MAX_DEPTH
+from evalkit.yaml_reader import MAX_DEPTH, TOO_DEEP
+
+OWN_FILE = "evalkit.toml"
+SHARED_FILE = "pyproject.toml"
+CASCADE_KEYS = ("verified", "judge", "embedding")
+WIKIEVAL_FOLDERS = ("fdk/wiki/sources/evals", "llmwiki/wiki/sources/evals")  # where it keeps its goldens
+INIT_ADVICE = "Run: evalkit init MODULE:FUNCTION"
 
 MAX_SETTINGS_MB = 1
+MAX_SUITE_NAME_LENGTH = 60
+
 # tomllib's time and memory grow with the square of a dotted key's length.
-_LONG_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}"""
-START = "Run: evalkit init MODULE:FUNCTION"
+_TOO_LONG_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}"""
+_WINDOWS_DEVICE_NAME = r"(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\..*)?"
+_END_OF_MULTILINE_VALUE = r"""[]}"']\s*(#.*)?$"""
 
 
 class Declared(NamedTuple):
+    """A suite as the settings declare it: without cases, and with the file of its labels."""
+
     suite: Suite
     qrels: Path | None
 
 
 def find(start: Path) -> Path:
-    """The nearest settings file at or above the folder `start`."""
+    """Return the nearest settings file at or above the folder `start`."""
     if not start.is_dir():
         raise EvalkitError(f"{display_path(start)}: there is no such folder")
     for folder in (start, *start.parents):
-        if path := in_folder(folder):
+        path = in_folder(folder)
+        if path:
             return path
-    from evalkit.project.wikieval import find_root
-
-    mend = "For its wikieval goldens, run: evalkit wiki --outputs FILE" if find_root(start) else START
-    raise EvalkitError(f"no evalkit.toml, or pyproject.toml with [tool.evalkit], in {start} or above. {mend}")
+    advice = INIT_ADVICE
+    if find_wikieval_root(start):
+        advice = "For its wikieval goldens, run: evalkit wiki --outputs FILE"
+    raise EvalkitError(
+        f"no evalkit.toml, or pyproject.toml with [tool.evalkit], in {start} or above. {advice}"
+    )
 
 
 def in_folder(folder: Path) -> Path | None:
-    own, shared = folder / "evalkit.toml", folder / "pyproject.toml"
-    # Someone else's pyproject.toml on the way up is not ours to find fault with.
-    if not (shared.is_file() and b"evalkit" in shared.read_bytes() and _table(shared) is not None):
+    """Return the folder's own settings file, if it has one."""
+    own, shared = folder / OWN_FILE, folder / SHARED_FILE
+    if not _has_evalkit_table(shared):
         return own if own.exists() else None
     if own.exists():
         raise EvalkitError(
@@ -53,110 +67,174 @@ def in_folder(folder: Path) -> Path | None:
     return shared
 
 
+def find_wikieval_root(start: Path) -> Path | None:
+    """Return the nearest folder, at or above `start`, that has goldens where wikieval keeps them."""
+    for folder in (start, *start.parents):
+        for name in WIKIEVAL_FOLDERS:
+            if (folder / name).is_dir():
+                return folder
+    return None
+
+
 def read(path: Path) -> dict[str, Declared]:
-    table = _table(path)
-    for keys, problem in problems(table, schemas.load("settings")):
-        raise _error(path, keys, problem)
-    declared = {name: _declare(name, each, path.parent) for name, each in table.get("suites", {}).items()}
-    for keys, problem in _clashes([each.suite for each in declared.values()]):
-        raise _error(path, keys, problem)
+    """Check a settings file, and return its suites by name."""
+    table = _read_table(path)
+    _refuse_first(find_problems(table, schemas.load("settings")), path)
+    declared = {}
+    for name, suite_table in table.get("suites", {}).items():
+        declared[name] = _declare(name, suite_table, path.parent)
+    _refuse_first(_conflicts(declared), path)
     return declared
 
 
 def name_problem(name: str) -> str | None:
-    """A suite's name is a folder's name on every system."""
-    letters = all(unicodedata.category(char)[0] in "LNM" or char in "._-" for char in name)
-    if not letters or not 0 < len(name) <= 60 or name[0] in ".-" or name[-1] == ".":
-        return f"{short_repr(name)} cannot name a suite's folders. Use up to 60 letters, digits, - and _."
-    if re.fullmatch(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\..*)?", name.lower()):
+    """Return why a name will not do for a suite, if so. It must be a valid folder name on every system."""
+    # The Unicode categories L, N and M are letters, numbers and marks.
+    has_safe_characters = all(unicodedata.category(char)[0] in "LNM" or char in "._-" for char in name)
+    has_safe_ends = not name.startswith((".", "-")) and not name.endswith(".")
+    if not (has_safe_characters and has_safe_ends and 0 < len(name) <= MAX_SUITE_NAME_LENGTH):
+        return (
+            f"{short_repr(name)} cannot name a suite's folders."
+            f" Use up to {MAX_SUITE_NAME_LENGTH} letters, digits, - and _."
+        )
+    if re.fullmatch(_WINDOWS_DEVICE_NAME, name.lower()):
         return f"Windows reserves the name {short_repr(name)}. Give the suite another."
     return None
 
 
-def _table(path: Path) -> Any:
+def _has_evalkit_table(pyproject: Path) -> bool:
+    # Someone else's pyproject.toml is not parsed, so that a mistake in it is no error of evalkit's.
+    if not pyproject.is_file() or b"evalkit" not in pyproject.read_bytes():
+        return False
+    return _read_table(pyproject) is not None
+
+
+def _read_table(path: Path) -> Any:
+    """Return evalkit's part of a TOML file, or None if it has none."""
     text = read_input(path, MAX_SETTINGS_MB)
-    deep = EvalkitError(f"{display_path(path)}: {TOO_DEEP}")
-    if text.count(".") >= MAX_DEPTH and re.search(_LONG_KEY, text):
-        raise deep
+    if text.count(".") >= MAX_DEPTH and re.search(_TOO_LONG_KEY, text):
+        raise _too_deep_error(path)
     try:
-        table = tomllib.loads(text)
+        document = tomllib.loads(text)
     except RecursionError:
-        raise deep from None
+        raise _too_deep_error(path) from None
     except ValueError as error:
-        problem, _, place = str(error).partition(" (at ")
-        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else text.count("\n") or 1
-        raise error_at(path, line, f"not valid TOML: {problem}") from None
-    if too_deep(table):
-        raise deep
-    return _lookup(table, _prefix(path))
+        raise _syntax_error(path, text, error) from None
+    if is_too_deep(document):
+        raise _too_deep_error(path)
+    return _look_up(document, _table_keys(path))
+
+
+def _too_deep_error(path: Path) -> EvalkitError:
+    return EvalkitError(f"{display_path(path)}: {TOO_DEEP}")
+
+
+def _syntax_error(path: Path, text: str, error: ValueError) -> EvalkitError:
+    """Restate tomllib's error, which has its position only in its message."""
+    problem, _, position = str(error).partition(" (at ")
+    line_number = re.match(r"line (\d+)", position)
+    last_line = max(text.count("\n"), 1)
+    line = int(line_number[1]) if line_number else last_line
+    return error_at(path, line, f"not valid TOML: {problem}")
 
 
 def _declare(name: str, table: dict[str, Any], root: Path) -> Declared:
-    given: dict[str, Any] = {
-        key: tuple(each) if isinstance(each, list) else each for key, each in table.items()
-    }
-    paths = {
+    """Turn a suite's table, which fits the schema, into a Suite."""
+    fields: dict[str, Any] = {
         "goldens": f"goldens/{name}",
         "baseline": f"goldens/{name}/baseline.json",
         "cassettes": f"cassettes/{name}",
     }
-    for key in (*paths, "outputs", "qrels"):
-        if text := given.get(key, paths.get(key)):
-            given[key] = Path(os.path.normpath(root / os.path.expanduser(text)))
-    given["cascade"] = {key: given.pop(key) for key in ("verified", "judge", "embedding") if key in given}
-    given["functions"] = {key: Function(**each) for key, each in given.get("functions", {}).items()}
-    given["engines"] = {
-        key: Engine(each) if isinstance(each, str) else Engine(**each)
-        for key, each in given.get("engines", {}).items()
-    }
-    qrels = given.pop("qrels", None)
-    return Declared(Suite(name=name, root=root, **given), qrels)
+    for key, value in table.items():
+        fields[key] = tuple(value) if isinstance(value, list) else value
+    for key in ("goldens", "baseline", "cassettes", "outputs", "qrels"):
+        if key in fields:
+            fields[key] = Path(os.path.normpath(root / os.path.expanduser(fields[key])))
+    fields["cascade"] = {}
+    for key in CASCADE_KEYS:
+        if key in fields:
+            fields["cascade"][key] = fields.pop(key)
+    fields["functions"] = {key: Function(**value) for key, value in table.get("functions", {}).items()}
+    fields["engines"] = {key: _engine(value) for key, value in table.get("engines", {}).items()}
+    qrels = fields.pop("qrels", None)
+    return Declared(Suite(name=name, root=root, **fields), qrels)
 
 
-def _clashes(suites: list[Suite]) -> Iterator[tuple[Keys, str]]:
-    owners: dict[str, str] = {}
-    for suite in suites:
+def _engine(setting: str | dict[str, str]) -> Engine:
+    if isinstance(setting, str):
+        return Engine(url=setting)
+    return Engine(**setting)
+
+
+def _conflicts(declared: dict[str, Declared]) -> Iterator[Problem]:
+    """Yield the problems that the schema cannot express."""
+    owner_by_path: dict[str, str] = {}
+    for suite, _ in declared.values():
         keys = ("suites", suite.name)
-        if problem := name_problem(suite.name):
-            yield keys, problem
+        bad_name = name_problem(suite.name)
+        if bad_name:
+            yield keys, bad_name
         if suite.outputs and suite.view:
             yield (*keys, "view"), "`view` needs a target: with `outputs`, no code runs. Remove it."
-        for key, path in (("baseline", suite.baseline), ("cassettes", suite.cassettes)):
-            if (owner := owners.setdefault(fold_name(path), suite.name)) != suite.name:
-                yield keys, f"the suites {owner!r} and {suite.name!r} would overwrite each other's {key}"
-        named: dict[str, str] = {}
-        for name, engine in suite.engines.items():
-            if (first := named.setdefault(engine.url, name)) != name:
-                yield (*keys, "engines", name), f"the engines {first!r} and {name!r} have the same URL"
-        for name, function in suite.functions.items():
-            if function.engine and function.engine_arg:
-                place = (*keys, "functions", name)
-                yield place, f"{dotted(place)} has both engine and engine_arg. Keep one."
+        for setting, path in (("baseline", suite.baseline), ("cassettes", suite.cassettes)):
+            owner = owner_by_path.setdefault(fold_name(path), suite.name)
+            if owner != suite.name:
+                yield keys, f"the suites {owner!r} and {suite.name!r} would overwrite each other's {setting}"
+        yield from _engine_conflicts(suite, keys)
 
 
-def _prefix(path: Path) -> Keys:
-    return ("tool", "evalkit") if path.name == "pyproject.toml" else ()
+def _engine_conflicts(suite: Suite, keys: Keys) -> Iterator[Problem]:
+    name_by_url: dict[str, str] = {}
+    for name, engine in suite.engines.items():
+        first_name = name_by_url.setdefault(engine.url, name)
+        if first_name != name:
+            yield (*keys, "engines", name), f"the engines {first_name!r} and {name!r} have the same URL"
+    for name, function in suite.functions.items():
+        if function.engine and function.engine_arg:
+            function_keys = (*keys, "functions", name)
+            yield function_keys, f"{dotted_name(function_keys)} has both engine and engine_arg. Keep one."
 
 
-def _lookup(table: Any, keys: Keys) -> Any:
+def _table_keys(path: Path) -> Keys:
+    """Return the keys that lead to evalkit's part of this file."""
+    return ("tool", "evalkit") if path.name == SHARED_FILE else ()
+
+
+def _look_up(value: Any, keys: Keys) -> Any:
     for key in keys:
-        table = table.get(key) if isinstance(table, dict) else None
-    return table
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
 
 
-def _error(path: Path, keys: Keys, problem: str) -> EvalkitError:
-    """tomllib gives no positions, so each statement is parsed alone, under its table's header."""
-    header, statement, start = "", "", 1
+def _refuse_first(problems: Iterator[Problem], path: Path) -> None:
+    """Raise the first of the problems, if there is any, with its line."""
+    for keys, message in problems:
+        raise error_at(path, _line_of(path, keys), message)
+
+
+def _line_of(path: Path, keys: Keys) -> int:
+    """Return the line on which a setting starts.
+
+    tomllib gives no positions, so each statement is parsed alone, under its table's header.
+    """
+    header = ""
+    statement = ""
+    first_line = 1
     for number, line in enumerate(read_input(path).split("\n"), 1):
         statement += line + "\n"
-        if number > start and not re.search(r"""[]}"']\s*(#.*)?$""", line):  # it cannot end here
-            continue
+        if number > first_line and not re.search(_END_OF_MULTILINE_VALUE, line):
+            continue  # the statement cannot end here
         is_header = statement.lstrip().startswith("[")
         try:
             parsed = tomllib.loads(statement if is_header else header + statement)
         except tomllib.TOMLDecodeError:
             continue
-        if _lookup(parsed, _prefix(path) + keys) is not None:
+        if _look_up(parsed, _table_keys(path) + keys) is not None:
             break
-        header, statement, start = statement if is_header else header, "", number + 1
-    return error_at(path, start, problem)
+        if is_header:
+            header = statement
+        statement = ""
+        first_line = number + 1
+    return first_line

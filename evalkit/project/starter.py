@@ -1,42 +1,63 @@
-"""What `init` puts in each file, given what is there already."""
+"""The text that `init` adds to each file, given what is there already."""
 
 import ast
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-SCHEMAS = "goldens/.schemas"
-RECIPES = {  # `check` is first, so that a bare `make` never goes live
+from evalkit.project.settings import SHARED_FILE
+
+SCHEMAS_FOLDER = "goldens/.schemas"
+_MAKE_RECIPES = {  # `check` is first, so that a bare `make` never makes live calls
     "check": ("evalkit lint", "evalkit check"),
     "record": ("evalkit record",),
     "replay": ("evalkit replay",),
 }
-_ATTRIBUTES = (
+_GIT_ATTRIBUTES = (
     "cassettes/**/*.yaml text eol=lf diff=evalkit",
     "goldens/**/baseline.json text eol=lf diff=evalkit",
 )
 
 
+class Setup(NamedTuple):
+    """What `init` did."""
+
+    suite: str
+    goldens: Path  # the suite's folder of cases
+    created: tuple[Path, ...]
+    extended: tuple[Path, ...]  # files that were there already, and were added to
+    notes: tuple[str, ...]
+
+
 def find_module(root: Path, module: str) -> Path | None:
-    """The module's file, in a flat or a src/ layout. Importing it could have effects."""
-    parts = module.split(".")
+    """Return the module's file, in a flat or a src/ layout. It is not imported: that could have effects."""
     for base in (root, root / "src"):
-        for path in (base.joinpath(*parts, "__init__.py"), base.joinpath(*parts).with_suffix(".py")):
+        stem = base.joinpath(*module.split("."))
+        for path in (stem / "__init__.py", stem.with_suffix(".py")):
             if path.is_file():
                 return path
     return None
 
 
-def settings(file: str, name: str, target: str, in_src: bool) -> str:
-    prefix = "tool.evalkit." if file == "pyproject.toml" else ""
-    key = name if re.fullmatch(r"[\w-]+", name, re.ASCII) else f'"{name}"'
-    return f'[{prefix}suites.{key}]\ntarget = "{target}"\n' + 'python_path = ["src"]\n' * in_src
+def settings_table(file_name: str, suite: str, target: str, needs_src_path: bool) -> str:
+    """Return the TOML table of a new suite."""
+    prefix = "tool.evalkit." if file_name == SHARED_FILE else ""
+    is_bare_key = re.fullmatch(r"[\w-]+", suite, re.ASCII)
+    key = suite if is_bare_key else f'"{suite}"'
+    table = f'[{prefix}suites.{key}]\ntarget = "{target}"\n'
+    if needs_src_path:
+        table += 'python_path = ["src"]\n'
+    return table
 
 
-def cases(source: Path | None, function: str) -> str:
-    arguments = _arguments(source, function) if source else None
-    example = "example query" if arguments is None else json.dumps(dict.fromkeys(arguments, "example"))
+def cases_text(module_file: Path | None, function: str) -> str:
+    """Return a cases.yaml with one case, whose input fits the function's parameters."""
+    example = "example query"
+    if module_file:
+        keywords = _required_keywords(module_file, function)
+        if keywords is not None:
+            example = json.dumps(dict.fromkeys(keywords, "example"))
     return (
         "# yaml-language-server: $schema=../.schemas/cases.json\n"
         "- id: example\n"
@@ -46,37 +67,55 @@ def cases(source: Path | None, function: str) -> str:
     )
 
 
-def make_targets(makefile: str) -> dict[str, str]:
-    """The make target for each of our recipes that is missing. A name in use gets a prefix."""
-    rules = re.findall(r"^([^\t#=:\n]+)::?(?!=)", makefile, re.MULTILINE)
-    defined = {name for rule in rules for name in rule.split()}
-    return {
-        name: target
-        for name, recipe in RECIPES.items()
-        if not re.search(rf"^\t[^#\n]*{recipe[-1]}\b", makefile, re.MULTILINE)
-        and (target := f"evalkit-{name}" if name in defined else name) not in defined
-    }
+def missing_make_targets(makefile: str) -> dict[str, str]:
+    """Return the make target to add for each recipe that the makefile lacks. A name in use gets a prefix."""
+    defined = set()
+    for rule_targets in re.findall(r"^([^\t#=:\n]+)::?(?!=)", makefile, re.MULTILINE):
+        defined.update(rule_targets.split())
+    targets = {}
+    for name, commands in _MAKE_RECIPES.items():
+        has_recipe = re.search(rf"^\t[^#\n]*{commands[-1]}\b", makefile, re.MULTILINE)
+        target = f"evalkit-{name}" if name in defined else name
+        if not has_recipe and target not in defined:
+            targets[name] = target
+    return targets
 
 
 def make_rules(targets: dict[str, str]) -> str:
-    rules = ["\n\t".join((f"{target}:", *RECIPES[name])) for name, target in targets.items()]
-    return "\n\n".join((f".PHONY: {' '.join(targets.values())}", *rules)) + "\n" if targets else ""
+    """Return the makefile's rules for the targets that `missing_make_targets` chose."""
+    if not targets:
+        return ""
+    text = f".PHONY: {' '.join(targets.values())}\n"
+    for name, target in targets.items():
+        text += f"\n{target}:\n"
+        for command in _MAKE_RECIPES[name]:
+            text += f"\t{command}\n"
+    return text
 
 
-def attributes(existing: str) -> str:
+def missing_git_attributes(existing: str) -> str:
+    """Return the lines of evalkit's that the text of a .gitattributes lacks."""
     present = [line.split() for line in existing.splitlines()]
-    return "".join(f"{line}\n" for line in _ATTRIBUTES if line.split() not in present)
+    return "".join(f"{line}\n" for line in _GIT_ATTRIBUTES if line.split() not in present)
 
 
-def _arguments(source: Path, function: str) -> list[str] | None:
-    """The required parameters, unless one positional input will do."""
-    with suppress(SyntaxError, ValueError):
-        for node in ast.parse(source.read_bytes()).body:
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == function:
-                given = node.args
-                positional = given.posonlyargs + given.args
-                required = positional[: len(positional) - len(given.defaults)]
-                keywords = [a for a, d in zip(given.kwonlyargs, given.kw_defaults, strict=True) if d is None]
-                if keywords or len(required) > 1 or not (positional or given.vararg):
-                    return [argument.arg for argument in required + keywords]
+def _required_keywords(module_file: Path, function: str) -> list[str] | None:
+    """Return the function's required parameters, or None if one positional input will do."""
+    try:
+        module = ast.parse(module_file.read_bytes())
+    except (SyntaxError, ValueError):
+        return None
+    for node in module.body:
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or node.name != function:
+            continue
+        parameters = node.args
+        positional = parameters.posonlyargs + parameters.args
+        required = positional[: len(positional) - len(parameters.defaults)]
+        required_by_name = []
+        for parameter, default in zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True):
+            if default is None:
+                required_by_name.append(parameter)
+        takes_positional = positional or parameters.vararg
+        if required_by_name or len(required) > 1 or not takes_positional:
+            return [parameter.arg for parameter in required + required_by_name]
     return None

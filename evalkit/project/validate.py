@@ -1,19 +1,22 @@
 """Checks settings against the shipped JSON Schema.
 
 Importing jsonschema would take longer than a small suite's whole check, so this knows the few keywords that
-the schema uses. A test holds the two to the same answers.
+the schema uses. A test makes sure that the two give the same answers.
 """
 
 import json
 import math
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from evalkit.text import did_you_mean, short_repr
 
-Keys = tuple[str, ...]
+Keys: TypeAlias = tuple[str, ...]  # the keys that lead to a setting
+Problem: TypeAlias = tuple[Keys, str]  # where it is, and the message
+Schema: TypeAlias = dict[str, Any]
 
+# JSON Schema's name of a type → the Python types, and the words for it in an error.
 _TYPES = {
     "string": ((str,), "text in quotes"),
     "integer": ((int,), "a whole number"),
@@ -24,77 +27,143 @@ _TYPES = {
 }
 
 
-def problems(value: Any, schema: dict[str, Any], keys: Keys = ()) -> Iterator[tuple[Keys, str]]:
-    """Each fault, with the keys that lead to it."""
-    if wanted := _wanted(value, schema):
-        example = f", such as {json.dumps(schema['examples'][0])}" if "examples" in schema else ""
-        yield (
-            keys,
-            f"{dotted(keys)} must be {wanted}{example}, not {short_repr(value).replace('a mapping', 'a table')}",
-        )
+def find_problems(value: Any, schema: Schema, keys: Keys = (), hide_value: bool = False) -> Iterator[Problem]:
+    """Yield each way in which a value does not fit its schema.
+
+    At and below a schema with `x-hide-value`, no message shows a value: it may be a pasted API key.
+    """
+    hide_value = hide_value or "x-hide-value" in schema
+    requirement = _unmet_requirement(value, schema)
+    if requirement:
+        ending = "." if hide_value else _example_and_value(value, schema)
+        yield keys, f"{dotted_name(keys)} must be {requirement}{ending}"
     elif isinstance(value, list):
         for item in value:
-            for _, problem in problems(item, schema.get("items", {}), keys):
-                yield keys, f"each item of {problem}"
+            for _, message in find_problems(item, schema.get("items", {}), keys, hide_value):
+                yield keys, f"each item of {message}"
     elif isinstance(value, dict):
-        known, others = schema.get("properties", {}), schema.get("additionalProperties", {})
-        for name, item in value.items():
-            if _wanted(name, schema.get("propertyNames", {})):
-                yield (*keys, name), f"{short_repr(name)} cannot be a name in {dotted(keys)}"
-            elif name in known or others is not False:
-                yield from problems(item, known.get(name, others), (*keys, name))
-            else:
-                place = f" in {dotted(keys)}" if keys else ""
-                yield (
-                    (*keys, name),
-                    f"unknown setting {short_repr(name)}{place}. {_advice(name, item, keys, known)}",
-                )
-        for name in schema.get("required", ()):
-            if name not in value:
-                yield keys, f"{dotted(keys)} needs a {name}"
-        choices = [choice["required"][0] for choice in schema.get("oneOf", ())]
-        if choices and len(given := [name for name in choices if name in value]) != 1:
-            has = " and ".join(given) or "none"
-            yield keys, f"{dotted(keys)} needs exactly one of {', '.join(choices)}, but has {has}"
+        yield from _entry_problems(value, schema, keys, hide_value)
+        yield from _missing_keys(value, schema, keys)
 
 
-def dotted(keys: Keys) -> str:
-    return (
-        ".".join(key if re.fullmatch(r"[\w-]+", key) else short_repr(key) for key in keys) or "the settings"
-    )
+def dotted_name(keys: Keys) -> str:
+    """Return a setting's name as TOML spells it, such as `suites.search.gate`."""
+    parts = []
+    for key in keys:
+        is_bare = re.fullmatch(r"[\w-]+", key)
+        parts.append(key if is_bare else short_repr(key))
+    return ".".join(parts) or "the settings"
 
 
-def _advice(name: str, value: object, keys: Keys, known: dict[str, Any]) -> str:
-    if not keys and not isinstance(value, dict):
-        return "Settings stand in the table of a suite, such as [suites.search]."
-    if not keys and name == "tool":
+def _example_and_value(value: Any, schema: Schema) -> str:
+    """Return the end of an error, such as `, such as 120, not true`."""
+    example = ""
+    if "examples" in schema:
+        example = f", such as {json.dumps(schema['examples'][0])}"
+    if isinstance(value, dict):
+        return f"{example}, not a table"
+    if value == []:
+        return f"{example}, not an empty list"
+    return f"{example}, not {short_repr(value)}"
+
+
+def _entry_problems(table: dict[str, Any], schema: Schema, keys: Keys, hide_value: bool) -> Iterator[Problem]:
+    known = schema.get("properties", {})
+    schema_of_others = schema.get("additionalProperties", {})  # False where no other name is allowed
+    for name, value in table.items():
+        entry_keys = (*keys, name)
+        if _unmet_requirement(name, schema.get("propertyNames", {})):
+            yield entry_keys, f"{short_repr(name)} cannot be a name in {dotted_name(keys)}"
+        elif name in known:
+            yield from find_problems(value, known[name], entry_keys, hide_value)
+        elif schema_of_others is not False:
+            yield from find_problems(value, schema_of_others, entry_keys, hide_value)
+        else:
+            place = f" in {dotted_name(keys)}" if keys else ""
+            advice = _unknown_setting_advice(name, value, keys) or did_you_mean(name, known)
+            yield entry_keys, f"unknown setting {short_repr(name)}{place}. {advice}"
+
+
+def _missing_keys(table: dict[str, Any], schema: Schema, keys: Keys) -> Iterator[Problem]:
+    """Check `required`, and `oneOf`, in which each choice requires one key."""
+    for name in schema.get("required", ()):
+        if name not in table:
+            yield keys, f"{dotted_name(keys)} needs a {name}"
+    if "oneOf" in schema:
+        choices = [choice["required"][0] for choice in schema["oneOf"]]
+        chosen = [name for name in choices if name in table]
+        if len(chosen) != 1:
+            present = " and ".join(chosen) or "none"
+            yield keys, f"{dotted_name(keys)} needs exactly one of {', '.join(choices)}, but has {present}"
+
+
+def _unknown_setting_advice(name: str, value: object, table_keys: Keys) -> str | None:
+    """Return advice for the usual mistakes that are not misspellings."""
+    is_table = isinstance(value, dict)
+    if not table_keys and not is_table:
+        return "Settings belong in the table of a suite, such as [suites.search]."
+    if not table_keys and name == "tool":
         return "In evalkit.toml, tables have no tool.evalkit prefix."
-    if keys and isinstance(value, dict) and keys[-2:-1] in (("functions",), ("engines",)):
-        return f"Put quotes around a name with dots: {json.dumps(f'{keys[-1]}.{name}')}."
-    return did_you_mean(name, known)
+    if is_table and len(table_keys) > 1 and table_keys[-2] in ("functions", "engines"):
+        whole_name = f"{table_keys[-1]}.{name}"
+        return f"Put quotes around a name with dots: {json.dumps(whole_name)}."
+    return None
 
 
-def _wanted(value: Any, schema: dict[str, Any]) -> str | None:
-    """What the value should have been, if it is not."""
-    kinds = schema.get("type", [])
-    allowed = [_TYPES[kind] for kind in ([kinds] if isinstance(kinds, str) else kinds)]
-    if allowed and not any(type(value) in types for types, _ in allowed):
-        return " or ".join(words for _, words in allowed)
+def _unmet_requirement(value: Any, schema: Schema) -> str | None:
+    """Return what the value must be, in words, if it is not that. Values inside it are not looked at."""
+    wanted_type = _unmet_type(value, schema)
+    if wanted_type:
+        return wanted_type
     if "enum" in schema and value not in schema["enum"]:
         return "one of " + ", ".join(map(json.dumps, schema["enum"]))
-    if isinstance(value, str | list) and len(value) < schema.get("minLength", schema.get("minItems", 0)):
-        return "filled in"
-    if isinstance(value, str) and ("\0" in value or not re.search(schema.get("pattern", ""), value)):
-        return "well formed"
+    if "anyOf" in schema and all(_unmet_requirement(value, choice) for choice in schema["anyOf"]):
+        return str(schema["x-expected"])
+    if isinstance(value, str):
+        return _unmet_by_text(value, schema)
     if type(value) in (int, float):
-        if isinstance(value, float) and not math.isfinite(value):
-            return "a finite number"
-        if value < schema.get("minimum", -math.inf):
-            return f"at least {schema['minimum']}"
-        if value <= schema.get("exclusiveMinimum", -math.inf):
-            return f"more than {schema['exclusiveMinimum']}"
-        if value > schema.get("maximum", math.inf):
-            return f"at most {schema['maximum']}"
-    if not isinstance(value, str | int | float | list | dict):
+        return _unmet_by_number(value, schema)
+    if isinstance(value, list) and len(value) < schema.get("minItems", 0):
+        return "a list with at least one item"
+    if not isinstance(value, bool | list | dict):
         return "text in quotes"  # TOML's dates and times
+    return None
+
+
+def _unmet_type(value: Any, schema: Schema) -> str | None:
+    type_names = schema.get("type", [])
+    if isinstance(type_names, str):
+        type_names = [type_names]
+    descriptions = []
+    for type_name in type_names:
+        python_types, description = _TYPES[type_name]
+        if type(value) in python_types:
+            return None
+        descriptions.append(description)
+    return " or ".join(descriptions) or None
+
+
+def _unmet_by_text(text: str, schema: Schema) -> str | None:
+    if len(text) < schema.get("minLength", 0):
+        return "text with at least one character"
+    if "\0" in text:
+        return "text without a NUL character"
+    if "pattern" in schema and not re.search(schema["pattern"], text):
+        return str(schema["x-expected"])
+    return None
+
+
+def _unmet_by_number(number: float, schema: Schema) -> str | None:
+    if isinstance(number, float) and not math.isfinite(number):
+        return "a finite number"
+    minimum = schema.get("minimum", -math.inf)
+    maximum = schema.get("maximum", math.inf)
+    if "minimum" in schema and "maximum" in schema and not minimum <= number <= maximum:
+        return f"from {minimum} to {maximum}"
+    if number < minimum:
+        return f"at least {minimum}"
+    if number <= schema.get("exclusiveMinimum", -math.inf):
+        return f"more than {schema['exclusiveMinimum']}"
+    if number > maximum:
+        return f"at most {maximum}"
     return None

@@ -1,4 +1,4 @@
-"""A wikieval project: where its files are, its config, and its baseline's format."""
+"""Reads a wikieval project, which has goldens and a YAML config but no evalkit settings, as one suite."""
 
 from pathlib import Path
 from typing import TypeAlias
@@ -11,22 +11,17 @@ from evalkit.project import cascade_settings, settings
 from evalkit.project.case_fields import plain_data
 from evalkit.project.cases import load_cases
 
-Place: TypeAlias = Path | str | None
+Place: TypeAlias = Path | str | None  # a path that the user may have given
 
-EVALS_DIRS = ("fdk/wiki/sources/evals", "llmwiki/wiki/sources/evals")
-BASELINE = "harness/metrics/eval-baseline.json"
-CONFIG = "harness/wikieval.config.yaml"
-
-
-def find_root(start: Path) -> Path | None:
-    """The nearest folder, at or above `start`, that has goldens where wikieval keeps them."""
-    folders = (start, *start.parents)
-    return next((each for each in folders if any((each / name).is_dir() for name in EVALS_DIRS)), None)
+DEFAULT_BASELINE = "harness/metrics/eval-baseline.json"
+DEFAULT_CONFIG = "harness/wikieval.config.yaml"
 
 
 def stands_alone(start: Path) -> bool:
-    """Whether `start` is in a wikieval project that has no evalkit settings."""
-    return find_root(start) is not None and not any(map(settings.in_folder, (start, *start.parents)))
+    """Say whether `start` is in a wikieval project that has no evalkit settings."""
+    if settings.find_wikieval_root(start) is None:
+        return False
+    return not any(settings.in_folder(folder) for folder in (start, *start.parents))
 
 
 def load_suite(
@@ -37,36 +32,48 @@ def load_suite(
     baseline: Place = None,
     config: Place = None,
 ) -> Suite:
-    """The project as one suite. Paths that are given count from `root`, by default the current folder."""
+    """Return the project as one suite. Given paths are relative to `root`, by default the current folder."""
     start = Path(root or ".").resolve()
-    home = find_root(start) or start
-    first, second = (home / name for name in EVALS_DIRS)
-    goldens = start / evals_dir if evals_dir else first if first.is_dir() else second
+    project_root = settings.find_wikieval_root(start) or start
+    goldens = start / evals_dir if evals_dir else _default_goldens(project_root)
     if not goldens.is_dir():
         raise EvalkitError(
             f"{display_path(goldens)}: no such folder of goldens. Name yours with --evals-dir."
         )
-    config_file = start / config if config else home / CONFIG
     if outputs == "":  # as from an unset shell variable
         raise EvalkitError("--outputs is empty. Name a JSON file of id → output.")
+    cases = load_cases(goldens)
+    cascade = {}
+    if config:
+        cascade = _read_config(start / config)
+    elif (project_root / DEFAULT_CONFIG).exists():
+        cascade = _read_config(project_root / DEFAULT_CONFIG)
     return Suite(
-        "wiki",
-        home,
-        goldens,
-        start / baseline if baseline else home / BASELINE,
-        home / "cassettes" / "wiki",
-        load_cases(goldens),
+        name="wiki",
+        root=project_root,
+        goldens=goldens,
+        baseline=start / baseline if baseline else project_root / DEFAULT_BASELINE,
+        cassettes=project_root / "cassettes" / "wiki",
+        cases=cases,
         outputs=start / outputs if outputs else None,
         gate="quality",
-        cascade=_read_config(config_file) if config or config_file.exists() else {},
+        cascade=cascade,
     )
 
 
+def _default_goldens(project_root: Path) -> Path:
+    preferred, fallback = settings.WIKIEVAL_FOLDERS
+    if (project_root / preferred).is_dir():
+        return project_root / preferred
+    return project_root / fallback
+
+
 def _read_config(path: Path) -> dict[str, Json]:
-    document = plain_data(yaml_reader.load(read_text(path), display_path(path))) or {}
+    """Return the cascade's settings from the config. Its other keys belong to the project's other tools."""
+    source = display_path(path)
+    document = plain_data(yaml_reader.load(read_text(path), source)) or {}
     if not isinstance(document, dict):
-        raise EvalkitError(f"{display_path(path)}:1: expected `key: value` lines, such as `verified: true`")
-    # Its other keys belong to the project's other tools.
-    ours = {key: document[key] for key in ("verified", "judge", "embedding") if key in document}
-    cascade_settings.parse(ours, display_path(path))
-    return ours
+        raise EvalkitError(f"{source}:1: expected `key: value` lines, such as `verified: true`")
+    cascade = {key: document[key] for key in settings.CASCADE_KEYS if key in document}
+    cascade_settings.parse(cascade, source)  # checked here, where an error can name the file
+    return cascade

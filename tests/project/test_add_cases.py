@@ -16,7 +16,10 @@ NEW = "- id: new\n  input: new\n"
 def suite_with(project, text=None):
     project.pipeline("")
     path = project.root / "goldens/s/cases.yaml"
-    path.unlink() if text is None else path.write_bytes(text.encode())
+    if text is None:
+        path.unlink()
+    else:
+        path.write_bytes(text.encode())
     return load(project.root)[0], path
 
 

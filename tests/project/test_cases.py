@@ -10,10 +10,11 @@ from support.project import DATA, needs_data
 
 from evalkit import schemas
 from evalkit.errors import EvalkitError
+from evalkit.metric_kinds import METRICS, MetricKind
 from evalkit.model import Case
 from evalkit.project import case_ids, load
 from evalkit.project.cases import load_cases
-from evalkit.project.formats.markdown import read_pages
+from evalkit.project.formats.markdown import iter_pages
 
 
 @pytest.fixture
@@ -43,9 +44,11 @@ YAML = """\
 - {id: b, input: no, limit: {max_bytes: 4000}, expected: 1.10, rubric: Be kind, relevant: null}
 """
 JSONL = """\
-{"id": "007", "input": "café, near me", "relevant": {"12": 3.0, "https://a/b?c=1": "0"}, "limit": {"min_ndcg": 0.6}, "asserts": [{"contains": "a"}, "is-json"]}
+{"id": "007", "input": "café, near me", "relevant": {"12": 3.0, "https://a/b?c=1": "0"}, \
+"limit": {"min_ndcg": 0.6}, "asserts": [{"contains": "a"}, "is-json"]}
 
-{"_id": "b", "text": "no", "limit": {"max_bytes": 4000}, "expected": "1.10", "rubric": "Be kind", "metadata": {}}
+{"_id": "b", "text": "no", "limit": {"max_bytes": 4000}, "expected": "1.10", \
+"rubric": "Be kind", "metadata": {}}
 """
 CSV = """\
 id,input,relevant,min_ndcg,max_bytes,asserts,expected,rubric
@@ -117,6 +120,14 @@ def test_a_sheet_has_keyword_arguments_and_measures_in_columns(read):
     )
 
 
+def test_a_new_metric_can_be_limited_at_once(read, monkeypatch):
+    text = "- {input: a, limit: {max_tokens: 5.0}}"
+    with pytest.raises(EvalkitError, match="unknown limit 'max_tokens'"):
+        read(text)
+    monkeypatch.setitem(METRICS, "tokens", MetricKind(better="lower", decimals=0, is_count=True))
+    assert json.dumps(read(text)[0].limit) == '{"max_tokens": 5}'
+
+
 def test_a_query_may_be_the_columns_name(read):
     assert [case.input for case in read("input\ninput\n", "cases.csv")] == ["input"]
 
@@ -152,7 +163,7 @@ def test_an_assert_becomes_text(read, written, text):
         ("cases.yaml", "- {input: a, limit: 5}", "`limit` must be a mapping"),
         ("cases.yaml", "- {input: a, relevant: {a: 0.5}}", "a grade must be a whole number"),
         ("cases.yaml", "- {input: a, relevant: {a: 5000}}", "up to 100"),
-        ("cases.yaml", "- {input: a, relevant: {12: 1, '12': 2}}", "given twice"),
+        ("cases.yaml", "- {input: a, relevant: {12: 1, '12': 2}}", "has the key '12' twice"),
         ("cases.yaml", "- {id: a}\n- {id: a}", ":2: the id 'a' is also used at"),
         ("cases.yaml", '- {id: "a\\e[0m"}', "one line of visible text, not 'a\\x1b[0m'"),
         ("cases.yaml", "- {expected: a}", "neither an `input` nor an `id`"),
@@ -202,15 +213,13 @@ def test_default_ids(read):
         "[rank fusion, 中国 目标, हिन्दी खोज, 'What is C#?', '???', {input: {q: a, n: 2}}, rank fusion]"
     )
     assert [re.sub("-[0-9a-f]{6}$", "-HASH", case.id) for case in cases] == [
-        *(
-            "rank-fusion",
-            "中国-目标",
-            "हिन्दी-खोज",
-            "what-is-c-HASH",
-            "case-HASH",
-            "2-a-HASH",
-            "rank-fusion-HASH",
-        ),
+        "rank-fusion",
+        "中国-目标",
+        "हिन्दी-खोज",
+        "what-is-c-HASH",
+        "case-HASH",
+        "2-a-HASH",
+        "rank-fusion-HASH",
     ]
 
 
@@ -239,7 +248,7 @@ def test_pages(project):
         ("01", "---", None, True),
         ("a.b", None, '["ship", 1]', True),
     ]
-    assert [page.body for page in read_pages(project.root)] == ["## Origin\n", ""]
+    assert [page.body for page in iter_pages(project.root)] == ["## Origin\n", ""]
     project.write("a.b.md", golden)
     with pytest.raises(EvalkitError, match=r"sub.a.b.md:2: the id 'a.b' is also used at .*project.a.b.md:2"):
         load_cases(project.root)

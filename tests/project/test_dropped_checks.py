@@ -1,4 +1,4 @@
-"""What a user wrote as a check is read, refused or reported, and never passed over."""
+"""What a user wrote as a check is read, refused or reported, and never skipped."""
 
 import pytest
 from support.graded import give

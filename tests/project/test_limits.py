@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -17,16 +18,23 @@ from evalkit.project.formats.outputs import load_outputs
 
 SUITE = "[suites.s]\ntarget = 'a:b'\n"
 CASES = "goldens/s/cases."
+LOAD_WITH_CAPS = Path(__file__).parent / "programs" / "load_with_caps.py"
 
 
-def aliases(first, each, count):
-    return f"- input:\n  - &a0 {first}\n" + "".join(f"  - &a{n + 1} {each(f'*a{n}')}\n" for n in range(count))
+def aliases(first, template, count):
+    """Return a case with a chain of anchors. In the template of each, `{0}` is an alias of the one before."""
+    text = f"- input:\n  - &a0 {first}\n"
+    for number in range(count):
+        value = template.format(f"*a{number}")
+        text += f"  - &a{number + 1} {value}\n"
+    return text
 
 
+# A file, its text or its size in bytes, and a part of the error.
 PAST_A_LIMIT = [
-    (CASES + "yaml", aliases("x", lambda a: f"[{a}, {a}]", 60), "aliases expand"),
-    (CASES + "yaml", aliases("x" * 500_000, lambda a: f"[{a}, {a}]", 15), "aliases expand"),
-    (CASES + "yaml", aliases("x", lambda a: "[" * 150 + a + "]" * 150, 20), "levels deep"),
+    (CASES + "yaml", aliases("x", "[{0}, {0}]", 60), "aliases expand"),
+    (CASES + "yaml", aliases("x" * 500_000, "[{0}, {0}]", 15), "aliases expand"),
+    (CASES + "yaml", aliases("x", "[" * 150 + "{0}" + "]" * 150, 20), "levels deep"),
     (CASES + "yaml", "[" * 100_000, "nest"),  # libyaml may refuse first, in its own words
     (CASES + "yaml", "- " * 300, "levels deep"),
     (CASES + "jsonl", "[" * 100_000, "levels deep"),
@@ -43,19 +51,6 @@ PAST_A_LIMIT = [
     ("evalkit.toml", SUITE + "ignore = [\n" + "'[a]',\n" * 50_000 + "]\nz = 1", ":50005: unknown setting"),
 ]
 
-CAPPED = """
-import json, resource, sys
-from evalkit.errors import EvalkitError
-from evalkit.project import load
-resource.setrlimit(resource.RLIMIT_AS, (250 << 20,) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-for root in sys.argv[1:]:
-    try:
-        print(json.dumps(str(len(load(root)))))
-    except EvalkitError as error:
-        print(json.dumps(str(error)))
-"""
-
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
 def test_limits_hold_under_a_cap_on_memory_and_time(tmp_path):
@@ -63,8 +58,12 @@ def test_limits_hold_under_a_cap_on_memory_and_time(tmp_path):
     for project, (name, content, _) in zip(projects, PAST_A_LIMIT, strict=True):
         project.write("evalkit.toml", SUITE)
         with project.write(name, "").open("w") as file:
-            file.truncate(content) if isinstance(content, int) else file.write(content)
-    done = subprocess.run([sys.executable, "-c", CAPPED, *(p.root for p in projects)], capture_output=True)
+            if isinstance(content, int):
+                file.truncate(content)
+            else:
+                file.write(content)
+    roots = [project.root for project in projects]
+    done = subprocess.run([sys.executable, LOAD_WITH_CAPS, *roots], capture_output=True)
     assert done.returncode == 0, done.stderr[-2000:]
     for line, (_, _, message) in zip(done.stdout.splitlines(), PAST_A_LIMIT, strict=True):
         assert message in json.loads(line)
@@ -104,8 +103,8 @@ EDITS = st.lists(
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_damaged_file_is_read_or_refused_in_words(project, name):
-    for each, text in SAMPLES.items():
-        project.write(each, text)
+    for path, text in SAMPLES.items():
+        project.write(path, text)
     assert len(load(project.root)[0].cases) == 5
 
     @given(EDITS)

@@ -11,7 +11,7 @@ from evalkit import schemas
 from evalkit.errors import EvalkitError
 from evalkit.model import Engine, Function, Suite
 from evalkit.project import load, select
-from evalkit.project.validate import problems
+from evalkit.project.validate import find_problems
 
 SCHEMA = schemas.load("settings")
 KEYS = SCHEMA["properties"]["suites"]["additionalProperties"]["properties"]
@@ -72,7 +72,10 @@ def test_settings_become_a_suite_from_any_folder_below(project):
         (SUITE + "tolerance = nan", "must be a finite number"),
         (SUITE + "[suites.s.env]\nA = 'x'\nB = 1", ":5: suites.s.env.B must be text in quotes"),
         (SUITE + "env = {'A=B' = 'x'}", "'A=B' cannot be a name"),
-        (SUITE + 'goldens = "a\\u0000"', ":3: suites.s.goldens must be well formed"),
+        (SUITE + 'goldens = "a\\u0000"', ":3: suites.s.goldens must be text without a NUL character"),
+        (SUITE + "goldens = ''", "must be text with at least one character, not ''"),
+        (SUITE + "view = 'app'", "must be a function's name in the form module:function"),
+        ("[suites.s]\ncommand = []", "must be a list with at least one item"),
         (SUITE + "judge.model = 2024-01-01", "must be text in quotes"),
         (SUITE + "engines.a = 'example.com'", 'such as "https://api.example.com/v1"'),
         (SUITE + "engines.a = {base_url_env = 'X'}", "suites.s.engines.a needs a url"),
@@ -157,23 +160,51 @@ VALUES = [
     *([], [""], ["a"], ["a=b"], [1], {}, {"a": "b"}, {"a=": "b"}, {"a": 1}, {"a": "http://x"}, {"a": {}}),
     *({"a": {"url": "http://x"}}, {"a": {"url": "x"}}, {"a": {"pin": True}}, {"a": {"pin": 1}}),
 ]
+MODEL_VALUES = [
+    *(False, 1024, 3601, " m", "adaptive", "openai", "{output}", "MY_KEY", "MY_KEY\n"),
+    *("http://a\n", "http://me:pw@a", "http://a/b?c"),
+]
+REFERENCE = jsonschema.Draft7Validator(SCHEMA)
+
+
+def assert_both_agree(suite):
+    table = {"suites": {"s": suite}}
+    is_accepted = not list(find_problems(table, SCHEMA))
+    assert is_accepted == REFERENCE.is_valid(table), json.dumps(table)
+
+
+@pytest.mark.parametrize("name", ["settings", "cases"])
+def test_the_schemas_are_valid(name):
+    jsonschema.Draft7Validator.check_schema(schemas.load(name))
 
 
 def test_the_loader_and_jsonschema_agree_on_every_key():
-    for name in ("settings", "cases"):
-        jsonschema.Draft7Validator.check_schema(schemas.load(name))
-    reference = jsonschema.Draft7Validator(SCHEMA)
     for key in (*KEYS, "unknown"):
         for value in VALUES:
-            for suite in ({key: value}, {"target": "a:b", key: value}):
-                table = {"suites": {"s": suite}}
-                assert reference.is_valid(table) == (not list(problems(table, SCHEMA))), json.dumps(table)
+            assert_both_agree({key: value})
+            assert_both_agree({"target": "a:b", key: value})
+
+
+@pytest.mark.parametrize("tier", ["judge", "embedding"])
+def test_the_loader_and_jsonschema_agree_on_every_key_of_a_model(tier):
+    for key in (*KEYS[tier]["properties"], "unknown"):
+        for value in VALUES + MODEL_VALUES:
+            assert_both_agree({"target": "a:b", tier: {key: value}})
+
+
+def test_every_pattern_and_choice_is_put_into_words():
+    schemas_left = [SCHEMA]
+    while schemas_left:
+        schema = schemas_left.pop()
+        if "pattern" in schema or "anyOf" in schema:
+            assert "x-expected" in schema, schema
+        schemas_left += [child for child in schema.values() if isinstance(child, dict)]
 
 
 @given(
     st.lists(st.sampled_from(["# a", "", "ignore = [\n'[x]',\n]", "key = '''\n[y]\nz = 1'''"]), unique=True)
 )
-def test_the_line_is_right_whatever_stands_above_it(tmp_path_factory, above):
+def test_the_line_is_right_whatever_is_above_it(tmp_path_factory, above):
     root = tmp_path_factory.mktemp("line")
     text = SUITE + "".join(f"{each}\n" for each in above) + "z = 1"
     (root / "evalkit.toml").write_text(text)

@@ -1,4 +1,4 @@
-"""Markdown goldens: wiki pages whose frontmatter is a case."""
+"""Reads Markdown goldens: wiki pages whose frontmatter is a case."""
 
 import os
 import re
@@ -10,66 +10,76 @@ from evalkit import yaml_reader
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path, error_at, read_input
 
-SKIPPED = frozenset({"README.md", "_template.md", "index.md", "log.md"})
-_OPENING = re.compile(r"\s*^---[ \t]*(?:\n|\Z)", re.MULTILINE)
-_CLOSING = re.compile(r"\n---[ \t]*(?:\n|\Z)")
+_SKIPPED_NAMES = frozenset({"README.md", "_template.md", "index.md", "log.md"})
+_SKIPPED_PREFIXES = ("._", ".#")  # of the files that macOS and Emacs leave beside a page
+_GOLDEN_FIELDS = ("input", "expected", "asserts")  # a page with none of these is not a golden
+_FRONTMATTER_START = re.compile(r"\s*^---[ \t]*(?:\n|\Z)", re.MULTILINE)
+_FRONTMATTER_END = re.compile(r"\n---[ \t]*(?:\n|\Z)")
 
 
 class Page(NamedTuple):
+    """A golden's file, its frontmatter, and the Markdown after that."""
+
     path: Path
     front: yaml_reader.Mapping
     body: str
 
 
-def read_pages(folder: Path) -> list[Page]:
-    """The goldens in and under `folder`, in path order."""
-    return list(iter_pages(folder))
-
-
 def iter_pages(folder: Path) -> Iterator[Page]:
-    for base, names in walk(folder):
-        label = display_path(base)
+    """Yield the goldens in and under `folder`, in path order."""
+    for parent, names in walk_folders(folder):
+        parent_label = display_path(parent)
         for name in names:
-            # "._" and ".#" are what macOS and Emacs leave beside a page.
-            is_page = name[-3:].lower() == ".md" and name not in SKIPPED and not name.startswith(("._", ".#"))
-            if is_page and (page := read_golden(base / name, f"{label}/{name}")):
+            if not name.lower().endswith(".md"):
+                continue
+            if name in _SKIPPED_NAMES or name.startswith(_SKIPPED_PREFIXES):
+                continue
+            page = read_golden(parent / name, f"{parent_label}/{name}")
+            if page:
                 yield page
 
 
-def walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder in and under `folder`, once, with its files' names. Links are followed, but not upwards."""
+def walk_folders(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Yield each folder in and under `folder`, once, with its files' names.
+
+    Links are followed, but not to a folder above `folder`.
+    """
     if not folder.exists():
         return
     seen = set(folder.resolve().parents)
-    for parent, folders, names in os.walk(folder, onerror=_unreadable, followlinks=True):
-        if (real := Path(parent).resolve()) in seen:
-            folders.clear()
+    for parent, subfolders, names in os.walk(folder, onerror=_refuse_unreadable, followlinks=True):
+        real_path = Path(parent).resolve()
+        if real_path in seen:
+            subfolders.clear()
             continue
-        seen.add(real)
-        folders.sort()
+        seen.add(real_path)
+        subfolders.sort()
         yield Path(parent), sorted(names)
 
 
 def read_golden(path: Path, label: str) -> Page | None:
+    """Return a Markdown file as a page, or None if it is not a golden. `label` names it in YAML errors."""
     text = read_input(path)
-    if not (opening := _OPENING.match(text)):
+    opening = _FRONTMATTER_START.match(text)
+    if not opening:
         return None
     start = opening.end()
-    line = text.count("\n", 0, start)
-    if not (closing := _CLOSING.search(text, start - 1)):
-        raise error_at(path, line or 1, "the frontmatter never ends. Close it with a --- line.")
+    opening_line = text.count("\n", 0, start)
+    closing = _FRONTMATTER_END.search(text, start - 1)  # an empty frontmatter has only that line break
+    if not closing:
+        raise error_at(path, opening_line or 1, "the frontmatter never ends. Close it with a --- line.")
     # Without the last line break, as wikieval read it: its similarity scores depend on that.
-    front = yaml_reader.load(text[start : closing.start()], label, line + 1, by_hand=True)
-    if front is None:
+    frontmatter = yaml_reader.load(text[start : closing.start()], label, opening_line + 1, by_hand=True)
+    if frontmatter is None:
         return None
-    if not isinstance(front, yaml_reader.Mapping):
-        raise error_at(path, line + 1, "the frontmatter must be `key: value` lines")
-    if front.keys().isdisjoint(("input", "expected", "asserts")):
+    if not isinstance(frontmatter, yaml_reader.Mapping):
+        raise error_at(path, opening_line + 1, "the frontmatter must be `key: value` lines")
+    if frontmatter.keys().isdisjoint(_GOLDEN_FIELDS):
         return None
-    return Page(path, front, text[closing.end() :])
+    return Page(path, frontmatter, text[closing.end() :])
 
 
-def _unreadable(error: OSError) -> None:
+def _refuse_unreadable(error: OSError) -> None:
     raise EvalkitError(
         f"{display_path(Path(error.filename))}: cannot read this folder of cases: {error.strerror}"
     )

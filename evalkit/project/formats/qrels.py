@@ -1,4 +1,4 @@
-"""Labels kept apart from the cases, in TREC or BEIR form."""
+"""Reads labels that are kept apart from the cases, in TREC or BEIR form."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,70 +6,111 @@ from pathlib import Path
 from evalkit.errors import EvalkitError, InvalidValue
 from evalkit.files import display_path, error_at, read_input
 from evalkit.model import Case
-from evalkit.project.case_fields import grade
+from evalkit.project.case_fields import read_grade
 from evalkit.project.formats import spreadsheet
+from evalkit.project.formats.spreadsheet import Row
 from evalkit.text import short_repr
 
-_COLUMNS = (
+# The names that a header may have for the query, the document and the grade.
+_COLUMN_NAMES = (
     {"query_id", "qid"},
     {"corpus_id", "doc_id", "docid", "docno"},
     {"score", "relevance", "grade", "rel"},
 )
+_TREC_WIDTHS = (3, 4)  # the second of four columns is unused, and some files leave it out
 
 
 def with_labels(cases: tuple[Case, ...], path: Path) -> tuple[Case, ...]:
-    """The cases with the file's labels added to their own. Labels for other queries are passed over."""
+    """Return the cases with the file's labels added to their own. Labels for other queries are skipped."""
     labels = read_qrels(path)
     if cases and not any(case.id in labels for case in cases):
-        found = f"Its first query id is {short_repr(next(iter(labels)))}" if labels else "It is empty"
+        contents = "It is empty"
+        if labels:
+            contents = f"Its first query id is {short_repr(next(iter(labels)))}"
         raise EvalkitError(
-            f"{display_path(path)}: no label is for a case of this suite. {found},"
+            f"{display_path(path)}: no label is for a case of this suite. {contents},"
             f" and the first case's id is {short_repr(cases[0].id)}. Give the cases the queries' ids."
         )
+    labelled_cases = []
     for case in cases:
-        for key, inline in (case.relevant or {}).items():
-            if case.id in labels and (filed := labels[case.id].setdefault(key, inline)) != inline:
-                raise EvalkitError(
-                    f"{display_path(path)}: {short_repr(key)} has grade {filed} here, but {inline} in the case"
-                    f" {short_repr(case.id)}. Keep one."
-                )
-    return tuple(case._replace(relevant=labels[case.id]) if case.id in labels else case for case in cases)
+        if case.id in labels:
+            _add_own_labels(labels[case.id], case, path)
+            case = case._replace(relevant=labels[case.id])
+        labelled_cases.append(case)
+    return tuple(labelled_cases)
 
 
 def read_qrels(path: Path) -> dict[str, dict[str, int]]:
+    """Return the file's grades, by query id and then by document id."""
     labels: dict[str, dict[str, int]] = {}
-    for line, (query, key, text) in _judgments(path):
+    for line, (query, document, grade_text) in _read_judgments(path):
+        if not query or not document:
+            raise error_at(path, line, "a label needs both a query id and a document id")
         try:
-            if not query or not key:
-                raise InvalidValue("a label needs both a query id and a document id")
-            if labels.setdefault(query, {}).setdefault(key, value := grade(text)) != value:
-                raise InvalidValue(
-                    f"{short_repr(key)} has two grades for the query {short_repr(query)}. Keep one."
-                )
+            grade = read_grade(grade_text)
         except InvalidValue as problem:
             raise error_at(path, line, problem) from None
+        grades = labels.setdefault(query, {})
+        first_grade = grades.setdefault(document, grade)
+        if first_grade != grade:
+            message = f"{short_repr(document)} has two grades for the query {short_repr(query)}. Keep one."
+            raise error_at(path, line, message)
     return labels
 
 
-def _judgments(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Query, document and grade: by name under a header, as in BEIR, else by position, as in TREC."""
-    text = read_input(path)
-    rows = spreadsheet.rows(text, path, lambda names: all(names & column for column in _COLUMNS))
-    if header := next(rows, None):
-        names = [spreadsheet.column_name(cell.replace('"', "")) for cell in header[1]]
-        found = [[index for index, name in enumerate(names) if name in column] for column in _COLUMNS]
-        if any(len(each) != 1 for each in found):
-            raise error_at(path, header[0], "expected one column each of query-id, corpus-id and score")
-        for line, cells in rows:
-            yield line, [cells[index] if index < len(cells) else "" for (index,) in found]
-        return
-    width = 0
-    for line, row in enumerate(text.split("\n"), 1):
-        if not (cells := row.split()) or cells[0].startswith("#"):
-            continue
-        if len(cells) not in (3, 4) or len(cells) != (width := width or len(cells)):
-            problem = (
-                "expected `query 0 document grade` (TREC), or a header of query-id, corpus-id, score (BEIR)"
+def _add_own_labels(grades: dict[str, int], case: Case, path: Path) -> None:
+    """Add a case's own labels to its grades from the file, and refuse any on which the two disagree."""
+    for document, own_grade in (case.relevant or {}).items():
+        file_grade = grades.setdefault(document, own_grade)
+        if file_grade != own_grade:
+            raise EvalkitError(
+                f"{display_path(path)}: {short_repr(document)} has grade {file_grade} here,"
+                f" but {own_grade} in the case {short_repr(case.id)}. Keep one."
             )
-            raise error_at(path, line, f"{problem}, but this line has {len(cells)} columns")
-        yield line, [cells[0], *cells[-2:]]
+
+
+def _read_judgments(path: Path) -> Iterator[Row]:
+    """Yield rows of query, document and grade: by name under a header (BEIR), else by position (TREC)."""
+    text = read_input(path)
+    rows = spreadsheet.read_rows(text, path, _is_header)
+    header = next(rows, None)
+    if header is None:
+        return _trec_judgments(text, path)
+    return _beir_judgments(header, rows, path)
+
+
+def _is_header(names: set[str]) -> bool:
+    return all(names & spellings for spellings in _COLUMN_NAMES)
+
+
+def _beir_judgments(header: Row, rows: Iterator[Row], path: Path) -> Iterator[Row]:
+    header_line, titles = header
+    names = [spreadsheet.column_name(title.replace('"', "")) for title in titles]
+    positions = []
+    for spellings in _COLUMN_NAMES:
+        matches = [position for position, name in enumerate(names) if name in spellings]
+        if len(matches) != 1:
+            raise error_at(path, header_line, "expected one column each of query-id, corpus-id and score")
+        positions.append(matches[0])
+    query, document, grade = positions
+    for line, cells in rows:
+        while len(cells) < len(titles):
+            cells.append("")
+        yield line, [cells[query], cells[document], cells[grade]]
+
+
+def _trec_judgments(text: str, path: Path) -> Iterator[Row]:
+    first_width = None
+    for line, row in enumerate(text.split("\n"), 1):
+        cells = row.split()
+        if not cells or cells[0].startswith("#"):
+            continue
+        if first_width is None:
+            first_width = len(cells)
+        if len(cells) not in _TREC_WIDTHS or len(cells) != first_width:
+            problem = (
+                "expected `query 0 document grade` (TREC), or a header of query-id, corpus-id, score (BEIR),"
+                f" but this line has {len(cells)} columns"
+            )
+            raise error_at(path, line, problem)
+        yield line, [cells[0], cells[-2], cells[-1]]

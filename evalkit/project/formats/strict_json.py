@@ -1,4 +1,4 @@
-"""A file of bounded size as text, and JSON that every reader would take the same way."""
+"""Parses JSON, and refuses what other readers might take differently: repeated keys and deep nesting."""
 
 import gc
 import json
@@ -10,73 +10,86 @@ from typing import Any
 
 from evalkit.files import error_at, read_input
 from evalkit.model import Json
-from evalkit.text import short_repr
-from evalkit.yaml_reader import MAX_DEPTH
+from evalkit.text import first_line, short_repr
+from evalkit.yaml_reader import MAX_DEPTH, TOO_DEEP
 
-TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+_EXCERPT_LENGTH = 20  # characters that a syntax error shows
+_BRACE_OR_STRING = r'[{}]|(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*:)?'
 
 
-def json_lines(path: Path) -> Iterator[tuple[int, Json]]:
-    # Not splitlines(): U+2028 and its kin may stand raw inside a JSON string.
+def read_json_lines(path: Path) -> Iterator[tuple[int, Json]]:
+    """Yield each value of a JSON Lines file, with its line."""
+    # Not splitlines(): it also splits at characters such as U+2028, which a JSON string may hold unescaped.
     for line, text in enumerate(read_input(path).split("\n"), 1):
         if text.strip():
             yield line, parse_json(text, path, line)
 
 
 def parse_json(text: str, path: Path, line: int = 1) -> Json:
+    """Return the value in `text`. Errors name `path`, in which the text starts on `line`."""
     try:
         value = _decoder.decode(text)
     except json.JSONDecodeError as error:
-        rest = error.doc[error.pos :][:20].partition("\n")[0]
-        problem = (
-            f"not valid JSON: {error.msg.removesuffix(' at')} at {short_repr(rest) if rest else 'the end'}."
-            " JSON has no comments or trailing commas. A .json file has one value, .jsonl one a line."
-        )
-        raise error_at(path, line + error.lineno - 1, problem) from None
-    except _Repeated as error:
+        raise error_at(path, line + error.lineno - 1, _describe_syntax_error(error)) from None
+    except _RepeatedKey as error:
         problem = f"the key {short_repr(error.args[0])} is given twice. Keep one."
-        raise error_at(path, line + _line_of_repeat(text), problem) from None
+        raise error_at(path, line + _lines_before_repeated_key(text), problem) from None
     except RecursionError:
         raise error_at(path, line, TOO_DEEP) from None
     except ValueError:
         raise error_at(path, line, "a number has too many digits. Put quotes around it.") from None
-    if len(text) > 2 * MAX_DEPTH and too_deep(value):
+    if len(text) > 2 * MAX_DEPTH and is_too_deep(value):  # each level takes two brackets
         raise error_at(path, line, TOO_DEEP)
     return value
 
 
-def too_deep(value: Json) -> bool:
+def is_too_deep(value: Json) -> bool:
+    """Say whether lists and mappings are nested more than `MAX_DEPTH` levels deep."""
     level = [value]
     for _ in range(MAX_DEPTH):
-        if not (level := gc.get_referents(*level)):  # the next level down, gathered in C
+        level = gc.get_referents(*level)  # the next level down, gathered in C
+        if not level:
             return False
-    return any(isinstance(each, dict | list) for each in level)
+    return any(isinstance(item, dict | list) for item in level)
 
 
-class _Repeated(Exception):
-    pass
+def _describe_syntax_error(error: json.JSONDecodeError) -> str:
+    excerpt = first_line(error.doc[error.pos : error.pos + _EXCERPT_LENGTH])
+    place = short_repr(excerpt) if excerpt else "the end"
+    return (
+        f"not valid JSON: {error.msg.removesuffix(' at')} at {place}."
+        " JSON has no comments or trailing commas."
+        " A .json file has one value, and a .jsonl file has one on each line."
+    )
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+class _RepeatedKey(Exception):
+    """An object has a key twice. The key is the argument."""
+
+
+def _build_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
-        raise _Repeated(Counter(key for key, _ in pairs).most_common(1)[0][0])
+        counts = Counter(key for key, _ in pairs)
+        commonest_key, _ = counts.most_common(1)[0]
+        raise _RepeatedKey(commonest_key)
     return mapping
 
 
-_decoder = json.JSONDecoder(object_pairs_hook=_object)
+_decoder = json.JSONDecoder(object_pairs_hook=_build_object)
 
 
-def _line_of_repeat(text: str) -> int:
-    """Line breaks before the first repeated key. The decoder's hook is not told where it is."""
-    open_objects: list[set[str]] = []
-    for token in re.finditer(r'[{}]|("(?:[^"\\]++|\\.)*+")(\s*:)?', text):
+def _lines_before_repeated_key(text: str) -> int:
+    """Count the line breaks before the first repeated key. The decoder's hook is not given a position."""
+    keys_of_open_objects: list[set[str]] = []
+    for token in re.finditer(_BRACE_OR_STRING, text):
         if token[0] == "{":
-            open_objects.append(set())
+            keys_of_open_objects.append(set())
         elif token[0] == "}":
-            open_objects.pop()
-        elif token[2]:
-            if (key := json.loads(token[1])) in open_objects[-1]:
+            keys_of_open_objects.pop()
+        elif token["colon"]:
+            key = json.loads(token["string"])
+            if key in keys_of_open_objects[-1]:
                 return text.count("\n", 0, token.start())
-            open_objects[-1].add(key)
+            keys_of_open_objects[-1].add(key)
     return 0
