@@ -6,16 +6,34 @@ import struct
 
 from evalkit.model import Json
 
+_MARSHAL_VERSION = 2  # later versions also encode which objects are shared
+
+# What 0.1 + 0.2 − 0.3 leaves behind lies between these, and counts as zero.
+_MIN_RESIDUE = 1e-18
+_MAX_RESIDUE = 1e-15
+
+_RELATIVE_NOISE = 1e-11
+_MAX_ABSOLUTE_NOISE = 1e-7  # keeps large values, such as time stamps, apart
+_LAST_BIT_STEPS = 2  # floats this many steps apart are equal at any size
+
+# A model's 32-bit scores have fewer exact digits.
+_FLOAT32_RELATIVE_NOISE = 5e-7
+_MAX_FLOAT32_SCORE = 1000
+
 
 def identical(a: Json, b: Json) -> bool:
-    """The same types, bits and key order. Unlike `==` it is strict, and it still runs in C."""
+    """Say whether two values have the same types, bits and key order.
+
+    Unlike `==` this is strict, and it still runs in C.
+    """
     try:
-        return marshal.dumps(a, 2) == marshal.dumps(b, 2)  # later versions also encode object identity
+        return marshal.dumps(a, _MARSHAL_VERSION) == marshal.dumps(b, _MARSHAL_VERSION)
     except ValueError:  # a subclass of a built-in type
         return False
 
 
 def same(a: Json, b: Json) -> bool:
+    """Say whether two values are equal apart from key order and float noise, however deep they are."""
     pairs = [(a, b)]
     while pairs:
         a, b = pairs.pop()
@@ -32,22 +50,30 @@ def same(a: Json, b: Json) -> bool:
                 return False
             if not identical(a, b):
                 pairs.extend(zip(a, b, strict=True))
-        elif type(a) is not type(b) or (a != b and not (type(a) is float and _is_noise(a, b))):
+        elif type(a) is not type(b):
             return False
+        elif a != b:
+            is_noise = type(a) is float and _is_noise(a, b)
+            if not is_noise:
+                return False
     return True
 
 
 def _is_noise(a: float, b: float) -> bool:
+    """Say whether two floats that are not `==` differ only by rounding, or are both NaN."""
     if not (math.isfinite(a) and math.isfinite(b)):
         return math.isnan(a) and math.isnan(b)
-    gap, size = abs(a - b), max(abs(a), abs(b))
-    if not (a and b):
-        return 1e-18 < gap < 1e-15  # what 0.1 + 0.2 − 0.3 leaves behind
-    if gap <= 5e-7 * size and size < 1000 and _is_single(a) and _is_single(b):
-        return True  # a model's 32-bit scores have their last digits sooner
-    # The cap keeps large values, such as time stamps, apart.
-    return gap <= max(min(1e-11 * size, 1e-7), 2 * math.ulp(size))
+    gap = abs(a - b)
+    if a == 0 or b == 0:
+        return _MIN_RESIDUE < gap < _MAX_RESIDUE
+    size = max(abs(a), abs(b))
+    is_close_for_float32 = gap <= _FLOAT32_RELATIVE_NOISE * size and size < _MAX_FLOAT32_SCORE
+    if is_close_for_float32 and _is_float32(a) and _is_float32(b):
+        return True
+    noise = min(_RELATIVE_NOISE * size, _MAX_ABSOLUTE_NOISE)
+    return gap <= max(noise, _LAST_BIT_STEPS * math.ulp(size))
 
 
-def _is_single(number: float) -> bool:
-    return bool(struct.unpack("f", struct.pack("f", number))[0] == number)
+def _is_float32(number: float) -> bool:
+    (rounded,) = struct.unpack("f", struct.pack("f", number))
+    return bool(rounded == number)

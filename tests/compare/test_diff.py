@@ -67,7 +67,7 @@ def places(value):
         ([1], [1, 1]),
     ],
 )
-def test_these_differ_wherever_they_stand(a, b):
+def test_these_differ_wherever_they_appear(a, b):
     for before, after in zip(places(a), places(b), strict=True):
         assert diff_outputs(before, after, SUITE), before
 
@@ -127,8 +127,13 @@ def test_an_absent_field_is_not_a_null_one():
 
 
 def test_a_change_too_deep_for_deepdiff_is_still_reported():
-    before, after = (json.loads('{"a":' * 600 + leaf + "}" * 600) for leaf in "12")
-    assert diff_outputs(before, after, SUITE)
+    def output(leaf):
+        deep = json.loads('{"a":' * 600 + str(leaf) + "}" * 600)
+        return [{"url": "deep", "tree": deep}, {"url": "flat", "score": leaf}]
+
+    diff = diff_outputs(output(1), output(2), SUITE)
+    assert diff
+    assert [(change.key, change.path) for change in diff.fields] == [("deep", ""), ("flat", "score")]
 
 
 @given(values, values)
@@ -165,6 +170,23 @@ def test_deepdiff_is_not_imported_for_equal_outputs():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+def test_a_changed_field_is_found_by_deepdiff(monkeypatch):
+    import deepdiff
+
+    real_deepdiff = deepdiff.DeepDiff
+    compared = []
+
+    def spy(before, after, **options):
+        compared.append((before, after))
+        return real_deepdiff(before, after, **options)
+
+    monkeypatch.setattr(deepdiff, "DeepDiff", spy)
+    unchanged = {"url": "b", "score": 1}
+    before, after = {"url": "a", "score": 1}, {"url": "a", "score": 2}
+    assert fields([before, unchanged], [unchanged, after]) == [("a", "score", 1, 2)]
+    assert compared == [(before, after)]
+
+
 def test_word_diffs_keep_phrases_together_and_split_chinese():
     assert diff_words("the quick brown fox", "the slow red fox") == [
         ("=", "the "),
@@ -179,9 +201,8 @@ def test_scattered_edits_among_repeated_words_stay_small():
     rng = random.Random(0)
     words = rng.choices([f"w{n}" for n in range(200)], k=600)
     edited = [word if index % 10 else "new" for index, word in enumerate(words)]
-    assert [text for mark, text in diff_words(" ".join(words), " ".join(edited)) if mark == "+"] == [
-        "new"
-    ] * 60
+    spans = diff_words(" ".join(words), " ".join(edited))
+    assert [text for mark, text in spans if mark == "+"] == ["new"] * 60
 
 
 def test_a_long_text_is_still_diffed_by_word():
