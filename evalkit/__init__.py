@@ -22,12 +22,38 @@ _OPERATIONS = {
     "export": "export",
 }
 
+TYPE_CHECKING = False  # `evalkit --help` imports this module, and `typing` would slow it down
+if TYPE_CHECKING:
+    from evalkit.api.ablate import ablate as ablate
+    from evalkit.api.accept import accept as accept
+    from evalkit.api.check import check as check
+    from evalkit.api.compare import compare_revision as compare_revision
+    from evalkit.api.diff import diff as diff
+    from evalkit.api.export import export as export
+    from evalkit.api.import_files import import_files as import_files
+    from evalkit.api.init import init as init
+    from evalkit.api.judge import judge as judge
+    from evalkit.api.lint import lint as lint
+    from evalkit.api.merge import merge as merge
+    from evalkit.api.prune import prune as prune
+    from evalkit.api.record import record as record
+    from evalkit.api.replay import replay as replay
+    from evalkit.api.show import show as show
+    from evalkit.api.wiki import wiki as wiki
+    from evalkit.errors import EvalkitError as EvalkitError
+else:
+    # Hidden from type checkers, which would otherwise accept any misspelt name.
+    def __getattr__(name: str) -> object:
+        """Import an operation, or `EvalkitError`, when it is first used."""
+        from importlib import import_module
 
-def __getattr__(name: str) -> object:
-    from importlib import import_module
+        if name == "EvalkitError":
+            return import_module("evalkit.errors").EvalkitError
+        if name in _OPERATIONS:
+            return getattr(import_module(f"evalkit.api.{_OPERATIONS[name]}"), name)
+        raise AttributeError(f"module 'evalkit' has no attribute {name!r}")
 
-    if name == "EvalkitError":
-        return import_module("evalkit.errors").EvalkitError
-    if name in _OPERATIONS:
-        return getattr(import_module(f"evalkit.api.{_OPERATIONS[name]}"), name)
-    raise AttributeError(f"module 'evalkit' has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    """List the operations too, although they may not be imported yet."""
+    return sorted({*globals(), *_OPERATIONS, "EvalkitError"})
