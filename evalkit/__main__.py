@@ -1,3 +1,5 @@
+"""`python -m evalkit`."""
+
 import sys
 
 from evalkit.cli.main import main

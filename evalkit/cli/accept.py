@@ -1,4 +1,4 @@
-"""evalkit accept"""
+"""The `evalkit accept` command."""
 
 import argparse
 import sys
@@ -7,16 +7,19 @@ from evalkit.cli import options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     options.add_selection(parser)
     options.add_execution(parser)
     options.add_scheduler(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    with options.head_start(args):
+    """Accept the replayed results, and print what changed."""
+    with options.early_worker(args):
         from evalkit.api.accept import accept
         from evalkit.report.style import Style
         from evalkit.report.terminal import render_accepted
 
-        print(render_accepted(accept(**options.selection(args)), Style(sys.stdout)))
+        report = accept(**options.selection(args))
+        print(render_accepted(report, Style(sys.stdout)))
     return 0

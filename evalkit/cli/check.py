@@ -1,4 +1,4 @@
-"""evalkit check"""
+"""The `evalkit check` command."""
 
 import argparse
 
@@ -6,10 +6,9 @@ from evalkit.cli import options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     options.add_selection(parser)
-    parser.add_argument(
-        "--gate", choices=("exact", "quality", "mean"), help="what fails (default: the suite's gate)"
-    )
+    options.add_gate(parser)
     options.add_execution(parser)
     options.add_scheduler(parser)
     parser.add_argument("--shard", metavar="I/N", help="run only the I-th of N parts of the cases")
@@ -18,11 +17,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with options.head_start(args):
+    """Run the gate, print its report, and return the exit status."""
+    with options.early_worker(args):
         from evalkit.api.check import check
 
         report = check(
             **options.selection(args), gate=args.gate, shard=args.shard, shard_file=args.shard_file
         )
     options.show_report(args, report)
-    return 0 if report.ok else 2
+    return options.exit_status(report)

@@ -10,6 +10,14 @@ from importlib import import_module
 from evalkit import __version__
 from evalkit.errors import EvalkitError
 
+TYPE_CHECKING = False  # importing `typing` would slow down `evalkit --help`
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_COULD_NOT_RUN = 1
+_INTERRUPTED = 130  # what a shell reports after Ctrl-C
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000  # a large suite is millions of objects and almost no cycles
+
 COMMANDS = {
     "init": "set up a project for a target",
     "record": "run live, write cassettes, and prove that they replay",
@@ -32,41 +40,53 @@ COMMANDS = {
 
 
 class Parser(argparse.ArgumentParser):
-    def error(self, message: str):  # type: ignore[no-untyped-def]
-        # argparse would exit 2, which is kept for a failed gate.
+    """A parser whose errors are ours."""
+
+    def error(self, message: str) -> "NoReturn":
+        """Raise an `EvalkitError`. argparse would exit 2, which is kept for a failed gate."""
         raise EvalkitError(f"{message}\nRun: {self.prog} --help")
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run the command in `argv` (by default the process's arguments), and return its exit status."""
+    if argv is None:
+        argv = sys.argv[1:]
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    gc.set_threshold(1_000_000)  # a large suite is millions of objects and almost no cycles
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
-        return _dispatch(sys.argv[1:] if argv is None else argv)
+        return _run_command(argv)
     except BrokenPipeError:  # as in `evalkit replay | head`
+        # Python flushes standard output as it exits, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        return _COULD_NOT_RUN
     except (EvalkitError, OSError, UnicodeEncodeError) as error:
         print(f"evalkit: {error}", file=sys.stderr)
-        return 1
+        return _COULD_NOT_RUN
     except KeyboardInterrupt:
         print("evalkit: interrupted", file=sys.stderr)
-        return 130
+        return _INTERRUPTED
     finally:
         gc.freeze()  # or Python would search all that we loaded for cycles as it exits
 
 
-def _dispatch(argv: list[str]) -> int:
+def _run_command(argv: list[str]) -> int:
+    """Import only the command that was named, and run it."""
     if not argv or argv[0] not in COMMANDS:
-        parser = Parser(prog="evalkit", description="Did my change make the output better or worse?")
-        parser.add_argument("--version", action="version", version=f"evalkit {__version__}")
-        commands = parser.add_subparsers(metavar="COMMAND", required=True)
-        for name, summary in COMMANDS.items():
-            commands.add_parser(name, help=summary)
-        parser.parse_args(argv[:1])
+        _top_level_parser().parse_args(argv[:1])  # prints the help or the version and exits, or raises
     name = argv[0]
     command = import_module(f"evalkit.cli.{name}")
     parser = Parser(prog=f"evalkit {name}", description=COMMANDS[name], allow_abbrev=False)
     command.configure(parser)
-    return int(command.run(parser.parse_intermixed_args(argv[1:])))
+    args = parser.parse_intermixed_args(argv[1:])
+    return int(command.run(args))
+
+
+def _top_level_parser() -> Parser:
+    parser = Parser(prog="evalkit", description="Did my change make the output better or worse?")
+    parser.add_argument("--version", action="version", version=f"evalkit {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser

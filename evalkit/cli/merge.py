@@ -1,4 +1,4 @@
-"""evalkit merge"""
+"""The `evalkit merge` command."""
 
 import argparse
 
@@ -6,6 +6,7 @@ from evalkit.cli import options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument(
         "files", nargs="+", metavar="FILE", help="every shard's --shard-file, or a folder of them"
     )
@@ -13,8 +14,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Join the shards, print the report, and return the exit status."""
     from evalkit.api.merge import merge
 
     report = merge(args.files)
     options.show_report(args, report)
-    return 0 if report.ok else 2
+    return options.exit_status(report)

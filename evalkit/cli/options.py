@@ -1,4 +1,4 @@
-"""Flags that several commands share."""
+"""The flags that several commands share, and the code that acts on them."""
 
 import argparse
 import sys
@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evalkit.model import Report
 
-_FORMATS = {
+GATE_FAILED = 2  # the exit status
+
+# Each is the name of a flag, and of the module in `evalkit.report` that renders it.
+_REPORT_FORMATS = {
     "markdown": "write a report that fits a pull-request comment",
     "junit": "write JUnit XML",
     "html": "write a self-contained HTML report",
@@ -18,15 +21,24 @@ _FORMATS = {
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that choose suites and cases."""
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: every suite")
     parser.add_argument(
         "--case", action="append", default=[], metavar="ID", help="only this case (repeatable)"
     )
 
 
-def add_execution(parser: argparse.ArgumentParser) -> None:
+def add_gate(parser: argparse.ArgumentParser) -> None:
+    """Add `--gate`."""
     parser.add_argument(
-        "-j", "--jobs", type=_positive, metavar="N", help="cases at once (default: one a core)"
+        "--gate", choices=("exact", "quality", "mean"), help="what fails (default: the suite's gate)"
+    )
+
+
+def add_execution(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say how cases run on this machine."""
+    parser.add_argument(
+        "-j", "--jobs", type=_positive_int, metavar="N", help="cases at once (default: one a core)"
     )
     parser.add_argument(
         "--isolation",
@@ -36,56 +48,64 @@ def add_execution(parser: argparse.ArgumentParser) -> None:
 
 
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    """Add `--scheduler`, for a command that can run its cases on a cluster."""
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run the cases on this Dask cluster")
 
 
 def selection(args: argparse.Namespace) -> dict[str, Any]:
-    """The flags of `add_selection` and `add_execution`, as an operation's keyword arguments."""
+    """Return the flags of `add_selection` and `add_execution` as an operation's keyword arguments."""
     from evalkit.model import Execution
 
-    chosen: dict[str, Any] = {"suites": args.suites, "cases": args.case}
+    arguments: dict[str, Any] = {"suites": args.suites, "cases": args.case}
     if "jobs" in args:
         scheduler = getattr(args, "scheduler", None)
-        chosen["execution"] = Execution(args.jobs, args.isolation, progress=True, scheduler=scheduler)
-    return chosen
+        arguments["execution"] = Execution(args.jobs, args.isolation, progress=True, scheduler=scheduler)
+    return arguments
 
 
-def head_start(args: argparse.Namespace) -> AbstractContextManager[None]:
-    """For a command that replays. Import its operation inside, while the first worker loads."""
+def early_worker(args: argparse.Namespace) -> AbstractContextManager[None]:
+    """Return a context that starts the first worker of a command that replays.
+
+    Import the operation inside it, so that the import and the worker's start-up overlap.
+    """
     from evalkit.project import settings
 
-    suites = {name: each.suite for name, each in settings.read(settings.find(Path.cwd())).items()}
-    chosen = (suites.get(name) for name in args.suites or suites)
-    first = next((suite for suite in chosen if suite and not suite.outputs), None)
-    if first is None or args.scheduler is not None:
+    declared = settings.read(settings.find(Path.cwd()))
+    if args.scheduler is not None:
         return nullcontext()
-    from evalkit.runner import pool
+    for name in args.suites or declared:
+        if name in declared and not declared[name].suite.outputs:
+            from evalkit.runner import pool
 
-    return pool.head_start(first)
+            return pool.head_start(declared[name].suite)
+    return nullcontext()
 
 
 def add_report_files(parser: argparse.ArgumentParser) -> None:
-    for name, summary in _FORMATS.items():
+    """Add a flag for each kind of report file."""
+    for name, summary in _REPORT_FORMATS.items():
         parser.add_argument(f"--{name}", type=Path, metavar="PATH", help=summary)
 
 
 def write_report_files(args: argparse.Namespace, report: "Report") -> None:
-    """Writes the files that the flags of `add_report_files` ask for."""
-    from evalkit.files import write_text
+    """Write the files that the flags of `add_report_files` ask for."""
+    from evalkit.files import write_output
     from evalkit.project.protected_files import require_replaceable
 
-    paths = {name: path for name in _FORMATS if (path := getattr(args, name))}
-    for path in paths.values():
-        require_replaceable(path, [part.suite for part in report.suites])
+    suites = [suite_report.suite for suite_report in report.suites]
+    paths = {}
+    for name in _REPORT_FORMATS:
+        path = getattr(args, name)
+        if path:
+            require_replaceable(path, suites)
+            paths[name] = path
     for name, path in paths.items():
-        text = import_module(f"evalkit.report.{name}").render(report)
-        if path.exists() and not path.is_file():  # /dev/stdout or a pipe cannot be replaced
-            path.write_text(text, encoding="utf-8")
-        else:
-            write_text(path.resolve(), text)
+        renderer = import_module(f"evalkit.report.{name}")
+        write_output(path, renderer.render(report))
 
 
 def add_reports(parser: argparse.ArgumentParser) -> None:
+    """Add the flags for the printed report, and those for report files."""
     parser.add_argument("-v", "--verbose", action="store_true", help="show every case and every change")
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
     add_report_files(parser)
@@ -94,7 +114,7 @@ def add_reports(parser: argparse.ArgumentParser) -> None:
 def show_report(
     args: argparse.Namespace, report: "Report", *, listing: bool = False, gated: bool = True
 ) -> None:
-    """Writes and prints a report as the flags of `add_reports` ask. `listing` shows every case's metrics."""
+    """Write and print a report as the flags of `add_reports` ask. `listing` shows every case's metrics."""
     write_report_files(args, report)
     if args.json:
         from evalkit.report.json_report import pieces
@@ -109,7 +129,12 @@ def show_report(
         print(render(report, Style(sys.stdout), listing=listing, full=full, gated=gated))
 
 
-def _positive(text: str) -> int:
+def exit_status(report: "Report") -> int:
+    """Return the exit status of a command that gates on the report."""
+    return 0 if report.ok else GATE_FAILED
+
+
+def _positive_int(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
     return int(text)

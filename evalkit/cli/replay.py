@@ -1,4 +1,4 @@
-"""evalkit replay"""
+"""The `evalkit replay` command."""
 
 import argparse
 import sys
@@ -7,6 +7,7 @@ from evalkit.cli import options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     options.add_selection(parser)
     parser.add_argument("--save-baseline", metavar="PATH", help="save the results to this file")
     parser.add_argument("--compare", metavar="PATH", help="compare with this file, not the suite's baseline")
@@ -19,7 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with options.head_start(args):
+    """Replay and print the results. Only `--check` lets them decide the exit status."""
+    with options.early_worker(args):
         from evalkit.api.replay import replay
 
         report = replay(
@@ -31,4 +33,6 @@ def run(args: argparse.Namespace) -> int:
     options.show_report(args, report, listing=True, gated=args.check)
     if args.save_baseline:
         print(f"Saved the results to {args.save_baseline}", file=sys.stderr)
-    return 2 if args.check and not report.ok else 0
+    if args.check:
+        return options.exit_status(report)
+    return 0

@@ -1,13 +1,18 @@
-"""evalkit wiki"""
+"""The `evalkit wiki` command."""
 
 import argparse
 import sys
+from typing import TYPE_CHECKING
 
 from evalkit.cli import options
 from evalkit.errors import EvalkitError
 
+if TYPE_CHECKING:
+    from evalkit.model import Report
+
 
 def add_places(parser: "argparse._ActionsContainer") -> None:
+    """Add the flags that say where a wikieval project's files are."""
     parser.add_argument("--outputs", metavar="FILE", help="a JSON object of golden id → output")
     parser.add_argument(
         "--evals-dir",
@@ -18,6 +23,7 @@ def add_places(parser: "argparse._ActionsContainer") -> None:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     add_places(parser)
     parser.add_argument("--baseline", metavar="FILE", help="default: harness/metrics/eval-baseline.json")
     parser.add_argument("--check", action="store_true", help="exit 2 if anything fell below the baseline")
@@ -30,28 +36,40 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalkit.api.wiki import self_test, wiki
+    """Grade the goldens, print the results, and return the exit status."""
     from evalkit.report.commands import wiki as wiki_report
     from evalkit.report.style import Style
 
-    places = {"evals_dir": args.evals_dir, "config": args.config}
-    if args.self_test:
-        if args.check or args.write_baseline:
-            raise EvalkitError(
-                "--self-test uses no baseline. Run it apart from --check and --write-baseline."
-            )
-        report = self_test(**places)
-    else:
-        modes = {"check": args.check, "write_baseline": args.write_baseline}
-        report = wiki(args.outputs, baseline=args.baseline, **modes, **places)
+    report = _grade(args)
     options.write_report_files(args, report)
 
-    stream = sys.stderr if args.json else sys.stdout
+    stream = sys.stderr if args.json else sys.stdout  # with --json, standard output holds nothing else
     style = Style(stream)
-    print(wiki_report.as_json(report) if args.json else wiki_report.listing(report, style))
+    if args.json:
+        print(wiki_report.as_json(report))
+    else:
+        print(wiki_report.listing(report, style))
     if args.check and report.suites[0].compared:
         print(wiki_report.gate(report, style), file=stream)
-    failed = (args.check or args.self_test) and not report.ok
+    is_gated = args.check or args.self_test
+    failed = is_gated and not report.ok
     if args.write_baseline:
         print(wiki_report.written(report, refused=failed), file=stream)
-    return 2 if failed else 0
+    return options.GATE_FAILED if failed else 0
+
+
+def _grade(args: argparse.Namespace) -> "Report":
+    from evalkit.api.wiki import self_test, wiki
+
+    if args.self_test:
+        if args.check or args.write_baseline:
+            raise EvalkitError("--self-test uses no baseline. Run it without --check and --write-baseline.")
+        return self_test(evals_dir=args.evals_dir, config=args.config)
+    return wiki(
+        args.outputs,
+        check=args.check,
+        write_baseline=args.write_baseline,
+        evals_dir=args.evals_dir,
+        baseline=args.baseline,
+        config=args.config,
+    )

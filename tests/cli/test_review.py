@@ -24,16 +24,19 @@ def unchanged(project):
 
 def test_review_in_a_terminal(changed):
     pty = pytest.importorskip("pty")
-    ours, theirs = pty.openpty()
+    controller, terminal = pty.openpty()
     command = [sys.executable, "-m", "evalkit", "review"]
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
-    with subprocess.Popen(command, cwd=changed.root, stdin=theirs, stdout=theirs, env=environment) as process:
-        os.write(ours, b"r\nwhat\nm\na\ns\nq\n")
+    with subprocess.Popen(
+        command, cwd=changed.root, stdin=terminal, stdout=terminal, env=environment
+    ) as process:
+        os.write(controller, b"r\nwhat\nm\na\ns\nq\n")
         screen = b""
         while b"Run: evalkit check" not in screen:
-            assert select.select([ours], [], [], 60)[0], screen
-            screen += os.read(ours, 4096)
-    os.close(ours), os.close(theirs)
+            assert select.select([controller], [], [], 60)[0], screen
+            screen += os.read(controller, 4096)
+    os.close(controller)
+    os.close(terminal)
     assert process.returncode == 0
     for text in ("\x1b[31m[-old-]", 'output: "new text"', "1 accepted, 1 rejected, 2 skipped", "(1 error)"):
         assert text in screen.decode()
@@ -41,7 +44,7 @@ def test_review_in_a_terminal(changed):
 
 
 def test_an_interrupt_keeps_what_was_accepted(changed):
-    def ask(case, part, number, total):
+    def ask(case, suite_report, number, total):
         if number == 3:
             raise KeyboardInterrupt
         return "accept"
