@@ -4,107 +4,140 @@ import json
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pytest
 
 from evalkit import files
-from evalkit.api.evaluation import Baselines, choose, evaluate
+from evalkit.api.evaluation import Evaluation, evaluate, load_evaluations, runnable
 from evalkit.errors import EvalkitError
-from evalkit.model import Comparison, Suite, SuiteReport
+from evalkit.model import Comparison, SuiteReport
 from evalkit.report import outline
 from evalkit.report.case_detail import CaseDetail
 from evalkit.report.style import Style
 from evalkit.report.terminal import render_case
 from evalkit.text import escape_controls, shell_word
 
-MEANS = "(means)"  # the test of a suite whose gate is `mean`
+MEANS = "(means)"  # the name of the extra test of a suite whose gate is `mean`
+
+_Outcome: TypeAlias = tuple[str, str]  # "pass", "fail" or "skip", and a message
+
+_MAX_CHANGES_SHOWN = 25
 
 
 class Plugin:
+    """Adds the cases to the tests that pytest has collected."""
+
     def __init__(self, config: pytest.Config) -> None:
-        # pytest would look for a file of that name.
-        self.named = [arg for arg in config.args if arg.startswith("evalkit::")]
-        config.args = [arg for arg in config.args if arg not in self.named]
+        # Our ids are taken out of the arguments, since pytest would look for files of those names.
+        self.requested_ids = [arg for arg in config.args if arg.startswith("evalkit::")]
+        config.args = [arg for arg in config.args if arg not in self.requested_ids]
         # Under pytest-xdist the first worker to need a suite replays it, and leaves the outcomes here.
-        self.folder: str = getattr(config, "workerinput", {}).get("evalkit", "")
-        if not self.folder:
+        self.outcomes_folder: str = getattr(config, "workerinput", {}).get("evalkit", "")
+        if not self.outcomes_folder:
             scratch = tempfile.TemporaryDirectory(prefix="evalkit-pytest-")
             config.add_cleanup(scratch.cleanup)
-            self.folder = scratch.name
+            self.outcomes_folder = scratch.name
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["evalkit"] = self.folder
+        """Tell a pytest-xdist worker where the outcomes are shared."""
+        node.workerinput["evalkit"] = self.outcomes_folder
 
     @pytest.hookimpl(tryfirst=True)  # before -k and -m select
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        """Add a test for each case, or only for those that the command line names."""
         project = Project.from_parent(session, name="evalkit", nodeid="evalkit")
-        project.folder = Path(self.folder)
-        found = list(session.genitems(project))
-        for name in self.named:
-            if found and not any(_is_under(item, name) for item in found):
-                raise pytest.UsageError(f"not found: {name}")
-        items += [item for item in found if not self.named or any(_is_under(item, n) for n in self.named)]
+        project.outcomes_folder = Path(self.outcomes_folder)
+        tests = list(session.genitems(project))
+        for node_id in self.requested_ids:
+            if tests and not any(_is_under(test, node_id) for test in tests):
+                raise pytest.UsageError(f"not found: {node_id}")
+        items.extend(filter(self._is_requested, tests))
+
+    def _is_requested(self, test: pytest.Item) -> bool:
+        if not self.requested_ids:
+            return True
+        return any(_is_under(test, node_id) for node_id in self.requested_ids)
 
 
-def _is_under(item: pytest.Item, name: str) -> bool:
-    return f"{item.nodeid}::".startswith(f"{name}::")
+def _is_under(test: pytest.Item, node_id: str) -> bool:
+    """Say whether the id is that of the test, or of one of its parents."""
+    return f"{test.nodeid}::".startswith(f"{node_id}::")
 
 
 class Project(pytest.Collector):
-    folder: Path
+    """The evalkit project at or above the folder in which pytest was started."""
+
+    outcomes_folder: Path
 
     def collect(self) -> Iterator["SuiteTests"]:
+        """Yield a collector for each suite."""
         try:
-            selected, baselines = choose((), (), self.config.invocation_params.dir)
-            if not any(cases or baselines[suite.name] for suite, cases in selected):
-                evaluate(selected, baselines=baselines)  # says that there is no case
+            evaluations = load_evaluations((), (), self.config.invocation_params.dir)
+            if not any(evaluation.cases or evaluation.baseline for evaluation in evaluations):
+                runnable(evaluations)  # raises the error that says that there is no case
         except EvalkitError as error:
             raise self.CollectError(f"evalkit: {error}") from None
-        for number, (suite, _) in enumerate(selected):
-            tests = SuiteTests.from_parent(self, name=suite.name)
-            tests.suite, tests.baselines, tests.file = suite, baselines, self.folder / f"{number}.json"
+        for number, evaluation in enumerate(evaluations):
+            tests = SuiteTests.from_parent(self, name=evaluation.suite.name)
+            tests.evaluation = evaluation
+            tests.outcomes_file = self.outcomes_folder / f"{number}.json"
             yield tests
 
 
 class SuiteTests(pytest.Collector):
-    suite: Suite
-    baselines: Baselines
-    file: Path
-    _outcomes: dict[str, tuple[str, str]] | None = None
+    """The tests of one suite."""
+
+    evaluation: Evaluation
+    outcomes_file: Path
+    _outcomes: dict[str, _Outcome] | None = None
 
     def collect(self) -> Iterator["CaseTest"]:
+        """Yield a test for each case in the suite or its baseline, and one for the `mean` gate."""
         self.add_marker("evalkit")
-        names = [*(case.id for case in self.suite.cases), *(self.baselines[self.suite.name] or ())]
-        for name in dict.fromkeys([*names, MEANS] if self.suite.gate == "mean" else names):
+        suite = self.evaluation.suite
+        names = [case.id for case in suite.cases]
+        names.extend(self.evaluation.baseline or ())
+        if suite.gate == "mean":
+            names.append(MEANS)
+        for name in dict.fromkeys(names):
             yield CaseTest.from_parent(self, name=name)
 
-    def outcome(self, name: str) -> tuple[str, str]:
+    def outcome(self, name: str) -> _Outcome:
+        """Return one test's outcome. The first call in any worker replays the suite."""
         if self._outcomes is None:
-            with files.locked(self.file):
-                if not self.file.exists():
-                    files.write_text(self.file, json.dumps(self._replay()))
-                self._outcomes = json.loads(files.read_text(self.file))
+            with files.locked(self.outcomes_file):
+                if not self.outcomes_file.exists():
+                    files.write_text(self.outcomes_file, json.dumps(self._replay()))
+                self._outcomes = json.loads(files.read_text(self.outcomes_file))
         return self._outcomes[name]
 
-    def _replay(self) -> dict[str, tuple[str, str]]:
+    def _replay(self) -> dict[str, _Outcome]:
+        """Replay the cases whose tests were selected, and return the outcomes by name."""
         names = {item.name for item in self.session.items if item.parent is self}
-        only = () if MEANS in names else tuple(names)
-        cases = tuple(case for case in self.suite.cases if not only or case.id in names)
+        evaluation = self.evaluation
+        if names and MEANS not in names:  # the means need every case
+            cases = [case for case in evaluation.cases if case.id in names]
+            evaluation = evaluation._replace(cases=cases, requested_ids=tuple(names))
         try:
-            report = evaluate(
-                [(self.suite, cases)], baselines=self.baselines, only=only, require_baseline=True
-            )
+            report = evaluate([evaluation], require_baseline=True)
         except EvalkitError as error:
             return dict.fromkeys(names, ("fail", f"evalkit: {error}"))
-        (part,) = report.suites
-        outcomes = {MEANS: ("fail" if part.failures else "pass", "\n".join(part.failures))}
-        return outcomes | {case.id: _outcome(case, part) for case in part.cases}
+        (suite_report,) = report.suites
+        outcomes = {MEANS: ("pass", "")}
+        if suite_report.failures:
+            outcomes[MEANS] = ("fail", "\n".join(suite_report.failures))
+        for case in suite_report.cases:
+            outcomes[case.id] = _outcome_of(case, suite_report)
+        return outcomes
 
 
 class CaseTest(pytest.Item):
+    """The test of one case."""
+
     def runtest(self) -> None:
+        """Pass, fail or skip as the case's outcome says."""
         assert isinstance(self.parent, SuiteTests)
         outcome, message = self.parent.outcome(self.name)
         if outcome == "fail":
@@ -113,16 +146,26 @@ class CaseTest(pytest.Item):
             pytest.skip(message)
 
     def reportinfo(self) -> tuple[Path, int, str]:
+        """Return the path, line and title that pytest shows for this test."""
         assert isinstance(self.parent, SuiteTests)
-        return self.parent.suite.goldens, 0, escape_controls(f"{self.parent.name}: {self.name}")
+        title = escape_controls(f"{self.parent.name}: {self.name}")
+        return self.parent.evaluation.suite.goldens, 0, title
 
 
-def _outcome(case: Comparison, part: SuiteReport) -> tuple[str, str]:
-    if not case.failed:
-        excuse = outline.excuse(case)
-        return ("skip", excuse) if excuse else ("pass", "")
-    _, *story = render_case(case, part, CaseDetail(Style(), most=25))
-    command = f"evalkit check {shell_word(case.suite)} {outline.case_flag(case)}"
-    return "fail", "\n".join(
-        [f"{case.verdict}: {escape_controls(case.reasons[0])}", *story, f"Run: {command}"]
-    )
+def _outcome_of(case: Comparison, suite_report: SuiteReport) -> _Outcome:
+    if case.failed:
+        return "fail", _failure_message(case, suite_report)
+    skip_reason = outline.excuse(case)
+    if skip_reason:
+        return "skip", skip_reason
+    return "pass", ""
+
+
+def _failure_message(case: Comparison, suite_report: SuiteReport) -> str:
+    _heading, *details = render_case(case, suite_report, CaseDetail(Style(), most=_MAX_CHANGES_SHOWN))
+    lines = [
+        f"{case.verdict}: {escape_controls(case.reasons[0])}",
+        *details,
+        f"Run: evalkit check {shell_word(case.suite)} {outline.case_flag(case)}",
+    ]
+    return "\n".join(lines)

@@ -4,10 +4,12 @@ import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Add the `--evalkit` flag."""
     parser.addoption("--evalkit", action="store_true", help="also run each evalkit case as a test")
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Load the rest of the plugin if `--evalkit` was given."""
     if config.getoption("evalkit"):
         from evalkit.pytest_items import Plugin
 

@@ -1,1 +1,1 @@
-"""The operations, one module each. The command line and the pytest plugin are thin fronts on them."""
+"""The operations, one module each. The command line and the pytest plugin only call these."""

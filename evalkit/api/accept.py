@@ -1,9 +1,10 @@
-"""Makes replayed results the baseline."""
+"""`accept`: make the replayed results the baseline."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
-from evalkit.api.evaluation import choose, evaluate
+from evalkit.api.evaluation import evaluate, load_evaluations
 from evalkit.compare import baseline
 from evalkit.compare.baseline import Baseline, Dialect
 from evalkit.compare.equality import identical, same
@@ -14,6 +15,11 @@ from evalkit.grade.metrics import json_size
 from evalkit.model import Comparison, Execution, Report, Result, Suite, SuiteReport
 from evalkit.text import clip, count_of
 
+_Changes: TypeAlias = dict[str, Result | None]  # case id → the entry to set, or None to remove it
+
+_MAX_CASES_LISTED = 10
+_REASON_WIDTH = 200
+
 
 def accept(
     suites: Sequence[str] = (),
@@ -22,14 +28,13 @@ def accept(
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Report:
-    """Replays, writes the results to the baseline, and returns how they differed from the old one."""
-    selected, baselines = choose(suites, cases, root)
-    report = evaluate(selected, baselines=baselines, only=cases, isolate=True, execution=execution)
-    store(report, partial=bool(cases))
+    """Replay, write the results to the baseline, and return how they differed from the old one."""
+    report = evaluate(load_evaluations(suites, cases, root), execution, isolate=True)
+    save_results(report, partial=bool(cases))
     return report
 
 
-def store(
+def save_results(
     report: Report,
     *,
     partial: bool = False,
@@ -37,78 +42,109 @@ def store(
     dialect: Dialect = "evalkit",
     picked: Sequence[Comparison] | None = None,
 ) -> None:
-    """Writes a report's results to each suite's baseline, or to `path`: all of them, or none.
+    """Write a report's results to each suite's baseline, or to `path`: all of them, or none.
 
     Unless the report is `partial`, entries of cases that the suite no longer has are removed.
     `picked` narrows a partial report further, to some of its cases.
     """
     cases = report.cases if picked is None else picked
-    _refuse_faults(cases, declared=report.suites[0].suite.wiki_flags is None)
-    alone = path is None or len(report.suites) == 1
-    updates = [(part.suite, _changes(part, cases, partial, path, alone)) for part in report.suites]
-    for suite, changes in updates:
+    _refuse_unusable(cases, has_settings=report.suites[0].suite.wiki_flags is None)
+    updates = []
+    for suite_report in report.suites:
+        suite = suite_report.suite
+        old = _load_old(suite, path, suite_count=len(report.suites))
+        changes = _changes(suite, cases, old, partial)
         if changes:
-            baseline.save(suite, changes, path=path, dialect=dialect)
+            _refuse_undecided_run(suite_report, old, partial, path or suite.baseline)
+            _require_readable_after(changes, old, suite)
+            updates.append((suite, changes))
+    for suite, changes in updates:
+        baseline.save(suite, changes, path=path, dialect=dialect)
 
 
-def _changes(
-    part: SuiteReport, cases: Sequence[Comparison], partial: bool, path: Path | None, alone: bool
-) -> dict[str, Result | None]:
-    """The entries to set in one suite's baseline, and as None those to remove."""
-    suite = part.suite
-    is_blank = path is not None and path.is_file() and not path.stat().st_size  # as from mktemp
-    old = {} if is_blank else baseline.load(suite, path, alone=alone) or {}
-    changes = {case.id: _settled(case, old.get(case.id), suite) for case in cases if case.suite == suite.name}
-    if not changes:
-        return changes
-    if not partial:
-        changes |= dict.fromkeys(old.keys() - changes.keys())
-    _refuse_loss(part, old, partial, path or suite.baseline)
-    kept = [result.output for result in {**old, **changes}.values() if result and result.has_output]
-    require_readable(suite, suite.cases, kept)
+def _load_old(suite: Suite, path: Path | None, suite_count: int) -> Baseline:
+    """Return the entries that are about to be replaced."""
+    if path is None:
+        return baseline.load(suite) or {}
+    if path.is_file() and path.stat().st_size == 0:  # as from mktemp
+        return {}
+    return baseline.load(suite, path, shared=suite_count > 1) or {}
+
+
+def _changes(suite: Suite, cases: Sequence[Comparison], old: Baseline, partial: bool) -> _Changes:
+    """Return the changes to one suite's baseline. There are none if no case is of that suite."""
+    changes: _Changes = {}
+    for case in cases:
+        if case.suite == suite.name:
+            changes[case.id] = _result_to_store(case.result, old.get(case.id), suite)
+    if changes and not partial:
+        for case_id in old:
+            changes.setdefault(case_id, None)
     return changes
 
 
-def _settled(case: Comparison, old: Result | None, suite: Suite) -> Result | None:
-    """The result to store. Float noise and key order do not rewrite an entry's lines."""
-    new = case.result
+def _result_to_store(new: Result | None, old: Result | None, suite: Suite) -> Result | None:
+    """Return the new result, but with the old output if they differ only by float noise or key order.
+
+    Such differences then do not rewrite the entry's lines.
+    """
     if not (new and old and new.has_output and old.has_output):
         return new
     if identical(old.output, new.output) or not same(old.output, new.output):
         return new
-    metrics = new.metrics if suite.view else {**new.metrics, "bytes": json_size(old.output)}
-    return new._replace(output=old.output, metrics=metrics)
+    if suite.view:  # the size is then the view's, and not the output's
+        return new._replace(output=old.output)
+    return new._replace(output=old.output, metrics={**new.metrics, "bytes": json_size(old.output)})
 
 
-def _refuse_faults(cases: Sequence[Comparison], declared: bool) -> None:
-    faulty = [case for case in cases if case.verdict in ("error", "stale")]
-    if not faulty:
+def _require_readable_after(changes: _Changes, old: Baseline, suite: Suite) -> None:
+    """Raise if the baseline would be left with outputs that the suite's settings cannot grade."""
+    results = {**old, **changes}.values()
+    outputs = [result.output for result in results if result and result.has_output]
+    require_readable(suite, suite.cases, outputs)
+
+
+def _refuse_unusable(cases: Sequence[Comparison], has_settings: bool) -> None:
+    """Raise if any case crashed or is stale."""
+    unusable = [case for case in cases if case.is_unusable]
+    if not unusable:
         return
-    lines = [f"no baseline was written: {count_of(len(faulty), 'case')} cannot be accepted."]
-    lines += [f"  {c.verdict} {clip(f'{c.suite}/{c.id}')}: {clip(c.reasons[0], 200)}" for c in faulty[:10]]
-    if len(faulty) > 10:
-        lines.append(f"  … and {len(faulty) - 10:,} more")
-    if not declared:
-        raise EvalkitError("\n".join(lines))
-    stale = any(case.verdict == "stale" for case in faulty)
-    lines.append(f"Run: evalkit {'record --missing' if stale else 'replay'}")
-    if len(faulty) < len(cases):
-        lines.append("To accept other cases meanwhile: evalkit accept --case ID")
+    lines = [f"no baseline was written: {count_of(len(unusable), 'case')} cannot be accepted."]
+    for case in unusable[:_MAX_CASES_LISTED]:
+        name = clip(f"{case.suite}/{case.id}")
+        lines.append(f"  {case.verdict} {name}: {clip(case.reasons[0], _REASON_WIDTH)}")
+    if len(unusable) > _MAX_CASES_LISTED:
+        lines.append(f"  … and {len(unusable) - _MAX_CASES_LISTED:,} more")
+    if has_settings:  # these commands do not work in a wikieval project
+        if any(case.verdict == "stale" for case in unusable):
+            lines.append("Run: evalkit record --missing")
+        else:
+            lines.append("Run: evalkit replay")
+        if len(unusable) < len(cases):
+            lines.append("To accept other cases meanwhile: evalkit accept --case ID")
     raise EvalkitError("\n".join(lines))
 
 
-def _refuse_loss(part: SuiteReport, old: Baseline, partial: bool, path: Path) -> None:
-    ran = [case for case in part.cases if case.case and case.result]
-    if any(map(_decided, ran)) or (partial and not ran):
+def _refuse_undecided_run(suite_report: SuiteReport, old: Baseline, partial: bool, path: Path) -> None:
+    """Raise if a run in which no case was decided would replace entries that were."""
+    ran = [case for case in suite_report.cases if case.case and case.result]
+    if any(map(_is_decided, ran)):
         return
-    at_stake = [old[case.id] for case in ran if case.id in old] if partial else old.values()
-    if any(entry.status in ("pass", "fail", None) for entry in at_stake):
+    replaced = list(old.values())
+    if partial:
+        replaced = [old[case.id] for case in ran if case.id in old]
+    # An entry without a status is a pipeline case's output.
+    if any(entry.status in ("pass", "fail", None) for entry in replaced):
         raise EvalkitError(
-            f"{display_path(path)}: this run decided nothing, so it does not replace a baseline that has results.\n"
-            "See that the cases have outputs, and run `evalkit judge` for those that need it."
+            f"{display_path(path)}: this run decided nothing, "
+            "so it does not replace a baseline that has results.\n"
+            "Check that the cases have outputs, and run `evalkit judge` for those that need it."
         )
 
 
-def _decided(case: Comparison) -> bool:
-    assert case.case and case.result
-    return case.status in ("pass", "fail") or (case.result.has_output and not case.case.is_page)
+def _is_decided(comparison: Comparison) -> bool:
+    """Say whether a case passed or failed, or is a pipeline case with an output."""
+    assert comparison.case and comparison.result
+    if comparison.status in ("pass", "fail"):
+        return True
+    return comparison.result.has_output and not comparison.case.is_page

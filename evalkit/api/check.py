@@ -1,9 +1,9 @@
-"""The gate."""
+"""`check`: the gate."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalkit.api.evaluation import choose, evaluate
+from evalkit.api.evaluation import evaluate, load_evaluations
 from evalkit.model import Execution, Gate, Report
 
 
@@ -17,7 +17,7 @@ def check(
     shard: str | None = None,
     shard_file: Path | str | None = None,
 ) -> Report:
-    """Replays, grades and compares with the baseline. `report.ok` is the gate's answer.
+    """Replay, grade and compare with the baseline. `report.ok` is the gate's answer.
 
     `shard`, such as "2/4", runs that part of the cases, and `shard_file` saves it for `merge`.
     Nothing else is written.
@@ -25,8 +25,8 @@ def check(
     if shard is not None or shard_file is not None:
         from evalkit.api.merge import check_shard
 
-        return check_shard(suites, cases, root, execution, gate, shard, shard_file)
-    selected, baselines = choose(suites, cases, root)
-    return evaluate(
-        selected, baselines=baselines, only=cases, gate=gate, require_baseline=True, execution=execution
-    )
+        return check_shard(
+            suites, cases, root=root, execution=execution, gate=gate, shard=shard, shard_file=shard_file
+        )
+    evaluations = load_evaluations(suites, cases, root, gate=gate)
+    return evaluate(evaluations, execution, require_baseline=True)

@@ -1,20 +1,21 @@
-"""Was it my code or the world? A git revision's code and today's, on the same cassettes."""
+"""`compare`: replay a git revision's code and today's on the same cassettes, so only the code differs."""
 
 import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
 
 from evalkit import project
-from evalkit.api.evaluation import assess, runnable
+from evalkit.api.evaluation import Evaluation, require_known_gate, runnable
 from evalkit.api.runs import run_cases
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.git import Revision
 from evalkit.grade.grader import Grader
 from evalkit.history.checkout import RevisionCheckout, is_code, is_watched
-from evalkit.model import Case, Execution, Gate, Report, Run, Suite, SuiteReport
+from evalkit.model import Execution, Gate, Report, Result, Run, Suite, SuiteReport
+
+_MAX_FILES_LISTED = 5
 
 
 def compare_revision(
@@ -26,64 +27,106 @@ def compare_revision(
     execution: Execution = Execution(),  # noqa: B008
     gate: Gate | None = None,
 ) -> Report:
-    """As `check`, with the results of `revision`'s code in place of the baseline. Writes nothing."""
-    if gate not in (None, *get_args(Gate)):
-        raise EvalkitError(f"there is no gate {gate!r}. Choose exact, quality or mean.")
+    """Report as `check` does, with the results of `revision`'s code in place of the baseline.
+
+    It writes nothing.
+    """
+    require_known_gate(gate)
     loaded = project.load(root, suites)
-    selected = runnable(project.select(loaded, cases), {}, (), gate, require_baseline=False)
+    selected = project.select(loaded, cases)
+    evaluations = runnable([Evaluation(suite, chosen, gate=gate) for suite, chosen in selected])
     commit = Revision(loaded[0].root, revision)
     with tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True) as scratch:
-        pasts = {
-            watched: RevisionCheckout(commit, loaded, Path(scratch, str(watched)).resolve(), watched)
-            for watched in {is_watched(suite) for suite, _ in selected}
-        }
-        reports = (
-            _compare(each, chosen, pasts[is_watched(each)], execution, gate) for each, chosen in selected
-        )
+        # One checkout serves the suites whose imports are watched, and another serves the rest.
+        checkouts = {}
+        for evaluation in evaluations:
+            watched = is_watched(evaluation.suite)
+            if watched not in checkouts:
+                folder = Path(scratch, str(watched)).resolve()
+                checkouts[watched] = RevisionCheckout(commit, loaded, folder, watched)
+        reports = []
+        for evaluation in evaluations:
+            checkout = checkouts[is_watched(evaluation.suite)]
+            reports.append(_compare_suite(evaluation, checkout, execution))
         return Report(tuple(reports))
 
 
-def _compare(
-    suite: Suite, cases: Sequence[Case], past: RevisionCheckout, execution: Execution, gate: Gate | None
-) -> SuiteReport:
+def _compare_suite(evaluation: Evaluation, checkout: RevisionCheckout, execution: Execution) -> SuiteReport:
+    """Replay one suite with the old code and with today's, and compare the two."""
+    suite, cases = evaluation.suite, evaluation.cases
     try:
-        old = past.suite(suite)
-        then = {run.case: run for run in run_cases(old, cases, execution)}
+        old_suite = checkout.suite(suite)
+        old_runs = {run.case: run for run in run_cases(old_suite, cases, execution)}
     except EvalkitError as error:
-        hint = f"If suite {suite.name} is newer than that, name a later revision or only the other suites."
-        raise EvalkitError(f"at {past.revision}: {past.named(str(error))}\n{hint}") from None
-    shared = past.shared(suite)
-    grader = Grader(suite)
-    before = {case.id: grader.grade(case, then[case.id]) for case in cases if then[case.id].has_output}
-    if suite.view and not old.view:  # there was none to measure
-        before = {
-            name: r._replace(metrics={k: v for k, v in r.metrics.items() if k != "bytes"})
-            for name, r in before.items()
-        }
-    runs = (_with_past(run, then[run.case], past) for run in run_cases(suite, cases, execution))
-    report = assess(suite, cases, runs, before, gate=gate)
-    remarks = [f"Compared with {past.revision}, on today's cases and cassettes. No baseline was used."]
-    warnings: list[str] = []
-    named = [word for word in old.command if os.path.exists(old.root / word)]
-    if not is_watched(suite) and not any((old.root / word).is_relative_to(past.copy) for word in named):
+        raise EvalkitError(
+            f"at {checkout.revision}: {checkout.named(str(error))}\n"
+            f"If suite {suite.name} is newer than that, name a later revision or only the other suites."
+        ) from None
+    shared_files = checkout.shared(suite)
+    old_results = _grade_old_runs(evaluation, old_runs, old_suite)
+    runs = (
+        _with_old_failure(run, old_runs[run.case], checkout) for run in run_cases(suite, cases, execution)
+    )
+    report = evaluation._replace(baseline=old_results).assess(runs)
+
+    warnings = list(report.warnings)
+    remarks = [f"Compared with {checkout.revision}, on today's cases and cassettes. No baseline was used."]
+    if not is_watched(suite) and not _command_names_project_file(old_suite, checkout):
         warnings.append("The command names no file of the project, so it may be the same on both sides.")
-    if shared:
-        names = ", ".join(map(display_path, shared[:5])) + (", …" if shared[5:] else "")
-        (warnings if is_code(shared[0]) else remarks).append(
-            f"Both sides used today's {names}, which git ignores."
-        )
+    if shared_files and is_code(shared_files[0]):
+        warnings.append(_describe_shared_files(shared_files))
+    elif shared_files:
+        remarks.append(_describe_shared_files(shared_files))
     return report._replace(
-        warnings=(*report.warnings, *warnings),
+        warnings=tuple(warnings),
         remarks=(*remarks, *report.remarks),
-        revision=past.revision.name,
+        revision=checkout.revision.name,
     )
 
 
-def _with_past(now: Run, then: Run, past: RevisionCheckout) -> Run:
-    """A case that the old code could not replay was not compared, so no gate lets it through."""
-    if now.error or now.stale:
-        return now
-    if then.stale:
-        stale = f"at {past.revision.name}, whose calls today's cassette does not cover: {then.stale}"
-        return now._replace(stale=stale, findings=then.findings)
-    return now._replace(error=f"at {past.revision.name}: {past.named(then.error)}") if then.error else now
+def _grade_old_runs(evaluation: Evaluation, old_runs: dict[str, Run], old_suite: Suite) -> dict[str, Result]:
+    """Return the old code's results, graded with today's settings, to serve as the baseline."""
+    grader = Grader(evaluation.suite)
+    results = {}
+    for case in evaluation.cases:
+        run = old_runs[case.id]
+        if not run.has_output:
+            continue
+        result = grader.grade(case, run)
+        if evaluation.suite.view and not old_suite.view:  # there was no view to measure
+            metrics = dict(result.metrics)
+            metrics.pop("bytes", None)
+            result = result._replace(metrics=metrics)
+        results[case.id] = result
+    return results
+
+
+def _with_old_failure(run: Run, old_run: Run, checkout: RevisionCheckout) -> Run:
+    """Return today's run, marked as stale or crashed if the old code's run was.
+
+    Such a case was not compared, so no gate may let it through.
+    """
+    if run.error or run.stale:
+        return run
+    revision = checkout.revision.name
+    if old_run.stale:
+        stale = f"at {revision}, whose calls today's cassette does not cover: {old_run.stale}"
+        return run._replace(stale=stale, findings=old_run.findings)
+    if old_run.error:
+        return run._replace(error=f"at {revision}: {checkout.named(old_run.error)}")
+    return run
+
+
+def _command_names_project_file(old_suite: Suite, checkout: RevisionCheckout) -> bool:
+    for word in old_suite.command:
+        path = old_suite.root / word
+        if os.path.exists(path) and path.is_relative_to(checkout.copy):
+            return True
+    return False
+
+
+def _describe_shared_files(paths: Sequence[Path]) -> str:
+    names = [display_path(path) for path in paths[:_MAX_FILES_LISTED]]
+    if len(paths) > _MAX_FILES_LISTED:
+        names.append("…")
+    return f"Both sides used today's {', '.join(names)}, which git ignores."

@@ -1,9 +1,10 @@
-"""The one way from cases to a report, shared by every operation that grades."""
+"""The way from cases to a report, shared by every operation that grades."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias, get_args
+from typing import NamedTuple, get_args
 
+from evalkit import project
 from evalkit.api.runs import run_cases, shares_workers
 from evalkit.compare import baseline
 from evalkit.compare.baseline import Baseline
@@ -14,154 +15,185 @@ from evalkit.files import display_path
 from evalkit.grade.audit import require_readable
 from evalkit.grade.grader import Grader
 from evalkit.grade.limits import require_measurable
-from evalkit.model import Case, Comparison, Execution, Gate, Report, Run, Suite, SuiteReport
+from evalkit.model import Case, Comparison, Execution, Gate, Json, Report, Run, Suite, SuiteReport
 from evalkit.project.arguments import as_name_list
 
-Selection: TypeAlias = Sequence[tuple[Suite, tuple[Case, ...]]]
-Baselines: TypeAlias = Mapping[str, Baseline | None]  # by suite name
+
+class Evaluation(NamedTuple):
+    """The chosen cases of one suite, and what they are compared with.
+
+    Without a baseline, every case is new, and only errors, stale cassettes and limits fail.
+    """
+
+    suite: Suite
+    cases: Sequence[Case]
+    baseline: Baseline | None = None  # from a file, or from `Grader.grade` of other runs
+    requested_ids: Sequence[str] = ()  # if there are any, a missing case outside them is not reported
+    gate: AnyGate | None = None  # in place of the suite's own
+
+    def replay(self, execution: Execution, *, isolate: bool = False) -> SuiteReport:
+        """Replay the cases, and return their report.
+
+        `isolate` is for results that will be stored: no two cases share a process, whatever the settings say.
+        """
+        comparisons = {}
+        if not isolate and shares_workers(self.suite, execution):
+            comparisons = self._confirm_in_shared_workers(execution)
+        remaining = [case for case in self.cases if case.id not in comparisons]
+        if remaining:
+            comparisons |= self._compare(remaining, run_cases(self.suite, remaining, execution))
+        return self._report(comparisons)
+
+    def assess(self, runs: Iterable[Run]) -> SuiteReport:
+        """Return the report on runs of the cases that were made elsewhere."""
+        return self._report(self._compare(self.cases, runs))
+
+    def missing_ids(self) -> list[str]:
+        """Return the ids that are in the baseline and no longer in the suite."""
+        missing = set(self.baseline or ()) - {case.id for case in self.suite.cases}
+        if self.requested_ids:
+            missing.intersection_update(as_name_list(self.requested_ids, "cases"))
+        return sorted(missing)
+
+    @property
+    def _entries(self) -> Baseline:
+        return self.baseline or {}
+
+    @property
+    def _effective_gate(self) -> AnyGate | None:
+        if self.baseline is None:
+            return "limits"
+        return self.gate
+
+    def _confirm_in_shared_workers(self, execution: Execution) -> dict[str, Comparison]:
+        """Return the comparisons of the cases that are `same` when they share workers.
+
+        One case can affect the next in a shared worker. So any other verdict is not trusted, and the caller
+        runs that case again in a process of its own.
+        """
+        entries = self._entries
+        known = [case for case in self.cases if case.id in entries and entries[case.id].has_output]
+        if not known:
+            return {}
+        runs = run_cases(self.suite, known, execution, provisional=True)
+        return self._compare(known, runs, only_same=True)
+
+    def _compare(
+        self, cases: Sequence[Case], runs: Iterable[Run], *, only_same: bool = False
+    ) -> dict[str, Comparison]:
+        """Return the cases' comparisons by id. Each is made as its run comes in."""
+        grader = Grader(self.suite)
+        entries = self._entries
+        gate = self._effective_gate
+        comparisons = {}
+        for case, run in _pair_with_runs(cases, runs):
+            comparison = compare_case(grader, case, run, entries.get(case.id), gate)
+            if comparison.verdict == "same" or not only_same:
+                comparisons[case.id] = comparison
+        return comparisons
+
+    def _report(self, comparisons: Mapping[str, Comparison]) -> SuiteReport:
+        ordered = [comparisons[case.id] for case in self.cases]
+        outputs = []
+        for comparison in ordered:
+            if not comparison.is_unusable and comparison.result and comparison.result.has_output:
+                outputs.append(comparison.output)
+        if outputs:
+            # The baseline's outputs count too: if only today's lack the list, that is a regression to report.
+            require_readable(self.suite, self.cases, outputs + self._baseline_outputs(comparisons))
+
+        gate = self._effective_gate
+        for case_id in self.missing_ids():
+            ordered.append(missing_case(self.suite, self._entries[case_id], gate))
+        return summarise(self.suite, ordered, compared=self.baseline is not None, gate=gate)
+
+    def _baseline_outputs(self, comparisons: Mapping[str, Comparison]) -> list[Json]:
+        """Return the baseline's outputs, each as its comparison saw it if there is one."""
+        outputs = []
+        for case_id, entry in self._entries.items():
+            if case_id in comparisons:
+                entry = comparisons[case_id].before or entry
+            if entry.has_output:
+                outputs.append(entry.output)
+        return outputs
 
 
-def choose(
-    suites: Sequence[str], cases: Sequence[str], root: Path | str | None, against: Path | None = None
-) -> tuple[Selection, Baselines]:
-    """What an operation's arguments select, and each suite's baseline: its own, or the file `against`."""
-    from evalkit import project
+def load_evaluations(
+    suites: Sequence[str],
+    cases: Sequence[str],
+    root: Path | str | None,
+    *,
+    gate: AnyGate | None = None,
+    baseline_path: Path | None = None,
+) -> list[Evaluation]:
+    """Return an evaluation for each suite that an operation's arguments select.
 
-    if against and not against.exists():
+    Each has its suite's own baseline, or its entries in the file `baseline_path`.
+    """
+    if baseline_path and not baseline_path.exists():
         raise EvalkitError(
-            f"{display_path(against)}: no such baseline.\nRun: evalkit replay --save-baseline {against}"
+            f"{display_path(baseline_path)}: no such baseline.\n"
+            f"Run: evalkit replay --save-baseline {baseline_path}"
         )
-    loaded = project.load(Path(root) if root else None, suites)
-    alone = against is None or len(loaded) == 1
-    baselines = {suite.name: baseline.load(suite, against, alone=alone) for suite in loaded}
-    selected = project.select(loaded, cases, {name: entries or () for name, entries in baselines.items()})
-    return selected, baselines
+    loaded = project.load(root, suites)
+    shared = baseline_path is not None and len(loaded) > 1
+    baselines = {suite.name: baseline.load(suite, baseline_path, shared=shared) for suite in loaded}
+    stored_ids = {name: entries or () for name, entries in baselines.items()}
+    evaluations = []
+    for suite, chosen in project.select(loaded, cases, stored_ids):
+        evaluations.append(Evaluation(suite, chosen, baselines[suite.name], requested_ids=cases, gate=gate))
+    return evaluations
 
 
 def evaluate(
-    selected: Selection,
+    evaluations: Sequence[Evaluation],
+    execution: Execution = Execution(),  # noqa: B008
     *,
-    baselines: Baselines | None = None,
-    only: Sequence[str] = (),
-    gate: AnyGate | None = None,
     require_baseline: bool = False,
     isolate: bool = False,
-    execution: Execution = Execution(),  # noqa: B008
 ) -> Report:
-    """Replays the cases, grades them, and compares them with `baselines` (by default each suite's own).
-
-    `only` holds the ids that were asked for, if any were: a missing case outside them is not reported.
-    Without a baseline, every case is new and only errors, stale cassettes and limits fail.
-    `isolate` is for results that will be stored: no two cases share a process, whatever the settings say.
-    """
-    if baselines is None:
-        baselines = {suite.name: baseline.load(suite) for suite, _ in selected}
-    reports = [
-        replayed(suite, cases, baselines.get(suite.name), only, gate, execution, isolate=isolate)
-        for suite, cases in runnable(selected, baselines, only, gate, require_baseline=require_baseline)
-    ]
+    """Replay each suite that has something to report, and return the whole report."""
+    reports = []
+    for evaluation in runnable(evaluations, require_baseline=require_baseline):
+        reports.append(evaluation.replay(execution, isolate=isolate))
     return Report(tuple(reports))
 
 
-def runnable(
-    selected: Selection,
-    baselines: Baselines,
-    only: Sequence[str],
-    gate: AnyGate | None,
-    *,
-    require_baseline: bool,
-) -> Selection:
-    """The suites that have something to report. Raises for whatever can be found wrong before a case runs."""
-    if gate not in (None, "limits", *get_args(Gate)):
-        raise EvalkitError(f"there is no gate {gate!r}. Choose exact, quality or mean.")
-    selected = [
-        (suite, cases) for suite, cases in selected if cases or _gone(suite, baselines.get(suite.name), only)
-    ]
-    if not selected:
+def runnable(evaluations: Sequence[Evaluation], *, require_baseline: bool = False) -> list[Evaluation]:
+    """Return the evaluations that have something to report.
+
+    Raise for every mistake that can be found before a case runs.
+    """
+    kept = []
+    for evaluation in evaluations:
+        if evaluation.gate != "limits":
+            require_known_gate(evaluation.gate)
+        if evaluation.cases or evaluation.missing_ids():
+            kept.append(evaluation)
+    if not kept:
         raise EvalkitError('there is no case to run.\nRun: evalkit record --queries "your first query"')
-    for suite, cases in selected:
-        if require_baseline and baselines.get(suite.name) is None:
+    for evaluation in kept:
+        suite = evaluation.suite
+        if require_baseline and evaluation.baseline is None:
             raise EvalkitError(
                 f"{display_path(suite.baseline)}: suite {suite.name} has no baseline yet.\n"
                 f"Run: evalkit accept {suite.name}"
             )
-        for case in cases:
+        for case in evaluation.cases:
             require_measurable(case, suite)
-    return selected
+    return kept
 
 
-def replayed(
-    suite: Suite,
-    cases: Sequence[Case],
-    before: Baseline | None,
-    only: Sequence[str],
-    gate: AnyGate | None,
-    execution: Execution,
-    *,
-    isolate: bool = False,
-) -> SuiteReport:
-    """Replays one suite's cases and assesses them."""
-    done: dict[str, Comparison] = {}
-    if before and not isolate and shares_workers(suite, execution):
-        # A shared worker is believed only where it bears out the baseline. Any other case runs again, alone.
-        known = [case for case in cases if case.id in before and before[case.id].has_output]
-        runs = run_cases(suite, known, execution, provisional=True) if known else ()
-        done = {
-            each.id: each for each in _compared(suite, known, runs, before, gate) if each.verdict == "same"
-        }
-    if rest := [case for case in cases if case.id not in done]:
-        runs = run_cases(suite, rest, execution)
-        done |= {each.id: each for each in _compared(suite, rest, runs, before, gate)}
-    return _concluded(suite, cases, done, before, only, gate)
+def require_known_gate(gate: str | None) -> None:
+    """Raise unless `gate` is None, or a gate that a user can choose."""
+    if gate not in (None, *get_args(Gate)):
+        raise EvalkitError(f"there is no gate {gate!r}. Choose exact, quality or mean.")
 
 
-def assess(
-    suite: Suite,
-    cases: Sequence[Case],
-    runs: Iterable[Run],
-    before: Baseline | None,
-    *,
-    only: Sequence[str] = (),
-    gate: AnyGate | None = None,
-) -> SuiteReport:
-    """Compares runs with results from anywhere: a baseline file, or `Grader.grade` of other runs."""
-    done = {each.id: each for each in _compared(suite, cases, runs, before, gate)}
-    return _concluded(suite, cases, done, before, only, gate)
-
-
-def _compared(
-    suite: Suite, cases: Sequence[Case], runs: Iterable[Run], before: Baseline | None, gate: AnyGate | None
-) -> Iterator[Comparison]:
-    """One comparison for each case, made as its run comes in."""
-    stored, gate = before or {}, "limits" if before is None else gate
-    grader, waiting = Grader(suite), {case.id: case for case in cases}
+def _pair_with_runs(cases: Sequence[Case], runs: Iterable[Run]) -> Iterator[tuple[Case, Run]]:
+    """Yield each case with its run, in the order of the runs. A case that has none gets a failed one."""
+    waiting = {case.id: case for case in cases}
     for run in runs:
-        yield compare_case(grader, waiting.pop(run.case), run, stored.get(run.case), gate)
+        yield waiting.pop(run.case), run
     for case in waiting.values():
-        run = Run(case.id, has_output=False, error="the case was never run")
-        yield compare_case(grader, case, run, stored.get(case.id), gate)
-
-
-def _concluded(
-    suite: Suite,
-    cases: Sequence[Case],
-    done: Mapping[str, Comparison],
-    before: Baseline | None,
-    only: Sequence[str],
-    gate: AnyGate | None,
-) -> SuiteReport:
-    stored, gate = before or {}, "limits" if before is None else gate
-    comparisons = [done[case.id] for case in cases]
-    # The baseline's outputs count too: if only today's lack the list, that is a regression to report.
-    sound = [case for case in comparisons if case.verdict not in ("error", "stale")]
-    if outputs := [case.output for case in sound if case.result and case.result.has_output]:
-        earlier = [(done[name].before if name in done else None) or entry for name, entry in stored.items()]
-        require_readable(suite, cases, outputs + [entry.output for entry in earlier if entry.has_output])
-
-    comparisons += [missing_case(suite, stored[name], gate) for name in _gone(suite, before, only)]
-    return summarise(suite, comparisons, compared=before is not None, gate=gate)
-
-
-def _gone(suite: Suite, before: Baseline | None, only: Sequence[str]) -> list[str]:
-    gone = set(before or ()) - {case.id for case in suite.cases}
-    return sorted(gone.intersection(as_name_list(only, "cases")) if only else gone)
+        yield case, Run(case.id, has_output=False, error="the case was never run")

@@ -1,20 +1,22 @@
-"""Writes cassettes for vcrpy, and results and labels for TREC's tools."""
+"""`export`: write cassettes for vcrpy, and results and labels for TREC's tools."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from evalkit import files, project
-from evalkit.api.evaluation import Selection, evaluate
+from evalkit.api.evaluation import Evaluation, evaluate
 from evalkit.cassette import store
 from evalkit.errors import EvalkitError
 from evalkit.grade.ranking import ranked_list
 from evalkit.interop import trec as trec_format
-from evalkit.model import Case, Execution, Suite
+from evalkit.model import Case, Comparison, Execution, Suite
 from evalkit.project.protected_files import require_replaceable
 
 
 class Exported(NamedTuple):
+    """One file that `export` wrote."""
+
     path: Path
     text: str
     notes: tuple[str, ...] = ()
@@ -31,75 +33,95 @@ def export(
     qrels: Path | str | None = None,
     force: bool = False,
 ) -> list[Exported]:
-    """Writes cassettes under the folder `vcrpy`, replayed rankings to `trec`, and labels to `qrels`.
+    """Write cassettes under the folder `vcrpy`, replayed rankings to `trec`, and labels to `qrels`.
 
-    Nothing is written unless all of it can be. Only an earlier run is replaced without `force`.
+    Nothing is written unless all of it can be. Without `force`, the only file that is replaced by different
+    text is a TREC run that evalkit wrote.
     """
     if not (vcrpy or trec or qrels):
         raise EvalkitError("say what to export: --vcrpy FOLDER, --trec FILE or --qrels FILE")
     selected = project.select(project.load(root, suites), cases)
-    exported = _cassettes(selected, Path(vcrpy).absolute()) if vcrpy else []
+    exported = []
+    if vcrpy:
+        for suite, chosen in selected:
+            exported += _vcrpy_cassettes(suite, chosen, Path(vcrpy).absolute())
+        if not exported:
+            raise EvalkitError("there is no cassette to export")
+
+    suite, chosen = selected[0]
     if (trec or qrels) and len(selected) > 1:
-        raise EvalkitError(
-            f"a TREC file is for one suite. Name it, as in: evalkit export {selected[0][0].name}"
-        )
+        raise EvalkitError(f"a TREC file is for one suite. Name it, as in: evalkit export {suite.name}")
     if qrels:
-        exported.append(Exported(Path(qrels).absolute(), _labels(*selected[0])))
+        exported.append(Exported(Path(qrels).absolute(), _qrels_text(suite, chosen)))
     if trec:
-        exported.append(Exported(Path(trec).absolute(), _run(*selected[0], execution)))
+        exported.append(Exported(Path(trec).absolute(), _trec_run_text(suite, chosen, execution)))
     if trec and qrels and Path(trec).resolve() == Path(qrels).resolve():
-        raise EvalkitError("--trec and --qrels need a file each")
-    for each in exported:
-        require_replaceable(each.path, [suite for suite, _ in selected])
-        _require_free(each, force)
-    for each in exported:
-        if each.path.exists() and not each.path.is_file():  # /dev/stdout or a pipe cannot be replaced
-            each.path.write_text(each.text, encoding="utf-8")
-        else:
-            files.write_text(each.path.resolve(), each.text)
+        raise EvalkitError("--trec and --qrels name the same file. They need a file each.")
+
+    selected_suites = [suite for suite, _ in selected]
+    for file in exported:
+        require_replaceable(file.path, selected_suites)
+        _refuse_overwrite(file, force)
+    for file in exported:
+        files.write_output(file.path, file.text)
     return exported
 
 
-def _cassettes(selected: Selection, folder: Path) -> list[Exported]:
+def _vcrpy_cassettes(suite: Suite, cases: Sequence[Case], folder: Path) -> list[Exported]:
     from evalkit.interop.vcrpy_export import dump
 
+    if suite.outputs:  # such a suite has no cassettes
+        return []
     exported = []
-    for suite, cases in selected:
-        for case in () if suite.outputs else cases:
-            if not (path := store.cassette_path(suite, case.id)).exists():
-                raise EvalkitError(
-                    f"{files.display_path(path)}: no such cassette.\nRun: evalkit record {suite.name}"
-                )
-            text, notes = dump(store.load(path))
-            exported.append(Exported(folder / suite.name / path.name, text, tuple(notes)))
-    if not exported:
-        raise EvalkitError("there is no cassette to export")
+    for case in cases:
+        path = store.cassette_path(suite, case.id)
+        if not path.exists():
+            raise EvalkitError(
+                f"{files.display_path(path)}: no such cassette.\nRun: evalkit record {suite.name}"
+            )
+        text, notes = dump(store.load(path))
+        exported.append(Exported(folder / suite.name / path.name, text, tuple(notes)))
     return exported
 
 
-def _labels(suite: Suite, cases: Sequence[Case]) -> str:
-    if not (text := trec_format.qrels(suite, cases)):
+def _qrels_text(suite: Suite, cases: Sequence[Case]) -> str:
+    text = trec_format.qrels(suite, cases)
+    if not text:
         raise EvalkitError(f"suite {suite.name}: no case has labels. Give them `relevant`, or set `qrels`.")
     return text
 
 
-def _run(suite: Suite, cases: tuple[Case, ...], execution: Execution) -> str:
-    results = evaluate([(suite, cases)], baselines={}, execution=execution).cases
-    for each in results:  # a scorer would take a query that is left out for one that found nothing
-        if each.verdict in ("error", "stale") or not (each.result and each.result.has_output):
-            raise EvalkitError(
-                f"suite {suite.name}: the case {each.id!r} has no ranking to export, since it is"
-                f" {each.verdict if each.verdict in ('error', 'stale') else 'without output'}.\n"
-                f"Run: evalkit replay {suite.name}"
-            )
-    if all(ranked_list(each.output, suite) is None for each in results):
+def _trec_run_text(suite: Suite, cases: Sequence[Case], execution: Execution) -> str:
+    """Replay the cases, and return their rankings as a TREC run."""
+    outputs = []
+    for comparison in evaluate([Evaluation(suite, cases)], execution).cases:
+        _require_output(comparison)
+        if comparison.case:
+            outputs.append((comparison.case, comparison.output))
+    if all(ranked_list(output, suite) is None for _, output in outputs):
         raise EvalkitError(f"suite {suite.name}: no output has a ranked list. Name it with `results`.")
-    return trec_format.run(suite, [(each.case, each.output) for each in results if each.case])
+    return trec_format.run(suite, outputs)
 
 
-def _require_free(exported: Exported, force: bool) -> None:
-    if not exported.path.is_file():
+def _require_output(comparison: Comparison) -> None:
+    """Raise for a case without a usable output. A scorer would take its query for one that found nothing."""
+    if comparison.is_unusable:
+        problem = f"its verdict is {comparison.verdict}"
+    elif not (comparison.result and comparison.result.has_output):
+        problem = "it has no output"
+    else:
         return
-    old, path = exported.path.read_bytes().decode("utf-8", "replace"), files.display_path(exported.path)
-    if not (force or old.replace("\r\n", "\n") == exported.text or trec_format.is_ours(old)):
-        raise EvalkitError(f"{path} exists, and differs. Replace it with --force.")
+    raise EvalkitError(
+        f"suite {comparison.suite}: the case {comparison.id!r} has no ranking to export, since {problem}.\n"
+        f"Run: evalkit replay {comparison.suite}"
+    )
+
+
+def _refuse_overwrite(file: Exported, force: bool) -> None:
+    """Raise if writing the file would destroy text that is not ours."""
+    if not file.path.is_file():
+        return
+    old_text = file.path.read_bytes().decode("utf-8", "replace")
+    is_unchanged = old_text.replace("\r\n", "\n") == file.text
+    if not (force or is_unchanged or trec_format.is_ours(old_text)):
+        raise EvalkitError(f"{files.display_path(file.path)} exists, and differs. Replace it with --force.")

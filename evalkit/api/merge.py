@@ -1,146 +1,232 @@
-"""Splits the gate into shards, and joins them again."""
+"""`check --shard` and `merge`: split the gate into shards, and join them again."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
-from evalkit.api.evaluation import Selection, assess, choose, replayed, runnable
+from evalkit.api.evaluation import Evaluation, load_evaluations, runnable
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
-from evalkit.model import Case, Execution, Gate, Report
+from evalkit.model import Case, Execution, Gate, Report, Run, Suite, SuiteReport
 from evalkit.project.arguments import as_name_list
 from evalkit.project.protected_files import require_replaceable
 from evalkit.remote import shards
 from evalkit.remote.shards import Shard, ShardResult, shard_of
 from evalkit.text import shell_word
 
+_ShardCases: TypeAlias = list[tuple[Suite, Sequence[Case]]]  # every suite, with its cases in one shard
+
+_MAX_SHARDS_LISTED = 20
+
 
 def check_shard(
     suites: Sequence[str],
     cases: Sequence[str],
+    *,
     root: Path | str | None,
     execution: Execution,
     gate: Gate | None,
-    which: str | None,
-    file: Path | str | None,
+    shard: str | None,
+    shard_file: Path | str | None,
 ) -> Report:
-    """The gate for one shard's cases. All shards pass just where the whole would, but for a suite's mean."""
-    if which is None:
+    """Run the gate on one shard's cases, and save their runs to `shard_file` if it is given.
+
+    All shards pass exactly when the whole run would, except that no shard gates a suite's mean.
+    """
+    if shard is None:
         raise EvalkitError("--shard-file needs --shard I/N")
-    suites, cases = as_name_list(suites, "suites"), as_name_list(cases, "cases")
-    shard, path = Shard.parse(which), None if file is None else _cleared(Path(file).resolve())
-    selected, baselines = choose(suites, cases, root)
-    selected = runnable(selected, baselines, cases, gate, require_baseline=True)
-    for suite, _ in selected:
-        if (gate or suite.gate) == "mean" and not path:
-            raise EvalkitError(
-                f"suite {suite.name}: no shard can tell whether the mean fell.\n"
-                "Give each shard a --shard-file, and run `evalkit merge` on them."
-            )
-    own, basis = _split(selected, shard.total)[shard], {}
-    if path:
-        basis = shards.common_basis([suite for suite, _ in selected])
-        basis["cassettes"] = shards.cassettes_digest(own)
-    reports = []
-    for suite, chosen in own:
-        present = {case.id for case in suite.cases}
-        before = {  # a missing case fails the shard that would have run it
-            name: entry
-            for name, entry in (baselines[suite.name] or {}).items()
-            if name in present or shard_of(suite, name, shard.total) == shard
-        }
-        part = replayed(suite, chosen, before, cases, gate, execution)
-        left = ("Only `evalkit merge` gates the mean.",) if part.gate == "mean" else ()
-        reports.append(part._replace(failures=(), remarks=(*part.remarks, *left)))
-    if path:
-        runs = {part.suite.name: [case.run for case in part.cases if case.run] for part in reports}
-        shards.write(
-            path, ShardResult(shard, list(dict.fromkeys(suites)), sorted(set(cases)), gate, basis, runs)
-        )
-    return Report(tuple(reports), str(shard))
+    suites = as_name_list(suites, "suites")
+    cases = as_name_list(cases, "cases")
+    this_shard = Shard.parse(shard)
+    path = None
+    if shard_file is not None:
+        path = Path(shard_file).resolve()
+        _remove_old_shard_file(path)
+    evaluations = runnable(load_evaluations(suites, cases, root, gate=gate), require_baseline=True)
+    own_cases = _split(evaluations, this_shard.total)[this_shard]
+    if path is None:
+        _refuse_mean_gate(evaluations)
+        return _replay_shard(evaluations, own_cases, this_shard, execution)
+
+    basis = shards.common_basis([evaluation.suite for evaluation in evaluations])
+    basis["cassettes"] = shards.cassettes_digest(own_cases)
+    report = _replay_shard(evaluations, own_cases, this_shard, execution)
+    result = ShardResult(
+        shard=this_shard,
+        suites=list(dict.fromkeys(suites)),
+        cases=sorted(set(cases)),
+        gate=gate,
+        basis=basis,
+        runs=_runs_by_suite(report),
+    )
+    shards.write(path, result)
+    return report
 
 
 def merge(files: Sequence[Path | str], *, root: Path | str | None = None) -> Report:
-    """The report that `check` would have made, from all the shard files of one run. It runs no case.
+    """Return the report that `check` would have made, from all the shard files of one run.
 
-    A folder stands for the `*.json` files anywhere in it.
+    It runs no case. A folder means the `*.json` files anywhere in it.
     """
     if isinstance(files, str | Path):
         files = [files]
-    parts = _read_all(files)
-    first = next(iter(parts.values()))
-    selected, baselines = choose(first.suites, first.cases, root)
-    selected = runnable(selected, baselines, first.cases, first.gate, require_baseline=True)
-    split, common = _split(selected, first.shard.total), shards.common_basis([suite for suite, _ in selected])
-    for path, part in parts.items():
-        for what, here in {**common, "cassettes": shards.cassettes_digest(split[part.shard])}.items():
-            if part.basis.get(what) != here:
-                raise EvalkitError(
-                    f"{display_path(path)}: shard {part.shard} and this checkout differ in their {what}.\n"
-                    "Run every shard and the merge on the same commit, with the same evalkit."
-                )
+    results = _read_shards(_shard_paths(files))
+    first = next(iter(results.values()))
+    evaluations = load_evaluations(first.suites, first.cases, root, gate=first.gate)
+    evaluations = runnable(evaluations, require_baseline=True)
+
+    cases_by_shard = _split(evaluations, first.shard.total)
+    common_basis = shards.common_basis([evaluation.suite for evaluation in evaluations])
+    for path, result in results.items():
+        cassettes = shards.cassettes_digest(cases_by_shard[result.shard])
+        _require_same_basis(path, result, {**common_basis, "cassettes": cassettes})
+
     reports = []
-    for suite, cases in selected:
-        runs = (run for part in parts.values() for run in part.runs[suite.name])
-        reports.append(assess(suite, cases, runs, baselines[suite.name], only=first.cases, gate=first.gate))
+    for evaluation in evaluations:
+        runs: list[Run] = []
+        for result in results.values():
+            runs.extend(result.runs[evaluation.suite.name])
+        reports.append(evaluation.assess(runs))
     return Report(tuple(reports))
 
 
-def _cleared(path: Path) -> Path:
-    """A shard that breaks off must not leave an earlier run's file to be merged."""
+def _remove_old_shard_file(path: Path) -> None:
+    """Remove an earlier run's file, which would be merged by mistake if this shard broke off."""
     require_replaceable(path)
-    if path.exists():
-        if not (path.is_file() and shards.is_replaceable(path)):
-            raise EvalkitError(f"{display_path(path)}: it exists, and is not a shard file. Name another.")
-        path.unlink()
-    return path
+    if not path.exists():
+        return
+    if not (path.is_file() and shards.is_replaceable(path)):
+        raise EvalkitError(f"{display_path(path)}: it exists, and is not a shard file. Name another file.")
+    path.unlink()
 
 
-def _split(selected: Selection, total: int) -> dict[Shard, Selection]:
-    owned: dict[tuple[Shard, str], list[Case]] = defaultdict(list)
-    for suite, cases in selected:
-        for case in cases:
-            owned[shard_of(suite, case.id, total), suite.name].append(case)
-    return {
-        shard: [(suite, tuple(owned[shard, suite.name])) for suite, _ in selected]
-        for shard in (Shard(number + 1, total) for number in range(total))
-    }
+def _refuse_mean_gate(evaluations: Sequence[Evaluation]) -> None:
+    for evaluation in evaluations:
+        gate = evaluation.gate or evaluation.suite.gate
+        if gate == "mean":
+            raise EvalkitError(
+                f"suite {evaluation.suite.name}: no shard can tell whether the mean fell.\n"
+                "Give each shard a --shard-file, and run `evalkit merge` on them."
+            )
 
 
-def _read_all(files: Sequence[Path | str]) -> dict[Path, ShardResult]:
-    """Each shard of one run, once."""
-    given = [Path(name).absolute() for name in files]
-    paths = [path for each in given for path in (sorted(each.rglob("*.json")) if each.is_dir() else [each])]
+def _split(evaluations: Sequence[Evaluation], total: int) -> dict[Shard, _ShardCases]:
+    """Return the cases of each of `total` shards."""
+    every_shard = _all_shards(total)
+    split: dict[Shard, _ShardCases] = defaultdict(list)
+    for evaluation in evaluations:
+        cases_by_shard: dict[Shard, list[Case]] = defaultdict(list)
+        for case in evaluation.cases:
+            cases_by_shard[shard_of(evaluation.suite, case.id, total)].append(case)
+        for shard in every_shard:
+            split[shard].append((evaluation.suite, cases_by_shard[shard]))
+    return split
+
+
+def _all_shards(total: int) -> list[Shard]:
+    return [Shard(number, total) for number in range(1, total + 1)]
+
+
+def _replay_shard(
+    evaluations: Sequence[Evaluation], own_cases: _ShardCases, shard: Shard, execution: Execution
+) -> Report:
+    reports = []
+    for evaluation, (suite, cases) in zip(evaluations, own_cases, strict=True):
+        # A missing case fails only the shard that would have run it.
+        present_ids = {case.id for case in suite.cases}
+        entries = {}
+        for case_id, entry in (evaluation.baseline or {}).items():
+            if case_id in present_ids or shard_of(suite, case_id, shard.total) == shard:
+                entries[case_id] = entry
+        suite_report = evaluation._replace(cases=cases, baseline=entries).replay(execution)
+        reports.append(_without_mean_gate(suite_report))
+    return Report(tuple(reports), str(shard))
+
+
+def _without_mean_gate(suite_report: SuiteReport) -> SuiteReport:
+    remarks = suite_report.remarks
+    if suite_report.gate == "mean":
+        remarks = (*remarks, "Only `evalkit merge` gates the mean.")
+    return suite_report._replace(failures=(), remarks=remarks)
+
+
+def _runs_by_suite(report: Report) -> dict[str, list[Run]]:
+    runs = {}
+    for suite_report in report.suites:
+        runs[suite_report.suite.name] = [case.run for case in suite_report.cases if case.run]
+    return runs
+
+
+def _shard_paths(files: Sequence[Path | str]) -> list[Path]:
+    paths = []
+    for name in files:
+        path = Path(name).absolute()
+        if path.is_dir():
+            paths += sorted(path.rglob("*.json"))
+        else:
+            paths.append(path)
     if not paths:
         raise EvalkitError(
             "there is no shard file to merge. Run: evalkit check --shard I/N --shard-file PATH"
         )
-    parts: dict[Path, ShardResult] = {}
-    seen: dict[Shard, Path] = {}
+    return paths
+
+
+def _read_shards(paths: Sequence[Path]) -> dict[Path, ShardResult]:
+    """Read the files, and raise unless they hold each shard of one run exactly once."""
+    first_path = paths[0]
+    results: dict[Path, ShardResult] = {}
+    path_of: dict[Shard, Path] = {}
     for path in paths:
-        part = parts[path] = shards.read(path)
-        if _asked(part) != _asked(first := parts[paths[0]]):
+        result = shards.read(path)
+        results[path] = result
+        first_command = _command_of(results[first_path])
+        command = _command_of(result)
+        if command != first_command:
             raise EvalkitError(
-                f"{display_path(paths[0])} and {display_path(path)} are not of one run: "
-                f"`{_asked(first)}` and `{_asked(part)}`.\n"
+                f"{display_path(first_path)} and {display_path(path)} are not of one run: "
+                f"`{first_command}` and `{command}`.\n"
                 "Give every shard the same N, suites, cases and gate."
             )
-        if part.shard in seen:
+        if result.shard in path_of:
             raise EvalkitError(
-                f"shard {part.shard} is there twice: {display_path(seen[part.shard])} and {display_path(path)}"
+                f"shard {result.shard} is there twice: "
+                f"{display_path(path_of[result.shard])} and {display_path(path)}"
             )
-        seen[part.shard] = path
-    total = parts[paths[0]].shard.total
-    if absent := [shard for number in range(total) if (shard := Shard(number + 1, total)) not in seen]:
-        raise EvalkitError(
-            f"missing: shard {', '.join(map(str, absent[:20]))}{', …' if absent[20:] else '.'} "
-            "The gate needs every one.\nSee why its job wrote no file, and run it again."
-        )
-    return parts
+        path_of[result.shard] = path
+    _require_every_shard(path_of.keys(), results[first_path].shard.total)
+    return results
 
 
-def _asked(part: ShardResult) -> str:
-    words = [*part.suites, *(f"--case {shell_word(case)}" for case in part.cases)]
-    return " ".join(
-        ["check", *words, *([f"--gate {part.gate}"] if part.gate else []), f"--shard I/{part.shard.total}"]
+def _require_every_shard(present: Container[Shard], total: int) -> None:
+    absent = [str(shard) for shard in _all_shards(total) if shard not in present]
+    if not absent:
+        return
+    listed = ", ".join(absent[:_MAX_SHARDS_LISTED])
+    ending = ", …" if len(absent) > _MAX_SHARDS_LISTED else "."
+    raise EvalkitError(
+        f"missing: shard {listed}{ending} The gate needs every one.\n"
+        "See why its job wrote no file, and run it again."
     )
+
+
+def _require_same_basis(path: Path, result: ShardResult, basis: dict[str, str]) -> None:
+    """Raise if a shard ran on other code, settings or files than this checkout has."""
+    for subject, digest in basis.items():
+        if result.basis.get(subject) != digest:
+            raise EvalkitError(
+                f"{display_path(path)}: shard {result.shard} and this checkout differ in their {subject}.\n"
+                "Run every shard and the merge on the same commit, with the same evalkit."
+            )
+
+
+def _command_of(result: ShardResult) -> str:
+    """Return the command that made a shard, without the shard's own number."""
+    words = ["check", *result.suites]
+    for case_id in result.cases:
+        words.append(f"--case {shell_word(case_id)}")
+    if result.gate:
+        words.append(f"--gate {result.gate}")
+    words.append(f"--shard I/{result.shard.total}")
+    return " ".join(words)

@@ -1,10 +1,11 @@
-"""Runs cases offline, with or without a baseline."""
+"""`replay`: run cases offline, with or without a baseline."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalkit.api.accept import store
-from evalkit.api.evaluation import choose, evaluate
+from evalkit.api.accept import save_results
+from evalkit.api.evaluation import evaluate, load_evaluations
+from evalkit.compare.verdicts import AnyGate
 from evalkit.model import Execution, Report
 
 
@@ -18,19 +19,14 @@ def replay(
     save_baseline: Path | str | None = None,
     check: bool = False,
 ) -> Report:
-    """Replays and compares with the baseline, or with the file `compare`, where there is one.
+    """Replay, and compare with the file `compare`, or else with the baseline if there is one.
 
     With `check`, `report.ok` depends on limits and cassette coverage alone.
     """
-    selected, baselines = choose(suites, cases, root, Path(compare).absolute() if compare else None)
-    report = evaluate(
-        selected,
-        baselines=baselines,
-        only=cases,
-        gate="limits" if check else None,
-        isolate=bool(save_baseline),
-        execution=execution,
-    )
+    gate: AnyGate | None = "limits" if check else None
+    baseline_path = Path(compare).absolute() if compare else None
+    evaluations = load_evaluations(suites, cases, root, gate=gate, baseline_path=baseline_path)
+    report = evaluate(evaluations, execution, isolate=bool(save_baseline))
     if save_baseline:
-        store(report, partial=bool(cases), path=Path(save_baseline).absolute())
+        save_results(report, partial=bool(cases), path=Path(save_baseline).absolute())
     return report

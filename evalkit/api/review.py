@@ -1,11 +1,11 @@
-"""Accepts or rejects the differences one case at a time."""
+"""`review`: accept or reject the differences one case at a time."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from evalkit.api.accept import store
-from evalkit.api.evaluation import choose, evaluate
+from evalkit.api.accept import save_results
+from evalkit.api.evaluation import evaluate, load_evaluations
 from evalkit.model import Comparison, Execution, SuiteReport
 from evalkit.report.outline import worst_first
 
@@ -13,6 +13,8 @@ Choice: TypeAlias = Literal["accept", "reject", "skip", "quit"]
 
 
 class Reviewed(NamedTuple):
+    """The cases that differed from the baseline, by what became of them."""
+
     accepted: list[Comparison]
     rejected: list[Comparison]
     skipped: list[Comparison]
@@ -27,23 +29,28 @@ def review(
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Reviewed:
-    """Calls `ask(case, its suite's report, number, total)` for each difference, worst first.
+    """Call `ask(case, its suite's report, number, total)` for each difference, worst first.
 
     What was accepted goes into the baseline, even if `ask` is interrupted later on.
     """
-    selected, baselines = choose(suites, cases, root)
-    report = evaluate(selected, baselines=baselines, only=cases, isolate=True, execution=execution)
-    parts = {part.suite.name: part for part in report.suites}
-    differing = worst_first(case for case in report.cases if case.verdict != "same")
-    offered = [case for case in differing if case.verdict not in ("error", "stale")]
-    done = Reviewed([], [], [], [case for case in differing if case.verdict in ("error", "stale")])
-    piles = {"accept": done.accepted, "reject": done.rejected, "skip": done.skipped}
+    report = evaluate(load_evaluations(suites, cases, root), execution, isolate=True)
+    suite_reports = {suite_report.suite.name: suite_report for suite_report in report.suites}
+    reviewed = Reviewed(accepted=[], rejected=[], skipped=[], refused=[])
+    offered = []
+    for case in worst_first(case for case in report.cases if case.verdict != "same"):
+        if case.is_unusable:
+            reviewed.refused.append(case)
+        else:
+            offered.append(case)
+
+    by_choice = {"accept": reviewed.accepted, "reject": reviewed.rejected, "skip": reviewed.skipped}
     try:
         for index, case in enumerate(offered):
-            if (choice := ask(case, parts[case.suite], index + 1, len(offered))) == "quit":
-                done.skipped.extend(offered[index:])
+            choice = ask(case, suite_reports[case.suite], index + 1, len(offered))
+            if choice == "quit":
+                reviewed.skipped.extend(offered[index:])
                 break
-            piles[choice].append(case)
+            by_choice[choice].append(case)
     finally:
-        store(report, partial=True, picked=done.accepted)
-    return done
+        save_results(report, partial=True, picked=reviewed.accepted)
+    return reviewed

@@ -1,8 +1,8 @@
-"""Grades a wikieval project's goldens."""
+"""`wiki`: grade a wikieval project's goldens."""
 
-from evalkit.api.accept import store
-from evalkit.api.evaluation import assess, evaluate
-from evalkit.compare import baseline as baselines
+from evalkit.api.accept import save_results
+from evalkit.api.evaluation import Evaluation, evaluate
+from evalkit.compare.baseline import load as load_baseline
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.model import Comparison, Report, Run
@@ -20,52 +20,76 @@ def wiki(
     config: Place = None,
     root: Place = None,
 ) -> Report:
-    """With `check`, `report.ok` is the gate's answer, and a run that fails it writes no baseline."""
+    """Grade the goldens against the file `outputs`, and return the report.
+
+    With `check`, `report.ok` is the gate's answer, and a run that fails it writes no baseline.
+    """
     suite = load_suite(root, outputs=outputs, evals_dir=evals_dir, baseline=baseline, config=config)
-    given = {"outputs": outputs, "evals-dir": evals_dir, "baseline": baseline, "config": config}
-    flags = tuple(f"--{name} {shell_word(str(place))}" for name, place in given.items() if place)
+    paths = {"--outputs": outputs, "--evals-dir": evals_dir, "--baseline": baseline, "--config": config}
+    flags = tuple(f"{flag} {shell_word(str(path))}" for flag, path in paths.items() if path)
     suite = suite._replace(wiki_flags=flags)
-    before = baselines.load(suite) if check else None
-    if check and before is None and not write_baseline:
+
+    entries = None
+    if check:
+        entries = load_baseline(suite)
+        if entries is None and not write_baseline:
+            raise EvalkitError(
+                f"{display_path(suite.baseline)}: there is no baseline yet.\n"
+                "Run the same command with --write-baseline"
+            )
+    if not suite.cases and not entries:
         raise EvalkitError(
-            f"{display_path(suite.baseline)}: there is no baseline yet.\nRun the same command with --write-baseline"
-        )
-    if not (suite.cases or before):
-        raise EvalkitError(
-            f"{display_path(suite.goldens)}: it has no golden. "
+            f"{display_path(suite.goldens)}: this folder has no golden. "
             "A golden is a Markdown page with `input`, `expected` or `asserts` in its frontmatter."
         )
+
+    evaluation = Evaluation(suite, suite.cases, entries)
     if suite.outputs:
-        report = evaluate([(suite, suite.cases)], baselines={suite.name: before})
+        report = evaluate([evaluation])
     else:
-        runs = (Run(case.id, has_output=False) for case in suite.cases)
-        report = Report((assess(suite, suite.cases, runs, before),))
-    if write_baseline and (report.ok or not check):
-        store(report, dialect="wikieval")
+        runs = [Run(case.id, has_output=False) for case in suite.cases]
+        report = Report((evaluation.assess(runs),))
+    failed_gate = check and not report.ok
+    if write_baseline and not failed_gate:
+        save_results(report, dialect="wikieval")
     return report
 
 
 def self_test(*, evals_dir: Place = None, config: Place = None, root: Place = None) -> Report:
-    """Grades each golden's `expected` by its own asserts. `report.ok` is whether they all hold."""
+    """Grade each golden's `expected` by its own asserts. `report.ok` says whether they all pass."""
     suite = load_suite(root, evals_dir=evals_dir, config=config)
-    cases = [case for case in suite.cases if case.asserts and case.expected is not None]
+    cases = []
+    warnings = []
+    for case in suite.cases:
+        if not case.asserts:
+            continue
+        if case.expected is None:
+            warnings.append(f"{case.id} was not tested: it has no `expected`")
+        else:
+            cases.append(case)
     if not cases:
         raise EvalkitError(
             f"{display_path(suite.goldens)}: no golden has both `expected` and `asserts` to test"
         )
-    part = assess(suite, cases, (Run(case.id, case.expected) for case in cases), None)
-    judged = tuple(map(_self_tested, part.cases))
-    warnings = tuple(
-        f"{case.id} was not tested: it has no `expected`"
-        for case in suite.cases
-        if case.asserts and case.expected is None
+    runs = [Run(case.id, case.expected) for case in cases]
+    suite_report = Evaluation(suite, cases).assess(runs)
+    suite_report = suite_report._replace(
+        suite=suite._replace(wiki_flags=()),
+        cases=tuple(map(_as_self_test, suite_report.cases)),
+        warnings=tuple(warnings),
     )
-    return Report((part._replace(suite=suite._replace(wiki_flags=()), cases=judged, warnings=warnings),))
+    return Report((suite_report,))
 
 
-def _self_tested(tested: Comparison) -> Comparison:
-    """The asserts got `expected` as it is written. Reports get it without its secrets."""
-    assert tested.case and tested.run and tested.result
-    run = tested.run._replace(output=tested.case.expected)
-    result = tested.result._replace(output=tested.case.expected)
-    return tested._replace(failed=tested.status != "pass", run=run, result=result)
+def _as_self_test(comparison: Comparison) -> Comparison:
+    """Return the comparison as failed unless it passed, and with its output redacted.
+
+    The asserts got `expected` as it is written. Reports get it without its secrets.
+    """
+    assert comparison.case and comparison.run and comparison.result
+    redacted = comparison.case.expected
+    return comparison._replace(
+        failed=comparison.status != "pass",
+        run=comparison.run._replace(output=redacted),
+        result=comparison.result._replace(output=redacted),
+    )

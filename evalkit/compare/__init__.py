@@ -1,1 +1,1 @@
-"""The one diff, the one baseline store, verdicts and significance."""
+"""Compares results with a baseline: the diff, the baseline store, verdicts and significance."""

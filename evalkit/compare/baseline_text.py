@@ -5,59 +5,109 @@ It is written and read a piece at a time, since the whole text would take as muc
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from evalkit.model import Json
+from evalkit.text import as_json
 
-_DEEPEST = 24  # spaces of indent; what lies deeper goes on one line
-_BLOCK = 2**20
-line = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+SCHEMA_FAMILY = "evalkit-baseline/"
+SCHEMA = f"{SCHEMA_FAMILY}1"
+WIKIEVAL_SCHEMA = "wikieval-baseline/v1"
+
+_INDENT = "  "
+_MAX_INDENT = 24  # spaces; what lies deeper goes on one line
+_MAX_NUMBER = 1e300
+_BLOCK_SIZE = 2**20  # bytes
+
+# The landmarks in the file of one suite.
+_FILE_START = f'{{\n  "schema": "{SCHEMA}",\n  "cases": {{'.encode()
+_ENTRY_START = b'\n    "'
+_ENTRY_END = b"\n    }"
+_CASES_END = b"\n  }\n"
+_DOCUMENT_END = b"}\n"
 
 
 def is_number(value: Json) -> bool:
-    return type(value) in (int, float) and abs(value) < 1e300  # and so not NaN
+    """Say whether a value is an ordinary number: not a boolean, NaN or infinity."""
+    return type(value) in (int, float) and abs(value) < _MAX_NUMBER
 
 
-def pieces(value: Json, entry_depth: int, indent: str = "") -> Iterator[str]:
-    if not (entry_depth and isinstance(value, dict) and value):
-        yield _laid_out(value, indent, is_entry=True)
+def dump_one_suite(entries: dict[str, Json]) -> Iterator[str]:
+    """Yield the text of a file that holds one suite's entries."""
+    return _pieces({"schema": SCHEMA, "cases": entries}, levels_to_entry=2)
+
+
+def dump_suites(suites: dict[str, Json]) -> Iterator[str]:
+    """Yield the text of a file that holds the entries of several suites, by name."""
+    return _pieces({"schema": SCHEMA, "suites": suites}, levels_to_entry=3)
+
+
+def _pieces(value: Json, levels_to_entry: int, indent: str = "") -> Iterator[str]:
+    """Yield the text of the objects around the entries, and each entry as one piece."""
+    if levels_to_entry == 0 or not isinstance(value, dict) or not value:
+        yield _lay_out(value, indent, is_entry=True)
         return
-    for number, (name, item) in enumerate(value.items()):
-        yield f"{',' if number else '{'}\n{indent}  {line(name)}: "
-        yield from pieces(item, entry_depth - 1, indent + "  ")
-    yield f"\n{indent}}}" if indent else "\n}\n"
+    inner = indent + _INDENT
+    separator = "{"
+    for name, item in value.items():
+        yield f"{separator}\n{inner}{as_json(name)}: "
+        yield from _pieces(item, levels_to_entry - 1, inner)
+        separator = ","
+    yield f"\n{indent}}}"
+    if not indent:
+        yield "\n"
 
 
-def _laid_out(value: Json, indent: str, is_entry: bool = False) -> str:
-    inner = indent + "  "
-    if isinstance(value, dict) and value and len(indent) < _DEEPEST:
-        lines = [
-            f"{line(name)}: {line(item) if is_entry and name != 'output' else _laid_out(item, inner)}"
-            for name, item in value.items()
-        ]
-        return f"{{\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}}}"
+def _lay_out(value: Json, indent: str, is_entry: bool = False) -> str:
+    """Return JSON with a line for each field and list item. In an entry, only `output` is broken up."""
+    inner = indent + _INDENT
+    separator = f",\n{inner}"
+    if isinstance(value, dict) and value and len(indent) < _MAX_INDENT:
+        lines = []
+        for name, item in value.items():
+            if is_entry and name != "output":
+                lines.append(f"{as_json(name)}: {as_json(item)}")
+            else:
+                lines.append(f"{as_json(name)}: {_lay_out(item, inner)}")
+        return f"{{\n{inner}{separator.join(lines)}\n{indent}}}"
     if isinstance(value, list) and not all(map(is_number, value)):
-        return f"[\n{inner}" + f",\n{inner}".join(map(line, value)) + f"\n{indent}]"
-    return line(value)
+        return f"[\n{inner}{separator.join(map(as_json, value))}\n{indent}]"
+    return as_json(value)
 
 
-def read(path: Path, schema: str) -> dict[str, Json] | None:
-    """One suite's document, if the file is sound and laid out as `pieces` wrote it, each case once."""
-    head = f'{{\n  "schema": "{schema}",\n  "cases": {{'.encode()
+def read_one_suite(path: Path) -> dict[str, Json] | None:
+    """Return the document in a file that `dump_one_suite` wrote.
+
+    Return None if the file is laid out in another way, is damaged, or has a case twice.
+    """
+    try:
+        with path.open("rb") as file:
+            cases = _read_cases(file)
+    except (OSError, RecursionError, ValueError):
+        return None
+    if cases is None:
+        return None
+    return {"schema": SCHEMA, "cases": cases}
+
+
+def _read_cases(file: BinaryIO) -> dict[str, Json] | None:
+    if file.read(len(_FILE_START)) != _FILE_START:
+        return None
     cases: dict[str, Json] = {}
-    rest, count = b"", 0
-    with suppress(OSError, RecursionError, ValueError), path.open("rb") as file:
-        if file.read(len(head)) != head:
-            return None
-        while block := file.read(max(_BLOCK, len(rest))):
-            whole, found, rest = (rest + block).rpartition(b"\n    },")
-            if found:
-                cases |= json.loads(f"{{{whole.decode()}}}}}")
-                count += whole.count(b'\n    "')
-        if not rest.endswith(b"\n    }\n  }\n}\n"):
-            return None
-        cases |= json.loads("{" + rest[:-2].decode())
-        if len(cases) == count + rest.count(b'\n    "'):
-            return {"schema": schema, "cases": cases}
-    return None
+    entry_count = 0
+    unparsed = b""
+    # The blocks grow with an entry that spans several, so that it is not copied over and over.
+    while block := file.read(max(_BLOCK_SIZE, len(unparsed))):
+        entries, separator, unparsed = (unparsed + block).rpartition(_ENTRY_END + b",")
+        if separator:
+            # One closing brace is the last entry's, which went with the separator.
+            cases |= json.loads(f"{{{entries.decode()}}}}}")
+            entry_count += entries.count(_ENTRY_START)
+    if not unparsed.endswith(_ENTRY_END + _CASES_END + _DOCUMENT_END):
+        return None
+    cases |= json.loads("{" + unparsed.removesuffix(_DOCUMENT_END).decode())
+    entry_count += unparsed.count(_ENTRY_START)
+    if len(cases) != entry_count:
+        return None
+    return cases

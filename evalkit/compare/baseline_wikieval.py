@@ -1,60 +1,100 @@
 """Converts between evalkit's baseline format and wikieval's."""
 
 import os
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from evalkit.compare.baseline import SCHEMA, WIKIEVAL
+from evalkit.compare.baseline_text import SCHEMA, WIKIEVAL_SCHEMA
 from evalkit.errors import EvalkitError
-from evalkit.model import Json, Suite
+from evalkit.model import Json, Status, Suite
 
-PASSES: dict[str | None, bool] = {"pass": True, "fail": False}
+PASSES: dict[str | None, bool] = {"pass": True, "fail": False}  # status → wikieval's "pass"; else it is null
+
+_SHARED_FIELDS = ("score", "decided_by")
+_ADDED_FIELDS = ("model", "output")  # ours; wikieval's readers skip them
 
 
 def from_wikieval(document: Json) -> dict[str, Json]:
-    if not isinstance(goldens := document.get("goldens"), dict):
+    """Return a wikieval baseline in evalkit's format."""
+    goldens = document.get("goldens")
+    if not isinstance(goldens, dict):
         raise EvalkitError('it has no "goldens"')
     cases = {}
-    for name, entry in goldens.items():
-        if not isinstance(entry, dict) or not isinstance(entry.get("pass", ""), bool | None):
-            raise EvalkitError(f'the entry of {name} needs a "pass" of true, false or null')
-        undecided = "needs-judge" if entry.get("decided_by") else "no-output"
-        cases[name] = {"status": {True: "pass", False: "fail", None: undecided}[entry["pass"]]}
-        cases[name] |= {key: entry[key] for key in ("score", "decided_by", "model", "output") if key in entry}
+    for case_id, golden in goldens.items():
+        has_pass = isinstance(golden, dict) and "pass" in golden
+        if not has_pass or not isinstance(golden["pass"], bool | None):
+            raise EvalkitError(f'the entry of {case_id} needs a "pass" of true, false or null')
+        entry: dict[str, Json] = {"status": _status_of(golden)}
+        for field in (*_SHARED_FIELDS, *_ADDED_FIELDS):
+            if field in golden:
+                entry[field] = golden[field]
+        cases[case_id] = entry
     return {"schema": SCHEMA, "cases": cases}
 
 
-def to_wikieval(ours: Json, previous: Json, suite: Suite) -> dict[str, Json]:
-    """Its readers pass over `model` and `output`, which we add; keys that other tools added are kept."""
-    previous = previous or {}
-    asserts = {case.id: list(case.asserts) for case in suite.cases}
-    unchanged = from_wikieval(previous)["cases"] if previous else {}
+def to_wikieval(entries: dict[str, Json], previous: dict[str, Json], suite: Suite) -> dict[str, Json]:
+    """Return a wikieval baseline with these entries.
+
+    `previous` is the document that it replaces, and is empty if there is none. Keys that other tools added
+    to it are kept, and so is its date if nothing else changed.
+    """
+    asserts = {case.id: case.asserts for case in suite.cases}
+    old_entries = from_wikieval(previous)["cases"] if previous else {}
+    old_goldens = previous.get("goldens", {})
     goldens = {}
-    for name, entry in ours["cases"].items():
-        old = previous.get("goldens", {}).get(name, {})
-        if entry == unchanged.get(name):  # a case that `accept --case` left alone
-            goldens[name] = old
-            continue
-        new = {
-            "pass": PASSES.get(entry.get("status")),
-            **{key: entry.get(key) for key in ("score", "decided_by")},
-        }
-        if asserts.get(name) and new["pass"] is not None:
-            new["asserts"] = asserts[name]
-        new |= {key: entry[key] for key in ("model", "output") if key in entry}
-        goldens[name] = new | {
-            key: old[key] for key in old if key not in (*new, "asserts", "model", "output")
-        }
-    passes = [entry["pass"] for entry in goldens.values()]
-    summary = {
+    for case_id, entry in entries.items():
+        old_golden = old_goldens.get(case_id, {})
+        if entry == old_entries.get(case_id):  # a case that `accept --case` left alone
+            goldens[case_id] = old_golden
+        else:
+            goldens[case_id] = _to_golden(entry, asserts.get(case_id, ()), old_golden)
+
+    content = {"evals_dir": _evals_dir(suite), "summary": _summary(goldens), "goldens": goldens}
+    if previous | content == previous:
+        return dict(previous)
+    stamp = {"schema": WIKIEVAL_SCHEMA, "generated_by": "evalkit", "generated_at": date.today().isoformat()}
+    return {**previous, **stamp, **content}
+
+
+def _status_of(golden: dict[str, Json]) -> Status:
+    if golden["pass"] is True:
+        return "pass"
+    if golden["pass"] is False:
+        return "fail"
+    if golden.get("decided_by"):
+        return "needs-judge"
+    return "no-output"
+
+
+def _to_golden(
+    entry: dict[str, Json], asserts: Sequence[str], old_golden: dict[str, Json]
+) -> dict[str, Json]:
+    golden: dict[str, Json] = {"pass": PASSES.get(entry.get("status"))}
+    for field in _SHARED_FIELDS:
+        golden[field] = entry.get(field)
+    if asserts and golden["pass"] is not None:
+        golden["asserts"] = list(asserts)
+    for field in _ADDED_FIELDS:
+        if field in entry:
+            golden[field] = entry[field]
+    for field, value in old_golden.items():
+        if field not in ("pass", "asserts", *_SHARED_FIELDS, *_ADDED_FIELDS):  # another tool's
+            golden[field] = value
+    return golden
+
+
+def _summary(goldens: dict[str, Json]) -> dict[str, int]:
+    passes = [golden["pass"] for golden in goldens.values()]
+    return {
         "goldens": len(passes),
         "decided": len(passes) - passes.count(None),
         "passed": passes.count(True),
     }
-    inside = suite.goldens.is_relative_to(suite.root)
-    folder = Path(os.path.relpath(suite.goldens, suite.root)) if inside else suite.goldens
-    content = {"evals_dir": folder.as_posix(), "summary": summary, "goldens": goldens}
-    if previous | content == previous:
-        return dict(previous)
-    stamp = {"schema": WIKIEVAL, "generated_by": "evalkit", "generated_at": date.today().isoformat()}
-    return {**previous, **stamp, **content}
+
+
+def _evals_dir(suite: Suite) -> str:
+    """Return the folder of the goldens, relative to the project if it lies inside it."""
+    if suite.goldens.is_relative_to(suite.root):
+        return Path(os.path.relpath(suite.goldens, suite.root)).as_posix()
+    return suite.goldens.as_posix()

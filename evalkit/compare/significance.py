@@ -1,4 +1,8 @@
-"""Is it really better? Paired statistics on each metric's changes, case by case."""
+"""Is it really better? Paired statistics on each metric's changes, case by case.
+
+The tests are two-sided, so they hold whichever direction is better for a metric. `Shift.change` is after
+minus before, and `metric_kinds.improvement` says whether that is good.
+"""
 
 import math
 import random
@@ -8,83 +12,143 @@ from evalkit.metric_kinds import COMPARED_DECIMALS, is_quality
 from evalkit.model import Shift
 
 ALPHA = 0.05
-EXACT_UP_TO = 16  # changed cases
-ENOUGH = 6  # with fewer changed cases, even all of them agreeing gives p > 0.05
+MIN_CHANGED_CASES = 6  # with fewer, even all of them agreeing gives p > 0.05
+MAX_EXACT_CASES = 16  # with more changed cases, the signs are drawn at random
+
+_DRAWS = 9_999
+_MANY_CASES = 2_000  # each draw then takes longer, so there are fewer
+_DRAWS_FOR_MANY_CASES = 1_999
+
+_STEPS_PER_UNIT = 10**COMPARED_DECIMALS  # changes are counted in whole steps, so that their sums are exact
+
+# The 97.5% quantiles: of Student's t for 1 to 5 degrees of freedom, and of the normal distribution.
+_T_QUANTILES = (12.70620, 4.30265, 3.18245, 2.77645, 2.57058)
+_NORMAL_QUANTILE = 1.959963984540054
 
 
 def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shift]:
-    """Each metric's shift, from its (before, now) values. Quality and size are corrected separately."""
-    found = {name: _shift(values) for name, values in pairs.items()}
-    for quality in (True, False):
-        family = [name for name in found if is_quality(name) is quality]
-        for name, p in zip(family, holm([found[name].p for name in family]), strict=True):
-            shift = found[name]._replace(p_holm=p)
-            is_significant = shift.finding == "not significant" and p <= ALPHA
-            found[name] = shift._replace(finding="significant") if is_significant else shift
-    return found
+    """Return each metric's shift, from its (before, after) values.
+
+    Holm's correction is applied to the quality metrics and to the others separately.
+    """
+    uncorrected = {name: _shift(values) for name, values in pairs.items()}
+    quality = [name for name in pairs if is_quality(name)]
+    others = [name for name in pairs if not is_quality(name)]
+    corrected = dict(uncorrected)
+    for family in (quality, others):
+        p_values = holm([uncorrected[name].p for name in family])
+        for name, p_holm in zip(family, p_values, strict=True):
+            shift = uncorrected[name]._replace(p_holm=p_holm)
+            if shift.finding == "not significant" and p_holm <= ALPHA:
+                shift = shift._replace(finding="significant")
+            corrected[name] = shift
+    return corrected
 
 
 def _shift(pairs: Sequence[tuple[float, float]]) -> Shift:
-    scale = 10**COMPARED_DECIMALS
-    steps = [
-        0 if a == b else round((round(b, COMPARED_DECIMALS) - round(a, COMPARED_DECIMALS)) * scale)
-        for a, b in pairs
-    ]
-    wins, ties = sum(step > 0 for step in steps), steps.count(0)
+    """Return one metric's shift. It is never "significant", since that depends on the correction."""
+    steps = []
+    rises = 0
+    for before, after in pairs:
+        if before == after:
+            steps.append(0)
+            continue
+        change = round(after, COMPARED_DECIMALS) - round(before, COMPARED_DECIMALS)
+        step = round(change * _STEPS_PER_UNIT)
+        steps.append(step)
+        if step > 0:
+            rises += 1
+    ties = steps.count(0)
     changed = len(steps) - ties
+    values_before, values_after = zip(*pairs, strict=True)
     p = sign_flip(steps)
-    return Shift(
-        before=math.fsum(a for a, _ in pairs) / len(pairs),
-        after=math.fsum(b for _, b in pairs) / len(pairs),
-        wins=wins,
+    shift = Shift(
+        before=math.fsum(values_before) / len(pairs),
+        after=math.fsum(values_after) / len(pairs),
+        wins=rises,
         ties=ties,
-        losses=changed - wins,
-        change=sum(steps) / len(steps) / scale,
-        interval=interval([step / scale for step in steps]),
+        losses=changed - rises,
+        change=sum(steps) / len(steps) / _STEPS_PER_UNIT,
+        interval=interval([step / _STEPS_PER_UNIT for step in steps]),
         p=p,
         p_holm=p,
-        finding="unchanged" if not changed else "too few cases" if changed < ENOUGH else "not significant",
+        finding="not significant",
     )
+    if changed == 0:
+        return shift._replace(finding="unchanged")
+    if changed < MIN_CHANGED_CASES:
+        return shift._replace(finding="too few cases")
+    return shift
 
 
 def sign_flip(changes: Sequence[int]) -> float:
-    """The two-sided p of a paired permutation test: how often random signs give so large a sum."""
-    sizes = sorted(abs(change) for change in changes if change)  # sorted: the order of cases is no input
-    observed, total = abs(sum(changes)), sum(sizes)
-    if len(sizes) <= EXACT_UP_TO:
-        sums = [0]
-        for size in sizes:
-            sums += [partial + size for partial in sums]
-        return sum(abs(2 * partial - total) >= observed for partial in sums) / len(sums)
-    # One big integer for each binary digit of the sizes turns a draw into a few bit counts.
-    digits = [
-        (digit, int("".join("01"[size >> digit & 1] for size in sizes), 2))
-        for digit in range(sizes[-1].bit_length())
-    ]
-    draws = 9_999 if len(sizes) <= 2_000 else 1_999
-    draw = random.Random(0).getrandbits
+    """Return the two-sided p of a paired permutation test: how often random signs give so large a sum."""
+    # Sorted, so that the order of the cases does not change the answer.
+    sizes = sorted(abs(change) for change in changes if change)
+    observed = abs(sum(changes))
+    if len(sizes) <= MAX_EXACT_CASES:
+        return _exact_p(sizes, observed)
+    return _sampled_p(sizes, observed)
+
+
+def _exact_p(sizes: list[int], observed: int) -> float:
+    """Try every choice of signs. Where the positive ones add up to x, the whole sum is 2x − total."""
+    total = sum(sizes)
+    positive_sums = [0]
+    for size in sizes:
+        positive_sums += [positive + size for positive in positive_sums]
+    as_large = 0
+    for positive in positive_sums:
+        if abs(2 * positive - total) >= observed:
+            as_large += 1
+    return as_large / len(positive_sums)
+
+
+def _sampled_p(sizes: list[int], observed: int) -> float:
+    """Try random choices of signs, with a fixed seed."""
+    total = sum(sizes)
+    masks = _digit_masks(sizes)
+    draws = _DRAWS if len(sizes) <= _MANY_CASES else _DRAWS_FOR_MANY_CASES
+    random_bits = random.Random(0).getrandbits
     as_large = 0
     for _ in range(draws):
-        signs = draw(len(sizes))
-        positive = sum([(signs & cases).bit_count() << digit for digit, cases in digits])
-        as_large += abs(2 * positive - total) >= observed
+        signs = random_bits(len(sizes))
+        positive = 0
+        for digit, mask in masks:
+            positive += (signs & mask).bit_count() << digit
+        if abs(2 * positive - total) >= observed:
+            as_large += 1
     return (as_large + 1) / (draws + 1)
 
 
+def _digit_masks(sizes: list[int]) -> list[tuple[int, int]]:
+    """Return each binary digit with an integer that has one bit a case: that digit of the case's size.
+
+    A sum over any choice of cases is then a few bit counts.
+    """
+    masks = []
+    for digit in range(max(sizes).bit_length()):
+        bits = "".join("01"[(size >> digit) & 1] for size in sizes)
+        masks.append((digit, int(bits, 2)))
+    return masks
+
+
 def interval(changes: Sequence[float]) -> tuple[float, float] | None:
-    """Student's 95% interval for the mean change."""
-    n = len(changes)
-    if n < 2:
+    """Return Student's 95% interval for the mean change, or None for a single case."""
+    count = len(changes)
+    if count < 2:
         return None
-    mean = math.fsum(changes) / n
-    half = _t975(n - 1) * math.sqrt(math.fsum((x - mean) ** 2 for x in changes) / (n - 1) / n)
-    return mean - half, mean + half
+    mean = math.fsum(changes) / count
+    variance = math.fsum((change - mean) ** 2 for change in changes) / (count - 1)
+    half_width = _t_quantile(count - 1) * math.sqrt(variance / count)
+    return mean - half_width, mean + half_width
 
 
-def _t975(freedom: int) -> float:
-    if freedom <= 5:
-        return (12.70620, 4.30265, 3.18245, 2.77645, 2.57058)[freedom - 1]
-    z = 1.959963984540054
+def _t_quantile(degrees_of_freedom: int) -> float:
+    """Return the 97.5% quantile of Student's t."""
+    if degrees_of_freedom <= len(_T_QUANTILES):
+        return _T_QUANTILES[degrees_of_freedom - 1]
+    z = _NORMAL_QUANTILE
     terms = (  # the Cornish-Fisher expansion of t around the normal quantile
         z,
         (z**3 + z) / 4,
@@ -92,11 +156,17 @@ def _t975(freedom: int) -> float:
         (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
         (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
     )
-    return math.fsum(term / freedom**power for power, term in enumerate(terms))
+    return math.fsum(term / degrees_of_freedom**power for power, term in enumerate(terms))
 
 
-def holm(ps: Sequence[float]) -> list[float]:
-    adjusted, highest = [1.0] * len(ps), 0.0
-    for place, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
-        adjusted[index] = highest = max(highest, min(1.0, (len(ps) - place) * ps[index]))
-    return adjusted
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Return the p-values, in the same order, with Holm's correction for making several tests."""
+    count = len(p_values)
+    smallest_first = sorted(range(count), key=p_values.__getitem__)
+    corrected = [1.0] * count
+    highest = 0.0
+    for rank, index in enumerate(smallest_first):
+        scaled = min(1.0, (count - rank) * p_values[index])
+        highest = max(highest, scaled)
+        corrected[index] = highest
+    return corrected

@@ -1,4 +1,4 @@
-"""A suite's comparisons, taken together. It needs nothing else, so parts of a run can be joined."""
+"""Sums up a suite's comparisons. It needs nothing but those, so the parts of a run can be joined."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,61 +8,126 @@ from evalkit.compare.significance import shifts
 from evalkit.compare.verdicts import AnyGate, gate_for
 from evalkit.grade.audit import stray_labels
 from evalkit.grade.ranking import TOP, key_texts, ranked_list
-from evalkit.metric_kinds import COMPARED_DECIMALS, format_metric, is_quality
+from evalkit.metric_kinds import COMPARED_DECIMALS, format_metric, improvement, is_quality
 from evalkit.model import Comparison, Shift, Suite, SuiteReport
+
+_DATE_LENGTH = len("2000-01-01")
 
 
 def summarise(
     suite: Suite, cases: Sequence[Comparison], *, compared: bool, gate: AnyGate | None
 ) -> SuiteReport:
+    """Return the suite's report. `compared` says whether there was a baseline."""
+    means = _means(cases)
+    metric_shifts = _metric_shifts(cases, list(means))
+    gates = {gate_for(case.case, suite, gate) for case in cases if case.case}
+    if not gates:
+        gates = {gate_for(None, suite, gate)}
+    failures: tuple[str, ...] = ()
+    if "mean" in gates:
+        failures = _worsened_means(metric_shifts, suite.tolerance)
+    warnings, remarks = _label_warnings_and_remarks(suite, cases)
+    return SuiteReport(
+        suite=suite,
+        cases=tuple(cases),
+        compared=compared,
+        gate="+".join(sorted(gates)),
+        means=means,
+        shifts=metric_shifts,
+        failures=failures,
+        changed_fields=_changed_fields(cases),
+        unlabelled_share=_unlabelled_share(suite, cases),
+        recorded=_recording_dates(cases),
+        warnings=warnings,
+        remarks=remarks,
+    )
+
+
+def _means(cases: Sequence[Comparison]) -> dict[str, float]:
+    """Return each metric's mean over the cases that have it, the quality metrics first."""
     values: dict[str, list[float]] = defaultdict(list)
-    pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for case in cases:
         for name, value in case.metrics.items():
             values[name].append(value)
-        if case.verdict not in ("error", "stale"):  # their outputs say nothing about the change
-            for name, pair in case.changes.items():
-                pairs[name].append(pair)
-    order = sorted(values, key=lambda name: not is_quality(name))
-
-    shifted = shifts({name: pairs[name] for name in order if name in pairs})
-    gates = {gate_for(case.case, suite, gate) for case in cases if case.case} or {gate_for(None, suite, gate)}
-    dates = sorted(case.run.recorded_at[:10] for case in cases if case.run and case.run.recorded_at)
-    outputs = [case.output for case in cases if case.result and case.result.has_output]
-    stray = stray_labels(suite, outputs) if len(outputs) == len(suite.cases) else None
-    fields = Counter(
-        path for case in cases for path in dict.fromkeys(f.pattern for f in case.diff.fields) if path
-    )
-    return SuiteReport(
-        suite,
-        tuple(cases),
-        compared,
-        "+".join(sorted(gates)),
-        means={name: fsum(values[name]) / len(values[name]) for name in order},
-        shifts=shifted,
-        failures=_fallen_means(shifted, suite.tolerance) if "mean" in gates else (),
-        changed_fields=dict(fields.most_common()),
-        unlabelled_share=_unlabelled_share(suite, cases),
-        recorded=(dates[0], dates[-1]) if dates else None,
-        warnings=stray[:1] if stray and stray[1] else (),
-        remarks=stray[:1] if stray and not stray[1] else (),
-    )
+    names = sorted(values, key=is_quality, reverse=True)
+    return {name: fsum(values[name]) / len(values[name]) for name in names}
 
 
-def _fallen_means(shifted: dict[str, Shift], tolerance: float) -> tuple[str, ...]:
-    return tuple(
-        f"mean {name} {format_metric(shift.before)} → {format_metric(shift.after)}, "
-        f"past the tolerance of {format_metric(tolerance)}"
-        for name, shift in shifted.items()
-        if is_quality(name) and round(-shift.change, COMPARED_DECIMALS) > tolerance
-    )
+def _metric_shifts(cases: Sequence[Comparison], names: Sequence[str]) -> dict[str, Shift]:
+    pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for case in cases:
+        if case.is_unusable:
+            continue
+        for name, pair in case.changes.items():
+            pairs[name].append(pair)
+    return shifts({name: pairs[name] for name in names if name in pairs})
+
+
+def _worsened_means(metric_shifts: dict[str, Shift], tolerance: float) -> tuple[str, ...]:
+    """Return a line for each quality metric whose mean got worse by more than the tolerance."""
+    failures = []
+    for name, shift in metric_shifts.items():
+        loss = round(-improvement(name, shift.change), COMPARED_DECIMALS)
+        if is_quality(name) and loss > tolerance:
+            failures.append(
+                f"mean {name} {format_metric(shift.before)} → {format_metric(shift.after)}, "
+                f"past the tolerance of {format_metric(tolerance)}"
+            )
+    return tuple(failures)
+
+
+def _changed_fields(cases: Sequence[Comparison]) -> dict[str, int]:
+    """Return the number of cases in which each field changed, the commonest first."""
+    counts: Counter[str] = Counter()
+    for case in cases:
+        counted = set()
+        for change in case.diff.fields:
+            if change.pattern and change.pattern not in counted:
+                counted.add(change.pattern)
+                counts[change.pattern] += 1
+    return dict(counts.most_common())
 
 
 def _unlabelled_share(suite: Suite, cases: Sequence[Comparison]) -> float | None:
-    shown = unlabelled = 0
+    """Return the share of the labelled cases' top results that have no label."""
+    total = 0
+    unlabelled = 0
+    for comparison in cases:
+        if not (comparison.case and comparison.case.relevant):
+            continue
+        labels = comparison.case.relevant
+        results = ranked_list(comparison.output, suite) or []
+        for key in key_texts(results[:TOP], suite):
+            total += 1
+            if key not in labels:
+                unlabelled += 1
+    if total == 0:
+        return None
+    return unlabelled / total
+
+
+def _recording_dates(cases: Sequence[Comparison]) -> tuple[str, str] | None:
+    """Return the dates of the oldest and the newest cassette."""
+    dates = []
     for case in cases:
-        if case.case and (labels := case.case.relevant):
-            top = (ranked_list(case.output, suite) or [])[:TOP]
-            shown += len(top)
-            unlabelled += len(top) - sum(map(labels.__contains__, key_texts(top, suite)))
-    return unlabelled / shown if shown else None
+        if case.run and case.run.recorded_at:
+            dates.append(case.run.recorded_at[:_DATE_LENGTH])
+    if not dates:
+        return None
+    return min(dates), max(dates)
+
+
+def _label_warnings_and_remarks(
+    suite: Suite, cases: Sequence[Comparison]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Point out labels that match no result: as a warning if they look mistyped, and else as a remark."""
+    outputs = [case.output for case in cases if case.result and case.result.has_output]
+    if len(outputs) != len(suite.cases):  # a label may match an output that is not here
+        return (), ()
+    stray = stray_labels(suite, outputs)
+    if stray is None:
+        return (), ()
+    message, looks_mistyped = stray
+    if looks_mistyped:
+        return (message,), ()
+    return (), (message,)

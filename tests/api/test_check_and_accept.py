@@ -1,6 +1,8 @@
 """check, accept and replay as a user runs them, on outputs from a file."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from support.graded import give, ranking
@@ -66,6 +68,12 @@ def test_from_no_baseline_to_red_to_green(project):
     project.evalkit("check", "--case", "two")
     evalkit.accept(root=project.root)
     assert evalkit.check(root=project.root).ok
+
+
+def test_a_green_check_does_not_import_deepdiff(accepted):
+    give(accepted, OUTPUTS | {"one": ranking("ab", score=0.9 + 1e-15)})  # one is noisy, and two is identical
+    code = "import sys, evalkit; assert evalkit.check().ok; assert 'deepdiff' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], cwd=accepted.root, check=True)
 
 
 def test_a_broken_limit_fails_even_when_accepted(project):

@@ -48,20 +48,18 @@ def test_from_a_first_baseline_to_a_regression(project):
     command = "wiki", "--outputs", "outputs.json"
     assert "--write-baseline" in project.evalkit(*command, "--check", status=1).stderr
 
-    rows = {
-        row["id"]: row for row in json.loads(project.evalkit(*command, "--write-baseline", "--json").stdout)
-    }
-    assert (
-        rows["failing"]["checks"][0].items() >= {"assert": "is-json", "op": "is-json", "pass": False}.items()
-    )
-    assert {
-        name: (r["status"], r["pass"], r["score"], r["decided_by"]) for name, r in rows.items()
-    }.items() >= {
+    printed = project.evalkit(*command, "--write-baseline", "--json").stdout
+    rows = {row["id"]: row for row in json.loads(printed)}
+    first_check = rows["failing"]["checks"][0]
+    assert first_check.items() >= {"assert": "is-json", "op": "is-json", "pass": False}.items()
+    decisions = {name: (r["status"], r["pass"], r["score"], r["decided_by"]) for name, r in rows.items()}
+    expected = {
         "failing": ("ok", False, 0.0, "tier1-asserts"),
         "drifting": ("ok", True, 0.9474, "tier2-lexical-difflib"),
         "waiting": ("needs-judge", None, None, "tier3-judge"),
         "absent": ("no-output", None, None, None),
-    }.items()
+    }
+    assert decisions.items() >= expected.items()
     written = project.read(BASELINE)
     document = json.loads(written)
     assert (document["schema"], document["evals_dir"]) == ("wikieval-baseline/v1", EVALS)
@@ -130,11 +128,9 @@ def test_writing_again_keeps_other_tools_keys_and_an_unchanged_date(accepted):
     assert json.loads(accepted.read(BASELINE)) == document
     wiki(write_outputs(accepted, one="b"), write_baseline=True, root=accepted.root)
     after = json.loads(accepted.read(BASELINE))
-    assert (after["team"], after["goldens"]["one"]["owner"], after["summary"]["passed"]) == (
-        "docs",
-        "docs",
-        0,
-    )
+    assert after["team"] == "docs"
+    assert after["goldens"]["one"]["owner"] == "docs"
+    assert after["summary"]["passed"] == 0
     assert after["generated_at"] != "2020-01-01"
 
 

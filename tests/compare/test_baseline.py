@@ -8,6 +8,7 @@ import pytest
 from support.graded import ranking, suite_of
 
 from evalkit.compare import baseline, baseline_text
+from evalkit.compare.baseline_text import SCHEMA
 from evalkit.compare.equality import identical
 from evalkit.errors import EvalkitError
 from evalkit.model import Decision, Result
@@ -113,7 +114,7 @@ def test_git_merges_changes_to_neighbouring_cases(suite, tmp_path):
         (lambda text: text.replace('"output": 2', '"outptu": 2'), ":12: .*bad 'outptu'"),
         (lambda text: text.replace('"bytes": 1', '"bytes": "1"'), ":5: .*bad 'metrics'"),
         (lambda text: text.replace('"cases"', '"case"'), ':1: .*no "cases"'),
-        (lambda text: json.dumps({"schema": baseline.SCHEMA, "cases": {"a": {}}}), ":1: .*holds no result"),
+        (lambda text: json.dumps({"schema": SCHEMA, "cases": {"a": {}}}), ":1: .*holds no result"),
         (lambda text: "{}", ':1: .*"schema"'),
         (lambda text: "[" * 100_000, ":1: .*damaged"),
         (lambda text: text.replace("baseline/1", "baseline/2"), ": .*newer than this evalkit"),
@@ -121,7 +122,8 @@ def test_git_merges_changes_to_neighbouring_cases(suite, tmp_path):
 )
 def test_damage_is_named_and_never_overwritten(suite, damage, message):
     baseline.save(suite, results(a=1, b=2))
-    suite.baseline.write_text(text := damage(suite.baseline.read_text()))
+    text = damage(suite.baseline.read_text())
+    suite.baseline.write_text(text)
     for use in (lambda: baseline.load(suite), lambda: baseline.save(suite, results(a=3))):
         with pytest.raises(EvalkitError, match=f"baseline.json{message}"):
             use()
@@ -132,17 +134,20 @@ def test_reading_in_pieces_gives_what_json_would_or_gives_way(suite, monkeypatch
     outputs = {f"c{n}": {**ranking("ab中"), "deep": {"a": {"b": n}}, "text": "\n    },"} for n in range(6)}
     baseline.save(suite, results(**outputs))
     lines = suite.baseline.read_text(encoding="utf-8").splitlines(keepends=True)
-    chance, read = random.Random(0), 0
+    rng = random.Random(0)
+    files_read = 0
     for attempt in range(600):
-        monkeypatch.setattr(baseline_text, "_BLOCK", chance.choice([1, 50, 700, 10**6]))
-        edited, (start, end) = list(lines), sorted(chance.choices(range(len(lines) + 1), k=2))
+        monkeypatch.setattr(baseline_text, "_BLOCK_SIZE", rng.choice([1, 50, 700, 10**6]))
+        edited = list(lines)
+        start, end = sorted(rng.choices(range(len(lines) + 1), k=2))
         if attempt >= 20:  # as a bad merge would: some lines are lost, or come twice
-            edited[start:end] = edited[start:end] * chance.choice([0, 2])
+            edited[start:end] = edited[start:end] * rng.choice([0, 2])
         suite.baseline.write_bytes("".join(edited).encode())
-        if document := baseline_text.read(suite.baseline, baseline.SCHEMA):
-            read += 1
+        document = baseline_text.read_one_suite(suite.baseline)
+        if document:
+            files_read += 1
             assert identical(document, json.loads("".join(edited)))
             assert len(document["cases"]) == sum(line.startswith('    "') for line in edited)
         else:
             assert edited != lines
-    assert 40 < read < 500
+    assert 40 < files_read < 500

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from support.graded import compared, ranking, suite_of
 
-from evalkit.api.evaluation import assess
+from evalkit.api.evaluation import Evaluation
 from evalkit.errors import EvalkitError
 from evalkit.model import CallSummary, Case, Decision, Finding, Result, Run
 
@@ -105,9 +105,8 @@ def test_ignored_fields_excuse_only_so_much_of_a_view(ignored, before, after, ve
     old, new = (Run("q", {"took": ignored, "n": 3}, view=view) for view in (before, after))
     case = one(Case("q"), old, new, view="app:view", ignore=("took",))
     assert case.verdict == verdict
-    assert (
-        one(Case("q"), old, case.run, view="app:view", ignore=("took",)).verdict == verdict
-    )  # as in `merge`
+    compared_again = one(Case("q"), old, case.run, view="app:view", ignore=("took",))  # as in `merge`
+    assert compared_again.verdict == verdict
 
 
 def test_labels_for_another_key_hide_no_fall():
@@ -168,14 +167,15 @@ def test_a_new_failure_is_a_note_for_a_golden_only():
 )
 def test_scores_compare_within_one_tier_and_model_and_absent_parts_not_at_all(tier, model, verdict):
     stored = {"q": Result("q", metrics={"score": 0.5}, decision=Decision("fail", 0.5, tier, model))}
-    (case,) = assess(suite_of(PAGE), [PAGE], [Run("q", "no", calls=(CALL,))], stored).cases
+    (case,) = Evaluation(suite_of(PAGE), [PAGE], stored).assess([Run("q", "no", calls=(CALL,))]).cases
     assert case.verdict == verdict
 
 
 def test_a_score_that_can_no_longer_be_had_is_lost_and_fails_its_limit():
     page = PAGE._replace(asserts=(), rubric="kind")
     stored = {"q": Result("q", metrics={"score": 0.5}, decision=Decision("fail", 0.5, "tier3-judge"))}
-    assert assess(suite_of(page), [page], [Run("q", "x")], stored).cases[0].verdict == "regressed"
+    (case,) = Evaluation(suite_of(page), [page], stored).assess([Run("q", "x")]).cases
+    assert case.verdict == "regressed"
     assert one(page._replace(limit={"min_score": 0.1}), "x", "x").broken_limits
 
 

@@ -4,7 +4,7 @@ import json
 import random
 from pathlib import Path
 
-from evalkit.api.evaluation import assess
+from evalkit.api.evaluation import Evaluation
 from evalkit.grade.grader import Grader
 from evalkit.model import CallSummary, Case, Finding, Report, Run, Suite
 
@@ -15,38 +15,61 @@ HOSTILE = (
 
 
 def suite_of(*cases, root=Path("/nowhere"), **settings):
+    """Return the suite `s` with these cases."""
     settings.setdefault("target", "app:run")
-    return Suite("s", root, root / "goldens", root / "baseline.json", root / "cassettes", cases, **settings)
+    return Suite(
+        name="s",
+        root=root,
+        goldens=root / "goldens",
+        baseline=root / "baseline.json",
+        cassettes=root / "cassettes",
+        cases=cases,
+        **settings,
+    )
 
 
 def ranking(keys, **fields):
+    """Return an output with a result for each key. Every result has the same other fields."""
     return {"results": [{"url": key, **fields} for key in keys]}
 
 
 def compared(suite, before, after, *, gate=None, earlier=None):
-    """The report on two sets of outputs or runs, by id. `earlier` is the suite as `before` knew it."""
-
-    def run(name, value):
-        return value if isinstance(value, Run) else Run(name, value)
-
+    """Return the report on two sets of outputs or runs, by id. `earlier` is the suite as `before` knew it."""
     earlier = earlier or suite
-    cases, grader = {case.id: case for case in earlier.cases}, Grader(earlier)
-    stored = {name: grader.grade(cases.get(name, Case(name)), run(name, old)) for name, old in before.items()}
-    runs = [run(name, new) for name, new in after.items()]
-    return Report((assess(suite, suite.cases, runs, stored, gate=gate),))
+    earlier_cases = {case.id: case for case in earlier.cases}
+    grader = Grader(earlier)
+    baseline = {}
+    for case_id, output in before.items():
+        case = earlier_cases.get(case_id, Case(case_id))
+        baseline[case_id] = grader.grade(case, _as_run(case_id, output))
+    runs = [_as_run(case_id, output) for case_id, output in after.items()]
+    suite_report = Evaluation(suite, suite.cases, baseline, gate=gate).assess(runs)
+    return Report((suite_report,))
+
+
+def _as_run(case_id, output_or_run):
+    if isinstance(output_or_run, Run):
+        return output_or_run
+    return Run(case_id, output_or_run)
 
 
 def shuffled_report(size, results=10):
-    """A report on `size` labelled cases whose rankings were all drawn again."""
+    """Return a report on `size` labelled cases whose rankings were all drawn again."""
     rng = random.Random(0)
     keys = [f"https://docs.example/{number}" for number in range(results + 5)]
-    cases = [Case(f"q{n}", f"query {n}", dict.fromkeys(rng.sample(keys, 3), 2)) for n in range(size)]
-    sides = [{c.id: ranking(rng.sample(keys, results), title="A page's title") for c in cases} for _ in "ab"]
-    return compared(suite_of(*cases), *sides)
+    cases = []
+    for number in range(size):
+        labels = dict.fromkeys(rng.sample(keys, 3), 2)
+        cases.append(Case(f"q{number}", f"query {number}", labels))
+
+    def draw_outputs():
+        return {case.id: ranking(rng.sample(keys, results), title="A page's title") for case in cases}
+
+    return compared(suite_of(*cases), draw_outputs(), draw_outputs())
 
 
 def hostile_report(size=1):
-    """A report with `HOSTILE` wherever text from a case or an engine can stand."""
+    """Return a report with `HOSTILE` wherever text from a case or an engine can appear."""
     cases = [
         Case(f"{n}{HOSTILE}", HOSTILE, {HOSTILE: 1}, asserts=(f"equals:{HOSTILE}",)) for n in range(size)
     ]
@@ -60,7 +83,7 @@ def hostile_report(size=1):
 
 
 def give(project, outputs, cases=None, settings=None):
-    """Makes `project` a suite `s` that grades these outputs. What is left as None stays as it was."""
+    """Make `project` a suite `s` that grades these outputs. What is left as None stays as it was."""
     project.write("outputs.json", json.dumps(outputs))
     if cases is not None:
         project.write("goldens/s/cases.yaml", json.dumps([{"input": "q", **case} for case in cases]))
