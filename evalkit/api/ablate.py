@@ -1,4 +1,4 @@
-"""Replays a suite with each engine in turn failing."""
+"""The `ablate` operation: replays a suite with each engine in turn failing."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,13 +14,14 @@ from evalkit.cassette.calls import DNS_ENGINE
 from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.grade.audit import require_readable
 from evalkit.grade.grader import Grader
-from evalkit.inspection.ablation import Ablation, Worth, outage, rank_engines
+from evalkit.inspection.ablation import Ablation, Worth, measure_outage, rank_engines
 from evalkit.model import Case, Execution, Fault, Run, Suite
 from evalkit.project.arguments import as_name_list
 from evalkit.runner.pool import kept_warm
-from evalkit.text import clip, did_you_mean, shell_word
+from evalkit.text import clip, did_you_mean, first_line, shell_word
 
 FAULTS: tuple[Fault, ...] = get_args(Fault)
+_PROBLEM_WIDTH = 200
 
 
 @kept_warm()
@@ -33,76 +34,115 @@ def ablate(
     engines: Sequence[str] = (),
     faults: Sequence[Fault] = FAULTS,
 ) -> list[Ablation]:
-    """One for each suite that runs a target. It needs no baseline, and writes nothing."""
+    """Return what each engine is worth, for each suite that runs a target.
+
+    It needs no baseline, and writes nothing.
+    """
     if not faults or not set(faults) <= set(FAULTS):
-        raise EvalkitError(f"the faults are {', '.join(FAULTS)}, not {faults!r}")
+        raise EvalkitError(f"`faults` must list one or more of {', '.join(FAULTS)}, not {faults!r}")
     engines = as_name_list(engines, "engines")
-    selected = project.select(project.load(root, suites), cases)
-    selected = [(suite, chosen) for suite, chosen in selected if chosen and not suite.outputs]
-    if not selected:
+    experiments = []
+    for suite, chosen in project.select(project.load(root, suites), cases):
+        if chosen and not suite.outputs:
+            experiments.append(_Experiment(suite, chosen, execution))
+    if not experiments:
         raise EvalkitError('there is no case with a target to run.\nRun: evalkit record --queries "a query"')
-    plans = [_Plan(suite, chosen, execution) for suite, chosen in selected]
-    known = sorted({engine for plan in plans for engine in plan.callers})
-    for name in engines:
-        if name not in known:
-            raise EvalkitError(f"no case calls an engine {name!r}. {did_you_mean(name, known)}".strip())
-    found = []
-    for plan in plans:
-        names = [name for name in sorted(plan.callers) if name in (engines or known)]
-        if names or not engines:
-            # Each replay has a bar of its own, under this one.
-            quiet = None if execution.progress else True
-            steps = tqdm(names, desc=plan.suite.name, unit="engine", leave=False, disable=quiet)
-            found.append(
-                rank_engines(plan.suite, plan.healthy, [plan.worth(e, faults) for e in steps], plan.skipped)
-            )
-    return found
+    _require_called(engines, experiments)
+
+    ablations = []
+    for experiment in experiments:
+        to_fail = sorted(experiment.callers)
+        if engines:
+            to_fail = [engine for engine in to_fail if engine in engines]
+            if not to_fail:
+                continue
+        ablations.append(experiment.run(to_fail, faults))
+    return ablations
 
 
-class _Plan:
-    """A suite's results with every engine answering, and which cases call which."""
+class _Experiment:
+    """One suite, replayed first with every engine answering, which also shows which cases call which."""
 
     def __init__(self, suite: Suite, cases: Sequence[Case], execution: Execution) -> None:
-        self.suite, self.execution, self.grader = suite, execution, Grader(suite)
+        self.suite = suite
+        self.execution = execution
+        self.grader = Grader(suite)
         runs = {run.case: run for run in run_cases(suite, cases, execution)}
-        problems = {case.id: runs[case.id].error or runs[case.id].stale for case in cases}
-        self.skipped = {name: why.partition("\n")[0] for name, why in problems.items() if why}
-        sound = [case for case in cases if case.id not in self.skipped]
-        if not sound:
+
+        self.skipped: dict[str, str] = {}
+        usable = []
+        for case in cases:
+            problem = runs[case.id].error or runs[case.id].stale
+            if problem:
+                self.skipped[case.id] = first_line(problem)
+            else:
+                usable.append(case)
+        if not usable:
+            example = f"{clip(cases[0].id)}: {clip(self.skipped[cases[0].id], _PROBLEM_WIDTH)}"
             raise EvalkitError(
-                f"suite {suite.name}: no case replays even with every engine answering. {clip(cases[0].id)}: "
-                f"{clip(self.skipped[cases[0].id], 200)}\nRun: evalkit replay {shell_word(suite.name)}"
+                f"suite {suite.name}: no case replays even with every engine answering. {example}\n"
+                f"Run: evalkit replay {shell_word(suite.name)}"
             )
-        self.healthy = {case.id: self.grader.grade(case, runs[case.id]) for case in sound}
-        require_readable(suite, sound, [result.output for result in self.healthy.values()])
-        self.at_import: set[str] = set()
-        self.callers = self._callers(sound, runs)
 
-    def worth(self, engine: str, faults: Sequence[Fault]) -> Worth:
-        outages = (outage(f, self._runs(engine, f), self.healthy, self.grader) for f in dict.fromkeys(faults))
-        return Worth(engine, len(self.callers[engine]), tuple(outages))
+        self.healthy = {case.id: self.grader.grade(case, runs[case.id]) for case in usable}
+        require_readable(suite, usable, [result.output for result in self.healthy.values()])
+        self.called_at_import: set[str] = set()
+        self.callers: dict[str, list[Case]] = defaultdict(list)  # engine → the cases that call it
+        self._find_callers(usable, runs)
 
-    def _runs(self, engine: str, fault: Fault) -> list[Run]:
+    def run(self, engines: Sequence[str], faults: Sequence[Fault]) -> Ablation:
+        """Make each of the engines fail in each of the ways, and rank them."""
+        # None hides the bar only where there is no terminal. Each replay has a bar of its own, under this.
+        hide_bar = None if self.execution.progress else True
+        worths = []
+        for engine in tqdm(engines, desc=self.suite.name, unit="engine", leave=False, disable=hide_bar):
+            outages = []
+            for fault in dict.fromkeys(faults):
+                runs = self._replay_failing(engine, fault)
+                outages.append(measure_outage(fault, runs, self.healthy, self.grader))
+            worths.append(Worth(engine, len(self.callers[engine]), tuple(outages)))
+        return rank_engines(self.suite, self.healthy, worths, self.skipped)
+
+    def _replay_failing(self, engine: str, fault: Fault) -> list[Run]:
         cases = self.callers[engine]
         try:
             return list(run_cases(self.suite, cases, self.execution, (engine, fault)))
         except EvalkitError as error:
-            if engine not in self.at_import:
+            if engine not in self.called_at_import:
                 raise
+            # The target cannot be imported without this engine, so every case crashes.
             findings = error.findings if isinstance(error, TargetImportError) else ()
             return [Run(case.id, has_output=False, error=str(error), findings=findings) for case in cases]
 
-    def _callers(self, cases: Sequence[Case], runs: Mapping[str, Run]) -> dict[str, list[Case]]:
-        callers: dict[str, list[Case]] = defaultdict(list)
-        imports: dict[bytes, set[str]] = {b"": set()}
+    def _find_callers(self, cases: Sequence[Case], runs: Mapping[str, Run]) -> None:
+        # Most cassettes have the same `import` section, so each distinct one is parsed only once.
+        engines_by_section: dict[bytes, set[str]] = {b"": set()}
         for case in cases:
             path = store.cassette_path(self.suite, case.id)
-            if (section := store.peek(path)[0]) not in imports:
-                startup = store.load(path).startup
-                imports[section] = {call.engine for call in startup.calls} if startup else set()
-            self.at_import |= imports[section]
-            for engine in {call.engine for call in runs[case.id].calls}.union(imports[section]) - {
-                DNS_ENGINE
-            }:
-                callers[engine].append(case)
-        return callers
+            section = store.peek(path)[0]
+            if section not in engines_by_section:
+                engines_by_section[section] = _engines_called_at_import(path)
+            at_import = engines_by_section[section]
+            self.called_at_import |= at_import
+
+            engines = at_import | {call.engine for call in runs[case.id].calls}
+            engines.discard(DNS_ENGINE)
+            for engine in engines:
+                self.callers[engine].append(case)
+
+
+def _engines_called_at_import(cassette_path: Path) -> set[str]:
+    startup = store.load(cassette_path).startup
+    if startup is None:
+        return set()
+    return {call.engine for call in startup.calls}
+
+
+def _require_called(engines: Sequence[str], experiments: Sequence[_Experiment]) -> None:
+    called: set[str] = set()
+    for experiment in experiments:
+        called.update(experiment.callers)
+    for engine in engines:
+        if engine not in called:
+            suggestion = did_you_mean(engine, sorted(called))
+            raise EvalkitError(f"no case calls an engine {engine!r}. {suggestion}".strip())

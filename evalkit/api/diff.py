@@ -1,17 +1,18 @@
-"""What changed in cassettes and baselines since a git revision."""
+"""The `diff` operation: what changed in cassettes and baselines since a git revision."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from evalkit import files, project
 from evalkit.cassette import reader, store
+from evalkit.cassette.calls import Cassette
 from evalkit.compare import baseline
 from evalkit.errors import EvalkitError
 from evalkit.git import Revision
 from evalkit.inspection.file_diff import FileChange, diff_baselines, diff_cassettes
-from evalkit.model import Suite
+from evalkit.model import Result, Suite
 from evalkit.project import settings
 from evalkit.project.arguments import as_name_list
 from evalkit.text import did_you_mean
@@ -24,82 +25,156 @@ def diff(
     *,
     root: Path | str | None = None,
 ) -> list[FileChange]:
-    """The files that differ between `revision` and the working tree, those that git has not seen included."""
-    loaded, cases = project.load(root, suites), as_name_list(cases, "cases")
+    """Return the cassettes and baselines that differ between `revision` and the working tree.
+
+    Files that git does not track yet are included.
+    """
+    loaded = project.load(root, suites)
+    case_ids = as_name_list(cases, "cases")
     try:
         past = Revision(loaded[0].root, revision)
     except EvalkitError:
-        if revision not in (suite.name for suite in project.load(root)):
+        if revision not in [suite.name for suite in project.load(root)]:
             raise
         raise EvalkitError(
-            f"the revision comes before the suite.\nRun: evalkit diff HEAD {revision}"
+            f"{revision!r} is a suite, but the first argument must be a git revision.\n"
+            f"Run: evalkit diff HEAD {revision}"
         ) from None
-    changed = [(suite, path) for suite in loaded for path in _changed(suite, past, cases)]
-    found = []
-    with tempfile.TemporaryDirectory(prefix="evalkit-") as scratch:
-        past.extract([path for _, path in changed if path in past.files], Path(scratch))
-        for suite, path in changed:
-            old = Path(scratch, path.relative_to(past.top)) if path in past.files else None
-            try:
-                found.append(_diff(path, old, path if path.exists() else None, suite, cases))
-            except EvalkitError as error:
-                named = str(error).replace(
-                    files.display_path(old or path), f"{revision}:{files.display_path(path)}"
-                )
-                raise EvalkitError(named) if old else error from None
-    changes = [change for change in found if change]
-    known = {case.id for suite in loaded for case in suite.cases}
-    for name in cases:  # a case that is gone is still in the changes
-        its_files = {store.cassette_path(suite, name).resolve() for suite in loaded}
-        is_gone = any(file.path in its_files or name in (c.name for c in file.changes) for file in changes)
-        if name not in known and not is_gone:
-            raise EvalkitError(f"there is no case {name!r}. {did_you_mean(name, sorted(known))}".strip())
+    changes = _diff_since(past, loaded, case_ids)
+    _require_known_cases(case_ids, loaded, changes)
     return changes
 
 
 def diff_files(path: Path, old: Path | None, new: Path | None) -> FileChange | None:
-    """Two versions of the cassette or baseline at `path`, as git hands them to a diff driver."""
+    """Compare two versions of the cassette or baseline at `path`, as git hands them to a diff driver.
+
+    Return None if their text is the same.
+    """
     path = path.resolve()
-    suite = Suite("", path.parent, path.parent, path, path.parent)
-    with suppress(EvalkitError):  # an old commit's files may belong to no suite of today's
-        declared = settings.read(settings.find(next(folder for folder in path.parents if folder.is_dir())))
-        for each, _ in declared.values():
-            if path == each.baseline.resolve() or path.parent == each.cassettes.resolve():
-                suite = each
-    return _diff(path, old, new, suite, ())
+    suite = _suite_that_owns(path) or _suite_with_default_settings(path)
+    return _diff_file(path, old, new, suite, case_ids=())
 
 
-def _changed(suite: Suite, past: Revision, cases: Sequence[str]) -> list[Path]:
-    folder, accepted = suite.cassettes.resolve(), suite.baseline.resolve()
-    for place in folder, accepted:
-        if not place.is_relative_to(past.top):
-            raise EvalkitError(f"{files.display_path(place)} is outside the git repository, {past.top}")
-    if cases:
-        paths = {folder / store.cassette_path(suite, case).name for case in cases}
+def _suite_that_owns(path: Path) -> Suite | None:
+    """Return the suite whose cassette or baseline this is. An old commit's files may belong to none."""
+    owner = None
+    with suppress(EvalkitError):
+        nearest_folder = next(folder for folder in path.parents if folder.is_dir())
+        for suite, _ in settings.read(settings.find(nearest_folder)).values():
+            if path == suite.baseline.resolve() or path.parent == suite.cassettes.resolve():
+                owner = suite
+    return owner
+
+
+def _suite_with_default_settings(path: Path) -> Suite:
+    """Return a suite with no cases, under which to read a file that no suite in the settings owns."""
+    folder = path.parent
+    return Suite(name="", root=folder, goldens=folder, baseline=path, cassettes=folder)
+
+
+def _diff_since(past: Revision, suites: Sequence[Suite], case_ids: Sequence[str]) -> list[FileChange]:
+    changed = []
+    for suite in suites:
+        for path in _changed_paths(suite, past, case_ids):
+            changed.append((suite, path))
+
+    changes = []
+    with tempfile.TemporaryDirectory(prefix="evalkit-") as scratch:
+        past.extract([path for _, path in changed if path in past.files], Path(scratch))
+        for suite, path in changed:
+            old = Path(scratch, path.relative_to(past.top)) if path in past.files else None
+            new = path if path.exists() else None
+            try:
+                change = _diff_file(path, old, new, suite, case_ids)
+            except EvalkitError as error:
+                if old is None:
+                    raise
+                # The temporary copy's path means nothing to the user, so name the file as git does.
+                name_in_git = f"{past.name}:{files.display_path(path)}"
+                raise EvalkitError(str(error).replace(files.display_path(old), name_in_git)) from None
+            if change:
+                changes.append(change)
+    return changes
+
+
+def _require_known_cases(case_ids: Sequence[str], suites: Sequence[Suite], changes: list[FileChange]) -> None:
+    """Refuse an id that is in no suite, unless it is of a removed case that the changes still show."""
+    known: set[str] = set()
+    for suite in suites:
+        known.update(case.id for case in suite.cases)
+    for case_id in case_ids:
+        if case_id not in known and not _is_in_changes(case_id, suites, changes):
+            raise EvalkitError(
+                f"there is no case {case_id!r}. {did_you_mean(case_id, sorted(known))}".strip()
+            )
+
+
+def _is_in_changes(case_id: str, suites: Sequence[Suite], changes: list[FileChange]) -> bool:
+    cassettes = {store.cassette_path(suite, case_id).resolve() for suite in suites}
+    for file in changes:
+        if file.path in cassettes or any(change.name == case_id for change in file.changes):
+            return True
+    return False
+
+
+def _changed_paths(suite: Suite, past: Revision, case_ids: Sequence[str]) -> list[Path]:
+    """Return those of the suite's cassettes and baseline whose bytes differ from the revision's."""
+    folder = suite.cassettes.resolve()
+    baseline_path = suite.baseline.resolve()
+    for path in folder, baseline_path:
+        if not path.is_relative_to(past.top):
+            raise EvalkitError(f"{files.display_path(path)} is outside the git repository, {past.top}")
+
+    if case_ids:
+        cassettes = {folder / store.cassette_path(suite, case_id).name for case_id in case_ids}
     else:
-        stored = (path for path in past.files if path.suffix == ".yaml" and path.parent == folder)
-        paths = {*folder.glob("*.yaml"), *stored} - {*suite.goldens.resolve().glob("cases.yaml")}
-    return [
-        path
-        for path in (*sorted(paths), accepted)
-        if (path.exists() or path in past.files) and not path.is_symlink() and not past.is_unchanged(path)
-    ]
+        cassettes = set(folder.glob("*.yaml"))
+        cassettes.update(path for path in past.files if path.suffix == ".yaml" and path.parent == folder)
+        cassettes -= set(suite.goldens.resolve().glob("cases.yaml"))  # the cases may be in the same folder
+
+    changed = []
+    for path in [*sorted(cassettes), baseline_path]:
+        is_on_either_side = path.exists() or path in past.files
+        if is_on_either_side and not path.is_symlink() and not past.is_unchanged(path):
+            changed.append(path)
+    return changed
 
 
-def _diff(
-    path: Path, old: Path | None, new: Path | None, suite: Suite, cases: Sequence[str]
+def _diff_file(
+    path: Path, old: Path | None, new: Path | None, suite: Suite, case_ids: Sequence[str]
 ) -> FileChange | None:
-    texts = [files.read_text(side) if side else None for side in (old, new)]
-    if texts[0] == texts[1]:  # as with other line ends
+    old_text = _read_text(old)
+    new_text = _read_text(new)
+    if old_text == new_text:  # as when only the line ends differ
         return None
     if path.suffix == ".yaml":
-        before, after = (
-            reader.parse(text or "", files.display_path(side)) if side else None
-            for side, text in zip((old, new), texts, strict=True)
-        )
-        return diff_cassettes(path, before, after, suite)
-    was, now = (baseline.load(suite, side) if side else None for side in (old, new))
-    if cases:
-        was, now = (side and {name: side[name] for name in cases if name in side} for side in (was, now))
-    change = diff_baselines(path, was, now, suite)
-    return change if change.changes or change.minor or not cases else None
+        return diff_cassettes(path, _parse_cassette(old, old_text), _parse_cassette(new, new_text), suite)
+
+    old_entries = _load_entries(old, suite, case_ids)
+    new_entries = _load_entries(new, suite, case_ids)
+    change = diff_baselines(path, old_entries, new_entries, suite)
+    if case_ids and not change.changes and not change.minor:  # only other cases changed
+        return None
+    return change
+
+
+def _read_text(path: Path | None) -> str | None:
+    if path is None:
+        return None
+    return files.read_text(path)
+
+
+def _parse_cassette(path: Path | None, text: str | None) -> Cassette | None:
+    if path is None or text is None:
+        return None
+    return reader.parse(text, files.display_path(path))
+
+
+def _load_entries(path: Path | None, suite: Suite, case_ids: Sequence[str]) -> Mapping[str, Result] | None:
+    """Load a baseline, and keep only the chosen cases if any are chosen."""
+    if path is None:
+        return None
+    entries = baseline.load(suite, path)
+    if not entries or not case_ids:
+        return entries
+    return {case_id: entries[case_id] for case_id in case_ids if case_id in entries}

@@ -1,4 +1,4 @@
-"""What a case's cassette holds."""
+"""The `show` operation: what a case's cassette holds."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.grade.ranking_rows import ranking_rows
 from evalkit.inspection.contents import Contents, Exchange
-from evalkit.inspection.guess_ranking import as_rankings
+from evalkit.inspection.guess_ranking import guess_ranking
 from evalkit.model import Case, Result, Suite
 from evalkit.project.redacted_cases import RedactedCases
 from evalkit.text import shell_word
@@ -20,40 +20,64 @@ from evalkit.text import shell_word
 def show(
     suites: Sequence[str] = (), cases: Sequence[str] = (), *, root: Path | str | None = None
 ) -> list[Contents]:
-    """The cassettes of the chosen cases. A case that is named must have one."""
-    selected = project.select(project.load(root, suites), cases)
-    places = [
-        (suite, case, store.cassette_path(suite, case.id))
-        for suite, chosen in selected
-        for case in map(RedactedCases(suite).case, chosen)
-    ]
-    recorded = [place for place in places if place[2].exists()]
-    for suite, case, path in places:
-        if not recorded or (cases and all(case.id != other.id for _, other, _ in recorded)):
-            if suite.outputs:
-                raise EvalkitError(
-                    f"suite {suite.name} grades {display_path(suite.outputs)}, and has no cassettes"
-                )
-            command = f"evalkit record {shell_word(suite.name)} --case={shell_word(case.id)}"
-            raise EvalkitError(f"{display_path(path)}: this case has no cassette.\nRun: {command}")
-    return [_contents(*place) for place in recorded]
+    """Return the contents of the chosen cases' cassettes. A case that is named must have one."""
+    recorded = []
+    unrecorded = []
+    for suite, chosen in project.select(project.load(root, suites), cases):
+        for case in map(RedactedCases(suite).case, chosen):
+            if store.cassette_path(suite, case.id).exists():
+                recorded.append((suite, case))
+            else:
+                unrecorded.append((suite, case))
+
+    # Several suites may have a case with one id. It is enough that one of them has its cassette.
+    recorded_ids = {case.id for _, case in recorded}
+    for suite, case in unrecorded:
+        if not recorded or (cases and case.id not in recorded_ids):
+            raise _no_cassette_error(suite, case)
+    return [_read_contents(suite, case) for suite, case in recorded]
 
 
-def _contents(suite: Suite, case: Case, path: Path) -> Contents:
+def _no_cassette_error(suite: Suite, case: Case) -> EvalkitError:
+    if suite.outputs:
+        return EvalkitError(f"suite {suite.name} grades {display_path(suite.outputs)}, and has no cassettes")
+    path = display_path(store.cassette_path(suite, case.id))
+    command = f"evalkit record {shell_word(suite.name)} --case={shell_word(case.id)}"
+    return EvalkitError(f"{path}: this case has no cassette.\nRun: {command}")
+
+
+def _read_contents(suite: Suite, case: Case) -> Contents:
+    path = store.cassette_path(suite, case.id)
     cassette = store.load(path)
     startup = cassette.startup or Cassette()
-    exchanges = tuple(
-        _exchange(call, part is startup, suite)
-        for part in (startup, cassette)
-        for call in sorted(part.calls, key=lambda call: call.timing.order)
-    )
-    secrets = tuple(sorted({*cassette.secrets, *startup.secrets}))
+    exchanges = []
+    for call in _in_finishing_order(startup):
+        exchanges.append(_decode_call(call, suite, at_import=True))
+    for call in _in_finishing_order(cassette):
+        exchanges.append(_decode_call(call, suite, at_import=False))
     return Contents(
-        suite.name, case, path, path.stat().st_size, cassette.recorded, age_of(cassette), secrets, exchanges
+        suite=suite.name,
+        case=case,
+        path=path,
+        size=path.stat().st_size,
+        recorded=cassette.recorded,
+        age=age_of(cassette),
+        secrets=tuple(sorted({*cassette.secrets, *startup.secrets})),
+        exchanges=tuple(exchanges),
     )
 
 
-def _exchange(call: Call, at_import: bool, suite: Suite) -> Exchange:
-    value, events = decode.read(call.response)
-    reading = as_rankings([value], suite)[1]
-    return Exchange(call, at_import, value, events, ranking_rows(Result("", value, True), None, reading))
+def _in_finishing_order(cassette: Cassette) -> list[Call]:
+    return sorted(cassette.calls, key=lambda call: call.timing.order)
+
+
+def _decode_call(call: Call, suite: Suite, *, at_import: bool) -> Exchange:
+    answer = decode.read(call.response)
+    ranking = None
+    guess = guess_ranking([answer.value])
+    if guess:
+        result = Result(call.engine, answer.value, has_output=True)
+        ranking = ranking_rows(result, None, guess.apply_to(suite))
+    return Exchange(
+        call=call, at_import=at_import, answer=answer.value, events=answer.events, ranking=ranking
+    )

@@ -1,4 +1,4 @@
-"""evalkit ablate"""
+"""`evalkit ablate`: measures what each engine is worth, by making it fail."""
 
 import argparse
 import sys
@@ -7,6 +7,7 @@ from evalkit.cli import options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     options.add_selection(parser)
     parser.add_argument(
         "--engine", action="append", default=[], metavar="NAME", help="only this engine (repeatable)"
@@ -23,10 +24,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print what each engine is worth. The exit status is 0 whatever was found."""
     from evalkit.api.ablate import FAULTS, ablate
     from evalkit.report.commands.ablate import render, render_json
     from evalkit.report.style import Style
 
-    found = ablate(**options.selection(args), engines=args.engine, faults=args.fault or FAULTS)
-    print(render_json(found) if args.json else render(found, Style(sys.stdout), full=args.verbose))
+    ablations = ablate(**options.selection(args), engines=args.engine, faults=args.fault or FAULTS)
+    if args.json:
+        print(render_json(ablations))
+    else:
+        print(render(ablations, Style(sys.stdout), full=args.verbose))
     return 0

@@ -1,4 +1,4 @@
-"""evalkit show"""
+"""`evalkit show`: summarises a case's cassette."""
 
 import argparse
 import sys
@@ -7,20 +7,27 @@ from evalkit.errors import EvalkitError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument(
-        "names", nargs="*", metavar="[SUITE] CASE", help="a case's id, after its suite if need be"
+        "names", nargs="*", metavar="[SUITE] CASE", help="a case's id, after its suite if needed"
     )
     parser.add_argument("--case", action="append", default=[], metavar="ID", help="a case (repeatable)")
     parser.add_argument("-v", "--verbose", action="store_true", help="show requests and answers whole")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print a summary of each chosen cassette, and return the exit status."""
     from evalkit.api.show import show
     from evalkit.report.commands.show import render
     from evalkit.report.style import Style
 
-    suites, cases = (args.names, args.case) if args.case else (args.names[:-1], args.names[-1:])
+    if args.case:
+        suites, cases = args.names, args.case
+    else:  # the last name is the case
+        suites, cases = args.names[:-1], args.names[-1:]
     if not cases:
         raise EvalkitError("say which case to show.\nRun: evalkit show CASE")
-    print("\n\n".join(render(each, Style(sys.stdout), full=args.verbose) for each in show(suites, cases)))
+    style = Style(sys.stdout)
+    summaries = [render(contents, style, full=args.verbose) for contents in show(suites, cases)]
+    print("\n\n".join(summaries))
     return 0

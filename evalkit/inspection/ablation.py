@@ -2,110 +2,233 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from statistics import fmean
 from typing import NamedTuple
 
 from evalkit.compare.equality import same
 from evalkit.compare.significance import shifts
 from evalkit.grade.grader import Grader
-from evalkit.metric_kinds import COMPARED_DECIMALS, is_quality
-from evalkit.model import Fault, Finding, Result, Run, Shift, Suite
+from evalkit.metric_kinds import COMPARED_DECIMALS, improvement, in_table_order, kind_of
+from evalkit.model import STALE_NOTES, Fault, Finding, Result, Run, Shift, Suite
+from evalkit.text import first_line
 
-_UNRECORDED = ("not_recorded", "request_changed", "escaped")
+UNCHANGED = "unchanged"  # in place of a metric: the share of cases that keep their output
+_OUTPUT_SIZE = "bytes"  # it says nothing about what an engine is worth, so engines are never ranked by it
 
 
 class Outage(NamedTuple):
     """The suite with one engine failing in one way."""
 
     fault: Fault
-    shifts: Mapping[
-        str, Shift
-    ]  # over all cases but the unrecorded; empty if none that calls the engine is left
-    changed: tuple[str, ...]  # cases that ran on, to another output
+    # Over all cases but the unrecorded. It is empty if no case that calls the engine is left.
+    shifts: Mapping[str, Shift]
+    changed: tuple[str, ...]  # cases that ran to the end, with another output
     crashed: Mapping[str, str]  # case → the error
-    lost: tuple[str, ...]  # cases that passed, and now fail
+    lost: tuple[str, ...]  # cases that pass with the engine, and fail without it
     unjudged: tuple[str, ...]  # cases whose new output has no score that compares
     unrecorded: Mapping[str, tuple[Finding, ...]]  # case → its fallback calls, whose answers nobody knows
 
+    def crashes_by_exception(self) -> list[list[str]]:
+        """Return the ids of the crashed cases, grouped by the type of their exception."""
+        groups = defaultdict(list)
+        for case_id, error in self.crashed.items():
+            exception_type = error.partition(":")[0]  # Python writes an exception as "Type: message"
+            groups[exception_type].append(case_id)
+        return list(groups.values())
+
+    def fallbacks(self) -> list[tuple[Finding, list[str]]]:
+        """Group the unrecorded calls by engine and note. Return each group's first call, and its cases."""
+        groups: dict[tuple[str, str], dict[str, Finding]] = defaultdict(dict)
+        for case_id, findings in self.unrecorded.items():
+            for finding in findings:
+                groups[finding.engine, finding.note].setdefault(case_id, finding)
+        fallbacks = []
+        for call_by_case in groups.values():
+            case_ids = list(call_by_case)
+            fallbacks.append((call_by_case[case_ids[0]], case_ids))
+        return fallbacks
+
 
 class Worth(NamedTuple):
+    """One engine, and what its failures cost."""
+
     engine: str
     cases: int  # that call it
     outages: tuple[Outage, ...]
-    loss: float | None = None  # in the ranking's metric, averaged over the faults; None where not known
-    rank: int | None = None
+    loss: float | None = None  # how much worse the ranking's metric gets, averaged over the faults
+    rank: int | None = None  # this and `loss` are None where the loss is not known
+
+    @property
+    def unrecorded_cases(self) -> set[str]:
+        """The cases that go on to an unrecorded call under any of the faults."""
+        case_ids: set[str] = set()
+        for outage in self.outages:
+            case_ids.update(outage.unrecorded)
+        return case_ids
+
+    def findings(self, metric: str) -> set[str]:
+        """Return each `Shift.finding` that the metric has under any of the faults."""
+        return {outage.shifts[metric].finding for outage in self.outages if metric in outage.shifts}
 
 
 class Ablation(NamedTuple):
+    """A suite's engines, ranked by what their failures cost."""
+
     suite: Suite
     cases: int  # that were measured
     means: Mapping[str, float]  # with every engine answering
-    ranked_by: str  # a metric, or "unchanged": the share of cases that keep their output
+    ranked_by: str  # a metric, or UNCHANGED
     engines: tuple[Worth, ...]  # the most valuable first
-    skipped: Mapping[str, str]  # case → why it does not replay even so
+    skipped: Mapping[str, str]  # case → why it does not replay even with every engine answering
+
+    @property
+    def has_crashes(self) -> bool:
+        """Whether any outage crashes a case."""
+        return any(outage.crashed for outage in self._outages())
+
+    @property
+    def has_significant_changes(self) -> bool:
+        """Whether any outage changes a mean significantly."""
+        for worth in self.engines:
+            for metric in self.means:
+                if "significant" in worth.findings(metric):
+                    return True
+        return False
+
+    @property
+    def has_unknown_changes(self) -> bool:
+        """Whether any outage changes a mean by an amount that cannot be known offline."""
+        return any(self.means.keys() - outage.shifts.keys() for outage in self._outages())
+
+    def _outages(self) -> list[Outage]:
+        outages: list[Outage] = []
+        for worth in self.engines:
+            outages += worth.outages
+        return outages
 
 
-def outage(fault: Fault, runs: Iterable[Run], healthy: Mapping[str, Result], grader: Grader) -> Outage:
-    """`runs` are of the cases that call the engine. The others count as unchanged."""
+def measure_outage(
+    fault: Fault, runs: Iterable[Run], healthy: Mapping[str, Result], grader: Grader
+) -> Outage:
+    """Compare the runs under a fault with the `healthy` results, those with every engine answering.
+
+    `runs` are of the cases that call the engine. The other cases count as unchanged.
+    """
     cases = {case.id: case for case in grader.suite.cases}
-    after = {name: result.metrics for name, result in healthy.items()}
-    changed, lost, unjudged, crashed, unrecorded = [], [], [], {}, {}
-    is_measured = False
-    for run in sorted(runs, key=lambda run: run.case):
-        was = healthy[run.case]
+    metrics_after = {case_id: result.metrics for case_id, result in healthy.items()}
+    changed, lost, unjudged = [], [], []
+    crashed, unrecorded = {}, {}
+    is_any_measured = False
+    for run in sorted(runs, key=attrgetter("case")):
+        before = healthy[run.case]
         # This comes first: such a call is refused at replay, which may be all that crashed the case.
-        if calls := tuple(finding for finding in run.findings if finding.note in _UNRECORDED):
-            unrecorded[run.case], after[run.case] = calls, {}
+        unrecorded_calls = tuple(finding for finding in run.findings if finding.note in STALE_NOTES)
+        if unrecorded_calls:
+            unrecorded[run.case] = unrecorded_calls
+            metrics_after[run.case] = {}
             continue
-        is_measured = True
+        is_any_measured = True
         if run.error is not None:
-            crashed[run.case], after[run.case] = run.error.partition("\n")[0], dict.fromkeys(was.metrics, 0)
+            crashed[run.case] = first_line(run.error)
+            metrics_after[run.case] = _as_zeros(before.metrics)
             continue
-        now = grader.grade(cases[run.case], run)
-        after[run.case] = metrics = {"kept": 0, **now.metrics}  # an output with no list has no results
-        if not same(was.output, now.output):
+
+        after = grader.grade(cases[run.case], run)
+        if not same(before.output, after.output):
             changed.append(run.case)
-        if was.status == "pass" and now.status in ("fail", "no-output"):
+        vanished = before.metrics.keys() - after.metrics.keys()
+        # A count that vanished is 0: an output with no list has no results.
+        counted_as_zero = [metric for metric in vanished if kind_of(metric).is_count]
+        if before.status == "pass" and after.status in ("fail", "no-output"):
             lost.append(run.case)
-            metrics.setdefault("score", 0)
-        elif "score" in was.metrics and "score" not in metrics:
+            counted_as_zero += _scores(vanished)
+        elif _scores(vanished):
             unjudged.append(run.case)
-    pairs = defaultdict(list)
-    for name, was in healthy.items() if is_measured else ():
-        for metric in was.metrics.keys() & after[name].keys():
-            pairs[metric].append((was.metrics[metric], after[name][metric]))
-    if unjudged:  # only the outputs that stayed the same or plainly failed would be left to average
-        pairs.pop("score", None)
-    shifted = shifts({metric: pairs[metric] for metric in _in_order(pairs)})
-    return Outage(fault, shifted, tuple(changed), crashed, tuple(lost), tuple(unjudged), unrecorded)
+        metrics_after[run.case] = {**_as_zeros(counted_as_zero), **after.metrics}
+
+    metric_shifts = {}
+    if is_any_measured:
+        metric_shifts = _metric_shifts(healthy, metrics_after, has_unjudged=bool(unjudged))
+    return Outage(
+        fault=fault,
+        shifts=metric_shifts,
+        changed=tuple(changed),
+        crashed=crashed,
+        lost=tuple(lost),
+        unjudged=tuple(unjudged),
+        unrecorded=unrecorded,
+    )
 
 
 def rank_engines(
     suite: Suite, healthy: Mapping[str, Result], engines: Sequence[Worth], skipped: Mapping[str, str]
 ) -> Ablation:
-    names = _in_order({name for result in healthy.values() for name in result.metrics})
-    means = {name: fmean(r.metrics[name] for r in healthy.values() if name in r.metrics) for name in names}
-    by = next((name for name in names if name != "bytes"), "unchanged")
-    weighed = [each._replace(loss=_loss(each, by, len(healthy))) for each in engines]
-    weighed.sort(key=lambda each: (each.loss is None, -(each.loss or 0), each.engine))
-    losses = [each.loss for each in weighed]
-    placed = (
-        each._replace(rank=None if each.loss is None else losses.index(each.loss) + 1) for each in weighed
+    """Give each engine its loss and its rank. Engines with equal losses share a rank."""
+    means = _means(healthy.values())
+    ranked_by = next((metric for metric in means if metric != _OUTPUT_SIZE), UNCHANGED)
+    with_losses = [worth._replace(loss=_loss(worth, ranked_by, len(healthy))) for worth in engines]
+    with_losses.sort(key=_largest_loss_first)
+
+    losses = [worth.loss for worth in with_losses]
+    ranked = []
+    for worth in with_losses:
+        rank = None if worth.loss is None else losses.index(worth.loss) + 1
+        ranked.append(worth._replace(rank=rank))
+    return Ablation(
+        suite=suite,
+        cases=len(healthy),
+        means=means,
+        ranked_by=ranked_by,
+        engines=tuple(ranked),
+        skipped=skipped,
     )
-    return Ablation(suite, len(healthy), means, by, tuple(placed), skipped)
 
 
-def _loss(worth: Worth, metric: str, cases: int) -> float | None:
-    if metric == "unchanged":
-        known = [each for each in worth.outages if each.shifts]
-        losses = [(len(o.changed) + len(o.crashed)) / (cases - len(o.unrecorded)) for o in known]
-    else:
-        losses = [-each.shifts[metric].change for each in worth.outages if metric in each.shifts]
-    return round(fmean(losses), COMPARED_DECIMALS) + 0 if losses else None
+def _as_zeros(metrics: Iterable[str]) -> dict[str, float]:
+    """Give 0 to metrics that a case has lost. Where lower is better, that would be a gain, so skip those."""
+    return {metric: 0 for metric in metrics if kind_of(metric).better != "lower"}
 
 
-def _in_order(metrics: Iterable[str]) -> list[str]:
-    first = ("ndcg", "mrr", "score")
-    return sorted(
-        metrics, key=lambda m: (m == "bytes", not is_quality(m), first.index(m) if m in first else 3, m)
-    )
+def _scores(metrics: Iterable[str]) -> list[str]:
+    """Return those of the metrics that come from asserts or a judge."""
+    return [metric for metric in metrics if kind_of(metric).needs == "checks"]
+
+
+def _metric_shifts(
+    healthy: Mapping[str, Result], metrics_after: Mapping[str, Mapping[str, float]], *, has_unjudged: bool
+) -> dict[str, Shift]:
+    pairs = defaultdict(list)
+    for case_id, before in healthy.items():
+        after = metrics_after[case_id]
+        for metric in before.metrics.keys() & after.keys():
+            pairs[metric].append((before.metrics[metric], after[metric]))
+    if has_unjudged:  # only the outputs that stayed the same or plainly failed would be left to average
+        for metric in _scores(pairs):
+            del pairs[metric]
+    return shifts({metric: pairs[metric] for metric in in_table_order(pairs)})
+
+
+def _means(results: Iterable[Result]) -> dict[str, float]:
+    values = defaultdict(list)
+    for result in results:
+        for metric, value in result.metrics.items():
+            values[metric].append(value)
+    return {metric: fmean(values[metric]) for metric in in_table_order(values)}
+
+
+def _loss(worth: Worth, metric: str, case_count: int) -> float | None:
+    losses = []
+    for outage in worth.outages:
+        if metric == UNCHANGED and outage.shifts:
+            affected = len(outage.changed) + len(outage.crashed)
+            losses.append(affected / (case_count - len(outage.unrecorded)))
+        elif metric in outage.shifts:
+            losses.append(-improvement(metric, outage.shifts[metric].change))
+    if not losses:
+        return None
+    return round(fmean(losses), COMPARED_DECIMALS) + 0  # adding 0 turns -0.0 into 0.0
+
+
+def _largest_loss_first(worth: Worth) -> tuple[bool, float, str]:
+    return worth.loss is None, -(worth.loss or 0), worth.engine

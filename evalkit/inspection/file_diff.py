@@ -1,7 +1,8 @@
-"""Two versions of a cassette or a baseline, in the comparator's terms."""
+"""Compares two versions of a cassette or a baseline, with the same diff that compares outputs."""
 
 from collections import defaultdict
 from collections.abc import Mapping
+from difflib import unified_diff
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -12,27 +13,75 @@ from evalkit.cassette.pairing import pair_calls
 from evalkit.cassette.refresh import VOLATILE_HEADER
 from evalkit.compare.diff import diff_outputs, diff_values
 from evalkit.compare.equality import identical
-from evalkit.inspection.guess_ranking import as_rankings
+from evalkit.grade.ranking_rows import RankingRow, ranking_rows
+from evalkit.inspection.guess_ranking import guess_ranking
+from evalkit.metric_kinds import COMPARED_DECIMALS, is_quality
 from evalkit.model import Case, Diff, FieldChange, Json, Result, Suite
 
 State: TypeAlias = Literal["added", "removed", "changed"]
 
+_DATE_LENGTH = len("YYYY-MM-DD")
+
 
 class Change(NamedTuple):
-    """One call of a cassette, or one entry of a baseline."""
+    """How one call of a cassette, or one entry of a baseline, changed."""
 
     name: str  # the engine, or the case
     state: State
     before: Result | None  # for a call, `output` is its answer as data
     after: Result | None
-    suite: Suite  # with the `results` and `key` that those outputs are read by
-    diff: Diff = Diff()
+    suite: Suite | None  # its `results` and `key` find the ranking; None for answers that have no ranking
+    diff: Diff = Diff()  # of the answer, or the output
     fields: tuple[FieldChange, ...] = ()  # of the request, outcome and headers; or the metrics and status
     call: Call | None = None
     case: Case | None = None
 
+    @property
+    def quality_changes(self) -> list[tuple[str, float, float]]:
+        """Each quality metric that changed, with its values before and after."""
+        if not (self.before and self.after):
+            return []
+        changes = []
+        for metric, before in self.before.metrics.items():
+            after = self.after.metrics.get(metric, before)
+            if is_quality(metric) and after != before:
+                changes.append((metric, before, after))
+        return changes
+
+    @property
+    def is_request_changed(self) -> bool:
+        """Whether this is a call whose request changed."""
+        return self.call is not None and any(field.path.startswith("request") for field in self.fields)
+
+    @property
+    def outcome_change(self) -> FieldChange | None:
+        """The change in how a call ended, such as from 200 to a timeout, if there is one."""
+        for field in self.fields:
+            if self.call and field.path == "outcome":
+                return field
+        return None
+
+    @property
+    def is_ranking_changed(self) -> bool:
+        """Whether a result entered, left or moved."""
+        return bool(self.diff.entered or self.diff.left or self.diff.moved)
+
+    @property
+    def is_order_kept(self) -> bool:
+        """Whether no result passed another."""
+        old_ranks = [rank for rank in self.diff.came_from if rank]
+        return old_ranks == sorted(old_ranks)
+
+    def ranking(self, side: Result | None) -> list[RankingRow]:
+        """Return the ranking in `before` or `after`. It is empty where there is none."""
+        if self.suite is None:
+            return []
+        return ranking_rows(side, self.case, self.suite) or []
+
 
 class FileChange(NamedTuple):
+    """How one cassette or baseline changed."""
+
     path: Path
     kind: Literal["cassette", "baseline"]
     state: State
@@ -42,92 +91,173 @@ class FileChange(NamedTuple):
 
 
 def diff_cassettes(path: Path, old: Cassette | None, new: Cassette | None, suite: Suite) -> FileChange:
-    before, after = old or Cassette(), new or Cassette()
-    pairs = pair_calls(before.every_call, after.every_call, suite.ignore_request)
-    found = [_call(*pair, suite) for pair in pairs if _lines(pair[0]) != _lines(pair[1])]
-    changes = tuple(change for change in found if _is_news(change))
-    fields = diff_values(_run(before), _run(after)) if old and new else ()
-    return FileChange(path, "cassette", _state(old, new), changes, fields, len(found) - len(changes))
+    """Compare two versions of a cassette, call by call. A version is None where the file does not exist."""
+    old_calls = (old or Cassette()).every_call
+    new_calls = (new or Cassette()).every_call
+    changes = []
+    minor = 0
+    for old_call, new_call in pair_calls(old_calls, new_calls, suite.ignore_request):
+        if old_call and new_call and _without_timing(old_call) == _without_timing(new_call):
+            continue
+        change = _diff_calls(old_call, new_call, suite)
+        if _is_worth_showing(change):
+            changes.append(change)
+        else:
+            minor += 1
+
+    fields: tuple[FieldChange, ...] = ()
+    if old and new:
+        fields = diff_values(_cassette_fields(old), _cassette_fields(new))
+    return FileChange(
+        path=path, kind="cassette", state=_state(old, new), changes=tuple(changes), fields=fields, minor=minor
+    )
 
 
 def diff_baselines(
     path: Path, old: Mapping[str, Result] | None, new: Mapping[str, Result] | None, suite: Suite
 ) -> FileChange:
-    """Metrics are the stored ones, since it is the files that are compared."""
-    before, after = old or {}, new or {}
+    """Compare two versions of a baseline, case by case.
+
+    The metrics are the stored ones, not computed again, since it is the files that are compared.
+    """
+    old_entries = old or {}
+    new_entries = new or {}
     cases = {case.id: case for case in suite.cases}
-    changes, minor = [], 0
-    for name in sorted({*before, *after}):
-        was, now = before.get(name), after.get(name)
-        change = Change(name, _state(was, now), was, now, suite, case=cases.get(name))
-        if was and now:
-            fields = diff_values(_entry(was), _entry(now))
-            change = change._replace(diff=diff_outputs(was.output, now.output, suite), fields=fields)
-        if _is_news(change):
+    changes = []
+    minor = 0
+    for case_id in sorted({*old_entries, *new_entries}):
+        before = old_entries.get(case_id)
+        after = new_entries.get(case_id)
+        state = _state(before, after)
+        change = Change(case_id, state, before=before, after=after, suite=suite, case=cases.get(case_id))
+        if before and after:
+            change = change._replace(
+                diff=diff_outputs(before.output, after.output, suite),
+                fields=diff_values(_entry_fields(before), _entry_fields(after)),
+            )
+        if _is_worth_showing(change):
             changes.append(change)
-        elif was and now and not identical([was.sources, was.output], [now.sources, now.output]):
+        elif (
+            before and after and not identical([before.sources, before.output], [after.sources, after.output])
+        ):
             minor += 1
-    means = diff_values(_means(before), _means(after)) if old and new else ()
-    return FileChange(path, "baseline", _state(old, new), tuple(changes), means, minor)
+
+    fields: tuple[FieldChange, ...] = ()
+    if old and new:
+        fields = diff_values(_mean_fields(old), _mean_fields(new))
+    return FileChange(
+        path=path, kind="baseline", state=_state(old, new), changes=tuple(changes), fields=fields, minor=minor
+    )
+
+
+def diff_lines(path: Path, old: Path | None, new: Path | None) -> list[str]:
+    """Return a plain unified diff of two versions of the file at `path`, whatever they hold."""
+    name = path.as_posix()
+    return list(unified_diff(_read_lines(old), _read_lines(new), f"a/{name}", f"b/{name}", lineterm=""))
+
+
+def _read_lines(path: Path | None) -> list[str]:
+    if path is None:
+        return []
+    return path.read_text(encoding="utf-8", errors="replace").split("\n")
 
 
 def _state(old: object, new: object) -> State:
-    return "added" if old is None else "removed" if new is None else "changed"
+    if old is None:
+        return "added"
+    if new is None:
+        return "removed"
+    return "changed"
 
 
-def _is_news(change: Change) -> bool:
+def _is_worth_showing(change: Change) -> bool:
     return bool(change.state != "changed" or change.diff or change.fields)
 
 
-def _entry(result: Result) -> dict[str, Json]:
-    entry: dict[str, Json] = {**result.metrics, "calls": result.calls or {}, "has output": result.has_output}
-    if decision := result.decision:
-        entry |= {"status": decision.status, "decided_by": decision.decided_by, "model": decision.model}
-    return entry
+def _entry_fields(result: Result) -> dict[str, Json]:
+    """Return what is compared of a baseline's entry, apart from its output."""
+    fields: dict[str, Json] = {**result.metrics, "calls": result.calls or {}, "has output": result.has_output}
+    if result.decision:
+        fields["status"] = result.decision.status
+        fields["decided_by"] = result.decision.decided_by
+        fields["model"] = result.decision.model
+    return fields
 
 
-def _means(entries: Mapping[str, Result]) -> dict[str, float]:
-    values = defaultdict(list)
+def _mean_fields(entries: Mapping[str, Result]) -> dict[str, float]:
+    values_by_metric = defaultdict(list)
     for entry in entries.values():
-        for name, value in entry.metrics.items():
-            values[name].append(value)
-    return {f"mean {name}": round(sum(each) / len(each), 4) for name, each in values.items()}
+        for metric, value in entry.metrics.items():
+            values_by_metric[metric].append(value)
+    means = {}
+    for metric, values in values_by_metric.items():
+        means[f"mean {metric}"] = round(sum(values) / len(values), COMPARED_DECIMALS)
+    return means
 
 
-def _run(cassette: Cassette) -> dict[str, Json]:
-    """What else a replay takes from a cassette, but for the seed and the timings."""
+def _cassette_fields(cassette: Cassette) -> dict[str, Json]:
+    """Return what a replay takes from a cassette, apart from its calls, seed and timings."""
+    startup = cassette.startup or Cassette()
     return {
-        "recorded": (cassette.recorded or "")[:10],
-        "secrets": {**(cassette.startup.secrets if cassette.startup else {}), **cassette.secrets},
+        "recorded": (cassette.recorded or "")[:_DATE_LENGTH],
+        "secrets": {**startup.secrets, **cassette.secrets},
     }
 
 
-def _lines(call: Call | None) -> object:
-    return call and (call.request, call.response, call.failure, call.match)
+def _without_timing(call: Call) -> object:
+    return call.request, call.response, call.failure, call.match
 
 
-def _call(old: Call | None, new: Call | None, suite: Suite) -> Change:
+def _diff_calls(old: Call | None, new: Call | None, suite: Suite) -> Change:
     call = new or old
     assert call
-    values = [decode.read(side.response).value for side in (old, new) if side]
-    values, reading = as_rankings(values, suite)
-    was, now = (Result(call.engine, values[at], True) if side else None for side, at in ((old, 0), (new, -1)))
-    change = Change(call.engine, _state(old, new), was, now, reading, call=call)
+    answers = [decode.read(side.response).value for side in (old, new) if side]
+    ranked_suite = None
+    guess = guess_ranking(answers)
+    if guess:
+        answers = [guess.with_list(answer) for answer in answers]
+        ranked_suite = guess.apply_to(suite)
+
+    before = after = None
+    if old:
+        before = Result(call.engine, answers[0], has_output=True)
+    if new:
+        after = Result(call.engine, answers[-1], has_output=True)
+    change = Change(call.engine, _state(old, new), before=before, after=after, suite=ranked_suite, call=call)
     if not (old and new):
         return change
-    fields = diff_values(_frame(old, suite), _frame(new, suite))
-    return change._replace(diff=diff_outputs(values[0], values[1], reading), fields=fields)
+
+    if ranked_suite:
+        diff = diff_outputs(answers[0], answers[1], ranked_suite)
+    else:
+        diff = Diff(fields=diff_values(answers[0], answers[1]))
+    return change._replace(diff=diff, fields=diff_values(_call_fields(old, suite), _call_fields(new, suite)))
 
 
-def _frame(call: Call, suite: Suite) -> dict[str, Json]:
-    """A call without its answer, and without the headers that are new every time."""
+def _call_fields(call: Call, suite: Suite) -> dict[str, Json]:
+    """Return what is compared of a call, apart from its answer."""
+    fields = {
+        "request": describe_request(call.request, suite.ignore_request),
+        "outcome": call.outcome,
+        "headers": _stable_headers(call),
+        "match": call.match,
+    }
+    if call.failure:
+        fields["error"] = call.failure._asdict()
+    return fields
+
+
+def _stable_headers(call: Call) -> dict[str, str]:
+    """Return the response's headers, without those that are new every time."""
     headers: dict[str, str] = {}
-    for name, value in call.response.headers if call.response else ():
-        if not VOLATILE_HEADER.fullmatch(name := name.lower()):
-            headers[name] = f"{headers[name]}, {value}" if name in headers else value
-    frame = {"request": describe_request(call.request, suite.ignore_request), "outcome": call.outcome}
-    return (
-        frame
-        | {"headers": headers, "match": call.match}
-        | ({"error": call.failure._asdict()} if call.failure else {})
-    )
+    if call.response is None:
+        return headers
+    for name, value in call.response.headers:
+        name = name.lower()
+        if VOLATILE_HEADER.fullmatch(name):
+            continue
+        if name in headers:
+            headers[name] += f", {value}"
+        else:
+            headers[name] = value
+    return headers

@@ -1,1 +1,1 @@
-"""Renders a report, one module a format. Nothing here decides anything."""
+"""Words and lays out a report, with one module for each format. Nothing here decides a verdict."""

@@ -1,184 +1,256 @@
-"""One case's story as lines of text: for the terminal, and for Markdown, JUnit and pytest in plain form."""
+"""One case in detail, as lines of text: for the terminal, and uncoloured for Markdown, JUnit and pytest."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalkit.grade.ranking import key_text
 from evalkit.grade.ranking_rows import RankingRow, ranking_rows
-from evalkit.model import Comparison, FieldChange, Json, Run, Suite
+from evalkit.model import Comparison, Decision, Diff, FieldChange, Json, Run, Suite
 from evalkit.report import outline
+from evalkit.report.differences import call_notes, has_aligned_rankings, texts_to_compare, varied_fields
 from evalkit.report.style import Style
-from evalkit.text import as_json, as_text, clip, count_of, escape_controls
+from evalkit.text import as_json, clip, count_of, escape_controls
 
 _CONTEXT = 30  # characters kept on each side of a changed word
+_MIN_ELIDED = 10  # characters; leaving out fewer is not worth an ellipsis
+_MAX_TRACEBACK_LINES = 200
+_MIN_TITLE_WIDTH = 24
+_RANKS_AND_GRADE_WIDTH = 30  # of a result's line
+_MARK_COLOURS = {"+": "green", "-": "red", "↑": "cyan", "↓": "cyan", " ": "dim"}
+
+
+class _RankedResult(NamedTuple):
+    """A result with its two ranks. One of them is None if the result entered or left."""
+
+    row: RankingRow
+    before: int | None
+    after: int | None
+
+    @property
+    def mark(self) -> str:
+        if self.before is None:
+            return "+"
+        if self.after is None:
+            return "-"
+        if self.before == self.after:
+            return " "
+        return "↑" if self.before > self.after else "↓"
 
 
 class CaseDetail(NamedTuple):
+    """Writes a case, or one part of it, as lines of limited number and width."""
+
     style: Style
     most: int | None = 12  # lines of each kind; None for all of them
-    width: int = 100  # of one value
+    width: int = 100  # of one value; longer kinds of text get a multiple of it
+
+    @classmethod
+    def for_terminal(cls, style: Style, *, full: bool) -> "CaseDetail":
+        """Return the usual limits or, if `full`, those of `--verbose`."""
+        if full:
+            return cls(style, most=None, width=200)
+        return cls(style)
 
     def lines(self, case: Comparison, suite: Suite, *, whole: bool = False) -> list[str]:
-        """Why the case has its verdict. `whole` adds what did not change: its ranking, output and calls."""
-        found = [clip(reason, 3 * self.width) for reason in case.reasons]
-        if found and case.causes:
-            found[-1] += self.style(f"  ({outline.cause(case.causes)})", "dim")
+        """Return why the case has its verdict. `whole` adds what did not change: ranking, output, calls."""
+        lines = self._reason_lines(case)
         if whole and case.metrics:
-            found.append(self.style(escape_controls(outline.figures(case)), "dim"))
+            lines.append(self.style(escape_controls(outline.metrics_line(case)), "dim"))
         if case.run:
-            found += self.run_lines(case.run)
-        found += self._decision(case, whole)
+            lines += self.run_lines(case.run)
+        if case.result and case.result.decision:
+            lines += self._decision_lines(case.result.decision, whole)
+
         ranking = ranking_rows(case.result, case.case, suite)
-        if ranking is not None and (whole or case.diff.came_from or case.diff.left):
-            found += self._ranking(case, ranking, ranking_rows(case.before, case.case, suite) or [], whole)
-        found += self._some(
-            [self.field(change) for change in _varied(case.diff.fields, self.most)], len(case.diff.fields)
-        )
+        if ranking is not None and (whole or has_aligned_rankings(case.diff)):
+            old_ranking = ranking_rows(case.before, case.case, suite) or []
+            lines += self.ranking_lines(case.diff, old_ranking, ranking, whole=whole)
+        lines += self.field_lines(case.diff.fields)
         if case.unlabelled:
             keys = clip(", ".join(map(key_text, case.unlabelled)), 2 * self.width)
-            found.append(self.style(f"new in the top 10, with no label: {keys}", "dim"))
-        has_output = case.result and case.result.has_output
-        if has_output and ranking is None and (whole or (case.status == "fail" and not case.diff)):
-            found.append(f"output: {clip(as_json(case.output), (20 if whole else 3) * self.width)}")
+            lines.append(self.style(f"new in the top 10, with no label: {keys}", "dim"))
+        if ranking is None:
+            lines += self._output_lines(case, whole)
         if whole and case.run:
-            found += self._calls(case.run)
-        return found
+            lines += self._call_lines(case.run)
+        return lines
 
     def run_lines(self, run: Run) -> list[str]:
         """Return the run's traceback, and then the notes on its calls."""
-        return self._traceback(run) + self._findings(run)
+        return self._traceback_lines(run) + self._call_note_lines(run)
+
+    def ranking_lines(
+        self, diff: Diff, before: list[RankingRow], after: list[RankingRow], *, whole: bool = False
+    ) -> list[str]:
+        """Return a line for each result that entered, moved or left. `whole` adds those that stayed."""
+        results = _ranked_results(diff, before, after)
+        if not whole:
+            results = [result for result in results if result.before != result.after]
+
+        def priority(index: int) -> tuple[bool, bool]:
+            # Where there is no room for all, the labelled results are the ones that moved the metrics.
+            result = results[index]
+            is_on_both_sides = result.before is not None and result.after is not None
+            return not result.row.grade, is_on_both_sides
+
+        chosen = sorted(range(len(results)), key=priority)[: self.most]
+        lines = [self._result_line(results[index]) for index in sorted(chosen)]
+        return self._with_count_of_rest(lines, len(results))
+
+    def field_lines(self, changes: Sequence[FieldChange]) -> list[str]:
+        """Return a line for each changed field, or for a varied choice of them where there are too many."""
+        lines = [self.field(change) for change in varied_fields(changes, self.most)]
+        return self._with_count_of_rest(lines, len(changes))
 
     def field(self, change: FieldChange) -> str:
-        where = [clip(key_text(change.key), self.width)] if change.key is not None else []
-        label = "  ".join([*where, clip(change.path, self.width)] if change.path else where) or "output"
+        """Return the line for one changed field."""
+        names = []
+        if change.key is not None:
+            names.append(clip(key_text(change.key), self.width))
+        if change.path:
+            names.append(clip(change.path, self.width))
+        label = "  ".join(names) or "output"
+        return f"~ {label}: {self._describe_change(change)}"
+
+    def _describe_change(self, change: FieldChange) -> str:
         if change.kind == "added":
-            text = self.style(f"added {self._value(change.after)}", "green")
-        elif change.kind == "removed":
-            text = self.style(f"removed {self._value(change.before)}", "red")
-        elif texts := worded(change):
-            text = self._words(*texts)
-        else:
-            before, after = self._value(change.before), self._value(change.after)
-            text = f"{self.style(before, 'red')} → {self.style(after, 'green')}"
-        return f"~ {label}: {text}"
+            return self.style(f"added {self._value(change.after)}", "green")
+        if change.kind == "removed":
+            return self.style(f"removed {self._value(change.before)}", "red")
+        texts = texts_to_compare(change)
+        if texts:
+            return self._word_changes(*texts)
+        before = self.style(self._value(change.before), "red")
+        after = self.style(self._value(change.after), "green")
+        return f"{before} → {after}"
 
     def _value(self, value: Json) -> str:
         return clip(as_json(value), self.width)
 
-    def _words(self, before: str, after: str) -> str:
-        from evalkit.report.word_diff import diff_words  # which a green run does not need
+    def _word_changes(self, before: str, after: str) -> str:
+        from evalkit.report.word_diff import diff_words  # a run that passes does not need it
 
         spans = diff_words(before, after)
-        parts, room = [], 4 * self.width
+        line = ""
+        room = 4 * self.width
         for index, (mark, text) in enumerate(spans):
-            if mark != "=":
+            # The brackets appear even in colour, since a changed space has no colour to see.
+            if mark == "-":
                 shown = clip(text, self.width)
-                # The brackets stay with colour on: a changed space has none to see.
-                parts.append(
-                    self.style(f"[-{shown}-]", "red")
-                    if mark == "-"
-                    else self.style(f"{{+{shown}+}}", "green")
-                )
+                line += self.style(f"[-{shown}-]", "red")
+            elif mark == "+":
+                shown = clip(text, self.width)
+                line += self.style(f"{{+{shown}+}}", "green")
             elif room < 0:
-                return "".join(parts) + " …"
+                return line + " …"
             else:
-                head = text[:_CONTEXT] if index > 0 else ""
-                tail = text[-_CONTEXT:] if index < len(spans) - 1 else ""
-                shown = escape_controls(text if len(text) <= len(head) + len(tail) + 10 else f"{head}…{tail}")
-                parts.append(shown)
+                shown = _context(text, is_first=index == 0, is_last=index == len(spans) - 1)
+                line += shown
             room -= len(shown)
-        return "".join(parts)
+        return line
 
-    def _some(self, lines: Sequence[str], total: int | None = None) -> list[str]:
-        shown = list(lines[: self.most])
-        rest = (total or len(lines)) - len(shown)
-        return [*shown, self.style(f"  … and {rest:,} more", "dim")] if rest else shown
+    def _with_count_of_rest(self, lines: list[str], total: int) -> list[str]:
+        rest = total - len(lines)
+        if rest:
+            return [*lines, self.style(f"  … and {rest:,} more", "dim")]
+        return lines
 
-    def _traceback(self, run: Run) -> list[str]:
-        lines = (run.error or "").rstrip().split("\n")[1:]
-        return [self.style(f"  {clip(line, 2 * self.width)}", "dim") for line in lines[-(self.most or 200) :]]
+    def _reason_lines(self, case: Comparison) -> list[str]:
+        lines = [clip(reason, 3 * self.width) for reason in case.reasons]
+        if lines and case.causes:
+            lines[-1] += self.style(f"  ({outline.describe_causes(case.causes)})", "dim")
+        return lines
 
-    def _findings(self, run: Run) -> list[str]:
-        found = []
-        findings = outline.findings(run)
-        for note, text, changes in findings[: self.most]:
-            found.append(f"{self.style(note, 'yellow')}  {clip(text, 3 * self.width)}")
-            found += self._some([self.field(change) for change in changes[: self.most]], len(changes))
-        if rest := len(findings[self.most :] if self.most else ()):
-            found.append(self.style(f"  … and {count_of(rest, 'more note')} on calls", "dim"))
-        return found
+    def _traceback_lines(self, run: Run) -> list[str]:
+        traceback = (run.error or "").rstrip().split("\n")[1:]  # the first line is among the case's reasons
+        limit = self.most or _MAX_TRACEBACK_LINES
+        return [self.style(f"  {clip(line, 2 * self.width)}", "dim") for line in traceback[-limit:]]
 
-    def _decision(self, case: Comparison, whole: bool) -> Iterator[str]:
-        if not (case.result and (decision := case.result.decision)):
-            return
+    def _call_note_lines(self, run: Run) -> list[str]:
+        notes = call_notes(run)
+        shown = notes[: self.most]
+        lines = []
+        for note, text, changes in shown:
+            lines.append(f"{self.style(note, 'yellow')}  {clip(text, 3 * self.width)}")
+            fields = [self.field(change) for change in changes[: self.most]]
+            lines += self._with_count_of_rest(fields, len(changes))
+        rest = len(notes) - len(shown)
+        if rest:
+            lines.append(self.style(f"  … and {count_of(rest, 'more note')} on calls", "dim"))
+        return lines
+
+    def _decision_lines(self, decision: Decision, whole: bool) -> list[str]:
+        lines = []
         for check in decision.checks:
             if not check.passed:
-                why = f"  ({clip(check.why, 2 * self.width)})" if check.why else ""
-                yield f"{self.style('✗', 'red')} {clip(check.text, self.width)}{why}"
+                line = f"{self.style('✗', 'red')} {clip(check.text, self.width)}"
+                if check.why:
+                    line += f"  ({clip(check.why, 2 * self.width)})"
+                lines.append(line)
             elif whole:
-                yield f"{self.style('✓', 'green')} {clip(check.text, self.width)}"
+                lines.append(f"{self.style('✓', 'green')} {clip(check.text, self.width)}")
         for note in decision.notes:
-            yield self.style(clip(note, 3 * self.width), "dim")
+            lines.append(self.style(clip(note, 3 * self.width), "dim"))
+        return lines
 
-    def _ranking(
-        self, case: Comparison, now: list[RankingRow], before: list[RankingRow], whole: bool
-    ) -> list[str]:
-        is_aligned = bool(case.diff.came_from or case.diff.left)
-        sources = case.diff.came_from if is_aligned else range(1, len(now) + 1)
-        entries: list[tuple[str, int | None, int | None, RankingRow]] = []
-        for rank, (row, source) in enumerate(zip(now, sources, strict=True), 1):
-            if whole or source != rank:
-                mark = "+" if source is None else " " if source == rank else "↑" if source > rank else "↓"
-                entries.append((mark, source, rank, row))
-        if is_aligned:
-            kept = set(sources)
-            entries += [("-", rank, None, row) for rank, row in enumerate(before, 1) if rank not in kept]
-        # Where there is no room for all, the labelled results are the ones that moved the metrics.
-        weighty = sorted(
-            range(len(entries)), key=lambda i: (not entries[i][3].grade, entries[i][0] not in "+-")
-        )
-        return self._some([self._row(*entries[i]) for i in sorted(weighty[: self.most])], len(entries))
-
-    def _row(self, mark: str, was: int | None, rank: int | None, row: RankingRow) -> str:
-        ranks = f"{'':>5}{rank:<3}" if was == rank else f"{was or '·':>2} → {rank or '·':<3}"
-        look = {"+": "green", "-": "red", " ": "dim"}.get(mark, "cyan")
+    def _result_line(self, result: _RankedResult) -> str:
+        if result.before == result.after:
+            ranks = f"     {result.after:<3}"
+        else:
+            ranks = f"{result.before or '·':>2} → {result.after or '·':<3}"
+        row = result.row
         key = clip(row.key, self.width)
-        grade = self.style(f"  [grade {row.grade}]", "bold") if row.grade is not None else ""
-        title = (
-            self.style(f"  {clip(row.title, max(24, self.width - len(key) - 30))}", "dim")
-            if row.title
-            else ""
-        )
-        return f"{self.style(f'{mark} {ranks}', look)} {key}{grade}{title}"
+        line = self.style(f"{result.mark} {ranks}", _MARK_COLOURS[result.mark]) + f" {key}"
+        if row.grade is not None:
+            line += self.style(f"  [grade {row.grade}]", "bold")
+        if row.title:
+            title_width = max(_MIN_TITLE_WIDTH, self.width - len(key) - _RANKS_AND_GRADE_WIDTH)
+            line += self.style(f"  {clip(row.title, title_width)}", "dim")
+        return line
 
-    def _calls(self, run: Run) -> list[str]:
-        lines = [
-            f"  {escape_controls(call.engine)}  {clip(call.request, self.width)} → {escape_controls(call.outcome)}"
-            + self.style(f"  {call.size:,} bytes" if call.size else "", "dim")
-            for call in run.calls
-        ]
-        return [self.style(f"{count_of(len(lines), 'call')}:", "dim"), *self._some(lines)] if lines else []
+    def _output_lines(self, case: Comparison, whole: bool) -> list[str]:
+        if not (case.result and case.result.has_output):
+            return []
+        if whole:
+            width = 20 * self.width
+        elif case.status == "fail" and not case.diff:  # no other line shows what failed
+            width = 3 * self.width
+        else:
+            return []
+        return [f"output: {clip(as_json(case.output), width)}"]
+
+    def _call_lines(self, run: Run) -> list[str]:
+        if not run.calls:
+            return []
+        lines = []
+        for call in run.calls[: self.most]:
+            request = clip(call.request, self.width)
+            line = f"  {escape_controls(call.engine)}  {request} → {escape_controls(call.outcome)}"
+            if call.size:
+                line += self.style(f"  {call.size:,} bytes", "dim")
+            lines.append(line)
+        heading = self.style(f"{count_of(len(run.calls), 'call')}:", "dim")
+        return [heading, *self._with_count_of_rest(lines, len(run.calls))]
 
 
-def worded(change: FieldChange) -> tuple[str, str] | None:
-    """The two texts, where a change reads better word by word than as one value after the other."""
-    kind = type(change.before)
-    if change.kind != "changed" or kind is not type(change.after) or kind not in (str, list):
-        return None
-    before, after = as_text(change.before), as_text(change.after)
-    is_long = max(len(before), len(after)) > 40 or (kind is str and " " in before and " " in after)
-    return (before, after) if is_long and before and after else None
+def _ranked_results(diff: Diff, before: list[RankingRow], after: list[RankingRow]) -> list[_RankedResult]:
+    """Return the new ranking's results in order, and then those that left."""
+    if not has_aligned_rankings(diff):
+        return [_RankedResult(row, rank, rank) for rank, row in enumerate(after, 1)]
+    results = []
+    for rank, (row, old_rank) in enumerate(zip(after, diff.came_from, strict=True), 1):
+        results.append(_RankedResult(row, old_rank, rank))
+    kept_ranks = set(diff.came_from)
+    for old_rank, row in enumerate(before, 1):
+        if old_rank not in kept_ranks:
+            results.append(_RankedResult(row, old_rank, None))
+    return results
 
 
-def _varied(fields: Sequence[FieldChange], most: int | None) -> list[FieldChange]:
-    """Up to `most` changes, a few from each field in turn: new scores must not hide a blank title."""
-    if most is None:
-        return list(fields)
-    seen: Counter[str] = Counter()
-    turns = []
-    for change in fields:
-        seen[change.pattern] += 1
-        turns.append(seen[change.pattern])
-    early = [i for i, turn in enumerate(turns) if turn <= most // 4]
-    return [fields[i] for i in sorted(sorted(early, key=turns.__getitem__)[:most])]
+def _context(text: str, *, is_first: bool, is_last: bool) -> str:
+    """Shorten unchanged text to the ends of it that touch a changed word."""
+    head = "" if is_first else text[:_CONTEXT]
+    tail = "" if is_last else text[-_CONTEXT:]
+    if len(text) > len(head) + len(tail) + _MIN_ELIDED:
+        text = f"{head}…{tail}"
+    return escape_controls(text)

@@ -1,4 +1,4 @@
-"""The report as one self-contained page: `page/`, with the report as data.
+"""The report as one self-contained page: the files in `page/`, with the report as data.
 
 The script builds the page from text nodes alone, and the page's policy lets nothing else run or load.
 """
@@ -10,127 +10,182 @@ from string import Template
 
 from evalkit.grade.ranking import key_text
 from evalkit.grade.ranking_rows import ranking_rows
-from evalkit.metric_kinds import COMPARED_DECIMALS, is_quality
-from evalkit.model import Comparison, FieldChange, Json, Report, SuiteReport
+from evalkit.metric_kinds import COMPARED_DECIMALS, in_table_order, kind_of
+from evalkit.model import Comparison, Decision, FieldChange, Json, Report, Run, Suite, SuiteReport
 from evalkit.report import outline
-from evalkit.report.case_detail import worded
+from evalkit.report.differences import call_notes, has_aligned_rankings, texts_to_compare
 from evalkit.report.json_report import dumps
-from evalkit.report.word_diff import diff_words
+from evalkit.report.metric_table import metric_table
+from evalkit.report.next_steps import next_steps
+from evalkit.report.suite_notes import suite_facts, suite_notes
+from evalkit.report.word_diff import Span, diff_words
 from evalkit.text import as_json, as_text
 
-_LONGEST = 20_000  # characters of one value; `--json` has it whole
+_SCRIPTS = ("dom.js", "summary.js", "case.js", "main.js")
+_MAX_VALUE_LENGTH = 20_000  # characters; `--json` has the whole value
 
 
 def render(report: Report) -> str:
-    page = files("evalkit.report") / "page"
-    shell, style, *scripts = (
-        (page / name).read_text(encoding="utf-8")
-        for name in ("shell.html", "style.css", "dom.js", "summary.js", "case.js", "main.js")
-    )
-    script = "\n".join(scripts)
-    parts = {part.suite.name: part for part in report.suites}
-    data = {
-        "ok": report.ok,
-        "headline": outline.headline(report),
-        "verdicts": outline.VERDICTS,
-        "steps": outline.next_steps(report),
-        "suites": [_suite(part) for part in sorted(report.suites, key=lambda part: part.ok)],
-        "cases": [_case(case, parts[case.suite]) for case in outline.worst_first(report.cases)],
-    }
-    return Template(shell).substitute(
+    """Return the report as an HTML page that needs no other file."""
+    style = _read_page_file("style.css")
+    script = "\n".join(map(_read_page_file, _SCRIPTS))
+    data = dumps(_report_data(report)).replace("<", "\\u003c")  # so that nothing in it can end its element
+    return Template(_read_page_file("shell.html")).substitute(
         style=style,
         script=script,
-        style_hash=_hash(style),
-        script_hash=_hash(script),
-        data=dumps(data).replace("<", "\\u003c"),  # nothing in it can end its element
+        style_hash=_policy_hash(style),
+        script_hash=_policy_hash(script),
+        data=data,
     )
 
 
-def _hash(text: str) -> str:
+def _read_page_file(name: str) -> str:
+    return (files("evalkit.report") / "page" / name).read_text(encoding="utf-8")
+
+
+def _policy_hash(text: str) -> str:
+    """Return the hash by which the Content-Security-Policy allows an inline style or script."""
     return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def _suite(part: SuiteReport) -> dict[str, Json]:
+def _report_data(report: Report) -> dict[str, Json]:
+    suites = {suite_report.suite.name: suite_report.suite for suite_report in report.suites}
     return {
-        "name": part.suite.name,
-        "ok": part.ok,
-        "tally": outline.tally(part.cases),
-        "facts": outline.facts(part),
-        "table": outline.metric_table(part),
-        "shifts": {
-            name: {"change": shift.change, "interval": shift.interval, "quality": is_quality(name)}
-            for name, shift in part.shifts.items()
-            if shift.finding != "unchanged"
-        },
-        "notes": outline.notes(part),
-        "warnings": part.warnings,
-        "failures": part.failures,
+        "ok": report.ok,
+        "headline": outline.headline(report),
+        "verdicts": outline.VERDICTS,
+        "decimals": COMPARED_DECIMALS,
+        "metricKinds": _metric_kinds(report),
+        "steps": next_steps(report),
+        "suites": [_suite_data(suite_report) for suite_report in outline.failed_suites_first(report)],
+        "cases": [_case_data(case, suites[case.suite]) for case in outline.worst_first(report.cases)],
     }
 
 
-def _case(case: Comparison, part: SuiteReport) -> dict[str, Json]:
-    run, diff, result = case.run, case.diff, case.result or case.before
-    decision = case.result.decision if case.result else None
-    ranking = ranking_rows(result, case.case, part.suite)
-    is_aligned = bool(diff.came_from or diff.left)
-    data = {
+def _metric_kinds(report: Report) -> dict[str, Json]:
+    """Return what the page needs to colour each metric's changes."""
+    kinds = {}
+    for suite_report in report.suites:
+        for metric in suite_report.means:
+            kind = kind_of(metric)
+            kinds[metric] = {"better": kind.better, "isQuality": kind.is_quality}
+    return kinds
+
+
+def _suite_data(suite_report: SuiteReport) -> dict[str, Json]:
+    table = metric_table(suite_report)
+    shifts = {}
+    for metric, shift in suite_report.shifts.items():
+        if shift.finding != "unchanged":
+            shifts[metric] = {
+                "change": shift.change,
+                "interval": shift.interval,
+                "isSignificant": shift.finding == "significant",
+            }
+    return {
+        "name": suite_report.suite.name,
+        "ok": suite_report.ok,
+        "tally": outline.tally(suite_report.cases),
+        "facts": suite_facts(suite_report),
+        "table": [table.headings] + [(row.metric, *row.cells) for row in table.rows],
+        "shifts": shifts,
+        "notes": [str(note) for note in suite_notes(suite_report)],
+        "warnings": suite_report.warnings,
+        "failures": suite_report.failures,
+    }
+
+
+def _case_data(case: Comparison, suite: Suite) -> dict[str, Json]:
+    """Return a case as the page reads it. Empty values are left out, to keep the page small."""
+    data: dict[str, Json] = {
         "suite": case.suite,
         "id": case.id,
         "verdict": case.verdict,
         "failed": case.failed,
-        "input": case.case and case.case.input is not None and _text(case.case.input),
+        "unusable": case.is_unusable,
         "reasons": case.reasons,
-        "cause": outline.cause(case.causes),
+        "cause": outline.describe_causes(case.causes),
         "status": case.status,
-        "metrics": [
-            [
-                name,
-                round(case.changes[name][0], COMPARED_DECIMALS) if name in case.changes else None,
-                round(now, COMPARED_DECIMALS),
-            ]
-            for name, now in sorted(case.metrics.items(), key=lambda metric: not is_quality(metric[0]))
-        ],
-        "now": ranking,
-        "before": is_aligned and ranking_rows(case.before, case.case, part.suite),
-        "cameFrom": diff.came_from,
+        "metrics": _metric_data(case),
+        "cameFrom": case.diff.came_from,
         "unlabelled": case.unlabelled,
-        "fields": [_field(change) for change in diff.fields],
-        "output": ranking is None and result and result.has_output and _text(result.output),
-        "expected": case.case and case.case.expected and _text(case.case.expected),
-        "checks": decision and [[check.text, check.passed, check.why] for check in decision.checks],
-        "remarks": decision
-        and [text for text in (decision.decided_by, decision.model, *decision.notes) if text],
+        "fields": [_field_data(change) for change in case.diff.fields],
     }
-    if run:
-        data |= {
-            "error": run.error,
-            "recorded": run.recorded_at,
-            "calls": [[call.engine, call.request, call.outcome, call.size] for call in run.calls],
-            "findings": [
-                [note, text, list(map(_field, fields))] for note, text, fields in outline.findings(run)
-            ],
-        }
+    data |= _output_data(case, suite)
+    if case.case and case.case.input is not None:
+        data["input"] = _elide(as_text(case.case.input))
+    if case.case and case.case.expected:
+        data["expected"] = _elide(as_text(case.case.expected))
+    if case.result and case.result.decision:
+        data |= _decision_data(case.result.decision)
+    if case.run:
+        data |= _run_data(case.run)
     return {name: value for name, value in data.items() if value}
 
 
-def _field(change: FieldChange) -> list[Json]:
-    """The result's key, the path, and the change as marked spans."""
-    if texts := worded(change):
-        spans = [(mark, _cut(text)) for mark, text in diff_words(*texts)]
-    else:
-        spans = []
-        if change.kind != "added":
-            spans.append(("-", _cut(as_json(change.before))))
-        spans.append(("=", " → " if change.kind == "changed" else ""))
-        if change.kind != "removed":
-            spans.append(("+", _cut(as_json(change.after))))
-    return [None if change.key is None else key_text(change.key), change.path, spans]
+def _metric_data(case: Comparison) -> list[Json]:
+    """Return each metric's name, its value in the baseline or None, and its value in this run."""
+    rows = []
+    for metric in in_table_order(case.metrics):
+        before = None
+        if metric in case.changes:
+            before = round(case.changes[metric][0], COMPARED_DECIMALS)
+        rows.append([metric, before, round(case.metrics[metric], COMPARED_DECIMALS)])
+    return rows
 
 
-def _text(value: Json) -> str:
-    return _cut(as_text(value))
+def _output_data(case: Comparison, suite: Suite) -> dict[str, Json]:
+    result = case.result or case.before  # a missing case has only its entry in the baseline
+    ranking = ranking_rows(result, case.case, suite)
+    data: dict[str, Json] = {"now": ranking}
+    if has_aligned_rankings(case.diff):
+        data["before"] = ranking_rows(case.before, case.case, suite)
+    if ranking is None and result and result.has_output:
+        data["output"] = _elide(as_text(result.output))
+    return data
 
 
-def _cut(text: str) -> str:
-    half = _LONGEST // 2
-    return text if len(text) <= _LONGEST else f"{text[:half]} … {text[-half:]}"
+def _decision_data(decision: Decision) -> dict[str, Json]:
+    remarks = (decision.decided_by, decision.model, *decision.notes)
+    return {
+        "checks": [[check.text, check.passed, check.why] for check in decision.checks],
+        "remarks": [remark for remark in remarks if remark],
+    }
+
+
+def _run_data(run: Run) -> dict[str, Json]:
+    findings = []
+    for note, text, changes in call_notes(run):
+        findings.append([note, text, list(map(_field_data, changes))])
+    return {
+        "error": run.error,
+        "recorded": run.recorded_at,
+        "calls": [[call.engine, call.request, call.outcome, call.size] for call in run.calls],
+        "findings": findings,
+    }
+
+
+def _field_data(change: FieldChange) -> list[Json]:
+    """Return the result's key, the path, and the change as marked spans."""
+    key = None if change.key is None else key_text(change.key)
+    spans = [(mark, _elide(text)) for mark, text in _spans(change)]
+    return [key, change.path, spans]
+
+
+def _spans(change: FieldChange) -> list[Span]:
+    if change.kind == "added":
+        return [("+", as_json(change.after))]
+    if change.kind == "removed":
+        return [("-", as_json(change.before))]
+    texts = texts_to_compare(change)
+    if texts:
+        return diff_words(*texts)
+    return [("-", as_json(change.before)), ("=", " → "), ("+", as_json(change.after))]
+
+
+def _elide(text: str) -> str:
+    """Leave out the middle of a text that is too long for the page."""
+    if len(text) <= _MAX_VALUE_LENGTH:
+        return text
+    half = _MAX_VALUE_LENGTH // 2
+    return f"{text[:half]} … {text[-half:]}"

@@ -6,64 +6,73 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from evalkit.model import Comparison, FieldChange, Finding, Json, Note, Report, SuiteReport
+from evalkit.model import Comparison, Decision, Diff, FieldChange, Finding, Json, Note, Report, SuiteReport
 
 SCHEMA = "evalkit-report/1"
-_strict = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 _NOTES = get_args(Note)
-_RAW_CONTROLS = re.compile("[\x7f-\x9f\ud800-\udfff]")  # `json` escapes only the controls below these
+_UNESCAPED_CONTROLS = re.compile("[\x7f-\x9f\ud800-\udfff]")  # `json` escapes only the controls below these
+
+_encode_strictly = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 
 
 def render(report: Report) -> str:
+    """Return the report as JSON text."""
     return "".join(pieces(report))
 
 
 def pieces(report: Report) -> Iterator[str]:
-    """The text, a case at a time: all of it at once would take several times the report's memory."""
-    head = {
-        "schema": SCHEMA,
-        "ok": report.ok,
-        **({"shard": report.shard} if report.shard else {}),
-        "suites": {part.suite.name: _suite(part) for part in report.suites},
-    }
-    yield dumps(head)[:-1] + ', "cases": ['
-    for number, case in enumerate(report.cases):
-        yield (", " if number else "") + dumps(_case(case))
+    """Yield the JSON text a case at a time. All of it at once takes several times the report's memory."""
+    head: dict[str, Json] = {"schema": SCHEMA, "ok": report.ok}
+    if report.shard:
+        head["shard"] = report.shard
+    head["suites"] = {suite_report.suite.name: _suite(suite_report) for suite_report in report.suites}
+    yield dumps(head).removesuffix("}") + ', "cases": ['
+    separator = ""
+    for case in report.cases:
+        yield separator + dumps(_case(case))
+        separator = ", "
     yield "]}"
 
 
 def dumps(value: Json) -> str:
-    """Strict JSON, which has no NaN or Infinity: they become those words, as strings."""
+    """Return strict JSON. It has no NaN or Infinity, so they become those words, as strings."""
     try:
-        text = _strict(value)
+        text = _encode_strictly(value)
     except ValueError:
-        text = json.dumps(_finite(value), ensure_ascii=False)
+        text = json.dumps(_spell_non_finite(value), ensure_ascii=False)
     if text.isascii() and "\x7f" not in text:
         return text
-    return _RAW_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return _UNESCAPED_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def _suite(part: SuiteReport) -> dict[str, Json]:
+def _suite(suite_report: SuiteReport) -> dict[str, Json]:
     return {
-        "ok": part.ok,
-        "gate": part.gate,
-        "compared": part.compared,
-        "means": part.means,
-        "changes": {name: shift._asdict() for name, shift in part.shifts.items()},
-        "failures": part.failures,
-        "changed_fields": part.changed_fields,
-        "unlabelled_share": part.unlabelled_share,
-        "recorded": part.recorded,
-        "live": part.suite.allow,
-        "warnings": part.warnings,
-        "remarks": part.remarks,
+        "ok": suite_report.ok,
+        "gate": suite_report.gate,
+        "compared": suite_report.compared,
+        "means": suite_report.means,
+        "changes": {name: shift._asdict() for name, shift in suite_report.shifts.items()},
+        "failures": suite_report.failures,
+        "changed_fields": suite_report.changed_fields,
+        "unlabelled_share": suite_report.unlabelled_share,
+        "recorded": suite_report.recorded,
+        "live": suite_report.suite.allow,
+        "warnings": suite_report.warnings,
+        "remarks": suite_report.remarks,
     }
 
 
 def _case(case: Comparison) -> dict[str, Json]:
-    run, diff = case.run, case.diff
-    findings = run.findings if run else ()
-    decision = case.result.decision if case.result else None
+    error = None
+    recorded_at = None
+    findings: tuple[Finding, ...] = ()
+    if case.run:
+        error = case.run.error
+        recorded_at = case.run.recorded_at
+        findings = case.run.findings
+    decision = None
+    if case.result and case.result.decision:
+        decision = _decision(case.result.decision)
     return {
         "suite": case.suite,
         "id": case.id,
@@ -75,50 +84,69 @@ def _case(case: Comparison) -> dict[str, Json]:
         "metrics": case.metrics,
         "baseline_metrics": case.before.metrics if case.before else None,
         "status": case.status,
-        "decision": decision
-        and {
-            "decided_by": decision.decided_by,
-            "model": decision.model,
-            "checks": [
-                {"assert": c.text, "op": c.op, "pass": c.passed, "why": c.why} for c in decision.checks
-            ],
-            "notes": decision.notes,
-        },
-        "error": run.error if run else None,
-        "recorded_at": run.recorded_at if run else None,
-        "calls": {note: sorted({f.engine for f in findings if f.note == note}) for note in _NOTES},
+        "decision": decision,
+        "error": error,
+        "recorded_at": recorded_at,
+        "calls": _engines_by_note(findings),
         "findings": [_finding(finding) for finding in findings],
-        "diff": {
-            "entered": diff.entered,
-            "left": diff.left,
-            "moved": [{"key": move.key, "from": move.before, "to": move.after} for move in diff.moved],
-            "fields": _fields(diff.fields),
-        },
+        "diff": _diff(case.diff),
         "unlabelled": case.unlabelled,
     }
 
 
+def _decision(decision: Decision) -> dict[str, Json]:
+    checks = []
+    for check in decision.checks:
+        checks.append({"assert": check.text, "op": check.op, "pass": check.passed, "why": check.why})
+    return {
+        "decided_by": decision.decided_by,
+        "model": decision.model,
+        "checks": checks,
+        "notes": decision.notes,
+    }
+
+
+def _engines_by_note(findings: tuple[Finding, ...]) -> dict[str, list[str]]:
+    engines = {}
+    for note in _NOTES:
+        engines[note] = sorted({finding.engine for finding in findings if finding.note == note})
+    return engines
+
+
 def _finding(finding: Finding) -> dict[str, Json]:
-    changes = finding.changes
     return {
         "note": finding.note,
         "engine": finding.engine,
         "message": finding.message,
-        "fields": _fields(changes),
+        "fields": _fields(finding.changes),
+    }
+
+
+def _diff(diff: Diff) -> dict[str, Json]:
+    return {
+        "entered": diff.entered,
+        "left": diff.left,
+        "moved": [{"key": move.key, "from": move.before, "to": move.after} for move in diff.moved],
+        "fields": _fields(diff.fields),
     }
 
 
 def _fields(changes: Iterable[FieldChange]) -> list[dict[str, Json]]:
-    return [
-        {"key": change.key, "path": change.path, "from": change.before, "to": change.after}
-        | ({} if change.kind == "changed" else {"kind": change.kind})
-        for change in changes
-    ]
+    fields = []
+    for change in changes:
+        field = {"key": change.key, "path": change.path, "from": change.before, "to": change.after}
+        if change.kind != "changed":
+            field["kind"] = change.kind
+        fields.append(field)
+    return fields
 
 
-def _finite(value: Json) -> Json:
+def _spell_non_finite(value: Json) -> Json:
+    """Return a copy of the value with each NaN and infinity as a string."""
     if isinstance(value, dict):
-        return {name: _finite(item) for name, item in value.items()}
+        return {name: _spell_non_finite(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
+        return [_spell_non_finite(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    return value

@@ -2,50 +2,67 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from evalkit.model import Comparison, Report, SuiteReport
+from evalkit.metric_kinds import COMPARED_DECIMALS
+from evalkit.model import Comparison, Report, Suite, SuiteReport
 from evalkit.report import outline
 from evalkit.report.case_detail import CaseDetail
 from evalkit.report.style import Style
+from evalkit.report.suite_notes import suite_facts, suite_notes
 from evalkit.text import clip, escape_controls
 
-_COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+_COUNTED_TAGS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+_MAX_DETAIL_LINES = 25  # of each kind
+_MESSAGE_WIDTH = 300
 
 
 def render(report: Report) -> str:
+    """Return the report as a JUnit XML document."""
     root = Element("testsuites", name="evalkit")
-    root.extend([_suite(part) for part in report.suites])
+    for suite_report in report.suites:
+        root.append(_test_suite(suite_report))
     for element in (root, *root):
-        for name, tag in _COUNTS.items():
-            element.set(name, str(sum(1 for _ in element.iter(tag))))
+        for attribute, tag in _COUNTED_TAGS.items():
+            element.set(attribute, str(len(list(element.iter(tag)))))
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _suite(part: SuiteReport) -> Element:
-    name = escape_controls(part.suite.name)
-    suite = Element("testsuite", name=name)
-    properties = SubElement(suite, "properties")
-    for metric, mean in part.means.items():
-        SubElement(properties, "property", name=f"mean {escape_controls(metric)}", value=str(round(mean, 4)))
-    for case in part.cases:
-        _outcome(SubElement(suite, "testcase", classname=name, name=escape_controls(case.id)), case, part)
-    if part.gate == "mean":
-        means = SubElement(suite, "testcase", classname=name, name="(means)")
-        if part.failures:
-            SubElement(means, "failure", type="mean", message=escape_controls("; ".join(part.failures)))
-    remarks = [" · ".join(outline.facts(part)), *outline.notes(part), *part.warnings]
-    SubElement(suite, "system-out").text = "\n".join(map(escape_controls, remarks))
-    return suite
+def _test_suite(suite_report: SuiteReport) -> Element:
+    name = escape_controls(suite_report.suite.name)
+    element = Element("testsuite", name=name)
+    properties = SubElement(element, "properties")
+    for metric, mean in suite_report.means.items():
+        value = str(round(mean, COMPARED_DECIMALS))
+        SubElement(properties, "property", name=f"mean {escape_controls(metric)}", value=value)
+
+    for case in suite_report.cases:
+        test = SubElement(element, "testcase", classname=name, name=escape_controls(case.id))
+        _add_outcome(test, case, suite_report.suite)
+    if suite_report.gate == "mean":
+        test = SubElement(element, "testcase", classname=name, name="(means)")
+        if suite_report.failures:
+            SubElement(
+                test, "failure", type="mean", message=escape_controls("; ".join(suite_report.failures))
+            )
+
+    lines = [" · ".join(suite_facts(suite_report))]
+    lines += map(str, suite_notes(suite_report))
+    lines += suite_report.warnings
+    SubElement(element, "system-out").text = "\n".join(map(escape_controls, lines))
+    return element
 
 
-def _outcome(test: Element, case: Comparison, part: SuiteReport) -> None:
-    story = "" if case.verdict == "same" else "\n".join(CaseDetail(Style(), most=25).lines(case, part.suite))
+def _add_outcome(test: Element, case: Comparison, suite: Suite) -> None:
+    details = ""
+    if case.verdict != "same":
+        details = "\n".join(CaseDetail(Style(), most=_MAX_DETAIL_LINES).lines(case, suite))
     if case.failed:
-        message = clip(f"{case.verdict}: {'; '.join(case.reasons)}", 300)
+        message = clip(f"{case.verdict}: {'; '.join(case.reasons)}", _MESSAGE_WIDTH)
         tag = "error" if case.verdict == "error" else "failure"
-        SubElement(test, tag, type=case.verdict, message=message).text = story
+        SubElement(test, tag, type=case.verdict, message=message).text = details
         return
-    if excuse := outline.excuse(case):
-        SubElement(test, "skipped", message=excuse)
-    if story:
-        SubElement(test, "system-out").text = f"{case.verdict}\n{story}"
+    skip_reason = outline.excuse(case)
+    if skip_reason:
+        SubElement(test, "skipped", message=skip_reason)
+    if details:
+        SubElement(test, "system-out").text = f"{case.verdict}\n{details}"

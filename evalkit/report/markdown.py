@@ -1,124 +1,180 @@
 """The report as a pull-request comment, worst cases first.
 
-Whatever came from a case or an engine stands in code, where Markdown, HTML, links and @mentions are inert.
+Whatever came from a case or an engine is set as code, where Markdown, HTML, links and @mentions do nothing.
 """
 
 import html
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
 from evalkit.report.case_detail import CaseDetail
+from evalkit.report.metric_table import MetricTable, metric_table
+from evalkit.report.next_steps import next_steps
 from evalkit.report.style import Style
+from evalkit.report.suite_notes import SuiteNote, suite_facts, suite_notes
 from evalkit.text import as_text, clip
 
-LIMIT = 65_536  # of a GitHub comment. Bytes are counted here, which is never fewer than its characters.
-_RESERVE = 300  # for the lines that say what was left out
-_OPEN = 3  # cases unfolded
+MAX_BYTES = 65_536  # GitHub's limit for a comment is in characters, which are never more than its bytes
+_MAX_SUMMARY_BYTES = MAX_BYTES // 3
+_RESERVED_BYTES = 300  # for the lines that say what was left out
+_BLOCK_SEPARATOR = "\n\n"
+_MAX_UNFOLDED = 3  # cases
+_MAX_STEPS = 9
+
+_NAME_WIDTH = 100
+_REASONS_WIDTH = 140
+_LINE_WIDTH = 200  # of a command, or of a case's input
+_FAILURE_WIDTH = 300
+_NOTE_WIDTH = 500
 
 
 def render(report: Report) -> str:
-    head = [
-        f"## {'✅' if report.ok else '❌'} evalkit · {outline.headline(report)}",
-        outline.tally(report.cases),
-    ]
-    summaries = (_summary(part) for part in sorted(report.suites, key=lambda part: part.ok))
-    head += _within(LIMIT // 3, summaries)
-    steps = [f"{clip(command, 200)}  # {why}" for command, why in outline.next_steps(report)[:9]]
-    tail = ["### Next", _fenced(steps, "sh")] if steps else []
+    """Return the report as Markdown that fits in one GitHub comment."""
+    mark = "✅" if report.ok else "❌"
+    head = [f"## {mark} evalkit · {outline.headline(report)}", outline.tally(report.cases)]
+    head += _take_within(_MAX_SUMMARY_BYTES, map(_summary, outline.failed_suites_first(report)))
 
-    parts = {part.suite.name: part for part in report.suites}
+    tail = []
+    steps = next_steps(report)[:_MAX_STEPS]
+    if steps:
+        commands = [f"{clip(command, _LINE_WIDTH)}  # {purpose}" for command, purpose in steps]
+        tail = ["### Next", _fenced(commands, "sh")]
+
+    body = _case_blocks(report, room=MAX_BYTES - _RESERVED_BYTES - _size(head + tail))
+    return _BLOCK_SEPARATOR.join(head + body + tail) + "\n"
+
+
+def _case_blocks(report: Report, room: int) -> list[str]:
+    """Show the worst cases in detail and the next ones as a table, and count those that do not fit."""
     cases = outline.worst_first(case for case in report.cases if case.verdict != "same")
-    name_suite = len(parts) > 1
-    room = LIMIT - _RESERVE - _size(head + tail)
-    # The worst cases are told in full in half the room, or in all of it if that takes in every case.
-    told = _within(room, (_case(c, parts[c.suite], name_suite, i < _OPEN) for i, c in enumerate(cases)))
-    if len(told) < len(cases):
-        told = _within(room // 2, told)
-    rows = _within(room - _size(told), (_row(case, name_suite) for case in cases[len(told) :]))
-    body = ["### Cases, worst first", *told] if cases else []
+    if not cases:
+        return []
+    suites = {suite_report.suite.name: suite_report for suite_report in report.suites}
+    names_suite = len(suites) > 1
+
+    # The details get half the room, or all of it if every case then fits.
+    all_details = (
+        _details(case, suites[case.suite], names_suite=names_suite, is_open=position < _MAX_UNFOLDED)
+        for position, case in enumerate(cases)
+    )
+    details = _take_within(room, all_details)
+    if len(details) < len(cases):
+        details = _take_within(room // 2, details)
+    blocks = ["### Cases, worst first", *details]
+
+    remaining = cases[len(details) :]
+    rows = _take_within(room - _size(details), (_case_row(case, names_suite) for case in remaining))
     if rows:
-        body.append("\n".join(["| verdict | case | why |", "| --- | --- | --- |", *rows]))
-    if rest := cases[len(told) + len(rows) :]:
-        body.append(f"Not shown: {outline.tally(rest)}. The `--html` report has every case.")
-    return "\n\n".join(head + body + tail) + "\n"
+        blocks.append("\n".join(["| verdict | case | why |", "| --- | --- | --- |", *rows]))
+    left_out = remaining[len(rows) :]
+    if left_out:
+        blocks.append(f"Not shown: {outline.tally(left_out)}. The `--html` report has every case.")
+    return blocks
 
 
 def _size(blocks: Iterable[str]) -> int:
-    return sum(len(block.encode()) + 2 for block in blocks)
+    return sum(len(block.encode()) + len(_BLOCK_SEPARATOR) for block in blocks)
 
 
-def _within(room: int, blocks: Iterable[str]) -> list[str]:
+def _take_within(room: int, blocks: Iterable[str]) -> list[str]:
+    """Return the first blocks, as many as fit in `room` bytes."""
     taken = []
     for block in blocks:
-        if (room := room - _size([block])) < 0:
+        room -= _size([block])
+        if room < 0:
             break
         taken.append(block)
     return taken
 
 
-def _summary(part: SuiteReport) -> str:
-    blocks = [f"### {_code(part.suite.name)}", " · ".join(outline.facts(part))]
-    headings, *rows = outline.metric_table(part)
-    if rows:
-        table = [headings, ["---", *["---:"] * (len(headings) - 1)]]
-        for name, *cells in rows:
-            cells = [
-                f"**{cell}**" if cell.startswith("significantly") else html.escape(cell) for cell in cells
-            ]
-            table.append([_cell(name), *cells])
-        blocks.append("\n".join(f"| {' | '.join(row)} |" for row in table))
-    if items := list(_remarks(part)):
-        blocks.append("\n".join(f"- {item}" for item in items))
-    return "\n\n".join(blocks)
+def _summary(suite_report: SuiteReport) -> str:
+    blocks = [f"### {_code(suite_report.suite.name)}", " · ".join(suite_facts(suite_report))]
+    table = metric_table(suite_report)
+    if table.rows:
+        blocks.append(_table(table))
+
+    items = []
+    for failure in suite_report.failures:
+        items.append(f"- ❌ {_code(failure, _FAILURE_WIDTH)}")
+    for warning in suite_report.warnings:
+        items.append(f"- ⚠️ {_code(warning, _NOTE_WIDTH)}")
+    for note in suite_notes(suite_report):
+        items.append(f"- {_note(note)}")
+    if items:
+        blocks.append("\n".join(items))
+    return _BLOCK_SEPARATOR.join(blocks)
 
 
-def _remarks(part: SuiteReport) -> Iterator[str]:
-    yield from (f"❌ {_code(failure, 300)}" for failure in part.failures)
-    yield from (f"⚠️ {_code(warning, 500)}" for warning in part.warnings)
-    for note in outline.notes(part):
-        # A note that quotes names has our words before its first colon.
-        ours, _, quoting = note.partition(": ")
-        yield f"{ours}: {_code(quoting, 500)}" if quoting else ours
+def _table(table: MetricTable) -> str:
+    alignments = ["---"] + ["---:"] * (len(table.headings) - 1)
+    lines = [_table_row(table.headings), _table_row(alignments)]
+    for row in table.rows:
+        cells = [html.escape(cell) for cell in row.cells]
+        if row.significant_change:
+            cells[-1] = f"**{cells[-1]}**"
+        lines.append(_table_row([_code_cell(row.metric), *cells]))
+    return "\n".join(lines)
 
 
-def _case(case: Comparison, part: SuiteReport, name_suite: bool, is_open: bool) -> str:
-    lines = CaseDetail(Style()).lines(case, part.suite)
+def _table_row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _note(note: SuiteNote) -> str:
+    if note.details:
+        note = note._replace(details=_code(note.details, _NOTE_WIDTH))
+    return str(note)
+
+
+def _details(case: Comparison, suite_report: SuiteReport, *, names_suite: bool, is_open: bool) -> str:
+    lines = CaseDetail(Style()).lines(case, suite_report.suite)
     if case.case and case.case.input is not None:
-        lines.insert(0, f"# {clip(as_text(case.case.input), 200)}")
-    name, why = (html.escape(clip(text)) for text in (_name(case, name_suite), case.reasons[0]))
-    return (
-        f"<details{' open' if is_open else ''}><summary>{'❌ ' if case.failed else ''}<b>{case.verdict}</b> "
-        f"<code>{name}</code> <code>{why}</code></summary>\n\n{_fenced(lines, 'diff')}\n\n</details>"
-    )
+        lines.insert(0, f"# {clip(as_text(case.case.input), _LINE_WIDTH)}")
+    name = html.escape(clip(_case_name(case, names_suite)))
+    reason = html.escape(clip(case.reasons[0]))
+    summary = f"{_failure_mark(case)}<b>{case.verdict}</b> <code>{name}</code> <code>{reason}</code>"
+    opening = "<details open>" if is_open else "<details>"
+    return f"{opening}<summary>{summary}</summary>\n\n{_fenced(lines, 'diff')}\n\n</details>"
 
 
-def _row(case: Comparison, name_suite: bool) -> str:
-    why = _cell(outline.gist(case), 140)
-    return f"| {'❌ ' if case.failed else ''}{case.verdict} | {_cell(_name(case, name_suite))} | {why} |"
+def _case_row(case: Comparison, names_suite: bool) -> str:
+    name = _code_cell(_case_name(case, names_suite))
+    reasons = _code_cell(outline.reasons_line(case), _REASONS_WIDTH)
+    return _table_row([_failure_mark(case) + case.verdict, name, reasons])
 
 
-def _name(case: Comparison, name_suite: bool) -> str:
-    return f"{case.suite}/{case.id}" if name_suite else case.id
+def _failure_mark(case: Comparison) -> str:
+    return "❌ " if case.failed else ""
 
 
-def _ticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+def _case_name(case: Comparison, names_suite: bool) -> str:
+    if names_suite:
+        return f"{case.suite}/{case.id}"
+    return case.id
+
+
+def _backticks_around(text: str, at_least: int) -> str:
+    """Return a run of backticks that is longer than any in the text, so that the text cannot close it."""
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(at_least, longest_run + 1)
 
 
 def _fenced(lines: Sequence[str], language: str) -> str:
     text = "\n".join(lines)
-    fence = _ticks(text, 3)
+    fence = _backticks_around(text, at_least=3)
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-def _code(text: str, width: int = 100) -> str:
+def _code(text: str, width: int = _NAME_WIDTH) -> str:
     text = clip(text, width)
-    ticks = _ticks(text, 1)
-    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+    if "`" not in text:
+        return f"`{text}`"
+    backticks = _backticks_around(text, at_least=1)
+    return f"{backticks} {text} {backticks}"
 
 
-def _cell(text: str, width: int = 100) -> str:
+def _code_cell(text: str, width: int = _NAME_WIDTH) -> str:
     # Parsers disagree on a backslash before a pipe, so a space is put between them.
     return _code(text, width).replace("\\|", "\\ |").replace("|", "\\|")

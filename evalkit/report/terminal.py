@@ -1,138 +1,227 @@
 """The report for a terminal: what failed, why, the suite's means, and the next command."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from evalkit.files import display_path
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
-from evalkit.report.case_detail import CaseDetail
+from evalkit.report.metric_table import MetricTable, metric_table
+from evalkit.report.next_steps import next_steps
 from evalkit.report.style import Style
+from evalkit.report.suite_notes import suite_facts, suite_notes
 from evalkit.text import as_text, clip, count_of, escape_controls
 
-DETAILED = 10  # cases told in full; the rest get a line
-LISTED = {"error": 50, "stale": 50, "missing": 50, "regressed": 500}  # lines for each verdict, if not 10
-_LOOKS = {"new": "cyan", "improved": "green", "changed": "yellow", "same": "dim"}
+if TYPE_CHECKING:
+    from evalkit.report.case_detail import CaseDetail
+
+MAX_DETAILED = 10  # cases that are shown in detail; each of the others gets one line
+
+# How many of those single lines there may be.
+_MAX_LINES_BY_VERDICT = {"error": 50, "stale": 50, "missing": 50, "regressed": 500}
+_MAX_LINES_OF_OTHER_VERDICTS = 10
+_MAX_ROUTINE_LINES = 20
+_MAX_ROUTINE_LINES_IN_LISTING = 500
+_MAX_ACCEPT_WARNINGS = 20
+
+_ID_COLUMN_WIDTH = 30
+_INPUT_WIDTH = 80
+_REASONS_WIDTH = 140
+_ID_LIST_WIDTH = 300
+_NOTE_WIDTH = 500
+_VERDICT_COLOURS = {"new": "cyan", "improved": "green", "changed": "yellow", "same": "dim"}  # others are red
 
 
 def render(
     report: Report, style: Style, *, listing: bool = False, full: bool = False, gated: bool = True
 ) -> str:
-    """`listing` also shows the cases that did not change, and `full` leaves nothing out.
+    """Return the whole report. `listing` adds the cases that did not change, and `full` leaves nothing out.
 
     Unless `gated`, the exit status does not depend on the report, so it is not said to have failed.
     """
     lines = []
-    for part in sorted(report.suites, key=lambda part: part.ok):
-        lines.append(
-            f"{style(escape_controls(part.suite.name), 'bold')}  {style(' · '.join(outline.facts(part)), 'dim')}"
-        )
-        lines += _cases(part, style, listing, full)
-        summary = list(_summary(part, style))
-        lines += ["", *summary, ""] if summary else [""]
-    if not gated:
-        lines.append(style(f"Replayed {count_of(len(report.cases), 'case')}", "bold") + _tally(report))
-    else:
-        lines.append(
-            style(outline.headline(report), "bold", "green" if report.ok else "red") + _tally(report)
-        )
-    steps = outline.next_steps(report)
+    for suite_report in outline.failed_suites_first(report):
+        name = style(escape_controls(suite_report.suite.name), "bold")
+        facts = style(" · ".join(suite_facts(suite_report)), "dim")
+        lines.append(f"{name}  {facts}")
+        lines += _case_lines(suite_report, style, listing=listing, full=full)
+        summary = _summary_lines(suite_report, style)
+        if summary:
+            lines += ["", *summary]
+        lines.append("")
+    lines.append(_result_line(report, style, gated=gated))
+
+    steps = next_steps(report)
     width = max((len(command) for command, _ in steps), default=0)
-    lines += [f"  {command:<{width}}  {style(f'# {why}', 'dim')}" for command, why in steps]
+    for command, purpose in steps:
+        lines.append(f"  {command:<{width}}  " + style(f"# {purpose}", "dim"))
     return "\n".join(lines)
 
 
-def render_case(case: Comparison, part: SuiteReport, detail: CaseDetail, *, whole: bool = False) -> list[str]:
-    question = as_text(case.case.input) if case.case and case.case.input is not None else ""
-    title = f"{_title(case, detail.style)}  {detail.style(clip(question, 80), 'dim')}".rstrip()
-    return [title, *(f"    {line}" for line in detail.lines(case, part.suite, whole=whole))]
+def render_case(
+    case: Comparison, suite_report: SuiteReport, detail: "CaseDetail", *, whole: bool = False
+) -> list[str]:
+    """Return a line with the case's verdict, id and input, and then its details, indented."""
+    title = _title(case, detail.style)
+    if case.case and case.case.input is not None:
+        title += "  " + detail.style(clip(as_text(case.case.input), _INPUT_WIDTH), "dim")
+    details = [f"    {line}" for line in detail.lines(case, suite_report.suite, whole=whole)]
+    return [title.rstrip(), *details]
 
 
 def render_accepted(report: Report, style: Style) -> str:
+    """Return what `accept` prints: what went into each baseline, and what still needs attention."""
     lines = []
-    for part in report.suites:
-        kept = [case for case in part.cases if case.verdict != "missing"]
-        gone = len(part.cases) - len(kept)
-        lines.append(
-            f"Accepted {count_of(len(kept), 'case')} into {escape_controls(display_path(part.suite.baseline))}"
-            + (f" ({outline.tally(kept)})" if kept else "")
-            + (f", and removed {gone:,} that the suite no longer has" if gone else "")
-        )
-        warnings = [
-            f"{clip(case.id)}: {escape_controls(limit)}, so `check` still fails. Mend it, or change the limit."
-            for case in part.cases
-            for limit in case.broken_limits
-        ]
-        failing = [case.id for case in part.cases if case.status == "fail"]
-        if failing:
-            warnings.append(
-                f"Accepted as failing, so `check` lets them fail: {clip(', '.join(failing), 300)}"
-            )
-        lines += [
-            f"  {style('!', 'yellow')} {text}"
-            for text in (*warnings[:20], *map(escape_controls, part.warnings))
-        ]
+    for suite_report in report.suites:
+        lines.append(_accepted_line(suite_report))
+        for warning in _accept_warnings(suite_report):
+            lines.append(f"  {style('!', 'yellow')} {warning}")
     return "\n".join(lines)
 
 
-def _tally(report: Report) -> str:
-    return f" ({tally})" if (tally := outline.tally(report.cases)) else ""
+def _accepted_line(suite_report: SuiteReport) -> str:
+    accepted = [case for case in suite_report.cases if case.verdict != "missing"]
+    path = escape_controls(display_path(suite_report.suite.baseline))
+    line = f"Accepted {count_of(len(accepted), 'case')} into {path}"
+    if accepted:
+        line += f" ({outline.tally(accepted)})"
+    removed = len(suite_report.cases) - len(accepted)
+    if removed:
+        line += f", and removed {removed:,} that the suite no longer has"
+    return line
+
+
+def _accept_warnings(suite_report: SuiteReport) -> list[str]:
+    warnings = []
+    for case in suite_report.cases:
+        for limit in case.broken_limits:
+            problem = f"{clip(case.id)}: {escape_controls(limit)}"
+            warnings.append(f"{problem}, so `check` still fails. Fix it, or change the limit.")
+    failing = [case.id for case in suite_report.cases if case.status == "fail"]
+    if failing:
+        ids = clip(", ".join(failing), _ID_LIST_WIDTH)
+        warnings.append(f"Accepted as failing, so `check` lets them fail: {ids}")
+    return [*warnings[:_MAX_ACCEPT_WARNINGS], *map(escape_controls, suite_report.warnings)]
+
+
+def _result_line(report: Report, style: Style, *, gated: bool) -> str:
+    if gated:
+        line = style(outline.headline(report), "bold", "green" if report.ok else "red")
+    else:
+        line = style(f"Replayed {count_of(len(report.cases), 'case')}", "bold")
+    tally = outline.tally(report.cases)
+    if tally:
+        line += f" ({tally})"
+    return line
 
 
 def _title(case: Comparison, style: Style) -> str:
-    look = _LOOKS.get(case.verdict, "red")
     mark = style("✗", "red") if case.failed else style("·", "dim")
-    return f"{mark} {style(f'{case.verdict:<9}', look)} {style(clip(case.id), 'bold')}"
+    verdict = style(f"{case.verdict:<9}", _VERDICT_COLOURS.get(case.verdict, "red"))
+    return f"{mark} {verdict} {style(clip(case.id), 'bold')}"
 
 
-def _cases(part: SuiteReport, style: Style, listing: bool, full: bool) -> Iterator[str]:
-    # Without a baseline every case is new, which is no news.
-    quiet = ("same",) if part.compared else ("same", "new")
-    notable = outline.worst_first(case for case in part.cases if case.verdict not in quiet)
-    others = [case for case in part.cases if case.verdict in quiet]
-    if full:
-        told, notable, others = notable + (others if listing else []), [], []
-    else:
-        told = [case for case in notable[:DETAILED] if case.failed or case.verdict != "new"]
-        notable = [case for case in notable if not any(case is other for other in told)]
-    detail = CaseDetail(style, most=None, width=200) if full else CaseDetail(style)
-    for case in told:
-        yield ""
-        yield from render_case(case, part, detail, whole=full and listing)
-    if not listing:  # a golden that fails as it did before is let through, but not in silence
-        others = [case for case in others if case.status not in (None, "pass")]
-    if notable or others:
-        yield ""
+def _case_lines(suite_report: SuiteReport, style: Style, *, listing: bool, full: bool) -> list[str]:
+    detailed, brief, routine = _sort_cases(suite_report, listing=listing, full=full)
+    lines = []
+    if detailed:
+        from evalkit.report.case_detail import CaseDetail  # a run that passes does not need it
+
+        detail = CaseDetail.for_terminal(style, full=full)
+        for case in detailed:
+            lines.append("")
+            lines += render_case(case, suite_report, detail, whole=full and listing)
+
+    if brief or routine:
+        lines.append("")
     for verdict in outline.VERDICTS:
-        group = [case for case in notable if case.verdict == verdict]
-        yield from _briefly(group, LISTED.get(verdict, 10), style)
-    yield from _briefly(others, 500 if listing else 20, style)
+        group = [case for case in brief if case.verdict == verdict]
+        lines += _one_line_each(
+            group, _MAX_LINES_BY_VERDICT.get(verdict, _MAX_LINES_OF_OTHER_VERDICTS), style
+        )
+    limit = _MAX_ROUTINE_LINES_IN_LISTING if listing else _MAX_ROUTINE_LINES
+    return lines + _one_line_each(routine, limit, style)
 
 
-def _briefly(cases: Sequence[Comparison], most: int, style: Style) -> Iterator[str]:
-    width = min(30, max((len(case.id) for case in cases[:most]), default=0))
-    for case in cases[:most]:
-        if case.verdict in ("same", "new"):
-            why = f"{case.status or ''}  {outline.figures(case)}".strip()
+def _sort_cases(
+    suite_report: SuiteReport, *, listing: bool, full: bool
+) -> tuple[list[Comparison], list[Comparison], list[Comparison]]:
+    """Return the cases to show in detail, the notable ones that get a line, and the routine ones that do."""
+    notable = []
+    routine = []
+    for case in suite_report.cases:
+        # Without a baseline every case is new, so that is not worth saying.
+        if case.verdict == "same" or (case.verdict == "new" and not suite_report.compared):
+            routine.append(case)
         else:
-            why = outline.gist(case)
-        yield f"{_title(case, style)}{' ' * (width - len(case.id))}  {clip(why, 140)}".rstrip()
-    if len(cases) > most:
-        yield style(f"  … and {outline.tally(cases[most:])} (--verbose shows all)", "dim")
+            notable.append(case)
+    notable = outline.worst_first(notable)
+    if full and listing:
+        return notable + routine, [], []
+    if full:
+        return notable, [], []
+
+    detailed = []
+    brief = []
+    for position, case in enumerate(notable):
+        if position < MAX_DETAILED and (case.failed or case.verdict != "new"):
+            detailed.append(case)
+        else:
+            brief.append(case)
+    if not listing:  # a golden that fails as it did before passes the gate, but is still listed
+        routine = [case for case in routine if case.status not in (None, "pass")]
+    return detailed, brief, routine
 
 
-def _summary(part: SuiteReport, style: Style) -> Iterator[str]:
-    table = [[escape_controls(cell) for cell in row] for row in outline.metric_table(part)]
-    if len(table[0]) > 2:
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        for number, (name, *cells, finding) in enumerate(table):
-            row = "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), finding]).rstrip()
-            looks = {"worse": ["red"], "better": ["green"]}.get(finding.rpartition(" ")[2], [])
-            yield "  " + style(row, *(looks if number else ["dim"]))
-    elif table[1:]:
-        yield "  Means: " + "  ".join(f"{name} {mean}" for name, mean in table[1:])
-    for note in outline.notes(part):
-        yield f"  {style(clip(note, 500), 'dim')}"
-    for warning in part.warnings:
-        yield f"  {style('!', 'yellow')} {clip(warning, 500)}"
-    for failure in part.failures:
-        yield f"{style('✗', 'red')} {escape_controls(failure)}"
+def _one_line_each(cases: Sequence[Comparison], limit: int, style: Style) -> list[str]:
+    shown, rest = cases[:limit], cases[limit:]
+    longest_id = max((len(case.id) for case in shown), default=0)
+    id_width = min(longest_id, _ID_COLUMN_WIDTH)
+    lines = []
+    for case in shown:
+        if case.verdict in ("same", "new"):
+            text = f"{case.status or ''}  {outline.metrics_line(case)}".strip()
+        else:
+            text = outline.reasons_line(case)
+        padding = " " * (id_width - len(case.id))
+        lines.append(f"{_title(case, style)}{padding}  {clip(text, _REASONS_WIDTH)}".rstrip())
+    if rest:
+        lines.append(style(f"  … and {outline.tally(rest)} (--verbose shows all)", "dim"))
+    return lines
+
+
+def _summary_lines(suite_report: SuiteReport, style: Style) -> list[str]:
+    lines = []
+    table = metric_table(suite_report)
+    if table.has_changes:
+        lines += _table_lines(table, style)
+    elif table.rows:
+        means = [f"{escape_controls(row.metric)} {row.cells[0]}" for row in table.rows]
+        lines.append("  Means: " + "  ".join(means))
+    for note in suite_notes(suite_report):
+        lines.append(f"  {style(clip(str(note), _NOTE_WIDTH), 'dim')}")
+    for warning in suite_report.warnings:
+        lines.append(f"  {style('!', 'yellow')} {clip(warning, _NOTE_WIDTH)}")
+    for failure in suite_report.failures:
+        lines.append(f"{style('✗', 'red')} {escape_controls(failure)}")
+    return lines
+
+
+def _table_lines(table: MetricTable, style: Style) -> list[str]:
+    texts = [[escape_controls(row.metric), *row.cells] for row in table.rows]
+    widths = [max(map(len, column)) for column in zip(table.headings, *texts, strict=True)]
+    lines = ["  " + style(_align(table.headings, widths), "dim")]
+    for row, cells in zip(table.rows, texts, strict=True):
+        line = _align(cells, widths)
+        if row.significant_change == "better":
+            line = style(line, "green")
+        elif row.significant_change == "worse":
+            line = style(line, "red")
+        lines.append(f"  {line}")
+    return lines
+
+
+def _align(cells: Sequence[str], widths: list[int]) -> str:
+    """Join a row, with its first and last cells to the left, and the numbers between them to the right."""
+    name, *numbers, finding = cells
+    return "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), finding]).rstrip()

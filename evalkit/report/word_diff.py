@@ -2,69 +2,100 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import groupby
-from typing import Literal, TypeAlias
+from operator import itemgetter
+from typing import Literal, NamedTuple, TypeAlias
 
 Mark: TypeAlias = Literal["=", "-", "+"]
 Span: TypeAlias = tuple[Mark, str]
+_Block: TypeAlias = tuple[str, str]  # a part of the old text, and the part of the new text in its place
 
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"  # each character counts as a word
+# In scripts that have no spaces, each character counts as a word.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _WORD = rf"[^\W{_UNSPACED}]+"
-# Coarse to fine: what one unit cannot match is looked at again by the next.
+
+# The units that a text is cut into, from coarse to fine. The next unit looks again at what one cannot match.
 _SENTENCES = re.compile(r"[^\n.。]*[\n.。]|.+", re.DOTALL)
 _WORDS = re.compile(rf"(?:{_WORD}|.) ?", re.DOTALL)  # with its space, or spaces would match anywhere
-_PIECES = re.compile(rf"{_WORD}|.", re.DOTALL)
-# Matching is quadratic, so past these it is left to a coarser unit.
-_MAX_ITEMS = 4_000
-_MAX_PAIRS = 100_000  # of equal items
+_TOKENS = re.compile(rf"{_WORD}|.", re.DOTALL)
+
+# Matching takes quadratic time, so past these limits it is left to a coarser unit.
+_MAX_UNITS = 4_000
+_MAX_EQUAL_PAIRS = 100_000
+
+
+class _Trimmed(NamedTuple):
+    """Two texts as the start and the end that they share, and the units of each in between."""
+
+    prefix: str
+    old: list[str]
+    new: list[str]
+    suffix: str
 
 
 def diff_words(before: str, after: str) -> list[Span]:
-    """Spans that were kept (=), removed (-) or added (+). Without the + they spell `before`."""
-    blocks = _match(before, after, _WORDS) or [
-        block
-        for old, new in _match(before, after, _SENTENCES) or [(before, after)]
-        for block in (old != new and _match(old, new, _WORDS)) or [(old, new)]
-    ]
-    spans = (span for old, new in blocks for span in _trimmed(old, new) if span[1])
-    return [
-        (mark, "".join(text for _, text in run)) for mark, run in groupby(spans, key=lambda span: span[0])
-    ]
+    """Return the spans that were kept (=), removed (-) or added (+). Without the + they spell `before`."""
+    spans: list[Span] = []
+    for old, new in _blocks(before, after):
+        spans += _spans(old, new)
+    spans = [(mark, text) for mark, text in spans if text]
+
+    joined: list[Span] = []
+    for mark, neighbours in groupby(spans, key=itemgetter(0)):
+        joined.append((mark, "".join(text for _, text in neighbours)))
+    return joined
 
 
-def _match(before: str, after: str, unit: re.Pattern[str]) -> list[tuple[str, str]] | None:
-    """The texts cut into blocks that correspond, or None where that would take too long."""
-    head, old, new, tail = _split(before, after, unit)
-    counts = Counter(new)
-    if len(old) > _MAX_ITEMS or sum(counts[item] for item in old) > _MAX_PAIRS:
+def _blocks(before: str, after: str) -> list[_Block]:
+    """Match the texts by words. If they are too long for that, match their sentences first."""
+    by_words = _match(before, after, _WORDS)
+    if by_words:
+        return by_words
+    by_sentences = _match(before, after, _SENTENCES) or [(before, after)]
+    blocks = []
+    for old, new in by_sentences:
+        if old == new:
+            blocks.append((old, new))
+        else:
+            blocks += _match(old, new, _WORDS) or [(old, new)]
+    return blocks
+
+
+def _match(before: str, after: str, unit: re.Pattern[str]) -> list[_Block] | None:
+    """Cut the texts into blocks that correspond. Return None where that would take too long."""
+    prefix, old, new, suffix = _trim(before, after, unit)
+    new_counts = Counter(new)
+    if len(old) > _MAX_UNITS or sum(new_counts[item] for item in old) > _MAX_EQUAL_PAIRS:
         return None
-    opcodes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    return [
-        (head, head),
-        *(("".join(old[i:j]), "".join(new[k:m])) for _, i, j, k, m in opcodes),
-        (tail, tail),
-    ]
+    matcher = SequenceMatcher(None, old, new, autojunk=False)
+    blocks = [(prefix, prefix)]
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        blocks.append(("".join(old[old_start:old_end]), "".join(new[new_start:new_end])))
+    blocks.append((suffix, suffix))
+    return blocks
 
 
-def _trimmed(before: str, after: str) -> Iterator[Span]:
+def _spans(before: str, after: str) -> list[Span]:
+    """Return one block as spans, some of which may be empty."""
     if before == after:
-        yield "=", before
-    else:
-        head, old, new, tail = _split(before, after, _PIECES)
-        yield from (("=", head), ("-", "".join(old)), ("+", "".join(new)), ("=", tail))
+        return [("=", before)]
+    prefix, old, new, suffix = _trim(before, after, _TOKENS)
+    return [("=", prefix), ("-", "".join(old)), ("+", "".join(new)), ("=", suffix)]
 
 
-def _split(before: str, after: str, unit: re.Pattern[str]) -> tuple[str, list[str], list[str], str]:
-    """The text that both start with, the units of each in between, and the text that both end with."""
-    old, new = unit.findall(before), unit.findall(after)
-    start = _shared(old, new)
-    end = _shared(old[start:][::-1], new[start:][::-1])
-    old_end, new_end = len(old) - end, len(new) - end
-    return "".join(old[:start]), old[start:old_end], new[start:new_end], "".join(old[old_end:])
+def _trim(before: str, after: str, unit: re.Pattern[str]) -> _Trimmed:
+    old = unit.findall(before)
+    new = unit.findall(after)
+    start = _common_prefix_length(old, new)
+    suffix_length = _common_prefix_length(old[start:][::-1], new[start:][::-1])
+    old_end = len(old) - suffix_length
+    new_end = len(new) - suffix_length
+    return _Trimmed("".join(old[:start]), old[start:old_end], new[start:new_end], "".join(old[old_end:]))
 
 
-def _shared(old: list[str], new: list[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
+def _common_prefix_length(old: list[str], new: list[str]) -> int:
+    for index, (old_item, new_item) in enumerate(zip(old, new, strict=False)):
+        if old_item != new_item:
+            return index
+    return min(len(old), len(new))

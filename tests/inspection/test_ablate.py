@@ -1,4 +1,7 @@
+"""`ablate` ranks engines, and names the crashes and fallbacks that their faults cause."""
+
 import json
+from pathlib import Path
 
 import pytest
 from support.server import Server
@@ -8,29 +11,11 @@ from evalkit.model import Execution
 from evalkit.report.commands.ablate import render, render_json
 from evalkit.report.style import Style
 
-APP = """
-    import json, os, urllib.error, urllib.request
-
-    def ask(engine):
-        return json.load(urllib.request.urlopen(os.environ["URL"] + engine, timeout=30))
-
-    def run(query):
-        found = []
-        if query == "fallback":
-            try:
-                return ask("primary")
-            except OSError:
-                return ask("spare")
-        for engine in "noise", "good":
-            try:
-                found += ask(engine)
-            except urllib.error.HTTPError:  # but not a time-out or a refusal
-                pass
-        return found
-"""
+PROGRAMS = Path(__file__).parent / "programs"
 
 
-def recorded(project, code, cases):
+def record(project, program, cases):
+    code = (PROGRAMS / program).read_text(encoding="utf-8")
     with Server({"*": lambda request: [request.path[1:]]}) as server:
         engines = "".join(
             f'{name} = "{server.url}/{name}"\n' for name in ("good", "noise", "primary", "spare")
@@ -44,12 +29,12 @@ def test_engines_are_ranked_and_crashes_and_fallbacks_are_named(project):
         {"id": "both", "input": "q", "relevant": {"good": 1}},
         {"id": "fb", "input": "fallback", "relevant": {"primary": 1}},
     ]
-    recorded(project, APP, cases)
+    record(project, "fallbacks.py", cases)
     project.write("goldens/s/cases.yaml", json.dumps([*cases, {"id": "lacking", "input": "q"}]))
-    found = evalkit.ablate(root=project.root, faults=["timeout", "429"])
-    suite = json.loads(render_json(found))["suites"]["s"]
+    ablations = evalkit.ablate(root=project.root, faults=["timeout", "429"])
+    suite = json.loads(render_json(ablations))["suites"]["s"]
     good, noise, primary = suite["engines"]
-    assert [(each["engine"], each["rank"]) for each in suite["engines"]] == [
+    assert [(worth["engine"], worth["rank"]) for worth in suite["engines"]] == [
         ("good", 1),
         ("noise", 2),
         ("primary", None),
@@ -67,7 +52,7 @@ def test_engines_are_ranked_and_crashes_and_fallbacks_are_named(project):
         ("not_recorded", "spare")
     ]
 
-    text = render(found, Style())
+    text = render(ablations, Style())
     assert "noise: timeout\n  crashes 1 case: both\n    TimeoutError: timed out" in text
     assert "primary: timeout, 429\n  leads to a call to spare that was never recorded" in text
     assert "?  primary  not known" in text and "1 case: lacking" in text
@@ -76,11 +61,7 @@ def test_engines_are_ranked_and_crashes_and_fallbacks_are_named(project):
 
 
 def test_an_engine_that_the_import_needs_crashes_every_case(project):
-    recorded(
-        project,
-        APP + '\n    WORDS = ask("spare")\n    def run(query): return WORDS[0]',
-        [{"id": "one", "input": "q"}],
-    )
+    record(project, "call_at_import.py", [{"id": "one", "input": "q"}])
     suite = json.loads(project.evalkit("ablate", "--json").stdout)["suites"]["s"]
     (spare,) = suite["engines"]
     assert (suite["ranked_by"], spare["loss"]) == ("unchanged", 1)

@@ -1,3 +1,5 @@
+"""`show` and `diff`, on real cassettes in a git repository."""
+
 import json
 import shlex
 import sys
@@ -34,11 +36,9 @@ def test_a_new_recording_reads_as_what_changed_in_the_command_and_in_git(project
         ),
     }
     with Server(routes) as server:
-        project.pipeline(
-            APP,
-            [{"id": "tea", "input": "tea", "relevant": {"b": 1}}],
-            f'env = {{URL = "{server.url}"}}\nengines = {{web = "{server.url}", llm = "{server.url}/model"}}',
-        )
+        env = f'env = {{URL = "{server.url}"}}'
+        engines = f'engines = {{web = "{server.url}", llm = "{server.url}/model"}}'
+        project.pipeline(APP, [{"id": "tea", "input": "tea", "relevant": {"b": 1}}], f"{env}\n{engines}")
         evalkit.init("app:run", suite="s", root=project.root)
         evalkit.record(root=project.root)
         evalkit.accept(root=project.root)

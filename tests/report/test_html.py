@@ -5,6 +5,7 @@ import shutil
 import pytest
 from support.graded import compared, hostile_report, ranking, shuffled_report, suite_of
 
+from evalkit.metric_kinds import METRICS
 from evalkit.model import Case
 from evalkit.report import html
 
@@ -16,7 +17,7 @@ expect = playwright.expect
 
 @pytest.fixture
 def show(tmp_path):
-    """Opens a report. Any error, dialog or request beyond the file itself fails the test."""
+    """Open a report. Any error, dialog or request beyond the file itself fails the test."""
     trouble = []
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM)
@@ -36,13 +37,14 @@ def show(tmp_path):
     assert trouble == []
 
 
-def test_the_report_in_a_browser(show):
+def test_the_report_in_a_browser(show, monkeypatch):
     """One test, since starting the browser is most of the cost."""
     read_a_change(show(small_report(), "small"))
     text_stays_text(show(hostile_report(), "hostile"))
     reach_every_case(show(shuffled_report(450), "large"))
     passed = show(compared(suite_of(Case("q")), {"q": "words"}, {"q": "words"}), "passed")
     expect(passed.locator("h1")).to_have_text("✓ Passed: 1 case")
+    colours_follow_the_metric_table(show, monkeypatch)
 
 
 def small_report():
@@ -97,6 +99,18 @@ def text_stays_text(page):
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.set_viewport_size({"width": 1400, "height": 900})
+
+
+def colours_follow_the_metric_table(show, monkeypatch):
+    """Both ndcg and mrr fall in every case, and then the table says that a lower mrr is better."""
+    cases = [Case(str(number), relevant={"a": 1}) for number in range(8)]
+    ids = [case.id for case in cases]
+    report = compared(suite_of(*cases), dict.fromkeys(ids, ranking("a")), dict.fromkeys(ids, ranking("xa")))
+    monkeypatch.setitem(METRICS, "mrr", METRICS["mrr"]._replace(better="lower"))
+    page = show(report, "directions")
+    for metric, tone in ("ndcg", "bad"), ("mrr", "good"), ("kept", "warn"):
+        expect(page.locator(".means tr", has_text=metric)).to_have_class(tone)
+        expect(page.locator("#case .figures > span", has_text=metric)).to_have_class(tone)
 
 
 def reach_every_case(page):

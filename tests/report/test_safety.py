@@ -10,7 +10,8 @@ import evalkit
 from evalkit.cli.options import write_report_files
 from evalkit.errors import EvalkitError
 from evalkit.model import Case
-from evalkit.report import html, json_report, junit, markdown, outline, terminal
+from evalkit.report import html, json_report, junit, markdown, terminal
+from evalkit.report.metric_table import metric_table
 from evalkit.report.style import Style
 
 PLAIN = Style(io.StringIO())
@@ -57,8 +58,9 @@ def test_a_report_replaces_only_what_is_not_the_projects(project):
 def test_a_small_change_is_not_shown_as_none():
     cases = [Case(str(number)) for number in range(40)]
     before = {case.id: "ab" for case in cases}
-    (part,) = compared(suite_of(*cases), before, before | dict.fromkeys("01234567", "a")).suites
-    assert outline.metric_table(part)[1][:5] == ["bytes", "4.0", "3.8", "-0.2", "-0.3 to -0.1"]
+    (suite_report,) = compared(suite_of(*cases), before, before | dict.fromkeys("01234567", "a")).suites
+    row = metric_table(suite_report).rows[0]
+    assert (row.metric, row.cells[:4]) == ("bytes", ["4.0", "3.8", "-0.2", "-0.3 to -0.1"])
 
 
 def test_a_gate_on_limits_says_what_it_leaves_out():

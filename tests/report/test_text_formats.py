@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from support.graded import HOSTILE, compared, hostile_report, ranking, shuffled_report, suite_of
 
-from evalkit.model import CallSummary, Case, Finding, Run
+from evalkit.model import CallSummary, Case, Finding, Report, Run
 from evalkit.report import json_report, junit, markdown, terminal
 from evalkit.report.style import Style
 
@@ -95,7 +95,7 @@ def test_every_regressed_case_is_named():
     report = shuffled_report(80)
     printed = terminal.render(report, Style())
     regressed = [case.id for case in report.cases if case.verdict == "regressed"]
-    assert len(regressed) > 2 * terminal.DETAILED
+    assert len(regressed) > 2 * terminal.MAX_DETAILED
     assert sorted(re.findall(r"regressed (q\d+)", printed)) == sorted(regressed)
 
 
@@ -143,6 +143,12 @@ def test_text_from_engines_stays_text_in_markdown():
     outside_code = re.sub(r"<code.*?</code>", "", page, flags=re.DOTALL)
     assert "@everyone" in page
     assert "@everyone" not in outside_code
+
+
+def test_markdown_sets_all_of_a_remark_as_code():
+    (suite_report,) = searched().suites
+    report = Report((suite_report._replace(remarks=("@everyone has no colon", "@all: has one")),))
+    assert "- `@everyone has no colon`\n- `@all: has one`\n" in markdown.render(report)
 
 
 def test_markdown_fits_a_comment_with_the_worst_cases_first():

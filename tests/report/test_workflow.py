@@ -1,3 +1,5 @@
+"""The GitHub workflows in the manual are valid."""
+
 import re
 import shutil
 import subprocess

@@ -1,169 +1,212 @@
-"""What each engine is worth, for a terminal and as JSON."""
+"""What `evalkit ablate` prints: what each engine is worth, for a terminal or as JSON."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from evalkit.inspection.ablation import Ablation, Outage, Worth
-from evalkit.model import Json
+from evalkit.inspection.ablation import UNCHANGED, Ablation, Outage, Worth
+from evalkit.metric_kinds import kind_of
+from evalkit.model import Finding, Json
 from evalkit.report.json_report import dumps
-from evalkit.report.outline import amount
+from evalkit.report.metric_table import format_mean
 from evalkit.report.style import Style
 from evalkit.text import clip, count_of, escape_controls
 
 SCHEMA = "evalkit-ablation/1"
-_FALLBACKS = {
+_UNRECORDED_WORDS = {
     "not_recorded": "never recorded",
     "request_changed": "never recorded in this form",
     "escaped": "blocked",
 }
+_TEXT_COLUMNS = 2  # the engine and the fault; the other columns hold numbers
+_MAX_CASES_NAMED = 5
+_ENGINE_WIDTH = 40
+_CASE_WIDTH = 60
+_MESSAGE_WIDTH = 200
 
 
 def render(ablations: Sequence[Ablation], style: Style, *, full: bool = False) -> str:
-    return "\n\n".join("\n".join(_suite(each, style, full)) for each in ablations)
+    """Return each suite's table of outages and its ranking of engines. `full` names every case."""
+    sections = ["\n".join(_suite_lines(ablation, style, full)) for ablation in ablations]
+    return "\n\n".join(sections)
 
 
 def render_json(ablations: Sequence[Ablation]) -> str:
-    suites = {
-        each.suite.name: {
-            "cases": each.cases,
-            "means": each.means,
-            "ranked_by": each.ranked_by,
-            "engines": [
-                {"engine": w.engine, "rank": w.rank, "loss": w.loss, "cases": w.cases}
-                | {"faults": {outage.fault: _outage(outage) for outage in w.outages}}
-                for w in each.engines
-            ],
-            "skipped": each.skipped,
+    """Return the same findings as one JSON object."""
+    suites = {}
+    for ablation in ablations:
+        suites[ablation.suite.name] = {
+            "cases": ablation.cases,
+            "means": ablation.means,
+            "ranked_by": ablation.ranked_by,
+            "engines": [_engine_as_json(worth) for worth in ablation.engines],
+            "skipped": ablation.skipped,
         }
-        for each in ablations
-    }
     return dumps({"schema": SCHEMA, "suites": suites})
 
 
-def _outage(outage: Outage) -> dict[str, Json]:
+def _engine_as_json(worth: Worth) -> dict[str, Json]:
+    return {
+        "engine": worth.engine,
+        "rank": worth.rank,
+        "loss": worth.loss,
+        "cases": worth.cases,
+        "faults": {outage.fault: _outage_as_json(outage) for outage in worth.outages},
+    }
+
+
+def _outage_as_json(outage: Outage) -> dict[str, Json]:
+    unrecorded = {}
+    for case_id, findings in outage.unrecorded.items():
+        unrecorded[case_id] = [_call_as_json(finding) for finding in findings]
     return {
         "changes": {name: shift._asdict() for name, shift in outage.shifts.items()},
         "changed": outage.changed,
         "crashed": outage.crashed,
         "lost": outage.lost,
         "unjudged": outage.unjudged,
-        "unrecorded": {
-            case: [{"note": call.note, "engine": call.engine, "request": call.message} for call in calls]
-            for case, calls in outage.unrecorded.items()
-        },
+        "unrecorded": unrecorded,
     }
 
 
-def _suite(ablation: Ablation, style: Style, full: bool) -> Iterator[str]:
-    means = "  ".join(
-        f"{escape_controls(name)} {amount(name, mean)}" for name, mean in ablation.means.items()
-    )
-    facts = f"{count_of(ablation.cases, 'case')} · with every engine: {means}"
-    yield f"{style(escape_controls(ablation.suite.name), 'bold')}  {style(facts, 'dim')}"
+def _call_as_json(finding: Finding) -> dict[str, Json]:
+    return {"note": finding.note, "engine": finding.engine, "request": finding.message}
+
+
+def _suite_lines(ablation: Ablation, style: Style, full: bool) -> list[str]:
+    means = [f"{escape_controls(name)} {format_mean(name, mean)}" for name, mean in ablation.means.items()]
+    facts = f"{count_of(ablation.cases, 'case')} · with every engine: {'  '.join(means)}"
+    lines = [f"{style(escape_controls(ablation.suite.name), 'bold')}  {style(facts, 'dim')}"]
     if ablation.engines:
-        yield from ("", *_table(ablation, style), "")
+        lines += ["", *_table_lines(ablation, style), "  " + style(_legend(ablation), "dim"), ""]
         for worth in ablation.engines:
-            yield from _troubles(worth, style, full)
-        yield from _ranking(ablation, style)
+            lines += _engine_problem_lines(worth, style, full)
+        lines += _ranking_lines(ablation, style)
     else:
-        yield "  No case calls an engine."
-    if skipped := ablation.skipped:
-        what = f"Left out, as stale or crashing with every engine answering: {_names(skipped, full)}"
-        yield f"{style('!', 'yellow')} {what}"
+        lines.append("  No case calls an engine.")
+    if ablation.skipped:
+        warning = "Left out, because they are stale or crash even when every engine answers"
+        lines.append(f"{style('!', 'yellow')} {warning}: {_name_cases(ablation.skipped, full)}")
+    return lines
 
 
-def _table(ablation: Ablation, style: Style) -> Iterator[str]:
-    metrics = list(ablation.means)
-    table = [
-        [
-            "engine",
-            "fault",
-            *(f"{escape_controls(name)} " for name in metrics),
-            "changed",
-            "crashed",
-            "unrecorded",
-        ]
-    ]
+def _table_lines(ablation: Ablation, style: Style) -> list[str]:
+    # The space after a metric's name is above the mark that follows each of its changes.
+    metric_headings = [f"{escape_controls(metric)} " for metric in ablation.means]
+    headings = ["engine", "fault", *metric_headings, "changed", "crashed", "unrecorded"]
+    rows = []
     for worth in ablation.engines:
-        for number, outage in enumerate(worth.outages):
-            counts = (f"{len(cases):,}" for cases in (outage.changed, outage.crashed, outage.unrecorded))
-            name = "" if number else clip(worth.engine, 40)
-            table.append([name, outage.fault, *(_change(outage, metric) for metric in metrics), *counts])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for number, row in enumerate(table):
-        line = "  ".join([*map(str.ljust, row[:2], widths), *map(str.rjust, row[2:], widths[2:])])
-        yield "  " + (line if number else style(line, "dim"))
-    cells = "".join(cell for row in table[1:] for cell in row[2:])
-    legend = ["Changes of the mean"]
-    legend += ["a crashed case counts as 0"] * any(o.crashed for w in ablation.engines for o in w.outages)
-    legend += ["* significant"] * ("*" in cells) + ["? not known"] * ("?" in cells)
-    yield "  " + style("; ".join(legend) + ".", "dim")
+        name = clip(worth.engine, _ENGINE_WIDTH)
+        for outage in worth.outages:
+            changes = [_change_cell(outage, metric) for metric in ablation.means]
+            counts = [f"{len(cases):,}" for cases in (outage.changed, outage.crashed, outage.unrecorded)]
+            rows.append([name, outage.fault, *changes, *counts])
+            name = ""  # only an engine's first row names it
+
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    lines = ["  " + style(_align(headings, widths), "dim")]
+    for row in rows:
+        lines.append("  " + _align(row, widths))
+    return lines
 
 
-def _change(outage: Outage, metric: str) -> str:
-    if not (shift := outage.shifts.get(metric)):
+def _align(cells: list[str], widths: list[int]) -> str:
+    texts = map(str.ljust, cells[:_TEXT_COLUMNS], widths)
+    numbers = map(str.rjust, cells[_TEXT_COLUMNS:], widths[_TEXT_COLUMNS:])
+    return "  ".join([*texts, *numbers])
+
+
+def _change_cell(outage: Outage, metric: str) -> str:
+    shift = outage.shifts.get(metric)
+    if shift is None:
         return "? "
-    return amount(metric, shift.change, signed=True, change=shift.change) + (
-        "*" if shift.finding == "significant" else " "
-    )
+    mark = "*" if shift.finding == "significant" else " "
+    return format_mean(metric, shift.change, signed=True, change=shift.change) + mark
 
 
-def _troubles(worth: Worth, style: Style, full: bool) -> Iterator[str]:
-    """Each is said once, with all the faults that cause it."""
-    faults: dict[tuple[str, ...], list[str]] = defaultdict(list)
+def _legend(ablation: Ablation) -> str:
+    parts = ["Changes of the mean"]
+    if ablation.has_crashes:
+        parts.append("a crashed case counts as 0")
+    if ablation.has_significant_changes:
+        parts.append("* significant")
+    if ablation.has_unknown_changes:
+        parts.append("? not known")
+    return "; ".join(parts) + "."
+
+
+def _engine_problem_lines(worth: Worth, style: Style, full: bool) -> list[str]:
+    """Describe each set of problems once, under all the faults that cause it."""
+    faults_by_problems: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for outage in worth.outages:
-        if said := tuple(_trouble(outage, full)):
-            faults[said].append(outage.fault)
-    for said, names in faults.items():
-        yield style(f"{clip(worth.engine)}: {', '.join(names)}", "yellow")
-        yield from (*(f"  {line}" for line in said), "")
+        problems = tuple(_outage_problem_lines(outage, full))
+        if problems:
+            faults_by_problems[problems].append(outage.fault)
+
+    lines = []
+    for problems, faults in faults_by_problems.items():
+        lines.append(style(f"{clip(worth.engine)}: {', '.join(faults)}", "yellow"))
+        for problem in problems:
+            lines.append(f"  {problem}")
+        lines.append("")
+    return lines
 
 
-def _trouble(outage: Outage, full: bool) -> Iterator[str]:
-    errors = defaultdict(list)
-    for case, error in outage.crashed.items():
-        errors[error.partition(":")[0]].append(case)
-    for cases in errors.values():
-        yield f"crashes {_names(cases, full)}"
-        yield f"  {clip(outage.crashed[cases[0]], 200)}"
+def _outage_problem_lines(outage: Outage, full: bool) -> list[str]:
+    lines = []
+    for case_ids in outage.crashes_by_exception():
+        lines.append(f"crashes {_name_cases(case_ids, full)}")
+        lines.append(f"  {clip(outage.crashed[case_ids[0]], _MESSAGE_WIDTH)}")
     if outage.lost:
-        yield f"fails {_names(outage.lost, full)}"
+        lines.append(f"fails {_name_cases(outage.lost, full)}")
     if outage.unjudged:
-        yield f"leaves no score to compare in {_names(outage.unjudged, full)}"
-    fallbacks: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for case, calls in outage.unrecorded.items():
-        for call in calls:
-            fallbacks[call.engine, call.note].setdefault(case, call.message)
-    for (engine, note), requests in fallbacks.items():
-        what = f"a call to {clip(engine)} that was {_FALLBACKS[note]}"
-        yield f"leads to {what}, so the means leave out {_names(requests, full)}"
-        yield f"  {clip(next(iter(requests.values())), 200)}"
+        lines.append(f"leaves no score to compare in {_name_cases(outage.unjudged, full)}")
+    for example, case_ids in outage.fallbacks():
+        call = f"a call to {clip(example.engine)} that was {_UNRECORDED_WORDS[example.note]}"
+        lines.append(f"leads to {call}, so the means leave out {_name_cases(case_ids, full)}")
+        lines.append(f"  {clip(example.message, _MESSAGE_WIDTH)}")
+    return lines
 
 
-def _ranking(ablation: Ablation, style: Style) -> Iterator[str]:
+def _ranking_lines(ablation: Ablation, style: Style) -> list[str]:
     metric = ablation.ranked_by
-    what = (
-        "share of outputs that change or crash"
-        if metric == "unchanged"
-        else f"{escape_controls(metric)} lost"
-    )
-    yield style(f"Engines by the {what} when they fail", "bold")
-    width = max(len(clip(worth.engine, 40)) for worth in ablation.engines)
-    for worth in ablation.engines:
-        loss = "not known" if worth.loss is None else amount(metric, worth.loss)
-        notes = [f"called in {count_of(worth.cases, 'case')}"]
-        if unknown := len({case for outage in worth.outages for case in outage.unrecorded}):
-            notes.append(f"{unknown:,} of them unrecorded")
-        findings = {outage.shifts[metric].finding for outage in worth.outages if metric in outage.shifts}
-        if "significant" in findings:
-            notes.append("significantly higher without it" if (worth.loss or 0) < 0 else "significant")
-        elif findings - {"unchanged"}:
-            notes.append("not significant" if "not significant" in findings else "too few cases to tell")
-        place = f"{worth.rank or '?':>2}  {clip(worth.engine, 40):<{width}}"
-        yield f"  {place}  {loss:>7}  {style(', '.join(notes), 'dim')}"
+    lines = [style(f"Engines by the {_describe_loss(metric)} when they fail", "bold")]
+    names = [clip(worth.engine, _ENGINE_WIDTH) for worth in ablation.engines]
+    width = max(map(len, names))
+    for name, worth in zip(names, ablation.engines, strict=True):
+        loss = "not known" if worth.loss is None else format_mean(metric, worth.loss)
+        notes = style(", ".join(_engine_notes(worth, metric)), "dim")
+        lines.append(f"  {worth.rank or '?':>2}  {name:<{width}}  {loss:>7}  {notes}")
+    return lines
 
 
-def _names(cases: Iterable[str], full: bool) -> str:
-    names = [clip(name, 60) for name in cases]
-    shown = names if full or len(names) <= 5 else [*names[:5], "…"]
-    return f"{count_of(len(names), 'case')}: {', '.join(shown)}"
+def _describe_loss(metric: str) -> str:
+    if metric == UNCHANGED:
+        return "share of outputs that change or crash"
+    if kind_of(metric).better == "lower":
+        return f"{escape_controls(metric)} added"
+    return f"{escape_controls(metric)} lost"
+
+
+def _engine_notes(worth: Worth, metric: str) -> list[str]:
+    notes = [f"called in {count_of(worth.cases, 'case')}"]
+    if worth.unrecorded_cases:
+        notes.append(f"{len(worth.unrecorded_cases):,} of them unrecorded")
+
+    findings = worth.findings(metric)
+    if "significant" in findings and (worth.loss or 0) < 0:
+        notes.append(f"significantly {kind_of(metric).better or 'higher'} without it")
+    elif "significant" in findings:
+        notes.append("significant")
+    elif "not significant" in findings:
+        notes.append("not significant")
+    elif "too few cases" in findings:
+        notes.append("too few cases to tell")
+    return notes
+
+
+def _name_cases(case_ids: Iterable[str], full: bool) -> str:
+    names = [clip(case_id, _CASE_WIDTH) for case_id in case_ids]
+    count = count_of(len(names), "case")
+    if not full and len(names) > _MAX_CASES_NAMED:
+        names = [*names[:_MAX_CASES_NAMED], "…"]
+    return f"{count}: {', '.join(names)}"

@@ -1,7 +1,7 @@
 // One case: its metrics, the two rankings side by side, field changes and calls.
 
-const ROW = 42; // the height of a .result, with its margin
-const AT_FIRST = 200; // rows of a table, until the rest is asked for
+const ROW_HEIGHT = 42; // the height of a .result, with its margin
+const FIRST_ROWS = 200; // rows of a table, until the rest is asked for
 
 function casePage(item) {
   const section = (title, ...content) => [h("h3", title), content];
@@ -46,11 +46,11 @@ function finding([note, message, fields]) {
 }
 
 function table(rows, draw) {
-  const node = h("table", rows.slice(0, AT_FIRST).map(draw));
-  const more = rows.length > AT_FIRST && h("button", `Show all ${figure(rows.length)}`);
+  const node = h("table", rows.slice(0, FIRST_ROWS).map(draw));
+  const more = rows.length > FIRST_ROWS && h("button", `Show all ${figure(rows.length)}`);
   if (more) {
     more.onclick = () => {
-      fill(node, rows.slice(AT_FIRST).map(draw));
+      fill(node, rows.slice(FIRST_ROWS).map(draw));
       more.remove();
     };
   }
@@ -89,6 +89,11 @@ function result([key, title, grade], index, tone = "plain", note = null) {
   return node;
 }
 
+function toneOfMove(from, to) {
+  if (from === to) return "flat";
+  return from > to ? "good" : "bad";
+}
+
 function rankings({ before, now = [], cameFrom = [], unlabelled = [], fields = [] }) {
   const kept = new Set(cameFrom);
   const edited = Map.groupBy(fields, ([key]) => key);
@@ -102,18 +107,18 @@ function rankings({ before, now = [], cameFrom = [], unlabelled = [], fields = [
       return result(row, index, "good", h("span.toned", unlabelled.includes(key) ? "entered, no label" : "entered"));
     }
     const from = cameFrom[index] - 1;
-    const tone = from === index ? "flat" : from > index ? "good" : "bad";
+    const tone = toneOfMove(from, index);
     const move = from !== index && h(`span.toned.${tone}`, `${from > index ? "↑" : "↓"}${Math.abs(from - index)}`);
     const paths = edited.get(key)?.map(([, path]) => path);
     const node = result(row, index, "plain", [paths && h("span.toned.warn.one-line.edits", `~ ${paths.join(", ")}`), move]);
-    const [y1, y2] = [from, index].map((rank) => rank * ROW + ROW / 2 - 2);
+    const [y1, y2] = [from, index].map((rank) => rank * ROW_HEIGHT + ROW_HEIGHT / 2 - 2);
     const line = svg("path", { class: `${tone} ${grade > 0 ? "labelled" : ""}`, d: `M0,${y1}C48,${y1} 48,${y2} 96,${y2}` });
     lines.push(line);
     const light = (on) => () => [node, left[from], line].forEach((part) => part.classList.toggle("lit", on));
     for (const end of [node, left[from]]) Object.assign(end, { onmouseenter: light(true), onmouseleave: light(false) });
     return node;
   });
-  const height = ROW * Math.max(before.length, now.length);
+  const height = ROW_HEIGHT * Math.max(before.length, now.length);
   return h(
     "div.rankings",
     [h("h3", "Baseline"), h("span"), h("h3", "Now")],

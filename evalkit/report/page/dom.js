@@ -11,7 +11,7 @@ function fill(node, children) {
   return node;
 }
 
-// h("span.dim.small", "text", child, [children])
+// Makes an element, as in h("span.dim.small", "text", child, [children]).
 function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);
@@ -36,7 +36,15 @@ function chip(label, tone, isPressed, onclick) {
   return node;
 }
 
-const isQuality = (metric) => metric !== "kept" && metric !== "bytes";
-const figure = (value) => value.toLocaleString("en", { maximumFractionDigits: 4 });
+const isQuality = (metric) => report.metricKinds[metric].isQuality;
+const figure = (value) => value.toLocaleString("en", { maximumFractionDigits: report.decimals });
 const signed = (value) => (value < 0 ? "−" : "+") + figure(Math.abs(value));
-const toneOf = (metric, change) => (!change ? "flat" : !isQuality(metric) ? "warn" : change > 0 ? "good" : "bad");
+
+// Returns the class that colours a metric's change.
+function toneOf(metric, change) {
+  if (!change) return "flat";
+  const { better } = report.metricKinds[metric];
+  if (!better) return "warn";
+  const direction = change > 0 ? "higher" : "lower";
+  return direction === better ? "good" : "bad";
+}

@@ -1,12 +1,12 @@
 // The list of cases, with its filter, search and keys.
 
-const PAGE = 100; // entries added to the list at a time
+const PAGE_SIZE = 100; // entries added to the list at a time
 const state = { filter: "all", shown: [], current: null };
 const entries = new Map();
 const address = (item) => `#${new URLSearchParams({ suite: item.suite, case: item.id })}`;
 const passes = (item, filter) => filter === "all" || (filter === "failed" ? item.failed : item.verdict === filter);
 
-function haystack(item) {
+function searchText(item) {
   const results = [...(item.now ?? []), ...(item.before ?? [])].flatMap(([key, title]) => [key, title]);
   const paths = item.fields?.map(([, path]) => path);
   return [item.suite, item.id, item.input, item.reasons, item.output, paths, results].flat().join("\n").toLowerCase();
@@ -41,7 +41,7 @@ function select(item, { remember = true } = {}) {
   state.current = item;
   replace(byId("case"), item && casePage(item)).scrollTop = 0;
   if (!item) return;
-  extendList(state.shown.indexOf(item) + PAGE);
+  extendList(state.shown.indexOf(item) + PAGE_SIZE);
   const node = entries.get(item);
   node.setAttribute("aria-current", true);
   node.tabIndex = 0;
@@ -55,7 +55,7 @@ function select(item, { remember = true } = {}) {
 function refresh(filter = state.filter) {
   state.filter = filter;
   const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const found = report.cases.filter((item) => words.every((word) => (item.text ??= haystack(item)).includes(word)));
+  const found = report.cases.filter((item) => words.every((word) => (item.text ??= searchText(item)).includes(word)));
   const hadFocus = byId("filters").contains(document.activeElement);
   const chips = ["all", "failed", ...report.verdicts].map((name) => {
     const number = found.filter((item) => passes(item, name)).length;
@@ -122,7 +122,7 @@ replace(byId("steps"), report.steps.map(([command, why]) => `${command}  # ${why
 byId("search").oninput = () => refresh();
 byId("theme").onclick = switchTheme;
 byId("list").onscroll = ({ target }) => {
-  if (target.scrollTop + 2 * target.clientHeight > target.scrollHeight) extendList(entries.size + PAGE);
+  if (target.scrollTop + 2 * target.clientHeight > target.scrollHeight) extendList(entries.size + PAGE_SIZE);
 };
 addEventListener("keydown", onKey);
 addEventListener("hashchange", followAddress);

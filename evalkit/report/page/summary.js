@@ -1,5 +1,9 @@
 // A suite's card: its means with their intervals, and a plot of wins and losses by case.
 
+const MAX_BARS_WITH_TIES = 60; // past this, unchanged cases would crowd out the rest
+const MAX_BARS_WITH_GAPS = 150;
+const MIN_BAR_SLOTS = 12; // so that a few bars are not drawn very wide
+
 function suiteCard(suite, open) {
   const [headings, ...rows] = suite.table;
   const moved = Object.keys(suite.shifts);
@@ -13,7 +17,7 @@ function suiteCard(suite, open) {
     ),
     h(
       "div.overview",
-      headings.length > 2
+      moved.length > 0
         ? h("div.means", h("table", h("tr", headings.map((text) => h("th", text))), rows.map((row) => meanRow(suite, row))))
         : h("div.figures", rows.map(([name, mean]) => h("span", h("span.dim", `mean ${name} `), h("b", mean)))),
       moved.length > 0 && plot(suite, moved, open),
@@ -26,20 +30,21 @@ function suiteCard(suite, open) {
 
 function meanRow(suite, [name, before, now, change, interval, counts, p, finding]) {
   const shift = suite.shifts[name];
-  const tone = finding.startsWith("significantly") ? toneOf(name, shift.change) : "flat";
+  const tone = shift?.isSignificant ? toneOf(name, shift.change) : "flat";
   return h(
     `tr.${tone}`,
     [name, before, now, change].map((text) => h("td", text)),
-    h("td", interval, shift?.interval && forest(suite, shift)),
+    h("td", interval, shift?.interval && intervalPlot(suite, name)),
     [counts, p].map((text) => h("td", text)),
     h("td", h(tone === "flat" ? "span.dim" : "span.badge", finding)),
   );
 }
 
 // Quality metrics share one scale, so that their intervals can be compared by eye.
-function forest(suite, shift) {
-  const peers = shift.quality ? Object.values(suite.shifts).filter((other) => other.quality) : [shift];
-  const reach = Math.max(...peers.flatMap((other) => other.interval ?? []).map(Math.abs)) || 1;
+function intervalPlot(suite, metric) {
+  const shift = suite.shifts[metric];
+  const peers = isQuality(metric) ? Object.keys(suite.shifts).filter(isQuality) : [metric];
+  const reach = Math.max(...peers.flatMap((name) => suite.shifts[name].interval ?? []).map(Math.abs)) || 1;
   const x = (value) => 55 + (50 * value) / reach;
   return svg(
     "svg",
@@ -64,19 +69,19 @@ function plot(suite, metrics, open) {
 
 function bars(suite, metric, open) {
   const all = report.cases
-    .filter((item) => item.suite === suite.name && item.verdict !== "error" && item.verdict !== "stale")
+    .filter((item) => item.suite === suite.name && !item.unusable)
     .map((item) => {
       const [, before, now] = item.metrics?.find(([name]) => name === metric) ?? [];
       return { item, change: before == null ? 0 : now - before };
     })
     .sort((a, b) => a.change - b.change);
-  const points = all.length > 60 ? all.filter((point) => point.change) : all; // many ties would crowd out the rest
+  const points = all.length > MAX_BARS_WITH_TIES ? all.filter((point) => point.change) : all;
   const top = Math.max(0, points.at(-1).change);
   const span = top - Math.min(0, points[0].change);
   const zero = (100 * top) / span;
-  const slots = Math.max(points.length, 12);
+  const slots = Math.max(points.length, MIN_BAR_SLOTS);
   const first = (slots - points.length) / 2;
-  const width = points.length > 150 ? 1 : 0.8;
+  const width = points.length > MAX_BARS_WITH_GAPS ? 1 : 0.8;
   const path = (sign) => {
     const bar = ({ change }, index) =>
       change * sign > 0 ? `M${first + index},${zero}v${(-100 * change) / span}h${width}V${zero}z` : "";

@@ -1,0 +1,67 @@
+"""Chooses and groups a case's differences for showing, alike in text and on the HTML page."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from evalkit.model import STALE_NOTES, Diff, FieldChange, Finding, Note, Run
+from evalkit.text import as_text
+
+CallNote: TypeAlias = tuple[Note, str, tuple[FieldChange, ...]]  # with its text, and how the request changed
+
+_LONG_VALUE = 40  # characters
+_MIN_FIELDS_SHOWN = 4  # there is always room for this many different fields
+
+
+def has_aligned_rankings(diff: Diff) -> bool:
+    """Say whether the diff pairs the results of an old ranking with those of a new one."""
+    return bool(diff.came_from or diff.left)
+
+
+def call_notes(run: Run) -> list[CallNote]:
+    """Return the notes on a run's calls, with those that make it stale first. Repeats are listed once."""
+    repeats: dict[tuple[Note, str, str], list[Finding]] = defaultdict(list)
+    for finding in sorted(run.findings, key=lambda finding: finding.note not in STALE_NOTES):
+        text = finding.message
+        if not text.startswith(finding.engine):
+            text = f"{finding.engine}: {text}"
+        repeats[finding.note, text, repr(finding.changes)].append(finding)
+
+    notes = []
+    for (note, text, _), findings in repeats.items():
+        if len(findings) > 1:
+            text += f" ({len(findings)} times)"
+        notes.append((note, text, findings[0].changes))
+    return notes
+
+
+def texts_to_compare(change: FieldChange) -> tuple[str, str] | None:
+    """Return both values as text, if the change reads better word by word than as two whole values."""
+    value_type = type(change.before)
+    if change.kind != "changed" or value_type is not type(change.after) or value_type not in (str, list):
+        return None
+    before = as_text(change.before)
+    after = as_text(change.after)
+    if not before or not after:
+        return None
+    is_long = max(len(before), len(after)) > _LONG_VALUE
+    has_several_words = value_type is str and " " in before and " " in after
+    if is_long or has_several_words:
+        return before, after
+    return None
+
+
+def varied_fields(changes: Sequence[FieldChange], limit: int | None) -> list[FieldChange]:
+    """Choose up to `limit` changes, from each field in turn, so that new scores do not hide a blank title."""
+    if limit is None:
+        return list(changes)
+    limit_per_field = limit // _MIN_FIELDS_SHOWN
+    seen: Counter[str] = Counter()
+    candidates = []
+    for index, change in enumerate(changes):
+        seen[change.pattern] += 1
+        turn = seen[change.pattern]
+        if turn <= limit_per_field:
+            candidates.append((turn, index))
+    chosen = [index for _, index in sorted(candidates)[:limit]]
+    return [changes[index] for index in sorted(chosen)]

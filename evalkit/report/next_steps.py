@@ -1,0 +1,55 @@
+"""The commands that a report suggests running next."""
+
+from typing import TypeAlias
+
+from evalkit.model import Comparison, Report, SuiteReport
+from evalkit.report.outline import case_flag, worst_first
+from evalkit.text import shell_word, suite_command
+
+Step: TypeAlias = tuple[str, str]  # a command, and what it is for
+
+
+def next_steps(report: Report) -> list[Step]:
+    """Return the commands to run next, each with what it is for."""
+    steps = []
+    for suite_report in report.suites:
+        differing = worst_first(case for case in suite_report.cases if case.verdict != "same")
+        if not suite_report.revision:
+            steps += _steps_to_investigate(suite_report, differing)
+            steps += _steps_to_accept(suite_report, differing)
+        elif differing:
+            arguments = f"{shell_word(suite_report.revision)} {shell_word(suite_report.suite.name)}"
+            steps.append((f"evalkit compare {arguments} {case_flag(differing[0])}", "look at one case"))
+    return steps
+
+
+def _steps_to_investigate(suite_report: SuiteReport, differing: list[Comparison]) -> list[Step]:
+    suite = suite_report.suite
+    name = shell_word(suite.name)
+    steps = []
+    if any(case.verdict == "stale" for case in differing):
+        steps.append((f"evalkit record {name} --missing", "record the calls that cassettes lack"))
+    still_in_suite = [case for case in differing if case.case]
+    if suite.wiki_flags is None and suite_report.compared and still_in_suite:
+        steps.append((f"evalkit replay {name} {case_flag(still_in_suite[0])}", "look at one case"))
+    if any(case.status == "needs-judge" and case.failed for case in differing):
+        steps.append((suite_command("judge", suite), "score the outputs that need a model"))
+    return steps
+
+
+def _steps_to_accept(suite_report: SuiteReport, differing: list[Comparison]) -> list[Step]:
+    suite = suite_report.suite
+    is_in_settings = suite.wiki_flags is None
+    if not is_in_settings and not suite.outputs:  # a self-test, or no outputs: there is nothing to accept
+        return []
+    if any(case.is_unusable for case in differing):
+        return []
+    command = suite_command("accept", suite)
+    if not suite_report.compared:
+        return [(command, "make these results the baseline")]
+    if all(case.broken_limits for case in differing):  # accepting does not fix a broken limit
+        return []
+    purpose = "if the changes are intended"
+    if is_in_settings:
+        purpose += " (`review` asks case by case)"
+    return [(command, purpose)]

@@ -1,0 +1,89 @@
+"""What every format says about a suite as a whole, apart from its metrics and warnings."""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import islice
+from typing import NamedTuple
+
+from evalkit.model import SuiteReport
+from evalkit.report.outline import describe_causes
+from evalkit.text import clip, count_of
+
+_GATE_NAMES = {"limits": "limits and cassettes only"}
+_MAX_FIELDS_NAMED = 6
+_PATH_WIDTH = 60
+
+
+class SuiteNote(NamedTuple):
+    """One note. Its two parts are kept apart, since Markdown must escape the second."""
+
+    text: str  # evalkit's own words
+    details: str = ""  # may quote names from a case or an engine
+
+    def __str__(self) -> str:
+        if self.text and self.details:
+            return f"{self.text}: {self.details}"
+        return self.text or self.details
+
+
+def suite_facts(suite_report: SuiteReport) -> list[str]:
+    """Return the facts that are shown beside a suite's name."""
+    facts = [count_of(len(suite_report.cases), "case")]
+    if suite_report.compared:
+        facts.append(f"gate: {_GATE_NAMES.get(suite_report.gate, suite_report.gate)}")
+    else:
+        facts.append("no baseline")
+    if suite_report.recorded:
+        oldest, newest = suite_report.recorded
+        if oldest == newest:
+            facts.append(f"recorded {oldest}")
+        else:
+            facts.append(f"recorded {oldest} to {newest}")
+    return facts
+
+
+def suite_notes(suite_report: SuiteReport) -> list[SuiteNote]:
+    """Return what a reader should know about the suite as a whole."""
+    suite, cases = suite_report.suite, suite_report.cases
+    notes = []
+    causes = Counter(describe_causes(case.causes) for case in cases if case.causes)
+    if causes:
+        notes.append(SuiteNote("Differences", _commonest_first(causes)))
+    if suite_report.changed_fields and len(cases) > 1:
+        notes.append(_changed_fields_note(suite_report.changed_fields))
+
+    statuses = Counter[str](case.status for case in cases if case.status)
+    if statuses:
+        notes.append(SuiteNote("Graded", _commonest_first(statuses)))
+        if suite_report.gate == "limits" and suite.wiki_flags is None:
+            notes.append(SuiteNote("Asserts and scores are not gated here: `evalkit check` gates them."))
+
+    if suite_report.unlabelled_share:
+        notes.append(_unlabelled_note(suite_report))
+    if suite.allow:
+        notes.append(SuiteNote("Live and unrecorded, by `allow`", ", ".join(suite.allow) + "."))
+    for remark in suite_report.remarks:
+        notes.append(SuiteNote("", remark))
+    return notes
+
+
+def _commonest_first(counts: Counter[str]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts.most_common()) + "."
+
+
+def _changed_fields_note(changed_fields: Mapping[str, int]) -> SuiteNote:
+    named = []
+    for path, number in islice(changed_fields.items(), _MAX_FIELDS_NAMED):
+        named.append(f"{clip(path, _PATH_WIDTH)} in {count_of(number, 'case')}")
+    ending = ", …" if len(changed_fields) > _MAX_FIELDS_NAMED else "."
+    return SuiteNote("Changed fields", ", ".join(named) + ending)
+
+
+def _unlabelled_note(suite_report: SuiteReport) -> SuiteNote:
+    text = (
+        f"{suite_report.unlabelled_share:.0%} of the top 10 results have no label and count as not relevant"
+    )
+    entered = sum(len(case.unlabelled) for case in suite_report.cases)
+    if entered:
+        text += f"; {entered:,} of them newly entered it"
+    return SuiteNote(text + ".")
