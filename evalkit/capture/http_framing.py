@@ -4,114 +4,194 @@ import io
 import re
 from itertools import accumulate, pairwise
 from types import SimpleNamespace
+from typing import Any
 
 from evalkit.cassette import compression
 from evalkit.cassette.calls import Call, Failure, Response, header
 
-_DOCUMENT = re.compile(r"application/json(;|$)|text/html|[/+]xml|image/")
+# Content types that programs read whole, however the body arrives.
+_DOCUMENT_TYPES = re.compile(r"application/json(;|$)|text/html|[/+]xml|image/")
+_RESPONSE_START = b"HTTP/"
+_END_OF_HEAD = rb"\n\r?\n"
+_MAX_QUOTED_BYTES = 200  # of an answer that is not HTTP
+_READ_BYTES = 2**20
+_STATUSES_WITHOUT_BODY = (204, 304)
 
 
 def parse(data: bytes, method: str, closed: bool) -> tuple[Response | None, list[bytes], Failure | None]:
-    """The head, the body's pieces, and what is wrong if `data` is not a whole response."""
+    """Return a response's head, its body's pieces, and what is wrong if `data` is not a whole response.
+
+    `closed` says whether the server closed the connection after `data`.
+    """
     import http.client
 
-    cut = Failure("disconnected" if closed else "abandoned")
-    if data and not b"HTTP/".startswith(data[:5]):
-        return None, [], Failure("protocol", message=data[:200].decode("latin-1"))
-    if not re.search(rb"\n\r?\n", data):
-        return None, [], cut
-    stream = SimpleNamespace(makefile=lambda _: io.BufferedReader(io.BytesIO(data)))
-    parsed = http.client.HTTPResponse(stream, method=method)  # type: ignore[arg-type]
+    cut_short = Failure("disconnected" if closed else "abandoned")
+    not_http = Failure("protocol", message=data[:_MAX_QUOTED_BYTES].decode("latin-1"))
+    if not _RESPONSE_START.startswith(data[: len(_RESPONSE_START)]):
+        return None, [], not_http
+    if not re.search(_END_OF_HEAD, data):
+        return None, [], cut_short
+
+    fake_socket: Any = SimpleNamespace(makefile=lambda _: io.BufferedReader(io.BytesIO(data)))
+    reader = http.client.HTTPResponse(fake_socket, method=method)
     try:
-        parsed.begin()
+        reader.begin()
     except http.client.HTTPException:
-        return None, [], Failure("protocol", message=data[:200].decode("latin-1"))
-    version = "HTTP/1.0" if parsed.version == 10 else "HTTP/1.1"
-    response = Response(parsed.status, parsed.reason, tuple(parsed.msg.raw_items()), version=version)
+        return None, [], not_http
+    version = "HTTP/1.0" if reader.version == 10 else "HTTP/1.1"
+    head = Response(reader.status, reader.reason, tuple(reader.msg.raw_items()), version=version)
+
+    if reader.chunked:
+        pieces, is_whole = _read_chunks(reader)
+    else:
+        pieces, is_whole = _read_unchunked(reader, closed)
+    if is_whole:
+        return head, pieces, None
+    return head, pieces, cut_short
+
+
+def _read_unchunked(reader: Any, closed: bool) -> tuple[list[bytes], bool]:
+    """Return the body as one piece, and whether it is whole. One with no length ends with the connection."""
+    from http.client import IncompleteRead
+
+    has_length = reader.length is not None
+    try:
+        return [reader.read()], has_length or closed
+    except IncompleteRead as error:
+        return [error.partial], False
+
+
+def _read_chunks(reader: Any) -> tuple[list[bytes], bool]:
+    """Return each chunk of the body as a piece, and whether the body is whole."""
+    from http.client import IncompleteRead
+
     pieces = []
     try:
-        if not parsed.chunked:
-            whole = closed if parsed.length is None else True
-            return response, [parsed.read()], None if whole else cut
-        while piece := parsed.read1(2**20):
-            pieces.append(piece + parsed.read(parsed.chunk_left) if parsed.chunk_left else piece)
-    except http.client.IncompleteRead as error:
-        return response, [*pieces, piece if parsed.chunked and parsed.chunk_left else error.partial], cut
-    return response, pieces, None
+        while piece := reader.read1(_READ_BYTES):
+            if reader.chunk_left:
+                pieces.append(piece + reader.read(reader.chunk_left))
+            else:
+                pieces.append(piece)
+    except IncompleteRead as error:
+        pieces.append(piece if reader.chunk_left else error.partial)
+        return pieces, False
+    return pieces, True
 
 
 def pieces_of(call: Call, method: str, accepts: str | None) -> tuple[Response, list[bytes]]:
-    """The head and the body as the client should get them: compressed again, and in pieces."""
+    """Return the head and the body as the client should get them: compressed again, and in pieces.
+
+    `accepts` is the request's Accept-Encoding, or None to get the body as it is stored.
+    """
     response = call.response
     assert response
-    pieces = _split(response, call.timing.pieces)
-    length = header(response.headers, "content-length")
-    encoding = "" if response.opaque else header(response.headers, "content-encoding")
-    if encoding and accepts is None:
-        return response, pieces
-    if encoding and not response.unasked and not is_accepted(encoding, accepts or ""):  # another client's
-        kept = tuple(pair for pair in response.headers if pair[0].lower() != "content-encoding")
-        response = response._replace(headers=kept)
-    elif encoding and pieces:
-        pieces = compression.compress(pieces, encoding, whole=not call.failure, size=length)
-    size = sum(map(len, pieces))
-    if call.failure and length.isdecimal():
-        size = max(size + 1, int(length))  # it must still fall short
-    if length in ("", str(size)) or not has_body(response, method):
+    pieces = _split_body(response, call.timing.pieces)
+    stated_length = header(response.headers, "content-length")
+    encoding = header(response.headers, "content-encoding")
+    if encoding and not response.opaque:
+        if accepts is None:
+            return response, pieces
+        if not response.unasked and not is_accepted(encoding, accepts):  # another client recorded it
+            response = _without_header(response, "content-encoding")
+        elif pieces:
+            pieces = compression.compress(pieces, encoding, whole=not call.failure, size=stated_length)
+
+    length = sum(map(len, pieces))
+    if call.failure and stated_length.isdecimal():
+        length = max(length + 1, int(stated_length))  # a body that was cut off must still fall short
+    if stated_length in ("", str(length)) or not has_body(response, method):
         return response, pieces
     # A placeholder, or another compressor, has changed the length.
-    mended = tuple((k, str(size) if k.lower() == "content-length" else v) for k, v in response.headers)
-    return response._replace(headers=mended), pieces
+    return _with_content_length(response, length), pieces
+
+
+def _without_header(response: Response, unwanted: str) -> Response:
+    headers = [(name, value) for name, value in response.headers if name.lower() != unwanted]
+    return response._replace(headers=tuple(headers))
+
+
+def _with_content_length(response: Response, length: int) -> Response:
+    headers = []
+    for name, value in response.headers:
+        if name.lower() == "content-length":
+            value = str(length)
+        headers.append((name, value))
+    return response._replace(headers=tuple(headers))
 
 
 def is_accepted(encoding: str, accepts: str) -> bool:
+    """Return whether a request with the Accept-Encoding `accepts` can take this Content-Encoding."""
     return "*" in accepts or encoding.lower() in accepts.lower()
 
 
 def has_body(response: Response, method: str) -> bool:
-    return method != "HEAD" and response.status not in (204, 304)
+    """Return whether HTTP lets this response have a body."""
+    return method != "HEAD" and response.status not in _STATUSES_WITHOUT_BODY
 
 
 def is_chunked(response: Response) -> bool:
+    """Return whether the response's body travels in chunks."""
     return "chunked" in header(response.headers, "transfer-encoding").lower()
 
 
 def head_bytes(response: Response) -> bytes:
+    """Return the status line and the headers as a server sends them. HTTP/2 is written as HTTP/1.1."""
     version = "HTTP/1.0" if response.version == "HTTP/1.0" else "HTTP/1.1"
-    lines = [f"{version} {response.status} {response.reason}", *map(": ".join, response.headers), "", ""]
-    return "\r\n".join(lines).encode("latin-1", "replace")
+    lines = [f"{version} {response.status} {response.reason}\r\n"]
+    for name, value in response.headers:
+        lines.append(f"{name}: {value}\r\n")
+    lines.append("\r\n")
+    return "".join(lines).encode("latin-1", "replace")
 
 
 def sizes_worth_keeping(response: Response, pieces: list[bytes]) -> tuple[int, ...]:
-    """Only for a stream, and only where cutting at its events or lines would not give the same pieces."""
-    kind = header(response.headers, "content-type")
-    if (
-        header(response.headers, "content-length")
-        or _DOCUMENT.search(kind)
-        or b"".join(pieces) != response.body
-    ):
+    """Return the sizes of the pieces that a body arrived in, if a cassette needs them.
+
+    It does only for a stream, and only where cutting at its events or lines would not give the same pieces.
+    """
+    if header(response.headers, "content-length"):
         return ()
-    pieces = [piece for piece in pieces if piece]
-    sizes, natural = tuple(map(len, pieces)), _split(response, ())
+    if _DOCUMENT_TYPES.search(header(response.headers, "content-type")):
+        return ()
+    if b"".join(pieces) != response.body:  # they were compressed
+        return ()
+    pieces = list(filter(None, pieces))
+    natural_pieces = _split_body(response, ())
+    if pieces == natural_pieces:
+        return ()
     # Where the network cut an event in two is chance, and no program can rely on it.
-    keeps_events = len(natural) > 1 and set(accumulate(map(len, natural))) <= set(accumulate(sizes))
-    return () if keeps_events or pieces == natural else sizes
+    if len(natural_pieces) > 1 and _end_offsets(natural_pieces) <= _end_offsets(pieces):
+        return ()
+    return tuple(map(len, pieces))
 
 
-def _split(response: Response, sizes: tuple[int, ...]) -> list[bytes]:
-    body, kind = response.body, header(response.headers, "content-type")
+def _end_offsets(pieces: list[bytes]) -> set[int]:
+    return set(accumulate(map(len, pieces)))
+
+
+def _split_body(response: Response, sizes: tuple[int, ...]) -> list[bytes]:
+    """Cut the body into pieces of these sizes or, with none, at the events or lines of a stream."""
+    body = response.body
+    content_type = header(response.headers, "content-type")
     if sizes:
-        pieces = [body[start:end] for start, end in pairwise([0, *accumulate(sizes[:-1]), len(body)])]
+        # The last piece takes the rest, since a placeholder may have changed the length.
+        offsets = [0, *accumulate(sizes[:-1]), len(body)]
+        pieces = [body[start:end] for start, end in pairwise(offsets)]
     elif header(response.headers, "content-length"):
         pieces = [body]
-    elif "event-stream" in kind:
-        pieces = _events(body)
+    elif "event-stream" in content_type:
+        pieces = _split_events(body)
+    elif "ndjson" in content_type or "jsonl" in content_type:
+        pieces = body.splitlines(keepends=True)
     else:
-        pieces = body.splitlines(keepends=True) if "ndjson" in kind or "jsonl" in kind else [body]
-    return [piece for piece in pieces if piece]
+        pieces = [body]
+    return list(filter(None, pieces))
 
 
-def _events(body: bytes) -> list[bytes]:
-    end = b"\r\n\r\n" if b"\r\n\r\n" in body else b"\n\n"
-    *events, rest = body.split(end)
-    return [*(event + end for event in events), rest]
+def _split_events(body: bytes) -> list[bytes]:
+    """Cut a body of server-sent events after each blank line."""
+    separator = b"\r\n\r\n" if b"\r\n\r\n" in body else b"\n\n"
+    *events, rest = body.split(separator)
+    pieces = [event + separator for event in events]
+    pieces.append(rest)
+    return pieces

@@ -1,65 +1,69 @@
-"""Secret variables: which ones the target reads while recording, and their stand-ins at replay."""
+"""Secret variables: which ones the target reads while recording, and their placeholders at replay."""
 
 import os
 from contextvars import ContextVar
 from typing import Any
 
 from evalkit.capture import session
-from evalkit.capture.import_hooks import when_imported, wrap
 from evalkit.capture.patching import Patches
 
-_searching = ContextVar("searching", default=False)
+_searching_for_proxies = ContextVar("searching_for_proxies", default=False)
 
 
 def install(patches: Patches, live: bool) -> None:
-    environ = type(os.environ)
-    get, put = environ.__getitem__, environ.__setitem__
+    """Tell the session which variables the target sets and, while recording, which ones it reads."""
+    # Python looks special methods up on the class, which `os.environb` shares.
+    environ_class = type(os.environ)
+    original_get = environ_class.__getitem__
+    original_set = environ_class.__setitem__
 
-    def getitem(self: Any, name: Any) -> Any:
-        value = get(self, name)
-        if session.active and self is os.environ and not _searching.get():
+    def get_variable(environ: Any, name: Any) -> Any:
+        value = original_get(environ, name)
+        if session.active and environ is os.environ and not _searching_for_proxies.get():
             session.active.read_variable(name, value)
         return value
 
-    def setitem(self: Any, name: Any, value: Any) -> None:
-        if session.active and self is os.environ and isinstance(name, str) and isinstance(value, str):
-            session.active.redactor.variable(name, value)
-        put(self, name, value)
+    def set_variable(environ: Any, name: Any, value: Any) -> None:
+        if session.active and environ is os.environ and isinstance(name, str) and isinstance(value, str):
+            session.active.redactor.variable(name, value)  # which learns the value, if it is a secret
+        original_set(environ, name, value)
 
-    environ.__setitem__ = setitem  # type: ignore[method-assign]
-    if session.current().live:
-        environ.__getitem__ = getitem  # type: ignore[method-assign]
-    when_imported("urllib.request", _patch_proxy_search)
-    when_imported("dotenv.main", _patch_dotenv)
+    patches.replace(environ_class, "__setitem__", set_variable)
+    if live:
+        patches.replace(environ_class, "__getitem__", get_variable)
+    patches.when_imported("urllib.request", _patch_proxy_search)
+    patches.when_imported("dotenv.main", _patch_dotenv)
 
 
-def _patch_proxy_search(module: Any) -> None:
-    """Every client has it look through the whole environment, which is no reading of each secret."""
+def _patch_proxy_search(patches: Patches, urllib_request: Any) -> None:
+    """Do not count it as reading each secret when a client searches the whole environment for proxies."""
 
-    @wrap(module, "getproxies_environment")
+    @patches.wrap(urllib_request, "getproxies_environment")
     def search(original: Any) -> Any:
-        token = _searching.set(True)
+        token = _searching_for_proxies.set(True)
         try:
             return original()
         finally:
-            _searching.reset(token)
+            _searching_for_proxies.reset(token)
 
-    if module.getproxies.__name__ == "getproxies_environment":
-        module.getproxies = module.getproxies_environment
+    if urllib_request.getproxies.__name__ == "getproxies_environment":  # on Linux it is the same function
+        patches.replace(urllib_request, "getproxies", urllib_request.getproxies_environment)
 
 
-def _patch_dotenv(module: Any) -> None:
-    """A .env file is one more environment, and CI has none."""
+def _patch_dotenv(patches: Patches, dotenv_main: Any) -> None:
+    """Treat a .env file as one more environment, whose secrets a replay does not get. CI has no such file."""
+    patches.require(dotenv_main, "DotEnv")
 
-    @wrap(module.DotEnv, "dict")
-    def values(original: Any, self: Any) -> dict[str, str | None]:
-        now, seen = session.current(), {}
-        for name, value in original(self).items():
-            if value is None or not now.is_withheld(name, value):
-                seen[name] = value
-            elif now.live:
-                now.read_variable(name, value)
-                seen[name] = value
+    @patches.wrap(dotenv_main.DotEnv, "dict")
+    def read_values(original: Any, dotenv: Any) -> dict[str, str | None]:
+        current = session.current()
+        values = {}
+        for name, value in original(dotenv).items():
+            if value is None or not current.is_withheld(name, value):
+                values[name] = value
+            elif current.live:
+                current.read_variable(name, value)
+                values[name] = value
             elif name in os.environ:
-                seen[name] = os.environ[name]
-        return seen
+                values[name] = os.environ[name]  # its placeholder
+        return values

@@ -1,13 +1,16 @@
-"""Transport errors as a cassette stores them, and back. Classes come from the table here alone."""
+"""Turns transport errors into the failures that a cassette stores, and back.
 
+Exception classes come only from the table here, never from a name in a cassette.
+"""
+
+import builtins
 import re
 import socket
-from collections.abc import Iterator
 
 from evalkit.cassette.calls import Failure, Phase
 
-# kind → its class; subclasses stand before their bases
-_KINDS = {
+# A kind of failure → the name of its exception class. Subclasses come before their bases.
+_CLASS_NAMES = {
     "dns": "gaierror",
     "host-unknown": "herror",
     "timeout": "TimeoutError",
@@ -20,51 +23,67 @@ _KINDS = {
     "broken-pipe": "BrokenPipeError",
     "network": "OSError",
 }
-_ERRNO = re.compile(r"\[Errno (-?\d+)\] (.*)", re.DOTALL)
+_ERRNO_AND_TEXT = re.compile(r"\[Errno (-?\d+)\] (.*)", re.DOTALL)
+_SSL_ERROR_SSL = 1  # the `errno` of a failure in the TLS protocol
+_MAX_CAUSES = 10  # a chain of causes may be a loop
 
 
 def to_failure(error: BaseException, phase: Phase) -> Failure:
-    """Names an error by the deepest system error behind it."""
-    if not isinstance(error, Exception):
+    """Describe an error for a cassette, by the deepest system error behind it."""
+    if not isinstance(error, Exception):  # such as a task's cancellation
         return Failure("abandoned")
-    for cause in reversed(list(_chain(error))):
+    for cause in reversed(_error_and_causes(error)):
         if type(cause).__name__ == "CertificateError":  # urllib3's own, for a host name that does not match
             return Failure("certificate", phase, str(cause))
-        for kind in _KINDS:
+        for kind in _CLASS_NAMES:
             if isinstance(cause, _class_of(kind)):
                 return Failure(kind, phase, str(cause))
     return Failure("network", phase, str(error))
 
 
 def to_exception(failure: Failure) -> OSError:
-    kind = _class_of("timeout" if failure.kind == "abandoned" else failure.kind)
-    if numbered := _ERRNO.fullmatch(failure.message):
-        return kind(int(numbered[1]), numbered[2])
-    return kind(1, failure.message) if is_tls(failure) else kind(failure.message or failure.kind)
+    """Return the system error to raise for a recorded failure."""
+    error_class = _class_of("timeout" if failure.kind == "abandoned" else failure.kind)
+    match = _ERRNO_AND_TEXT.fullmatch(failure.message)
+    if match:
+        return error_class(int(match[1]), match[2])
+    if is_tls(failure):
+        return error_class(_SSL_ERROR_SSL, failure.message)
+    return error_class(failure.message or failure.kind)
 
 
 def is_tls(failure: Failure) -> bool:
-    return _KINDS.get(failure.kind, "").startswith("SSL")
+    """Return whether the failure is one of TLS, such as a certificate that was refused."""
+    return _CLASS_NAMES.get(failure.kind, "").startswith("SSL")
 
 
 def _class_of(kind: str) -> type[OSError]:
-    import builtins
-    import ssl
+    import ssl  # slow to import, and most cases meet no failure
 
-    name = _KINDS.get(kind, "ConnectionError")
-    found: type[OSError] = next(
-        getattr(home, name) for home in (builtins, socket, ssl) if hasattr(home, name)
-    )
-    return found
+    name = _CLASS_NAMES.get(kind, "ConnectionError")
+    module = next(module for module in (builtins, socket, ssl) if hasattr(module, name))
+    error_class: type[OSError] = getattr(module, name)
+    return error_class
 
 
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
-    """The error, then its causes; not an earlier error that the program was handling at the time."""
-    for _ in range(10):
-        if error is None:
-            return
-        yield error
-        if isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[-1]
-        else:
-            error = error.__cause__ or next((a for a in error.args if isinstance(a, BaseException)), None)
+def _error_and_causes(error: BaseException) -> list[BaseException]:
+    chain = [error]
+    while len(chain) < _MAX_CAUSES:
+        cause = _cause_of(chain[-1])
+        if cause is None:
+            break
+        chain.append(cause)
+    return chain
+
+
+def _cause_of(error: BaseException) -> BaseException | None:
+    """Return the error behind this one. An earlier error that the program was handling does not count."""
+    if isinstance(error, BaseExceptionGroup):
+        last: BaseException = error.exceptions[-1]
+        return last
+    if error.__cause__:
+        return error.__cause__
+    for argument in error.args:
+        if isinstance(argument, BaseException):
+            return argument
+    return None

@@ -1,26 +1,54 @@
-"""One adapter for each family of HTTP clients."""
+"""One adapter for each family of HTTP clients. An adapter is loaded only if the target imports its library.
+
+A client that is built on http.client, urllib3 or httpx needs no adapter. To add any other client:
+
+1. Write a module here with `install(patches, library)`, and add it to `ADAPTERS`. httpx.py is a good model.
+2. Wrap the lowest function that still sees a whole request, and call `session.current().answer(request)`.
+   For a `Playback`, give the client the recorded events. For a `LiveCall`, make the real call inside
+   `within_call()`, and report what arrives. For None, only make the real call.
+3. Add the client to tests/conformance/program/clients.py and matrix.py, and to docs/clients.md.
+"""
 
 from functools import partial
 from importlib import import_module
 from types import ModuleType
 
 from evalkit.capture.patching import Patches
+from evalkit.model import Suite
 
-# A client library → the module in this package that adapts it. Each loads only if the target imports it.
+# A client library → the module in this package that adapts it.
 ADAPTERS = {
     "http.client": "http_client",
-    "requests": "requests",
     "httpx": "httpx",
     "httpx2": "httpx",
     "aiohttp": "aiohttp",
 }
 
 
-def install(patches: Patches) -> None:
+def install(patches: Patches, suite: Suite, live: bool) -> None:
     """Have each client library patched when it is imported."""
     for library, adapter in ADAPTERS.items():
-        patches.when_imported(library, partial(_adapt, adapter))
+        patches.when_imported(library, partial(_install_adapter, adapter))
+    if not live:
+        # These only make a replay faster.
+        patches.when_imported("requests", partial(_install_requests_shortcut, suite))
+        patches.when_imported("httpx", _warm_up_httpx)
+        patches.when_imported("httpx2", _warm_up_httpx)
 
 
-def _adapt(adapter: str, patches: Patches, library: ModuleType) -> None:
-    import_module(f"{__name__}.{adapter}").install(library)
+def _install_adapter(adapter: str, patches: Patches, library: ModuleType) -> None:
+    import_module(f"{__name__}.{adapter}").install(patches, library)
+
+
+def _install_requests_shortcut(suite: Suite, patches: Patches, library: ModuleType) -> None:
+    from evalkit.capture.clients import requests_shortcut
+
+    requests_shortcut.install(patches, library)
+    requests_shortcut.skip_netrc_search(patches, library, suite)
+    requests_shortcut.warm_up(library)
+
+
+def _warm_up_httpx(patches: Patches, library: ModuleType) -> None:
+    from evalkit.capture.clients import httpx
+
+    httpx.warm_up(library)

@@ -1,114 +1,150 @@
-"""aiohttp, at its connections: redirects, cookies, decoding and time-outs all run for real.
+"""The adapter for aiohttp, at its connections: redirects, cookies, decoding and time-outs all run for real.
 
 vcrpy's own stub sits above the redirects and reads a stream to its end, so it is not used here.
 """
 
 import asyncio
-from typing import Any
+from typing import Any, NoReturn
 
 import aiohttp
-from aiohttp.client_proto import ResponseHandler
-from aiohttp.connector import Connection
 
 from evalkit.capture import playback, session, transport_errors
-from evalkit.capture.import_hooks import wrap
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.nested_calls import within_call
+from evalkit.capture.patching import Patches
 from evalkit.capture.playback import Playback
 from evalkit.cassette.calls import Failure, Request
 
-
-def install(_: Any) -> None:
-    wrap(aiohttp.BaseConnector, "connect")(_connect)
-
-    @wrap(ResponseHandler, "data_received")
-    def data_received(original: Any, protocol: Any, data: bytes) -> None:
-        if data and (recording := _recording_of(protocol)):
-            recording.bytes_read(bytes(data))
-        original(protocol, data)
-
-    @wrap(ResponseHandler, "connection_lost")
-    def connection_lost(original: Any, protocol: Any, error: BaseException | None) -> None:
-        if (recording := _recording_of(protocol)) and error:
-            recording.fail(transport_errors.to_failure(error, "read"))
-        elif recording:
-            recording.bytes_read(b"")
-            recording.end()
-        original(protocol, error)
+_READER_TURNS = 3  # turns of the event loop in which the program can take one piece of a body
 
 
-def _recording_of(protocol: Any) -> LiveCall | None:
-    return getattr(protocol, "_evalkit_recording", None)
+def install(patches: Patches, library: Any) -> None:
+    """Ask the session each time that aiohttp wants a connection, and record what real connections read."""
+    patches.require(library, "BaseConnector", "client_proto", "connector")
+    patches.require(library.client_proto, "ResponseHandler")
+    patches.require(library.connector, "Connection")
+    patches.wrap(library.BaseConnector, "connect")(_connect)
+    patches.wrap(library.client_proto.ResponseHandler, "data_received")(_data_received)
+    patches.wrap(library.client_proto.ResponseHandler, "connection_lost")(_connection_lost)
 
 
 async def _connect(original: Any, connector: Any, req: Any, traces: Any, timeout: Any) -> Any:
-    body = await req.body.as_bytes() if req.body else b""
-    headers = tuple((str(name), value.encode().decode("latin-1")) for name, value in req.headers.items())
-    exchange = session.current().answer(Request(req.method, str(req.url), headers, bytes(body)))
+    """Return a connection that plays or records the request. aiohttp passes some arguments by name."""
+    request = await _to_request(req)
+    exchange = session.current().answer(request)
     connect_timeout = min(filter(None, (timeout.connect, timeout.sock_connect)), default=None)
     if isinstance(exchange, Playback):
-        async for failure in playback.async_events(exchange.connect(connect_timeout)):
-            assert isinstance(failure, Failure)
-            _raise(failure, req.connection_key)
-        loop = asyncio.get_running_loop()
-        return Connection(connector, req.connection_key, _Played(exchange, loop).protocol, loop)
+        return await _connect_to_playback(exchange, connector, req.connection_key, connect_timeout)
+
     try:
         with within_call():
             connection = await original(connector, req, traces, timeout)
     except BaseException as error:
         if exchange:
-            exchange.fail(
-                transport_errors.to_failure(error, "connect"),
-                connect_timeout if isinstance(error, TimeoutError) else None,
-            )
+            expired_timeout = connect_timeout if isinstance(error, TimeoutError) else None
+            exchange.fail(transport_errors.to_failure(error, "connect"), expired_timeout)
         raise
     if exchange:
-        _watch(connection, exchange, timeout.sock_read)
+        _record_until_released(connection, exchange, timeout.sock_read)
     return connection
 
 
-def _watch(connection: Any, recording: LiveCall, read_timeout: float | None) -> None:
+async def _to_request(client_request: Any) -> Request:
+    body = b""
+    if client_request.body:
+        body = await client_request.body.as_bytes()
+    headers = []
+    for name, value in client_request.headers.items():
+        headers.append((str(name), value.encode().decode("latin-1")))  # aiohttp sends them as UTF-8
+    return Request(client_request.method, str(client_request.url), tuple(headers), bytes(body))
+
+
+# Recording
+
+
+def _record_until_released(connection: Any, live_call: LiveCall, read_timeout: float | None) -> None:
+    """Report what the connection reads to the live call, until it goes back to its pool."""
     protocol = connection.protocol
-    protocol._evalkit_recording = recording
+    protocol._evalkit_live_call = live_call
 
-    def released() -> None:
-        protocol._evalkit_recording = None
+    def on_release() -> None:
+        protocol._evalkit_live_call = None
         if isinstance(protocol.exception(), TimeoutError):
-            recording.fail(Failure("timeout", message="timed out"), read_timeout)
-        recording.close()
+            live_call.fail(Failure("timeout", message="timed out"), read_timeout)
+        live_call.close()
 
-    connection.add_callback(released)
+    connection.add_callback(on_release)
 
 
-def _raise(failure: Failure, key: Any) -> None:
+def _live_call_of(protocol: Any) -> LiveCall | None:
+    return getattr(protocol, "_evalkit_live_call", None)
+
+
+def _data_received(original: Any, protocol: Any, data: bytes) -> None:
+    live_call = _live_call_of(protocol)
+    if live_call and data:
+        live_call.bytes_read(bytes(data))
+    original(protocol, data)
+
+
+def _connection_lost(original: Any, protocol: Any, error: BaseException | None) -> None:
+    live_call = _live_call_of(protocol)
+    if live_call and error:
+        live_call.fail(transport_errors.to_failure(error, "read"))
+    elif live_call:
+        live_call.bytes_read(b"")
+        live_call.end()
+    original(protocol, error)
+
+
+# Replay
+
+
+async def _connect_to_playback(exchange: Playback, connector: Any, key: Any, timeout: float | None) -> Any:
+    async for failure in playback.async_events(exchange.connect(timeout)):
+        assert isinstance(failure, Failure)
+        _raise_connect_failure(failure, key)
+    loop = asyncio.get_running_loop()
+    transport = _PlaybackTransport(exchange, loop)
+    return aiohttp.connector.Connection(connector, key, transport.protocol, loop)
+
+
+def _raise_connect_failure(failure: Failure, key: Any) -> NoReturn:
+    """Raise what aiohttp raises for such a failure to connect."""
     error = transport_errors.to_exception(failure)
     if isinstance(error, TimeoutError):
         raise error
-    kinds: dict[str, Any] = {
-        "dns": aiohttp.ClientConnectorDNSError,
-        "certificate": aiohttp.ClientConnectorCertificateError,
-    }
-    other = (
-        aiohttp.ClientConnectorSSLError if transport_errors.is_tls(failure) else aiohttp.ClientConnectorError
-    )
-    raise kinds.get(failure.kind, other)(key, error) from error
+    error_class: Any
+    if failure.kind == "dns":
+        error_class = aiohttp.ClientConnectorDNSError
+    elif failure.kind == "certificate":
+        error_class = aiohttp.ClientConnectorCertificateError
+    elif transport_errors.is_tls(failure):
+        error_class = aiohttp.ClientConnectorSSLError
+    else:
+        error_class = aiohttp.ClientConnectorError
+    raise error_class(key, error) from error
 
 
-class _Played(asyncio.Transport):
+class _PlaybackTransport(asyncio.Transport):
     """A transport that takes any request, and answers with the recorded bytes."""
 
     def __init__(self, exchange: Playback, loop: asyncio.AbstractEventLoop) -> None:
         super().__init__()
-        self.protocol = ResponseHandler(loop)
+        self.protocol = aiohttp.client_proto.ResponseHandler(loop)
         self.protocol.connection_made(self)
-        self.protocol.force_close()  # never pooled
-        self._exchange, self._loop, self._closed = exchange, loop, False
-        exchange.is_awaited = self._is_awaited
+        self.protocol.force_close()  # so that the connection is never pooled
+        self._exchange = exchange
+        self._loop = loop
+        self._closed = False
         self._task: asyncio.Task[None] | None = None
+        exchange.is_awaited = self._is_awaited
 
     def write(self, data: Any) -> None:
-        with within_call():
-            self._task = self._task or self._loop.create_task(self._answer())
+        """Discard the data. The first write starts the answer."""
+        if self._task is None:
+            with within_call():
+                self._task = self._loop.create_task(self._play_answer())
 
     def writelines(self, list_of_data: Any) -> None:
         self.write(b"")
@@ -117,26 +153,29 @@ class _Played(asyncio.Transport):
         return self._closed
 
     def close(self, error: Exception | None = None) -> None:
-        if not self._closed:
-            self._closed = True
-            self._loop.call_soon(self.protocol.connection_lost, error)
-            if self._task and self._task is not asyncio.current_task(self._loop):
-                self._task.cancel()
+        if self._closed:
+            return
+        self._closed = True
+        self._loop.call_soon(self.protocol.connection_lost, error)
+        if self._task and self._task is not asyncio.current_task(self._loop):
+            self._task.cancel()
 
     abort = close
 
     def pause_reading(self) -> None:
-        """The whole body is in memory already."""
+        """Do nothing, since the whole body is in memory already."""
 
     resume_reading = pause_reading
 
     def _is_awaited(self) -> bool:
+        """Return whether the program is waiting for the head, or for more of the body."""
+        # These private names exist only on instances, so `install` cannot check them.
         payload = self.protocol._payload
         return payload is None or payload._waiter is not None
 
-    async def _answer(self) -> None:
-        exchange = self._exchange
-        async for event in playback.async_events(exchange.on_the_wire(exchange.read(lambda: None))):
+    async def _play_answer(self) -> None:
+        steps = self._exchange.on_the_wire(self._exchange.read(lambda: None))  # aiohttp times out by itself
+        async for event in playback.async_events(steps):
             if self._closed:
                 return
             if isinstance(event, Failure):
@@ -144,6 +183,7 @@ class _Played(asyncio.Transport):
                 return
             assert isinstance(event, bytes)
             self.protocol.data_received(event)
-            for _ in range(3):  # the reader's turn: it got the last piece before this one came
+            # In the live run, the program took each piece before the next one came.
+            for _ in range(_READER_TURNS):
                 await asyncio.sleep(0)
         self.close()

@@ -1,50 +1,76 @@
-"""http.client and all that is built on it: urllib, urllib3, requests, botocore.
+"""The adapter for http.client and all that is built on it: urllib, urllib3, requests, botocore.
 
-vcrpy's stub stands in for each connection and gathers the request. The answer is then read by the real
+vcrpy's stub takes the place of each connection and collects the request. The answer is then read by the real
 connection's own code, from the real socket or from one that plays the recorded bytes. So a stream arrives
 piece by piece, and each client turns a failure into the exception that it always does.
 """
 
 import http.client
-import io
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any
 
 from evalkit.capture import playback, session, transport_errors
+from evalkit.capture.clients.sockets import PlaybackSocket, RecordingSocket, recording_failures
 from evalkit.capture.clients.vcr_stub import VCRConnection, VCRFakeSocket
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.nested_calls import within_call
 from evalkit.capture.network import guard
+from evalkit.capture.patching import Patches
 from evalkit.capture.playback import Playback
-from evalkit.cassette.calls import Failure, Headers, Phase, Request
+from evalkit.cassette.calls import Failure, Headers, Request
 
-# Set by the shortcut for requests, where it has asked already and then leaves the call to us.
-answered: ContextVar[LiveCall | Playback | None] = ContextVar("answered", default=None)
+# Set where the shortcut for requests has already asked the session, which must not be asked twice.
+pending_exchange: ContextVar[LiveCall | Playback | None] = ContextVar("pending_exchange", default=None)
 
-_UNSENT = "@@@SKIP_HEADER@@@"  # urllib3's mark
+SKIP_HEADER = "@@@SKIP_HEADER@@@"  # the value with which urllib3 marks a header that is not to be sent
 
 
-def install(module: Any) -> None:
+def install(patches: Patches, library: Any) -> None:
+    """Make every new `HTTPConnection` a `StubConnection`."""
+    patches.require(VCRConnection, "_url")
+    stub_class_for = cache(partial(_make_stub_class, patches))
+
+    def new_stub(connection_class: Any, *_: Any, **__: Any) -> Any:
+        if issubclass(connection_class, StubConnection):
+            return object.__new__(connection_class)
+        return object.__new__(stub_class_for(connection_class))
+
+    # Once a class has had a `__new__`, Python cannot go back to having none: if it were only deleted,
+    # `object.__new__` would refuse the constructor's arguments. So the last step leaves a neutral one.
+    # Neither is a `staticmethod`, which vcrpy would copy to its own stub when it is imported.
+    patches.on_undo(partial(setattr, library.HTTPConnection, "__new__", _new_connection))
     # On the class itself, so that subclasses and names that were imported earlier are caught too.
-    def new(kind: Any, *_: Any, **__: Any) -> Any:
-        return object.__new__(kind if issubclass(kind, Connection) else _stub_for(kind))
-
-    module.HTTPConnection.__new__ = new
+    patches.replace(library.HTTPConnection, "__new__", new_stub)
 
 
-@cache
-def _stub_for(kind: Any) -> type:
-    secure = issubclass(kind, http.client.HTTPSConnection) or kind.default_port == 443
-    return type(
-        kind.__name__, (Connection, kind), {"_baseclass": kind, "_protocol": "https" if secure else "http"}
-    )
+def _new_connection(connection_class: Any, *args: Any, **kwargs: Any) -> Any:
+    """Make an instance as Python would if `HTTPConnection` had no `__new__`."""
+    inherited: Any = super(http.client.HTTPConnection, connection_class).__new__
+    if inherited is object.__new__:
+        return inherited(connection_class)
+    return inherited(connection_class, *args, **kwargs)
 
 
-class Connection(VCRConnection):  # type: ignore[misc]
+def _make_stub_class(patches: Patches, real_class: Any) -> type:
+    """Return a subclass of both `StubConnection` and a client's own connection class."""
+    is_secure = issubclass(real_class, http.client.HTTPSConnection)
+    is_secure = is_secure or real_class.default_port == http.client.HTTPS_PORT
+    attributes = {
+        "_baseclass": real_class,
+        "_protocol": "https" if is_secure else "http",
+        "_patches": patches,
+    }
+    return type(real_class.__name__, (StubConnection, real_class), attributes)
+
+
+class StubConnection(VCRConnection):  # type: ignore[misc]
+    """A connection that asks the session about each request, and then records it or plays it back.
+
+    vcrpy passes every assignment on to the real connection, so our own state goes straight into `__dict__`.
+    """
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         real = object.__new__(self._baseclass)
         real.__init__(*args, **kwargs)
@@ -52,82 +78,107 @@ class Connection(VCRConnection):  # type: ignore[misc]
 
     @property
     def is_connected(self) -> bool:
+        """Whether the real connection is open. urllib3 asks this."""
         return bool(self.real_connection.is_connected)
 
     @property
     def is_verified(self) -> bool:
-        """urllib3 asks before we connect, to warn where certificates are not going to be checked."""
+        """Whether certificates are going to be checked. urllib3 asks before we connect, in order to warn."""
         return getattr(self.real_connection, "cert_reqs", None) not in (0, "CERT_NONE")
 
     @property
     def has_connected_to_proxy(self) -> bool:
+        """Whether the real connection has reached its proxy. urllib3 asks this."""
         return bool(self.real_connection.has_connected_to_proxy)
 
     def connect(self) -> None:
-        """Put off until the request is known."""
+        """Only pretend to connect. Whether a real connection is needed depends on the request."""
         self.__dict__["_sock"] = VCRFakeSocket()
 
     def close(self) -> None:
+        """Close the real connection, and drop the fake socket."""
         self.__dict__["_sock"] = None
         super().close()
 
     def putrequest(self, *args: Any, **kwargs: Any) -> None:
+        """Begin a request that comes in parts. `getresponse` sends it."""
         super().putrequest(*args, **kwargs)
         self.__dict__["_sent"] = False
 
     def putheader(self, header: str, *values: Any) -> None:
-        self._vcr_request.headers[header] = ", ".join(map(_text, values))
+        """Add a header to a request that comes in parts."""
+        self._vcr_request.headers[header] = ", ".join(map(_as_text, values))
 
     def request(
         self, method: str, url: str, body: Any = None, headers: Any = None, *args: Any, **options: Any
     ) -> None:
-        # Sent from here, not from `getresponse`: urllib makes a URLError only of what is raised here.
-        headers = {name: value for name, value in (headers or {}).items() if _text(name).lower() != "expect"}
+        """Send a whole request.
+
+        It is sent from here, not from `getresponse`: urllib makes a URLError only of what is raised here.
+        """
+        headers = headers or {}
+        headers = {name: value for name, value in headers.items() if _as_text(name).lower() != "expect"}
         if not isinstance(body, str | bytes | None):
-            body = _gathered(body)
+            body = _read_whole_body(body)
         super().request(method, url, body, headers)
         self._send(url, body, headers, *args, **options)
 
     def getresponse(self, *args: Any, **kwargs: Any) -> Any:
-        real, gathered = self.real_connection, self._vcr_request
+        """Return the real connection's response, which reads from a socket that records or plays."""
+        real = self.real_connection
+        collected = self._vcr_request
         if not self._sent:
-            self._send(self._url(gathered.uri), gathered.body_bytes or None, dict(gathered.headers))
-        own = real.sock
-        if isinstance(self._exchange, LiveCall) and own:
-            real.sock = _Watched(own, self._exchange)
+            self._send(self._url(collected.uri), collected.body_bytes or None, dict(collected.headers))
+        sock = real.sock
+        if isinstance(self._exchange, LiveCall) and sock:
+            real.sock = RecordingSocket(sock, self._exchange)
         try:
             return real.getresponse(*args, **kwargs)
         finally:
-            if real.sock:
-                real.sock = None if isinstance(own, _Played) else own
+            if real.sock:  # kept alive for the next request, which a played socket cannot serve
+                real.sock = None if isinstance(sock, PlaybackSocket) else sock
 
     def _send(self, url: str, body: Any, headers: dict[Any, Any], *args: Any, **options: Any) -> None:
-        real, gathered = self.real_connection, self._vcr_request
-        request = Request(gathered.method, gathered.uri, header_pairs(headers), gathered.body_bytes or b"")
-        exchange = answered.get() or session.current().answer(request)
+        """Have the real connection send the request, to the server or to a socket that plays the answer."""
+        real = self.real_connection
+        collected = self._vcr_request
+        request = Request(collected.method, collected.uri, header_pairs(headers), collected.body_bytes or b"")
+        exchange = self._exchange_for(request)
         self.__dict__.update(_exchange=exchange, _sent=True)
-        timeout = real.timeout if isinstance(real.timeout, int | float | None) else socket.getdefaulttimeout()
-        send = partial(real.request, gathered.method, url, body, headers, *args, **options)
+        timeout = real.timeout
+        if not isinstance(timeout, int | float | None):  # a client's marker for "the default"
+            timeout = socket.getdefaulttimeout()
+
         if isinstance(exchange, Playback):
-            if real.sock:
-                real.close()
-            for failure in playback.events(exchange.connect(timeout)):
-                assert isinstance(failure, Failure)
-                self._fail(failure, timeout)
-            real.sock = _Played(exchange, timeout)
-            send()
+            self._connect_to_playback(exchange, timeout)
+            real.request(request.method, url, body, headers, *args, **options)
             return
         with within_call():
             if real.sock is None:
-                with _noting(exchange, "connect", timeout):
+                with recording_failures(exchange, "connect", timeout):
                     real.connect()
-            with _noting(exchange, "send", timeout):
-                send()
+            with recording_failures(exchange, "send", timeout):
+                real.request(request.method, url, body, headers, *args, **options)
 
-    def _fail(self, failure: Failure, timeout: float | None) -> None:
+    def _exchange_for(self, request: Request) -> LiveCall | Playback | None:
+        if not self._patches.is_active:  # a client's pool has kept this connection since before `undo`
+            return None
+        return pending_exchange.get() or session.current().answer(request)
+
+    def _connect_to_playback(self, exchange: Playback, timeout: float | None) -> None:
+        real = self.real_connection
+        if real.sock:
+            real.close()
+        for failure in playback.events(exchange.connect(timeout)):
+            assert isinstance(failure, Failure)
+            self._raise_failure(failure, timeout)
+        real.sock = PlaybackSocket(exchange, timeout)
+
+    def _raise_failure(self, failure: Failure, timeout: float | None) -> None:
+        """Raise a recorded failure to connect or to send, in the way that the client first met it."""
         error = transport_errors.to_exception(failure)
         if failure.phase == "send":  # urllib3 goes on to read what the server said before it hung up
-            self.real_connection.sock = _Played(self._exchange, timeout)
+            self.real_connection.sock = PlaybackSocket(self._exchange, timeout)
         elif not transport_errors.is_tls(failure):
             token = guard.pending_error.set(error)
             try:
@@ -137,111 +188,27 @@ class Connection(VCRConnection):  # type: ignore[misc]
         raise error
 
 
-@contextmanager
-def _noting(recording: LiveCall | None, phase: Phase, timeout: float | None) -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        if recording:
-            # Reading fails only with a system error. Anything else is the program's own, as from an alarm.
-            if phase == "read" and not isinstance(error, OSError):
-                recording.close()
-            else:
-                recording.fail(transport_errors.to_failure(error, phase), timeout)
-        raise
-
-
-class _Reader(io.RawIOBase):
-    def __init__(self, read: Callable[[int], bytes], close: Callable[[], None]) -> None:
-        self._read, self._close = read, close
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def close(self) -> None:
-        self._close()
-        super().close()
-
-
-class _Watched:
-    """A real socket whose reader tells the recording what passes through it."""
-
-    def __init__(self, own: Any, recording: LiveCall) -> None:
-        self._own, self._recording = own, recording
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._own, name)
-
-    def makefile(self, *_: Any) -> io.BufferedReader:
-        file, recording = self._own.makefile("rb"), self._recording
-
-        def read(size: int) -> bytes:
-            with _noting(recording, "read", self._own.gettimeout()):
-                data: bytes = file.read1(size)
-            recording.bytes_read(data)
-            if not data:
-                recording.end()
-            return data
-
-        def close() -> None:
-            recording.close()
-            file.close()
-
-        return io.BufferedReader(_Reader(read, close), 2**16)
-
-
-class _Played(VCRFakeSocket):  # type: ignore[misc]
-    """A socket that takes any request, and answers with the recorded bytes."""
-
-    def __init__(self, exchange: Playback, timeout: float | None) -> None:
-        self._timeout = timeout
-        self._steps = exchange.on_the_wire(exchange.read(self.gettimeout))
-        self._events = playback.events(self._steps)
-        self._unread = memoryview(b"")
-
-    def settimeout(self, timeout: float | None) -> None:
-        self._timeout = timeout
-
-    def gettimeout(self) -> float | None:
-        return self._timeout
-
-    def sendall(self, data: bytes) -> None:
-        pass
-
-    def makefile(self, *_: Any) -> io.BufferedReader:
-        return io.BufferedReader(_Reader(self._read, self._steps.close), 2**16)
-
-    def _read(self, size: int) -> bytes:
-        if not self._unread:
-            event = next(self._events, b"")
-            if isinstance(event, Failure):
-                raise transport_errors.to_exception(event)
-            assert isinstance(event, bytes)
-            self._unread = memoryview(event)
-        data, self._unread = self._unread[:size], self._unread[size:]
-        return bytes(data)
-
-
-def _gathered(body: Any) -> bytes:
-    """A file or an iterator can be read only once, so it is sent as the bytes that it held."""
-    parts = (
-        [body.read()]
-        if hasattr(body, "read")
-        else [body]
-        if isinstance(body, bytearray | memoryview)
-        else body
-    )
-    return b"".join(part.encode() if isinstance(part, str) else part for part in parts)
-
-
 def header_pairs(headers: Any) -> Headers:
-    return tuple([(_text(name), _text(value)) for name, value in headers.items() if value != _UNSENT])
+    """Return the headers of a mapping that are going to be sent, as pairs of text."""
+    pairs = [(_as_text(name), _as_text(value)) for name, value in headers.items() if value != SKIP_HEADER]
+    return tuple(pairs)
 
 
-def _text(value: Any) -> str:
-    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+def _read_whole_body(body: Any) -> bytes:
+    """Return the bytes of a file, a buffer or an iterator, which perhaps can be read only once."""
+    if hasattr(body, "read"):
+        parts = [body.read()]
+    elif isinstance(body, bytearray | memoryview):
+        parts = [body]
+    else:
+        parts = body
+    encoded = []
+    for part in parts:
+        encoded.append(part.encode() if isinstance(part, str) else part)
+    return b"".join(encoded)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    return str(value)

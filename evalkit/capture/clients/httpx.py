@@ -1,6 +1,7 @@
-"""httpx and httpx2, at the transports that use the network. ASGI, WSGI and mock transports run for real.
+"""The adapter for httpx and httpx2, at the transports that use the network.
 
-vcrpy's own stub reads a stream to its end before the client sees a byte, so it is not used here.
+ASGI, WSGI and mock transports run for real. vcrpy's own stub reads a stream to its end before the client
+sees a byte, so it is not used here. The library is passed around as `httpx`, since it may be either one.
 """
 
 import logging
@@ -10,158 +11,202 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from evalkit.capture import playback, session, transport_errors
-from evalkit.capture.clients.warm_up import REHEARSALS, REHEARSED_HEAD, REHEARSED_URL
-from evalkit.capture.import_hooks import wrap
+from evalkit.capture.clients.warm_up import WARM_UP_BODY, WARM_UP_CALLS, WARM_UP_HEAD, WARM_UP_URL
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.nested_calls import within_call
+from evalkit.capture.patching import Patches
 from evalkit.capture.playback import Event, Playback
-from evalkit.cassette.calls import Failure, Headers, Request, Response
+from evalkit.cassette.calls import Failure, Headers, Phase, Request, Response
 
-_TIMEOUTS = {"connect": "ConnectTimeout", "send": "WriteTimeout", "read": "ReadTimeout"}
-_ERRORS = {"connect": "ConnectError", "send": "WriteError", "read": "ReadError"}
+# The phase of a failure → the name of httpx's exception class, and of its time-out setting.
+_TIMEOUT_CLASSES = {"connect": "ConnectTimeout", "send": "WriteTimeout", "read": "ReadTimeout"}
+_ERROR_CLASSES = {"connect": "ConnectError", "send": "WriteError", "read": "ReadError"}
+_TIMEOUT_SETTINGS = {"connect": "connect", "send": "write", "read": "read"}
 
 
-def install(httpx: Any) -> None:
-    class Stream(httpx.SyncByteStream, httpx.AsyncByteStream):  # type: ignore[misc]
-        def __init__(self, pieces: Any, source: Any, recording: LiveCall | None = None) -> None:
-            self.pieces, self.source, self.recording = pieces, source, recording
+def install(patches: Patches, httpx: Any) -> None:
+    """Send every request of the sync and the async network transport through the session."""
 
-        def __iter__(self) -> Any:
-            return self.pieces
+    class Stream(_Stream, httpx.SyncByteStream, httpx.AsyncByteStream):  # type: ignore[misc]
+        """httpx accepts only streams of its own classes."""
 
-        __aiter__ = __iter__
-
-        def close(self) -> None:
-            if self.recording:
-                self.recording.close()
-            self.source.close()
-
-        async def aclose(self) -> None:
-            if self.recording:
-                self.recording.close()
-                await self.source.aclose()
-            else:
-                with suppress(ValueError):  # another task is still reading it
-                    self.source.close()
-
-    @wrap(httpx.HTTPTransport, "handle_request")
+    @patches.wrap(httpx.HTTPTransport, "handle_request")
     def handle_request(original: Any, transport: Any, request: Any) -> Any:
-        exchange = _answer(request, request.read())
+        exchange = _exchange_for(request, request.read())
         if isinstance(exchange, Playback):
-            steps = _steps(exchange, request)
+            steps = _playback_steps(exchange, request)
             events = playback.events(steps)
-            head = _raising(httpx, next(events))
-            return _response(httpx, head, Stream((_raising(httpx, event) for event in events), steps))
-        with within_call(), _noting(httpx, exchange, request):
+            head = _raise_if_failure(httpx, next(events))
+            pieces: Iterator[bytes] = (_raise_if_failure(httpx, event) for event in events)
+            return _build_response(httpx, head, Stream(pieces, steps))
+
+        with within_call(), _recording_failures(httpx, exchange, request):
             response = original(transport, request)
         if exchange:
-            exchange.head(_head(response))
-            response.stream = Stream(
-                _watched(httpx, exchange, request, response.stream), response.stream, exchange
-            )
-        return response
-
-    @wrap(httpx.AsyncHTTPTransport, "handle_async_request")
-    async def handle_async_request(original: Any, transport: Any, request: Any) -> Any:
-        exchange = _answer(request, await request.aread())
-        if isinstance(exchange, Playback):
-            steps = _steps(exchange, request)
-            events = playback.async_events(steps)
-            head = _raising(httpx, await anext(events))
-            return _response(httpx, head, Stream((_raising(httpx, event) async for event in events), steps))
-        with within_call(), _noting(httpx, exchange, request):
-            response = await original(transport, request)
-        if exchange:
-            exchange.head(_head(response))
-            pieces = _watched_async(httpx, exchange, request, response.stream)
+            exchange.head(_head_of(response))
+            pieces = _record_pieces(httpx, exchange, request, response.stream)
             response.stream = Stream(pieces, response.stream, exchange)
         return response
 
-    if not session.current().live:
-        _rehearse(httpx)
+    @patches.wrap(httpx.AsyncHTTPTransport, "handle_async_request")
+    async def handle_async_request(original: Any, transport: Any, request: Any) -> Any:
+        exchange = _exchange_for(request, await request.aread())
+        if isinstance(exchange, Playback):
+            steps = _playback_steps(exchange, request)
+            events = playback.async_events(steps)
+            head = _raise_if_failure(httpx, await anext(events))
+            pieces: AsyncIterator[bytes] = (_raise_if_failure(httpx, event) async for event in events)
+            return _build_response(httpx, head, Stream(pieces, steps))
+
+        with within_call(), _recording_failures(httpx, exchange, request):
+            response = await original(transport, request)
+        if exchange:
+            exchange.head(_head_of(response))
+            pieces = _record_async_pieces(httpx, exchange, request, response.stream)
+            response.stream = Stream(pieces, response.stream, exchange)
+        return response
 
 
-def _rehearse(httpx: Any) -> None:
-    """As for requests."""
+def warm_up(httpx: Any) -> None:
+    """Run httpx on a made-up answer, so that no case pays for its slow first calls. See warm_up.py."""
 
     def answer(request: Any) -> Any:
-        return _response(httpx, REHEARSED_HEAD, httpx.ByteStream(b"{}"))
+        return _build_response(httpx, WARM_UP_HEAD, httpx.ByteStream(WARM_UP_BODY))
 
-    log = logging.getLogger(httpx.__name__)
-    was_disabled, log.disabled = log.disabled, True
-    with httpx.Client(transport=httpx.MockTransport(answer)) as client:
-        for _ in range(REHEARSALS):
-            client.get(REHEARSED_URL).json()
-    log.disabled = was_disabled
-
-
-def _answer(request: Any, body: bytes) -> LiveCall | Playback | None:
-    return session.current().answer(
-        Request(request.method, str(request.url), _headers(request.headers), body)
-    )
+    with Patches() as patches:
+        patches.replace(logging.getLogger(httpx.__name__), "disabled", True)  # httpx logs every request
+        with httpx.Client(transport=httpx.MockTransport(answer)) as client:
+            for _ in range(WARM_UP_CALLS):
+                client.get(WARM_UP_URL).json()
 
 
-def _headers(headers: Any) -> Headers:
-    return tuple([(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers.raw])
+class _Stream:
+    """A response's body, sync or async. `source` is the real stream, or else the steps of a playback."""
+
+    def __init__(self, pieces: Any, source: Any, live_call: LiveCall | None = None) -> None:
+        self.pieces = pieces
+        self.source = source
+        self.live_call = live_call
+
+    def __iter__(self) -> Any:
+        return self.pieces
+
+    __aiter__ = __iter__
+
+    def close(self) -> None:
+        if self.live_call:
+            self.live_call.close()
+        self.source.close()
+
+    async def aclose(self) -> None:
+        if self.live_call:
+            self.live_call.close()
+            await self.source.aclose()
+        else:
+            with suppress(ValueError):  # another task is still reading it
+                self.source.close()
 
 
-def _head(response: Any) -> Response:
+def _exchange_for(request: Any, body: bytes) -> LiveCall | Playback | None:
+    headers = _header_pairs(request.headers)
+    return session.current().answer(Request(request.method, str(request.url), headers, body))
+
+
+def _header_pairs(headers: Any) -> Headers:
+    pairs = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers.raw]
+    return tuple(pairs)
+
+
+def _timeout_of(request: Any, phase: Phase) -> float | None:
+    timeouts: dict[str, float | None] = request.extensions.get("timeout", {})
+    return timeouts.get(_TIMEOUT_SETTINGS.get(phase, phase))
+
+
+def _usual_class_name(failure: Failure) -> str:
+    """Return the name of the exception that httpx usually raises for such a failure."""
+    if failure.kind in ("disconnected", "protocol"):
+        return "RemoteProtocolError"
+    if failure.kind == "timeout":
+        return _TIMEOUT_CLASSES[failure.phase]
+    return _ERROR_CLASSES[failure.phase]
+
+
+# Recording
+
+
+def _head_of(response: Any) -> Response:
     reason = response.extensions.get("reason_phrase", b"").decode("latin-1")
-    return Response(response.status_code, reason, _headers(response.headers), version=response.http_version)
+    headers = _header_pairs(response.headers)
+    return Response(response.status_code, reason, headers, version=response.http_version)
 
 
-def _watched(httpx: Any, recording: LiveCall, request: Any, stream: Any) -> Iterator[bytes]:
-    with _noting(httpx, recording, request):
+def _record_pieces(httpx: Any, live_call: LiveCall, request: Any, stream: Any) -> Iterator[bytes]:
+    with _recording_failures(httpx, live_call, request):
         for piece in stream:
-            recording.piece(piece)
+            live_call.piece(piece)
             yield piece
-    recording.end()
+    live_call.end()
 
 
-async def _watched_async(httpx: Any, recording: LiveCall, request: Any, stream: Any) -> AsyncIterator[bytes]:
-    with _noting(httpx, recording, request):
+async def _record_async_pieces(
+    httpx: Any, live_call: LiveCall, request: Any, stream: Any
+) -> AsyncIterator[bytes]:
+    with _recording_failures(httpx, live_call, request):
         async for piece in stream:
-            recording.piece(piece)
+            live_call.piece(piece)
             yield piece
-    recording.end()
+    live_call.end()
 
 
 @contextmanager
-def _noting(httpx: Any, recording: LiveCall | None, request: Any) -> Iterator[None]:
+def _recording_failures(httpx: Any, live_call: LiveCall | None, request: Any) -> Iterator[None]:
+    """Report an error in this block to the live call, if there is one, and let the error go on."""
     try:
         yield
     except httpx.TransportError as error:
-        name = type(error).__name__
-        phase: Any = "send" if name.startswith("Write") else "read" if name.startswith("Re") else "connect"
-        failure = transport_errors.to_failure(error, phase)
-        if isinstance(error, httpx.TimeoutException):
-            failure = failure._replace(kind="timeout")
-        elif isinstance(error, httpx.RemoteProtocolError):
-            failure = failure._replace(kind="disconnected")
-        if (name, str(error)) != (_class_name(failure), failure.message):
-            failure = failure._replace(raised=f"{name}: {error}")
-        if recording:
-            recording.fail(failure, _timeout(request, phase))
+        if live_call:
+            phase = _phase_of(error)
+            live_call.fail(_to_failure(httpx, error, phase), _timeout_of(request, phase))
         raise
     except BaseException:
-        if recording:
-            recording.close()
+        if live_call:
+            live_call.close()
         raise
 
 
-def _timeout(request: Any, phase: str) -> float | None:
-    limit: float | None = request.extensions.get("timeout", {}).get("write" if phase == "send" else phase)
-    return limit
+def _phase_of(error: Exception) -> Phase:
+    class_name = type(error).__name__
+    if class_name.startswith("Write"):
+        return "send"
+    if class_name.startswith("Re"):  # ReadError, ReadTimeout, RemoteProtocolError
+        return "read"
+    return "connect"
 
 
-def _steps(exchange: Playback, request: Any) -> playback.Steps:
-    failure, limit = exchange.call.failure, _timeout(request, "read")
-    return exchange.connect_and_read(
-        _timeout(request, failure.phase if failure else "connect"), lambda: limit
-    )
+def _to_failure(httpx: Any, error: Exception, phase: Phase) -> Failure:
+    """Describe httpx's error for a cassette. Its class and text are added where they are not the usual."""
+    failure = transport_errors.to_failure(error, phase)
+    if isinstance(error, httpx.TimeoutException):
+        failure = failure._replace(kind="timeout")
+    elif isinstance(error, httpx.RemoteProtocolError):
+        failure = failure._replace(kind="disconnected")
+    class_name = type(error).__name__
+    if class_name != _usual_class_name(failure) or str(error) != failure.message:
+        failure = failure._replace(raised=f"{class_name}: {error}")
+    return failure
 
 
-def _response(httpx: Any, head: Response, stream: Any) -> Any:
+# Replay
+
+
+def _playback_steps(exchange: Playback, request: Any) -> playback.Steps:
+    failure = exchange.call.failure
+    first_timeout = _timeout_of(request, failure.phase if failure else "connect")
+    read_timeout = _timeout_of(request, "read")
+    return exchange.connect_and_read(first_timeout, lambda: read_timeout)
+
+
+def _build_response(httpx: Any, head: Response, stream: Any) -> Any:
     headers = [(name.encode("latin-1"), value.encode("latin-1", "replace")) for name, value in head.headers]
     extensions = {"http_version": head.version.encode()}
     if head.reason or head.version.startswith("HTTP/1"):
@@ -169,21 +214,25 @@ def _response(httpx: Any, head: Response, stream: Any) -> Any:
     return httpx.Response(head.status, headers=headers, stream=stream, extensions=extensions)
 
 
-def _raising(httpx: Any, event: Event) -> Any:
+def _raise_if_failure(httpx: Any, event: Event) -> Any:
+    """Return the event or, if it is a failure, raise what httpx raised for it."""
     if not isinstance(event, Failure):
         return event
-    name, _, message = event.raised.partition(": ")
-    kind = getattr(httpx, name, None)
-    if not (isinstance(kind, type) and issubclass(kind, httpx.TransportError)):
-        kind, message = getattr(httpx, _class_name(event)), event.message
-    cause: Exception = transport_errors.to_exception(event)
-    core = getattr(sys.modules.get(httpx.__name__.replace("httpx", "httpcore")), kind.__name__, None)
-    if core:  # the chain that a live failure has
-        cause, cause.__cause__ = core(cause), cause
-    raise kind(message) from cause
+    class_name, _, message = event.raised.partition(": ")
+    error_class = getattr(httpx, class_name, None)
+    if not (isinstance(error_class, type) and issubclass(error_class, httpx.TransportError)):
+        error_class = getattr(httpx, _usual_class_name(event))
+        message = event.message
+    raise error_class(message) from _cause_of(httpx, error_class.__name__, event)
 
 
-def _class_name(failure: Failure) -> str:
-    if failure.kind in ("disconnected", "protocol"):
-        return "RemoteProtocolError"
-    return (_TIMEOUTS if failure.kind == "timeout" else _ERRORS)[failure.phase]
+def _cause_of(httpx: Any, class_name: str, failure: Failure) -> Exception:
+    """Return the chain of causes that a live failure has: httpcore's error, caused by the system's."""
+    system_error = transport_errors.to_exception(failure)
+    httpcore = sys.modules.get(httpx.__name__.replace("httpx", "httpcore"))
+    core_class = getattr(httpcore, class_name, None)
+    if not core_class:
+        return system_error
+    core_error: Exception = core_class(system_error)
+    core_error.__cause__ = system_error
+    return core_error

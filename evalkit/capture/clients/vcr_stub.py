@@ -1,4 +1,4 @@
-"""vcrpy's connection stub.
+"""Loads the two classes that evalkit uses from vcrpy: its connection stub and its fake socket.
 
 Some of what we use is private, so tests/capture/clients/test_vcr_contract.py pins it.
 """
@@ -8,8 +8,11 @@ from importlib import import_module, util
 from typing import Any
 
 
-def _stubs() -> Any:
-    """Without running `vcr/__init__.py`, which imports every HTTP client on the machine (half a second)."""
+def _import_stubs() -> Any:
+    """Import `vcr.stubs` without running `vcr/__init__.py`.
+
+    That file imports every HTTP client on the machine, which takes half a second.
+    """
     if "vcr" in sys.modules:
         return import_module("vcr.stubs")
     spec = util.find_spec("vcr")
@@ -17,11 +20,13 @@ def _stubs() -> Any:
     sys.modules["vcr"] = util.module_from_spec(spec)
     try:
         return import_module("vcr.stubs")
-    finally:  # a target that imports vcr itself gets all of it
-        for name in [name for name in sys.modules if name.partition(".")[0] == "vcr"]:
-            del sys.modules[name]
+    finally:
+        # Forget the empty package, so that a target that imports vcr itself gets all of it.
+        for name in list(sys.modules):
+            if name.partition(".")[0] == "vcr":
+                del sys.modules[name]
 
 
-_module = _stubs()
-VCRConnection: Any = _module.VCRConnection
-VCRFakeSocket: Any = _module.VCRFakeSocket
+_stubs = _import_stubs()
+VCRConnection: Any = _stubs.VCRConnection
+VCRFakeSocket: Any = _stubs.VCRFakeSocket

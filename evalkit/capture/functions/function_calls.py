@@ -4,6 +4,7 @@ import inspect
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from evalkit.capture import playback, session, transport_errors
@@ -15,145 +16,187 @@ from evalkit.cassette import function_values
 from evalkit.cassette.calls import Failure, Request, Response, header
 from evalkit.model import Finding
 
-_END = object()
+# The shapes of what a function returns, as a cassette's `Returns` header names them.
+PLAIN_VALUE = ""
+AWAITABLE = "awaitable"
+ITERATOR = "iterator"
+ASYNC_ITERATOR = "async iterator"
+
+_NO_MORE_ITEMS = object()
 
 
-def call(
+def record_or_replay(
     engine: str,
     name: str,
     arguments: Mapping[str, Any],
     run: Callable[[], Any],
+    *,
     pin: bool = False,
-    shape: str = "",
+    shape: str = PLAIN_VALUE,
 ) -> Any:
-    """`shape` is what the function seems to return. What it did return, where that is recorded, wins."""
-    now = session.current()
+    """Return the result of one call of a function: from `run()` while recording, or else from the cassette.
+
+    With `pin`, a replay calls `run()` too, for the keys that the recorded value lacks. `shape` is what the
+    function seems to return. What it did return wins, where that is recorded.
+    """
+    current = session.current()
     body = function_values.dump_arguments(arguments)
-    for folder, word in (
-        (now.box, b"<sandbox>"),
-        (now.suite.root, b"<project>"),
-    ):  # other machines have others
-        body = body.replace(json.dumps(f"{folder}/", ensure_ascii=False)[:-1].encode(), b'"%b/' % word)
-    exchange = now.answer(Request.for_function(name, body), engine)
-    if isinstance(exchange, Playback):
-        response = exchange.call.response
-        if response and not response.status and exchange.call.match == "exact":
-            shape = header(response.headers, "returns")
-        return _replayed(exchange, shape, run if pin else None)
-    return _recorded(exchange, run) if exchange else run()
+    body = _replace_folder(body, current.box, b"<sandbox>")
+    body = _replace_folder(body, current.suite.root, b"<project>")
+    exchange = current.answer(Request.for_function(name, body), engine)
+    if exchange is None:
+        return run()
+    if not isinstance(exchange, Playback):
+        return _record(exchange, run)
+    response = exchange.call.response
+    if response and not response.status and exchange.call.match == "exact":
+        shape = header(response.headers, "returns")
+    return _replay(exchange, shape, run if pin else None)
 
 
-def _recorded(recording: LiveCall, run: Callable[[], Any]) -> Any:
-    with _watching(recording):
-        value = run()
-        if inspect.isawaitable(value):
-            recording.head(Response(headers=(("Returns", "awaitable"),)))
-            return _record_awaited(recording, value)
-        if not isinstance(value, Iterator | AsyncIterator):
-            recording.head(Response())
-            return _keep(recording, value)
-    # Item by item, as the program asks for them: there may be no last one.
-    shape = "iterator" if isinstance(value, Iterator) else "async iterator"
-    recording.head(Response(headers=(("Returns", shape), ("Content-Type", "application/x-ndjson"))))
-    return (
-        _record_items(recording, value)
-        if isinstance(value, Iterator)
-        else _record_async_items(recording, value)
-    )
-
-
-async def _record_awaited(recording: LiveCall, value: Awaitable[Any]) -> Any:
-    with _watching(recording):
-        return _keep(recording, await value)
-
-
-def _record_items(recording: LiveCall, items: Iterator[Any]) -> Iterator[Any]:
-    while True:
-        with _watching(recording):
-            if not _keep_item(recording, item := next(items, _END)):
-                return
-        yield item
-
-
-async def _record_async_items(recording: LiveCall, items: AsyncIterator[Any]) -> AsyncIterator[Any]:
-    while True:
-        with _watching(recording):
-            if not _keep_item(recording, item := await anext(items, _END)):
-                return
-        yield item
-
-
-def _keep(recording: LiveCall, value: Any) -> Any:
-    recording.piece(function_values.dump(value))
-    recording.end()
-    return value
-
-
-def _keep_item(recording: LiveCall, item: Any) -> bool:
-    if item is _END:
-        recording.end()
-    else:
-        recording.piece(function_values.dump(item) + b"\n")
-    return item is not _END
+def _replace_folder(body: bytes, folder: Path, placeholder: bytes) -> bytes:
+    """Replace a folder at the start of any JSON string, since it is elsewhere on other machines."""
+    string_start = json.dumps(f"{folder}/", ensure_ascii=False).removesuffix('"')
+    return body.replace(string_start.encode(), b'"%b/' % placeholder)
 
 
 @contextmanager
-def _aside() -> Iterator[None]:
+def _inside_function() -> Iterator[None]:
+    """Keep a function's own calls out of the cassette, and its random numbers apart from the program's."""
     with within_call(), randomness.aside():
         yield
 
 
+# Recording
+
+
+def _record(live_call: LiveCall, run: Callable[[], Any]) -> Any:
+    with _recording_errors(live_call):
+        value = run()
+        if inspect.isawaitable(value):
+            live_call.head(Response(headers=(("Returns", AWAITABLE),)))
+            return _record_awaitable(live_call, value)
+        if not isinstance(value, Iterator | AsyncIterator):
+            live_call.head(Response())
+            return _record_value(live_call, value)
+    # Item by item, as the program asks for them: there may be no last one.
+    if isinstance(value, Iterator):
+        live_call.head(_iterator_head(ITERATOR))
+        return _record_items(live_call, value)
+    live_call.head(_iterator_head(ASYNC_ITERATOR))
+    return _record_async_items(live_call, value)
+
+
+def _iterator_head(shape: str) -> Response:
+    return Response(headers=(("Returns", shape), ("Content-Type", "application/x-ndjson")))
+
+
+def _record_value(live_call: LiveCall, value: Any) -> Any:
+    live_call.piece(function_values.dump(value))
+    live_call.end()
+    return value
+
+
+async def _record_awaitable(live_call: LiveCall, awaitable: Awaitable[Any]) -> Any:
+    with _recording_errors(live_call):
+        return _record_value(live_call, await awaitable)
+
+
+def _record_items(live_call: LiveCall, items: Iterator[Any]) -> Iterator[Any]:
+    while True:
+        with _recording_errors(live_call):
+            item = next(items, _NO_MORE_ITEMS)
+            if item is _NO_MORE_ITEMS:
+                live_call.end()
+                return
+            live_call.piece(function_values.dump(item) + b"\n")
+        yield item
+
+
+async def _record_async_items(live_call: LiveCall, items: AsyncIterator[Any]) -> AsyncIterator[Any]:
+    while True:
+        with _recording_errors(live_call):
+            item = await anext(items, _NO_MORE_ITEMS)
+            if item is _NO_MORE_ITEMS:
+                live_call.end()
+                return
+            live_call.piece(function_values.dump(item) + b"\n")
+        yield item
+
+
 @contextmanager
-def _watching(recording: LiveCall) -> Iterator[None]:
+def _recording_errors(live_call: LiveCall) -> Iterator[None]:
+    """Run the function's own code in this block. Report what it raises to the live call, and raise it."""
     try:
-        with _aside():
+        with _inside_function():
             yield
     except function_values.Unstorable as error:
-        recording.fail(Failure("unstorable", message=f"{recording.request.url}: {error}"))
+        live_call.fail(Failure("unstorable", message=f"{live_call.request.url}: {error}"))
         raise
     except Exception as error:
-        recording.fail(Failure("raised", message=function_values.dump(error).decode()))
+        live_call.fail(Failure("raised", message=function_values.dump(error).decode()))
         raise
     except BaseException:
-        recording.close()
+        live_call.close()
         raise
 
 
-def _replayed(exchange: Playback, shape: str, pinned: Callable[[], Any] | None) -> Any:
-    steps = exchange.connect_and_read(None, lambda: None)
-    if shape == "awaitable":
-        return _replay_awaited(exchange, steps, pinned)
-    if shape == "iterator":
-        return (
-            _value(exchange, event) for event in playback.events(steps) if not isinstance(event, Response)
-        )
-    if shape:
-        events = playback.async_events(steps)
-        return (_value(exchange, event) async for event in events if not isinstance(event, Response))
-    today = None
-    with suppress(Exception), _aside():
-        today = pinned and pinned()
-    *_, last = playback.events(steps)
-    return _filled_in(_value(exchange, last), today)
+# Replay
 
 
-async def _replay_awaited(exchange: Playback, steps: playback.Steps, pinned: Callable[[], Any] | None) -> Any:
-    today = None
-    with suppress(Exception), _aside():
-        today = pinned and await pinned()
+def _replay(exchange: Playback, shape: str, run_pinned: Callable[[], Any] | None) -> Any:
+    steps = exchange.connect_and_read(None, lambda: None)  # a function has no time-outs
+    if shape == PLAIN_VALUE:
+        return _replay_value(exchange, steps, run_pinned)
+    if shape == AWAITABLE:
+        return _replay_awaitable(exchange, steps, run_pinned)
+    if shape == ITERATOR:
+        return _replay_items(exchange, steps)
+    return _replay_async_items(exchange, steps)
+
+
+def _replay_value(exchange: Playback, steps: playback.Steps, run_pinned: Callable[[], Any] | None) -> Any:
+    fresh = None
+    with suppress(Exception), _inside_function():
+        if run_pinned:
+            fresh = run_pinned()
+    events = list(playback.events(steps))
+    return _add_new_keys(_load_value(exchange, events[-1]), fresh)
+
+
+async def _replay_awaitable(
+    exchange: Playback, steps: playback.Steps, run_pinned: Callable[[], Any] | None
+) -> Any:
+    fresh = None
+    with suppress(Exception), _inside_function():
+        if run_pinned:
+            fresh = await run_pinned()
     events = [event async for event in playback.async_events(steps)]
-    return _filled_in(_value(exchange, events[-1]), today)
+    return _add_new_keys(_load_value(exchange, events[-1]), fresh)
 
 
-def _value(exchange: Playback, event: Event) -> Any:
-    """A fresh copy each time, since pipelines edit results in place."""
+def _replay_items(exchange: Playback, steps: playback.Steps) -> Iterator[Any]:
+    for event in playback.events(steps):
+        if not isinstance(event, Response):
+            yield _load_value(exchange, event)
+
+
+async def _replay_async_items(exchange: Playback, steps: playback.Steps) -> AsyncIterator[Any]:
+    async for event in playback.async_events(steps):
+        if not isinstance(event, Response):
+            yield _load_value(exchange, event)
+
+
+def _load_value(exchange: Playback, event: Event) -> Any:
+    """Return the value that an event holds, or raise its error.
+
+    The value is a new copy each time, since pipelines edit results in place.
+    """
     call = exchange.call
     if isinstance(event, Failure):
-        raise (
-            function_values.load(event.message.encode())
-            if event.kind == "raised"
-            else transport_errors.to_exception(event)
-        )
+        if event.kind == "raised":
+            raise function_values.load(event.message.encode())
+        raise transport_errors.to_exception(event)
     if call.response and call.response.status:  # only where an engine is made to fail
         raise OSError(f"{call.response.status} {call.response.reason}")
     try:
@@ -163,8 +206,11 @@ def _value(exchange: Playback, event: Event) -> Any:
         raise
 
 
-def _filled_in(recorded: Any, today: Any) -> Any:
-    """The recorded value wins; only the keys that it lacks come from today's code."""
-    if isinstance(recorded, dict) and isinstance(today, Mapping):
-        return {**today, **{key: _filled_in(value, today.get(key)) for key, value in recorded.items()}}
-    return recorded
+def _add_new_keys(recorded: Any, fresh: Any) -> Any:
+    """Return the recorded value, with the keys that it lacks taken from what the code returns today."""
+    if not (isinstance(recorded, dict) and isinstance(fresh, Mapping)):
+        return recorded
+    merged = dict(fresh)
+    for key, value in recorded.items():
+        merged[key] = _add_new_keys(value, fresh.get(key))
+    return merged

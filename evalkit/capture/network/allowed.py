@@ -4,55 +4,122 @@ import ipaddress
 import socket
 import weakref
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-_PORTS = {"http": 80, "https": 443, "postgres": 5432, "postgresql": 5432, "mysql": 3306, "redis": 6379}
+_DEFAULT_PORTS = {
+    "http": 80,
+    "https": 443,
+    "postgres": 5432,
+    "postgresql": 5432,
+    "mysql": 3306,
+    "redis": 6379,
+}
+_LOCAL_ADDRESSES = ("127.0.0.1", "::1", "0.0.0.0", "")
 
-listening: weakref.WeakSet[socket.socket] = weakref.WeakSet()
-proxy_port: int | None = None
-resolved: dict[str, str] = {}  # an allowed host's addresses → its name
+
+class LearnedAddresses:
+    """The addresses that become known while the target runs.
+
+    They belong to the process, not to a case: a server that the import started serves every case.
+    """
+
+    def __init__(self) -> None:
+        self._listeners: weakref.WeakSet[socket.socket] = weakref.WeakSet()
+        self._proxy_port: int | None = None
+        self._host_names: dict[str, str] = {}  # an allowed host's IP address → its name
+
+    def add_listener(self, sock: socket.socket) -> None:
+        """Note a socket that the target listens on."""
+        self._listeners.add(sock)
+
+    def set_proxy(self, sock: socket.socket) -> None:
+        """Note the socket that evalkit's proxy listens on, which is not one of the target's."""
+        self._listeners.discard(sock)
+        self._proxy_port = sock.getsockname()[1]
+
+    def add_host(self, host: str, ip_addresses: Iterable[str]) -> None:
+        """Note what the name of an allowed host resolved to."""
+        self._host_names.update(dict.fromkeys(ip_addresses, host))
+
+    def clear(self) -> None:
+        """Forget everything."""
+        self._listeners.clear()
+        self._proxy_port = None
+        self._host_names.clear()
+
+    def has_listeners(self) -> bool:
+        """Return whether the target has a server of its own."""
+        return bool(self._listeners)
+
+    def is_own_port(self, port: int | None) -> bool:
+        """Return whether the proxy or the target listens on this local port."""
+        if port == self._proxy_port:
+            return True
+        return any(sock.fileno() >= 0 and sock.getsockname()[1] == port for sock in self._listeners)
+
+    def name_of(self, host: Any) -> str:
+        """Return the name of the allowed host that has this IP address, or else the address as text."""
+        return self._host_names.get(host) or str(host)
+
+
+learned = LearnedAddresses()
 
 
 class Allowed:
+    """Says whether a URL, a host or a socket address stays live, and so is neither recorded nor blocked."""
+
     def __init__(self, entries: Iterable[str], box: Path) -> None:
-        self._paths = (str(box), *(entry for entry in entries if entry.startswith("/")))
-        places = (urlsplit(f"//{entry}") for entry in entries if not entry.startswith("/"))
-        self._places = {(_host(place.hostname or ""), place.port) for place in places}
+        """`entries` are those of the `allow` setting. Unix sockets in the sandbox `box` are allowed too."""
+        paths = [str(box)]
+        self._hosts_and_ports: set[tuple[str, int | None]] = set()  # with no port, any port is allowed
+        for entry in entries:
+            if entry.startswith("/"):
+                paths.append(entry)
+            else:
+                parts = urlsplit(f"//{entry}")
+                self._hosts_and_ports.add((_normalise_host(parts.hostname or ""), parts.port))
+        self._socket_paths = tuple(paths)
 
     def url(self, url: str) -> bool:
-        if not (self._places or listening):
+        """Return whether the URL's host and port are allowed."""
+        if not self._hosts_and_ports and not learned.has_listeners():
             return False
-        with suppress(ValueError):
+        try:
             parts = urlsplit(url)
-            return self.address(
-                (parts.hostname or "?", parts.port or _PORTS.get(parts.scheme.partition("+")[0]))
-            )
-        return False
+            scheme = parts.scheme.partition("+")[0]  # as in postgresql+psycopg://
+            port = parts.port or _DEFAULT_PORTS.get(scheme)
+            return self.address((parts.hostname or "?", port))  # an empty host would mean this machine
+        except ValueError:
+            return False
 
     def host(self, host: str) -> bool:
-        return any(name == _host(host) for name, _ in self._places)
+        """Return whether the `allow` setting names the host, with any port."""
+        host = _normalise_host(host)
+        return any(allowed_host == host for allowed_host, _ in self._hosts_and_ports)
 
     def address(self, address: Any) -> bool:
+        """Return whether an address, as `socket.connect` takes it, is allowed."""
         if not isinstance(address, tuple):  # a Unix socket
-            return str(address).startswith(self._paths)
-        host, port = _host(resolved.get(address[0]) or str(address[0])), address[1]
-        if self._places & {(host, port), (host, None)} or (host, port) == ("localhost", proxy_port):
+            return str(address).startswith(self._socket_paths)
+        host = _normalise_host(learned.name_of(address[0]))
+        port = address[1]
+        if (host, port) in self._hosts_and_ports or (host, None) in self._hosts_and_ports:
             return True
-        return host == "localhost" and any(
-            own.fileno() >= 0 and own.getsockname()[1] == port for own in listening
-        )
+        return host == "localhost" and learned.is_own_port(port)
 
 
 def is_local_or_numeric(host: str) -> bool:
-    """Whether looking it up asks no one."""
-    with suppress(ValueError):
+    """Return whether the host can be looked up without asking a name server."""
+    try:
         ipaddress.ip_address(host)
-        return True
-    return host.lower() in ("", "localhost")
+    except ValueError:
+        return host.lower() in ("", "localhost")
+    return True
 
 
-def _host(host: str) -> str:
-    return "localhost" if host in ("127.0.0.1", "::1", "0.0.0.0", "") else host.lower()
+def _normalise_host(host: str) -> str:
+    if host in _LOCAL_ADDRESSES:
+        return "localhost"
+    return host.lower()

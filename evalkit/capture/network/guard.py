@@ -1,109 +1,155 @@
-"""Sockets and name look-ups. At replay nothing leaves the process, and every attempt is noted."""
+"""Watches sockets and name look-ups. At replay nothing leaves the process, and every attempt is noted."""
 
 import errno
 import socket
 import sys
 from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from evalkit.capture import session
 from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.functions import function_calls
-from evalkit.capture.import_hooks import wrap
 from evalkit.capture.nested_calls import inside_call, within_call
 from evalkit.capture.network import allowed
+from evalkit.capture.patching import Patches
 from evalkit.cassette.calls import DNS_ENGINE
 
-# Makes a client meet a recorded failure where it met the real one, so that it wraps it the same way.
+# The next look-up or connection raises this. So a client meets a recorded failure where it met the real one,
+# and wraps it in the same way.
 pending_error: ContextVar[OSError | None] = ContextVar("pending_error", default=None)
 
-_LOOK_UPS = ("getaddrinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr", "getnameinfo")
-_SENDS = {"socket.connect", "socket.sendto", "socket.sendmsg"}
-_ASKS = {"socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr", "socket.getnameinfo"}
+_REVERSE_LOOK_UPS = ("gethostbyaddr", "getnameinfo")
+_LOOK_UPS = ("getaddrinfo", "gethostbyname", "gethostbyname_ex", *_REVERSE_LOOK_UPS)
+_SEND_EVENTS = {"socket.connect", "socket.sendto", "socket.sendmsg"}
+_LOOK_UP_EVENTS = {"socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr", "socket.getnameinfo"}
+
+_CONNECTION_BLOCKED = (
+    "this connection was blocked, because it is not HTTP from a supported client. "
+    "Name the function that makes it in the `functions` setting, or add the address to `allow`"
+)
+_LOOK_UP_BLOCKED = (
+    "this name look-up was blocked, because evalkit cannot record it. "
+    "Name the function that makes it in the `functions` setting, or add the host to `allow`"
+)
 
 
-def install() -> None:
+def install(patches: Patches, live: bool) -> None:
+    """Record or replay name look-ups and, at replay, block every address that is not allowed."""
+    patches.on_undo(allowed.learned.clear)
     for name in _LOOK_UPS:
-        wrap(socket, name)(_look_up)
+        patches.wrap(socket, name)(_look_up)
     # These resolve a host name before the audit event is raised, so they are checked earlier too.
     for name in ("connect", "connect_ex", "sendto"):
-        wrap(socket.socket, name)(_reach)
-
-    @wrap(socket.socket, "listen")
-    def listen(original: Any, own: socket.socket, *backlog: int) -> None:
-        original(own, *backlog)
-        if own.family in (socket.AF_INET, socket.AF_INET6):
-            allowed.listening.add(own)
-
-    @wrap(socket, "socketpair")
-    def socketpair(original: Any, *args: Any, **kwargs: Any) -> Any:
-        with clock.unaffected():  # on Windows a pair is a connection to ourselves
-            return original(*args, **kwargs)
-
-    if not session.current().live:
-        sys.addaudithook(_audit)  # catches `_socket`, and functions that were imported before the patches
+        patches.wrap(socket.socket, name)(_connect_or_send)
+    patches.wrap(socket.socket, "listen")(_listen)
+    patches.wrap(socket, "socketpair")(_socketpair)
+    if not live:
+        # This catches `_socket`, and functions that were imported before the patches.
+        sys.addaudithook(partial(_audit, patches))
 
 
-def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event in _SENDS:
-        _check(args[1])
-    elif event in _ASKS and not inside_call.get() and not _needs_no_recording(_host_in(args[0])):
-        _block(_host_in(args[0]), "a name look-up that evalkit cannot record")
+def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
+    if event in _SEND_EVENTS and patches.is_active:
+        _check_address(args[1])
+    elif event in _LOOK_UP_EVENTS and patches.is_active and not inside_call.get():
+        host = _host_of(args[0])
+        if not allowed.is_local_or_numeric(host) and not session.current().allowed.host(host):
+            _block(host, _LOOK_UP_BLOCKED)
 
 
-def _reach(original: Any, own: socket.socket, *args: Any) -> Any:
-    if error := pending_error.get():
-        raise error
+def _listen(original: Any, sock: socket.socket, *backlog: int) -> None:
+    original(sock, *backlog)
+    if sock.family in (socket.AF_INET, socket.AF_INET6):
+        allowed.learned.add_listener(sock)
+
+
+def _socketpair(original: Any, *args: Any, **kwargs: Any) -> Any:
+    with clock.unaffected():  # on Windows a pair is a connection to ourselves
+        return original(*args, **kwargs)
+
+
+def _connect_or_send(original: Any, sock: socket.socket, *args: Any) -> Any:
+    _raise_pending_error()
     if args and not session.current().live:
-        _check(args[-1])
-    return original(own, *args)
+        _check_address(args[-1])
+    return original(sock, *args)
 
 
-def _check(address: Any) -> None:
+def _raise_pending_error() -> None:
+    error = pending_error.get()
+    if error:
+        raise error
+
+
+def _check_address(address: Any) -> None:
+    """Block an address that is not allowed. For one that is, have the clock keep pace with the real one."""
     if address is None:
         return
-    if not session.current().allowed.address(address):
-        where = f"{address[0]}:{address[1]}" if isinstance(address, tuple) else str(address)
-        _block(where, "a connection that is not HTTP from a supported client. See `functions` and `allow`")
-    clock.keep_real_pace()
+    if session.current().allowed.address(address):
+        clock.keep_real_pace()
+    elif isinstance(address, tuple):
+        _block(f"{address[0]}:{address[1]}", _CONNECTION_BLOCKED)
+    else:
+        _block(str(address), _CONNECTION_BLOCKED)
 
 
-def _block(address: str, why: str) -> None:
-    now = session.current()
-    if now.is_forked or not inside_call.get():  # inside a pinned function, whose value is recorded
-        now.escaped(address, why)
+def _block(address: str, reason: str) -> NoReturn:
+    """Raise the error of an unreachable network, and note the attempt, since the program may catch it."""
+    current = session.current()
+    # An attempt inside a pinned function does no harm, because that function's value is recorded.
+    if current.is_forked or not inside_call.get():
+        current.escaped(address, reason)
     raise OSError(errno.ENETUNREACH, f"evalkit: {address} cannot be reached at replay")
 
 
 def _look_up(original: Any, *args: Any, **kwargs: Any) -> Any:
-    if error := pending_error.get():
-        raise error
-    host = _host_in(args[0] if args else kwargs.get("host"))
-    ask = partial(original, *args, **kwargs)
-    reverse = original.__name__ in ("gethostbyaddr", "getnameinfo")
+    """Record or replay a name look-up like a function's call, unless its host is allowed or local."""
+    _raise_pending_error()
+    function_name = original.__name__
+    host = _host_of(args[0] if args else kwargs.get("host"))
+    run = partial(original, *args, **kwargs)
     if session.current().allowed.host(host):
-        found = ask()
-        if original.__name__ == "getaddrinfo":
-            allowed.resolved.update({entry[4][0]: host for entry in found})
-        return found
-    if _needs_no_recording(host) and not (reverse and host[:1].isdigit() and not host.startswith("127.")):
+        result = run()
+        if function_name == "getaddrinfo":
+            allowed.learned.add_host(host, [address[0] for *_, address in result])
+        return result
+    if not _asks_name_server(function_name, host):
         with within_call():
-            return ask()
+            return run()
     if inside_call.get() and not session.current().live:
-        _block(host, "a name look-up")
-    name = "this machine" if host == socket.gethostname() else host
-    options = {"args": [int(arg) if isinstance(arg, int) else arg for arg in args[1:]], **kwargs}
-    options.pop("host", None)
-    return function_calls.call(
-        DNS_ENGINE, f"{original.__name__}/{name}", options if any(options.values()) else {}, ask
-    )
+        _block(host, _LOOK_UP_BLOCKED)
+    if host == socket.gethostname():
+        host = "this machine"  # a replay may run on another one
+    arguments = _other_arguments(args, kwargs)
+    return function_calls.record_or_replay(DNS_ENGINE, f"{function_name}/{host}", arguments, run)
 
 
-def _needs_no_recording(host: str) -> bool:
-    return allowed.is_local_or_numeric(host) or session.current().allowed.host(host)
+def _asks_name_server(function_name: str, host: str) -> bool:
+    if not allowed.is_local_or_numeric(host):
+        return True
+    is_remote_address = host[:1].isdigit() and not host.startswith("127.")
+    return function_name in _REVERSE_LOOK_UPS and is_remote_address
 
 
-def _host_in(argument: Any) -> str:
-    host = argument[0] if isinstance(argument, tuple) else argument
-    return host.decode("ascii", "replace") if isinstance(host, bytes) else str(host or "")
+def _other_arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """Return a look-up's arguments other than the host, as a cassette stores them."""
+    positional = []
+    for value in args[1:]:
+        if isinstance(value, int):
+            value = int(value)  # for enums such as AF_INET
+        positional.append(value)
+    arguments = {"args": positional, **kwargs}
+    arguments.pop("host", None)
+    if not any(arguments.values()):
+        return {}
+    return arguments
+
+
+def _host_of(host_or_address: Any) -> str:
+    host = host_or_address
+    if isinstance(host, tuple):
+        host = host[0]
+    if isinstance(host, bytes):
+        return host.decode("ascii", "replace")
+    return str(host or "")

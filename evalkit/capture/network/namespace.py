@@ -4,56 +4,95 @@ import os
 import socket
 import struct
 import sys
-from contextlib import suppress
 from functools import lru_cache
 
 from evalkit.capture.network import allowed
 
-_NEW_NETWORK, _NEW_USER = 0x40000000, 0x10000000
-_SET_FLAGS, _UP = 0x8914, 1
+# From Linux's headers.
+_CLONE_NEWNET = 0x40000000
+_CLONE_NEWUSER = 0x10000000
+_SIOCSIFFLAGS = 0x8914  # sets the flags of a network interface
+_IFF_UP = 1
+_IFREQ_FORMAT = "16sH22x"  # struct ifreq: the interface's name, its flags, and padding
 
-_tables: list[int] = []  # the namespace's counters, open
+_COUNTER_PATHS = ("/proc/self/net/snmp", "/proc/self/net/snmp6")
+_COUNTER_BYTES = 4096  # the counters that we read are within the start of each file
+
+_counter_files: list[int] = []  # open descriptors, once the process is in its namespace
 
 
 def enter() -> None:
-    """Where the system allows it. Call this before any thread starts."""
+    """Move this process into a network of its own, where the system allows it. This cannot be undone.
+
+    Call it before any thread starts.
+    """
     if sys.platform == "linux" and _try_to_enter():
-        paths = filter(os.path.exists, ("/proc/self/net/snmp", "/proc/self/net/snmp6"))
-        _tables.extend(os.open(path, os.O_RDONLY) for path in paths)
-
-
-def _try_to_enter() -> bool:
-    if _unshare(_NEW_NETWORK):
-        return _raise_loopback()
-    # Some systems grant a user namespace and then forbid all in it, which cannot be undone. So try it first.
-    if (pid := os.fork()) == 0:
-        os._exit(0 if _enter_as_user() else 1)
-    return os.waitpid(pid, 0)[1] == 0 and _enter_as_user()
+        for path in _COUNTER_PATHS:
+            if os.path.exists(path):
+                _counter_files.append(os.open(path, os.O_RDONLY))
 
 
 def counters() -> tuple[int, int]:
-    """What the kernel has turned away for want of a route, and for want of a listener."""
-    if not _tables:
+    """Return how often the kernel has refused to send: for lack of a route, and for lack of a listener."""
+    if not _counter_files:
         return 0, 0
-    return _read_counters(*(os.pread(table, 4096, 0) for table in _tables))
-
-
-@lru_cache(1)  # they seldom change
-def _read_counters(ipv4: bytes, ipv6: bytes = b"Ip6OutNoRoutes 0") -> tuple[int, int]:
-    lines = ipv4.splitlines()
-
-    def counter(name: bytes) -> int:
-        at = next(index for index, line in enumerate(lines) if name in line)
-        return int(lines[at + 1].split()[lines[at].split().index(name)])
-
-    unrouted = counter(b"OutNoRoutes") + int(ipv6.partition(b"Ip6OutNoRoutes")[2].split()[0])
-    return unrouted, counter(b"AttemptFails") + counter(b"NoPorts")
+    tables = [os.pread(file, _COUNTER_BYTES, 0) for file in _counter_files]
+    return _parse_counters(*tables)
 
 
 def turned_away(before: tuple[int, int]) -> bool:
-    """Since `before`. A target that waits for a server of its own to come up is refused too, harmlessly."""
-    unrouted, refused = counters()
-    return unrouted > before[0] or (refused > before[1] and not allowed.listening)
+    """Return whether the kernel has stopped an attempt to get out since `counters` returned `before`."""
+    no_route_before, no_listener_before = before
+    no_route, no_listener = counters()
+    if no_route > no_route_before:
+        return True
+    # A target that waits for a server of its own to start is refused too, and that is harmless.
+    return no_listener > no_listener_before and not allowed.learned.has_listeners()
+
+
+@lru_cache(1)  # they seldom change
+def _parse_counters(ipv4_table: bytes, ipv6_table: bytes = b"Ip6OutNoRoutes 0") -> tuple[int, int]:
+    lines = ipv4_table.splitlines()
+    ipv6_no_route = int(ipv6_table.partition(b"Ip6OutNoRoutes")[2].split()[0])
+    no_route = _ipv4_counter(lines, b"OutNoRoutes") + ipv6_no_route
+    no_listener = _ipv4_counter(lines, b"AttemptFails") + _ipv4_counter(lines, b"NoPorts")
+    return no_route, no_listener
+
+
+def _ipv4_counter(lines: list[bytes], name: bytes) -> int:
+    """Return one counter from a table in which each line of names is followed by a line of values."""
+    row = next(index for index, line in enumerate(lines) if name in line)
+    column = lines[row].split().index(name)
+    return int(lines[row + 1].split()[column])
+
+
+def _try_to_enter() -> bool:
+    if _unshare(_CLONE_NEWNET):
+        _start_loopback()
+        return True
+    # Some systems grant a user namespace and then forbid everything in it. So try it in a fork first.
+    pid = os.fork()
+    if pid == 0:
+        os._exit(0 if _enter_as_user() else 1)
+    _, status = os.waitpid(pid, 0)
+    return status == 0 and _enter_as_user()
+
+
+def _enter_as_user() -> bool:
+    """Enter through a user namespace, which needs no privilege, and keep the same user and group there."""
+    user = os.getuid()
+    group = os.getgid()
+    if not _unshare(_CLONE_NEWUSER | _CLONE_NEWNET):
+        return False
+    settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+    try:
+        for name, text in settings.items():
+            with open(f"/proc/self/{name}", "w") as file:
+                file.write(text)
+        _start_loopback()
+    except OSError:
+        return False
+    return True
 
 
 def _unshare(flags: int) -> bool:
@@ -62,25 +101,8 @@ def _unshare(flags: int) -> bool:
     return bool(ctypes.CDLL(None).unshare(flags) == 0)
 
 
-def _enter_as_user() -> bool:
-    user, group = os.getuid(), os.getgid()
-    if not _unshare(_NEW_USER | _NEW_NETWORK):
-        return False
-    with suppress(OSError):
-        for name, text in (
-            ("setgroups", "deny"),
-            ("uid_map", f"{user} {user} 1"),
-            ("gid_map", f"{group} {group} 1"),
-        ):
-            with open(f"/proc/self/{name}", "w") as file:
-                file.write(text)
-        return _raise_loopback()
-    return False
-
-
-def _raise_loopback() -> bool:
+def _start_loopback() -> None:
     import fcntl
 
     with socket.socket() as any_socket:
-        fcntl.ioctl(any_socket, _SET_FLAGS, struct.pack("16sH22x", b"lo", _UP))
-    return True
+        fcntl.ioctl(any_socket, _SIOCSIFFLAGS, struct.pack(_IFREQ_FORMAT, b"lo", _IFF_UP))

@@ -1,1 +1,1 @@
-"""The way in for other programs and native clients: a proxy on loopback, inside the case's own process."""
+"""Records and replays other programs and native clients, through a loopback proxy in the case's process."""

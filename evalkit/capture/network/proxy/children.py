@@ -1,119 +1,168 @@
-"""Sends the target's subprocesses and libcurl to the proxy, through their environment and nothing else."""
+"""Sends the target's subprocesses to the proxy through their environment, and libcurl through its options."""
 
 import os
-import sys
 from _thread import RLock
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from evalkit.capture import session
-from evalkit.capture.import_hooks import when_imported, wrap
 from evalkit.capture.nested_calls import inside_call, within_call
+from evalkit.capture.patching import Patches
 
 if TYPE_CHECKING:
     from evalkit.capture.network.proxy.listener import Proxy
 
-_proxy: "Proxy | None" = None
-_lock = RLock()
-_started: list[Any] = []
-_CHORES = ("uname", "file", "ldconfig", "lsb_release")  # which `platform` and the SDKs run
+# `platform` and the SDKs run these to learn about the machine. They need no proxy.
+_OFFLINE_PROGRAMS = ("uname", "file", "ldconfig", "lsb_release")
 
 
-def install() -> None:
-    when_imported("subprocess", _patch_subprocess)
-    when_imported("curl_cffi", _patch_curl_cffi)
-    when_imported("multiprocessing.util", lambda util: wrap(util, "spawnv_passfds")(_inheriting))
-    wrap(os, "system")(_inheriting)
+class _Children:
+    """The processes that the target has started, and the proxy that serves them."""
+
+    def __init__(self) -> None:
+        self._proxy: Proxy | None = None
+        self._lock = RLock()
+        self._processes: list[Any] = []
+
+    def add(self, process: Any) -> None:
+        self._processes.append(process)
+
+    def proxy_variables(self) -> Mapping[str, str]:
+        """Return the variables that send a child to the proxy, which is started on first use."""
+        from evalkit.capture.network.proxy.listener import HAS_EXTRA, Proxy
+
+        current = session.current()
+        if current.is_forked:  # it has them already
+            return {}
+        # Without the extra a recording goes on unseen, and its proof then says what is missing.
+        if current.live and (inside_call.get() or not HAS_EXTRA):
+            return {}
+        with self._lock, within_call():
+            if self._proxy is None:
+                run_folder = current.box.parent.parent
+                self._proxy = Proxy(current.suite, run_folder)
+            return self._proxy.environment
+
+    def close_proxy_if_unused(self) -> None:
+        if self._proxy and all(process.poll() is not None for process in self._processes):
+            self._close_proxy()
+
+    def reset(self) -> None:
+        """Close the proxy, and forget the processes."""
+        self._close_proxy()
+        self._processes.clear()
+
+    def _close_proxy(self) -> None:
+        if self._proxy:
+            self._proxy.close()
+            self._proxy = None
+
+
+_children = _Children()
+
+
+def install(patches: Patches) -> None:
+    """Patch every way to start a process, and curl_cffi."""
+    patches.on_undo(_children.reset)
+    patches.when_imported("subprocess", _patch_subprocess)
+    patches.when_imported("curl_cffi", _patch_curl_cffi)
+    patches.when_imported("multiprocessing.util", _patch_multiprocessing)
+    patches.wrap(os, "system")(_call_with_native_environment)
     if hasattr(os, "fork"):
-        wrap(os, "fork")(_fork)
-        for name in ("posix_spawn", "posix_spawnp"):
-            wrap(os, name)(_spawn)
+        patches.wrap(os, "fork")(_fork)
+        patches.wrap(os, "posix_spawn")(_spawn)
+        patches.wrap(os, "posix_spawnp")(_spawn)
 
 
 def release() -> None:
-    """After the import. The proxy stays only for a child that it left running, such as a tool server."""
-    global _proxy
-    if _proxy and all(process.poll() is not None for process in _started):
-        _proxy.close()
-        _proxy = None
+    """Close the proxy after the target's import, unless a child is still running, such as a tool server."""
+    _children.close_proxy_if_unused()
 
 
-def _variables() -> Mapping[str, str]:
-    global _proxy
-    from evalkit.capture.network.proxy.listener import HAS_EXTRA, Proxy
+def _child_environment(env: Any = None) -> dict[str, Any]:
+    """Return `env`, or else our own environment, with the proxy's variables added.
 
-    now = session.current()
-    # Without the extra a recording goes on unseen, and its proof then says what is missing.
-    if now.is_forked or (now.live and (inside_call.get() or not HAS_EXTRA)):
-        return {}
-    with _lock, within_call():
-        _proxy = _proxy or Proxy(now.suite, now.box.parent.parent)
-    return _proxy.environment
+    Copying our own counts as reading every secret in it, which the child may do.
+    """
+    if env is None:
+        env = os.environ
+    variables = {os.fsdecode(name): value for name, value in env.items()}
+    variables.update(_children.proxy_variables())
+    return variables
 
 
-def _patch_subprocess(subprocess: Any) -> None:
-    @wrap(subprocess.Popen, "__init__")
+def _patch_subprocess(patches: Patches, subprocess: Any) -> None:
+    @patches.wrap(subprocess.Popen, "__init__")
     def start(original: Any, process: Any, *args: Any, env: Any = None, **options: Any) -> None:
         command = args[0] if args else options.get("args")
-        if not (isinstance(command, list) and command and os.path.basename(command[0]) in _CHORES):
-            env = _with_proxy(env)
+        if not _is_offline_program(command):
+            env = _child_environment(env)
         original(process, *args, env=env, **options)
-        _started.append(process)
+        _children.add(process)
+
+
+def _is_offline_program(command: Any) -> bool:
+    if not isinstance(command, list) or not command:
+        return False
+    return os.path.basename(command[0]) in _OFFLINE_PROGRAMS
+
+
+def _patch_multiprocessing(patches: Patches, util: Any) -> None:
+    patches.wrap(util, "spawnv_passfds")(_call_with_native_environment)
 
 
 def _spawn(original: Any, path: Any, argv: Any, env: Any, **options: Any) -> Any:
-    return original(path, argv, _with_proxy(env), **options)
-
-
-def _with_proxy(env: Any) -> dict[str, Any]:
-    """Copying our own environment counts as reading every secret in it, as the child may."""
-    given = os.environ if env is None else env
-    return {os.fsdecode(name): value for name, value in given.items()} | dict(_variables())
-
-
-def _inheriting(original: Any, *args: Any) -> Any:
-    with _in_native_environment():
-        return original(*args)
+    return original(path, argv, _child_environment(env), **options)
 
 
 def _fork(original: Any) -> int:
-    variables = {} if session.current().is_over else _with_proxy(None)
+    variables = {}
+    if not session.current().is_over:  # between cases, the fork is the worker's own
+        variables = _child_environment()
     pid: int = original()
     if pid == 0:
         os.environ.update(variables)
     return pid
 
 
-@contextmanager
-def _in_native_environment() -> Iterator[None]:
-    """Not in `os.environ`, where Python's own clients would find the proxy too."""
-    variables = _with_proxy(None)
+def _call_with_native_environment(original: Any, *args: Any) -> Any:
+    """Call a function whose child inherits the environment, with the proxy's variables set meanwhile.
+
+    They are not put in `os.environ`, where Python's own clients would find the proxy too.
+    """
+    variables = _child_environment()
     for name, value in variables.items():
         os.putenv(name, value)
     try:
-        yield
+        return original(*args)
     finally:
         for name in variables:
-            os.putenv(name, os.environ[name]) if name in os.environ else os.unsetenv(name)
+            if name in os.environ:
+                os.putenv(name, os.environ[name])
+            else:
+                os.unsetenv(name)
 
 
-def _patch_curl_cffi(curl_cffi: Any) -> None:
+def _patch_curl_cffi(patches: Patches, curl_cffi: Any) -> None:
+    patches.require(curl_cffi, "Curl", "CurlOpt", "aio")
+    patches.require(curl_cffi.aio, "AsyncCurl")
     option = curl_cffi.CurlOpt
 
     def point_at_proxy(curl: Any) -> None:
-        if variables := _variables():
-            curl.setopt(option.PROXY, variables["https_proxy"])
-            curl.setopt(option.NOPROXY, variables["no_proxy"])
-            if "CURL_CA_BUNDLE" in variables:
-                curl.setopt(option.CAINFO, variables["CURL_CA_BUNDLE"])
+        variables = _children.proxy_variables()
+        if not variables:
+            return
+        curl.setopt(option.PROXY, variables["https_proxy"])
+        curl.setopt(option.NOPROXY, variables["no_proxy"])
+        if "CURL_CA_BUNDLE" in variables:
+            curl.setopt(option.CAINFO, variables["CURL_CA_BUNDLE"])
 
-    @wrap(curl_cffi.Curl, "perform")
+    @patches.wrap(curl_cffi.Curl, "perform")
     def perform(original: Any, curl: Any, *args: Any, **kwargs: Any) -> Any:
         point_at_proxy(curl)
         return original(curl, *args, **kwargs)
 
-    @wrap(sys.modules["curl_cffi.aio"].AsyncCurl, "add_handle")
+    @patches.wrap(curl_cffi.aio.AsyncCurl, "add_handle")
     def add_handle(original: Any, multi: Any, curl: Any) -> Any:
         point_at_proxy(curl)
         return original(multi, curl)

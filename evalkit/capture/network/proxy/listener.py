@@ -6,8 +6,7 @@ from _thread import start_new_thread
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from evalkit.capture import session
 from evalkit.capture.determinism import task_ids
@@ -17,57 +16,79 @@ from evalkit.model import Suite
 INSTALL = 'pip install "evalkit-replay[proxy]", with the path or git URL that you installed evalkit from'
 HAS_EXTRA = bool(find_spec("h11") and find_spec("trustme"))
 
-_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+_TOKEN_BYTES = 16
+_BACKLOG = 512
 
 
 class Proxy:
+    """A proxy on a loopback port, which serves only the clients that know one of its random tokens."""
+
     def __init__(self, suite: Suite, folder: Path) -> None:
-        self.folder, self.token = folder, os.urandom(16).hex()
-        self.engines = {
-            f"/{os.urandom(16).hex()}": each for each in suite.engines.values() if each.base_url_env
+        """Start the proxy. `folder` is where it keeps its certificates."""
+        self.folder = folder
+        self.login = f"evalkit:{_new_token()}"
+        # A client that ignores proxy variables reaches each of these engines under a secret path.
+        self.engines_by_prefix = {
+            f"/{_new_token()}": engine for engine in suite.engines.values() if engine.base_url_env
         }
-        self.socket = socket.create_server(("127.0.0.1", 0), backlog=512)
-        allowed.listening.discard(self.socket)  # ours, not the target's
-        allowed.proxy_port = self.socket.getsockname()[1]
-        address = f"127.0.0.1:{allowed.proxy_port}"
-        self.url = f"http://{address}"
-        self.environment = {
-            **dict.fromkeys(_both_cases(*_PROXY_VARIABLES), f"http://evalkit:{self.token}@{address}"),
-            **dict.fromkeys(_both_cases("no_proxy"), ",".join(suite.allow)),
-            **{str(each.base_url_env): self.url + prefix for prefix, each in self.engines.items()},
-            "NODE_USE_ENV_PROXY": "1",
-        }
+        self._socket = socket.create_server(("127.0.0.1", 0), backlog=_BACKLOG)
+        allowed.learned.set_proxy(self._socket)
+        self._address = f"127.0.0.1:{self._socket.getsockname()[1]}"
+        self.url = f"http://{self._address}"
+        self.environment = self._routing_variables(suite)
         if HAS_EXTRA:
-            from urllib.request import getproxies_environment
+            self._prepare_to_relay(suite)
+        # Not a `Thread`, so that the proxy runs on the real clock, as its clients do.
+        start_new_thread(self._accept_clients, ())
 
-            from evalkit.capture.network.proxy import authority
+    def user_proxy_for(self, url: SplitResult) -> SplitResult | None:
+        """Return the user's own proxy for this URL, if there is one."""
+        from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-            self._onward = getproxies_environment()
-            # A client takes 50 ms to load the system's certificates, and a plain replay needs none of them.
-            self.trusted = authority.trusted_files() if session.current().live or suite.allow else ()
-            self.environment |= dict.fromkeys(
-                authority.TRUST_VARIABLES, str(authority.bundle(folder, self.trusted))
-            )
-        start_new_thread(self._accept, ())  # not a `Thread`: these run on the real clock, as their clients do
-
-    def onward(self, url: Any) -> Any:
-        """The user's own proxy for this URL, if any."""
-        from urllib import request
-
-        proxy = self._onward.get(url.scheme)
-        if not proxy or request.proxy_bypass_environment(url.netloc, self._onward):  # type: ignore[attr-defined]
+        proxy = self._user_proxies.get(url.scheme)
+        if not proxy or proxy_bypass_environment(url.netloc, self._user_proxies):
             return None
-        return urlsplit(proxy if "//" in proxy else f"//{proxy}")
+        if "//" not in proxy:
+            proxy = f"//{proxy}"
+        return urlsplit(proxy)
 
     def close(self) -> None:
+        """Stop taking new clients."""
         with suppress(OSError):
-            self.socket.shutdown(socket.SHUT_RDWR)  # which ends `accept`
-        self.socket.close()
+            self._socket.shutdown(socket.SHUT_RDWR)  # which ends `accept`
+        self._socket.close()
 
-    def _accept(self) -> None:
+    def _routing_variables(self, suite: Suite) -> dict[str, str]:
+        proxy_url = f"http://{self.login}@{self._address}"
+        variables = {}
+        for name in ("http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
+            variables[name] = proxy_url
+        for name in ("no_proxy", "NO_PROXY"):
+            variables[name] = ",".join(suite.allow)
+        for prefix, engine in self.engines_by_prefix.items():
+            variables[str(engine.base_url_env)] = self.url + prefix
+        variables["NODE_USE_ENV_PROXY"] = "1"
+        return variables
+
+    def _prepare_to_relay(self, suite: Suite) -> None:
+        """Find the user's own proxies and certificates, and have children trust our authority."""
+        from urllib.request import getproxies_environment
+
+        from evalkit.capture.network.proxy import authority
+
+        self._user_proxies = getproxies_environment()
+        # A client takes 50 ms to load the system's certificates, and a plain replay needs none of them.
+        self.trusted_files: tuple[str, ...] = ()
+        if session.current().live or suite.allow:
+            self.trusted_files = authority.find_trusted_files()
+        bundle = authority.write_bundle(self.folder, self.trusted_files)
+        for name in authority.TRUST_VARIABLES:
+            self.environment[name] = str(bundle)
+
+    def _accept_clients(self) -> None:
         with suppress(OSError):
             while True:
-                start_new_thread(self._serve, (self.socket.accept()[0],))
+                start_new_thread(self._serve, (self._socket.accept()[0],))
 
     def _serve(self, client: socket.socket) -> None:
         task_ids.current.set(task_ids.TaskState("proxy"))
@@ -81,5 +102,5 @@ class Proxy:
             client.close()
 
 
-def _both_cases(*names: str) -> list[str]:
-    return [*names, *map(str.upper, names)]
+def _new_token() -> str:
+    return os.urandom(_TOKEN_BYTES).hex()

@@ -11,18 +11,18 @@ import select
 import socket
 import ssl
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlsplit
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import h11
 
 from evalkit.capture import session
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.network.proxy import authority
+from evalkit.model import Engine
 
-if TYPE_CHECKING:
-    from evalkit.capture.network.proxy.listener import Proxy
-
+# These headers are about one connection, so a proxy does not pass them on.
 _HOP_BY_HOP = {
     "connection",
     "keep-alive",
@@ -31,137 +31,204 @@ _HOP_BY_HOP = {
     "transfer-encoding",
     "te",
 }
-_TLS_HANDSHAKE = b"\x16"
+_TLS_HANDSHAKE = b"\x16"  # the first byte of a TLS connection
+_MAX_HEAD_BYTES = 2**20
+_READ_BYTES = 2**16
+
+
+class ProxySettings(Protocol):
+    """What a relay needs to know about its proxy. `listener.Proxy` has these."""
+
+    url: str
+    login: str
+    folder: Path
+    engines_by_prefix: dict[str, Engine]
+    trusted_files: tuple[str, ...]
+
+    def user_proxy_for(self, url: SplitResult) -> SplitResult | None:
+        """Return the user's own proxy for this URL, if there is one."""
 
 
 class Relay:
-    def __init__(self, proxy: "Proxy", client: socket.socket) -> None:
-        self.proxy, self.client = proxy, client
-        self.origin = ""  # once the client has asked for a tunnel
-        self.upstreams: dict[str, http.client.HTTPConnection] = {}
+    """Passes one client's requests upstream, and the responses back."""
+
+    def __init__(self, proxy: ProxySettings, client: socket.socket) -> None:
+        self._proxy = proxy
+        self._client = client
+        self._tunnel_origin = ""  # set once the client has asked for a tunnel
+        self._upstreams: dict[str, http.client.HTTPConnection] = {}  # by origin
 
     def serve(self) -> None:
+        """Answer requests until the client or a server ends the connection."""
         task_ids.current.get().client_waits = self._client_waits
         # A failure upstream reaches the client as a connection that is closed, live and at replay alike.
         with suppress(OSError, ValueError, h11.ProtocolError, http.client.HTTPException):
-            while self._serve_one(h11.Connection(h11.SERVER, max_incomplete_event_size=2**20)):
+            while self._serve_request():
                 pass
-        self.client.close()
-        for upstream in self.upstreams.values():
+        self._client.close()
+        for upstream in self._upstreams.values():
             upstream.close()
 
-    def _serve_one(self, parser: h11.Connection) -> bool:
+    def _serve_request(self) -> bool:
+        """Answer one request, and return whether the connection can take another."""
+        parser = h11.Connection(h11.SERVER, max_incomplete_event_size=_MAX_HEAD_BYTES)
         head, body = self._receive(parser)
         if head is None:
             return False
         target = head.target.decode("latin-1")
-        url = self.origin + target if self.origin else self._url(head, target)
+        url = self._upstream_url(head, target)
         if url is None:
             challenge = [("Proxy-Authenticate", "Basic"), ("Content-Length", "0")]
-            self._send(parser, h11.Response(status_code=407, headers=challenge), h11.EndOfMessage())
+            self._send(parser, h11.Response(status_code=407, headers=challenge))
+            self._send(parser, h11.EndOfMessage())
         elif head.method == b"CONNECT":
             self._send(parser, h11.Response(status_code=200, headers=[]))
             self._open_tunnel(target)
             return True
         else:
-            self._relay(parser, head, url, body)
+            self._send_response(parser, self._ask_upstream(head, url, body))
         return parser.our_state is h11.DONE
 
     def _receive(self, parser: h11.Connection) -> tuple[h11.Request | None, bytes]:
-        head, body = None, bytearray()
-        while not isinstance(event := parser.next_event(), h11.EndOfMessage | h11.ConnectionClosed):
+        """Return the head and the body of the next request. There is no head if the client has hung up."""
+        head = None
+        body = bytearray()
+        while True:
+            event = parser.next_event()
+            if isinstance(event, h11.EndOfMessage | h11.ConnectionClosed):
+                return head, bytes(body)
             if isinstance(event, h11.Request):
                 head = event
             elif isinstance(event, h11.Data):
                 body += event.data
-            else:
+            else:  # the parser needs more data
                 if parser.they_are_waiting_for_100_continue:
                     self._send(parser, h11.InformationalResponse(status_code=100, headers=[]))
-                parser.receive_data(self.client.recv(2**16))
-        return head, bytes(body)
+                parser.receive_data(self._client.recv(_READ_BYTES))
 
-    def _url(self, head: h11.Request, target: str) -> str | None:
-        """None for a client that this run did not start."""
-        given = dict(head.headers).get(b"proxy-authorization", b"").partition(b" ")[2]
-        path = target.removeprefix(self.proxy.url)
-        if (
-            hmac.compare_digest(given, base64.b64encode(f"evalkit:{self.proxy.token}".encode()))
-            and path == target
-        ):
+    def _upstream_url(self, head: h11.Request, target: str) -> str | None:
+        """Return where a request is meant to go, or None for a client that this run did not start."""
+        if self._tunnel_origin:
+            return self._tunnel_origin + target
+        path = target.removeprefix(self._proxy.url)
+        if self._has_logged_in(head) and path == target:
             return target
-        for prefix, engine in self.proxy.engines.items():
+        for prefix, engine in self._proxy.engines_by_prefix.items():
             if hmac.compare_digest(path[: len(prefix)].encode(), prefix.encode()):
                 rest = path[len(prefix) :]
-                return engine.url.rstrip("/") + rest if rest.startswith("/") else engine.url + rest
+                if rest.startswith("/"):
+                    return engine.url.rstrip("/") + rest
+                return engine.url + rest
         return None
 
-    def _open_tunnel(self, authority_: str) -> None:
-        is_secure = self.client.recv(1, socket.MSG_PEEK) == _TLS_HANDSHAKE  # Node tunnels plain HTTP too
-        self.origin = f"{'https' if is_secure else 'http'}://{authority_}"
-        if is_secure:
-            context = authority.context_for(urlsplit(self.origin).hostname or "", self.proxy.folder)
-            try:
-                self.client = context.wrap_socket(self.client, server_side=True)
-            except ssl.SSLError:
-                why = "a client refused the proxy's certificate. Let it take its CA from the environment"
-                session.current().escaped(authority_, why)
-                raise
+    def _has_logged_in(self, head: h11.Request) -> bool:
+        authorization = dict(head.headers).get(b"proxy-authorization", b"")
+        _, _, credentials = authorization.partition(b" ")
+        return hmac.compare_digest(credentials, base64.b64encode(self._proxy.login.encode()))
 
-    def _relay(self, parser: h11.Connection, head: h11.Request, url: str, body: bytes) -> None:
+    def _open_tunnel(self, host_and_port: str) -> None:
+        """Go on as if we were that server, with a certificate for its name if the client speaks TLS."""
+        if self._client.recv(1, socket.MSG_PEEK) != _TLS_HANDSHAKE:  # Node tunnels plain HTTP too
+            self._tunnel_origin = f"http://{host_and_port}"
+            return
+        self._tunnel_origin = f"https://{host_and_port}"
+        host = urlsplit(self._tunnel_origin).hostname or ""
+        context = authority.server_context(host, self._proxy.folder)
+        try:
+            self._client = context.wrap_socket(self._client, server_side=True)
+        except ssl.SSLError:
+            reason = (
+                "a client refused the proxy's certificate. "
+                "Let it trust the certificates that the variable SSL_CERT_FILE names"
+            )
+            session.current().escaped(host_and_port, reason)
+            raise
+
+    def _ask_upstream(self, head: h11.Request, url: str, body: bytes) -> http.client.HTTPResponse:
         parts = urlsplit(url)
+        headers = self._headers_to_pass_on(head)
+        upstream = self._upstream_for(parts)
+        path = url[len(_origin_of(parts)) :]
+        if not path.startswith("/"):
+            path = f"/{path}"
+        upstream.request(head.method.decode(), path, body or None, headers)
+        return upstream.getresponse()
+
+    def _headers_to_pass_on(self, head: h11.Request) -> dict[str, str]:
         headers: dict[str, str] = {}
-        for name, value in ((k.decode(), v.decode("latin-1")) for k, v in head.headers.raw_items()):
-            if name.lower() not in _HOP_BY_HOP and not (name.lower() == "host" and value in self.proxy.url):
-                headers[name] = f"{headers[name]}, {value}" if name in headers else value
-        upstream = self._upstream(parts)
-        path = url[len(f"{parts.scheme}://{parts.netloc}") :]
-        upstream.request(
-            head.method.decode(), path if path.startswith("/") else f"/{path}", body or None, headers
-        )
-        with closing(upstream.getresponse()) as response:
-            kept = [
-                (name.encode(), " ".join(value.split()).encode("latin-1"))
-                for name, value in response.getheaders()
-                if name.lower() not in _HOP_BY_HOP
-            ]
+        for raw_name, raw_value in head.headers.raw_items():
+            name = raw_name.decode()
+            value = raw_value.decode("latin-1")
+            names_our_proxy = name.lower() == "host" and value in self._proxy.url
+            if name.lower() in _HOP_BY_HOP or names_our_proxy:
+                continue
+            if name in headers:
+                value = f"{headers[name]}, {value}"
+            headers[name] = value
+        return headers
+
+    def _send_response(self, parser: h11.Connection, response: http.client.HTTPResponse) -> None:
+        with closing(response):
+            headers = []
+            for name, value in response.getheaders():
+                if name.lower() not in _HOP_BY_HOP:
+                    one_line = " ".join(value.split())
+                    headers.append((name.encode(), one_line.encode("latin-1")))
             reason = response.reason.encode("latin-1")
-            self._send(parser, h11.Response(status_code=response.status, reason=reason, headers=kept))
-            while piece := response.read1(2**16):
+            self._send(parser, h11.Response(status_code=response.status, reason=reason, headers=headers))
+            while piece := response.read1(_READ_BYTES):
                 self._send(parser, h11.Data(piece))
         self._send(parser, h11.EndOfMessage())
 
-    def _upstream(self, parts: Any) -> http.client.HTTPConnection:
-        origin = f"{parts.scheme}://{parts.netloc}"
-        known = self.upstreams.get(origin)
-        if known and known.sock and select.select([known.sock], [], [], 0)[0]:
-            known.close()  # the server has hung up since
-        if known is None:
-            via = self.proxy.onward(parts)
-            known = self.upstreams[origin] = self._connection(parts.scheme, via or parts)
-            if via:
-                credentials = base64.b64encode(unquote(via.netloc.rpartition("@")[0]).encode()).decode()
-                login = {"Proxy-Authorization": f"Basic {credentials}"} if credentials else {}
-                known.set_tunnel(parts.hostname, parts.port, login)
-        return known
+    def _upstream_for(self, url: SplitResult) -> http.client.HTTPConnection:
+        """Return this client's connection to the URL's server, through the user's own proxy if need be."""
+        origin = _origin_of(url)
+        upstream = self._upstreams.get(origin)
+        if upstream:
+            if upstream.sock and _is_readable(upstream.sock):
+                upstream.close()  # the server has hung up since the last request
+            return upstream
+        user_proxy = self._proxy.user_proxy_for(url)
+        upstream = self._new_connection(url.scheme, user_proxy or url)
+        self._upstreams[origin] = upstream
+        if user_proxy:
+            upstream.set_tunnel(url.hostname, url.port, _login_headers(user_proxy))  # type: ignore[arg-type]
+        return upstream
 
-    def _connection(self, scheme: str, to: Any) -> http.client.HTTPConnection:
+    def _new_connection(self, scheme: str, server: Any) -> http.client.HTTPConnection:
         if scheme != "https":
-            return http.client.HTTPConnection(to.hostname, to.port)
-        # Loading certificates takes 20 ms, and a replay connects to no one.
-        now = session.current()
-        verifies = now.live or now.allowed.host(to.hostname)
-        context = (
-            authority.upstream_context(self.proxy.trusted)
-            if verifies
-            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        )
-        return http.client.HTTPSConnection(to.hostname, to.port, context=context)
+            return http.client.HTTPConnection(server.hostname, server.port)
+        current = session.current()
+        if current.live or current.allowed.host(server.hostname):
+            context = authority.upstream_context(self._proxy.trusted_files)
+        else:
+            # Loading certificates takes 20 ms, and a replay connects to no one.
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        return http.client.HTTPSConnection(server.hostname, server.port, context=context)
 
-    def _send(self, parser: h11.Connection, *events: h11.Event) -> None:
-        for event in events:
-            if data := parser.send(event):
-                self.client.sendall(data)
+    def _send(self, parser: h11.Connection, event: h11.Event) -> None:
+        data = parser.send(event)
+        if data:
+            self._client.sendall(data)
 
     def _client_waits(self) -> bool:
-        """A client that waits for its answer sends nothing; one that gave up has closed its end."""
-        return not select.select([self.client], [], [], 0)[0]
+        """Return whether the client still waits. If so it sends nothing; if it gave up, it closed its end."""
+        return not _is_readable(self._client)
+
+
+def _origin_of(url: SplitResult) -> str:
+    return f"{url.scheme}://{url.netloc}"
+
+
+def _login_headers(user_proxy: SplitResult) -> dict[str, str]:
+    """Return the header that logs in to the user's proxy, if its URL has a login."""
+    login = unquote(user_proxy.netloc.rpartition("@")[0])
+    if not login:
+        return {}
+    credentials = base64.b64encode(login.encode()).decode()
+    return {"Proxy-Authorization": f"Basic {credentials}"}
+
+
+def _is_readable(sock: Any) -> bool:
+    readable, _, _ = select.select([sock], [], [], 0)
+    return bool(readable)
