@@ -1,4 +1,4 @@
-"""Secret variables: which ones the target reads while recording, and their placeholders at replay."""
+"""Secret variables: which ones the target reads while recording, and their stand-ins at replay."""
 
 import os
 from contextvars import ContextVar
@@ -65,5 +65,5 @@ def _patch_dotenv(patches: Patches, dotenv_main: Any) -> None:
                 current.read_variable(name, value)
                 values[name] = value
             elif name in os.environ:
-                values[name] = os.environ[name]  # its placeholder
+                values[name] = os.environ[name]  # its stand-in
         return values

@@ -10,6 +10,8 @@ SDKS = ("openai", "openai-async", "anthropic", "anthropic-async", "botocore-s3")
 
 
 class Scenario(NamedTuple):
+    """One thing that can happen to a call, and the clients that it is tried with."""
+
     name: str
     title: str  # its row in docs/clients.md
     sign: str  # a pattern in what the program sees without evalkit, to show that the scenario took place
@@ -68,13 +70,21 @@ SUITES = {
 
 
 def pairs(suite):
-    """By client, so that slow scenarios are spread among quick ones."""
-    return [(one, client) for client in (*HTTP, *SDKS) for one in SUITES[suite] if client in one.clients]
+    """Return each (scenario, client) of a suite, by client so that slow scenarios are spread out."""
+    suite_pairs = []
+    for client in (*HTTP, *SDKS):
+        for scenario in SUITES[suite]:
+            if client in scenario.clients:
+                suite_pairs.append((scenario, client))
+    return suite_pairs
 
 
 def table(*suites):
+    """Return the Markdown table that docs/clients.md must have for these suites."""
     scenarios = [scenario for suite in suites for scenario in SUITES[suite]]
     clients = scenarios[0].clients
-    rows = [["scenario", *clients], ["---", *[":-:"] * len(clients)]]
-    rows += [[one.title, *("✓" if name in one.clients else "–" for name in clients)] for one in scenarios]
+    rows = [["scenario", *clients], ["---"] + [":-:"] * len(clients)]
+    for scenario in scenarios:
+        marks = ["✓" if client in scenario.clients else "–" for client in clients]
+        rows.append([scenario.title, *marks])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)

@@ -25,6 +25,7 @@ JOBS = {"outcomes": 6, "sdks": 1, "startup": 2}
 
 
 def group(suite):
+    """Return the mark that keeps a suite's tests in one process, where they share its runs."""
     return pytest.mark.xdist_group(f"conformance-{suite}")
 
 
@@ -35,15 +36,25 @@ PAIRS = [
 ]
 
 
-def three_ways(root, suite, pairs):
+def write_project(root, suite, pairs):
+    """Copy the program to `root`, and give it a case for each pair."""
     shutil.copytree(Path(__file__).with_name("program"), root)
     project = Project(root)
     project.write("evalkit.toml", f'[suites.{suite}]\ntarget = "{suite}:run"\n')
-    inputs = {f"{one.name}--{client}": {"scenario": one.name, "client": client} for one, client in pairs}
-    if suite == "startup":
-        inputs = {one.name: {"scenario": one.name} for one in matrix.SUITES[suite]}
-    cases = [{"id": id, "input": input} for id, input in inputs.items()]
+    cases = []
+    if suite == "startup":  # one case serves all the clients
+        for scenario in matrix.SUITES[suite]:
+            cases.append({"id": scenario.name, "input": {"scenario": scenario.name}})
+    else:
+        for scenario, client in pairs:
+            arguments = {"scenario": scenario.name, "client": client}
+            cases.append({"id": f"{scenario.name}--{client}", "input": arguments})
     project.write(f"goldens/{suite}/cases.yaml", json.dumps(cases))
+
+
+def run_three_ways(root, suite, pairs):
+    """Run the pairs without evalkit, recording and replaying, and return what each run saw."""
+    write_project(root, suite, pairs)
 
     def run(way, *command, **more):
         folder = root / "seen" / way
@@ -83,35 +94,39 @@ def three_ways(root, suite, pairs):
         for server in (http, https, stranger):
             server.stop()
         replay = run("replay", "-m", "evalkit", "replay", "--json", RESOLVER="down")
-    report = json.loads(replay.stdout)["cases"] if replay.returncode == 0 else []
-    return SimpleNamespace(
-        plain=plain, record=record, replay=replay, cases={one["id"]: one for one in report}
-    )
+    cases = {}
+    if replay.returncode == 0:
+        cases = {case["id"]: case for case in json.loads(replay.stdout)["cases"]}
+    return SimpleNamespace(plain=plain, record=record, replay=replay, cases=cases)
 
 
 @pytest.fixture(scope="session")
 def ways(request, tmp_path_factory):
+    """A function that returns the three runs of a suite. It runs each suite once."""
     chosen = [item.callspec.params for item in request.session.items if item.originalname == "test_pair"]
 
     @functools.cache
-    def of(suite):
-        pairs = [(one["scenario"], one["client"]) for one in chosen if one["suite"] == suite]
+    def runs_or_error(suite):
+        pairs = [(params["scenario"], params["client"]) for params in chosen if params["suite"] == suite]
+        root = tmp_path_factory.mktemp(suite) / "project"
         try:
-            return three_ways(tmp_path_factory.mktemp(suite) / "project", suite, pairs or matrix.pairs(suite))
+            return run_three_ways(root, suite, pairs or matrix.pairs(suite))
         except Exception as error:  # kept, or each of the suite's tests would run it all again
             return error
 
-    def ways(suite):
-        if isinstance(of(suite), Exception):
-            pytest.fail(f"{suite} could not run: {of(suite)}", pytrace=False)
-        return of(suite)
+    def runs_of(suite):
+        runs = runs_or_error(suite)
+        if isinstance(runs, Exception):
+            pytest.fail(f"{suite} could not run: {runs}", pytrace=False)
+        return runs
 
-    return ways
+    return runs_of
 
 
 @pytest.mark.parametrize(("suite", "scenario", "client"), PAIRS)
 def test_pair(ways, suite, scenario, client):
-    ran, case = ways(suite), f"{scenario.name}--{client}"
+    ran = ways(suite)
+    case = f"{scenario.name}--{client}"
     plain = ran.plain.seen[case]
     for scheme in ("http", "https"):
         assert re.search(scenario.sign, json.dumps(plain[scheme], ensure_ascii=False)), plain[scheme]

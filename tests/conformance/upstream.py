@@ -20,10 +20,11 @@ PROMISE_100_BYTES = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Len
 
 
 def routes():
+    """Return the handlers of one server, by path."""
     attempts = collections.defaultdict(itertools.count)
 
     def attempt(key, of):
-        """Counts round and round, so that the plain run and the recording meet the same failures."""
+        """Count attempts in a cycle, so that the plain run and the recording meet the same failures."""
         return next(attempts[key]) % of
 
     def stall_once(request):
@@ -141,6 +142,7 @@ def _chunk(text):
 
 
 def _sdk(request, behaviour, key, attempt, answer):
+    """Give an SDK its answer, or fail in the way that `behaviour` names."""
     if behaviour == "stall":
         return request.wait()
     if behaviour == "cut-off":

@@ -1,9 +1,12 @@
-"""What `clients/connections.py` relies on in vcrpy, private names included."""
+"""What `clients/http_client.py` relies on in vcrpy and urllib3, private names included."""
 
 import http.client
 import subprocess
 import sys
 
+import urllib3
+
+from evalkit.capture.clients.http_client import SKIP_HEADER
 from evalkit.capture.clients.vcr_stub import VCRConnection
 
 
@@ -37,6 +40,10 @@ def test_attributes_reach_the_real_connection():
     stub = Stub()
     stub.timeout = 3
     assert (stub.real_connection.timeout, stub.host) == (3, "a.test")
+
+
+def test_urllib3_marks_an_unsent_header_as_we_expect():
+    assert urllib3.util.SKIP_HEADER == SKIP_HEADER
 
 
 def test_the_stub_loads_no_client_and_leaves_vcr_whole():

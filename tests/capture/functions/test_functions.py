@@ -1,62 +1,12 @@
+"""The `functions` setting: engines that are functions."""
+
+from pathlib import Path
+
 import pytest
 from support.scenarios import answer
 from support.server import Server
 
-ENGINES = """
-import dataclasses, datetime, os, sqlite3, requests, pydantic
-
-class Quota(Exception):
-    def __init__(self, engine, left):
-        super().__init__(f"{engine} is out of quota")
-        self.left = left
-
-@dataclasses.dataclass(frozen=True, slots=True)
-class Hit:
-    url: str
-    seen: datetime.date
-
-class Page(pydantic.BaseModel):
-    hits: list[str]
-
-def engine_search(engine, query, limit=3):
-    if engine == "paid":
-        raise Quota(engine, 0)
-    name = requests.get(os.environ["URL"], params={"name": query}).json()["name"]
-    return [{"url": f"{engine}/{name}", "tags": ("a", b"b"), "by_rank": {1: Hit("x", datetime.date(2026, 1, 2))}}]
-
-BY_TABLE = {"search": engine_search}
-
-async def embed(text):
-    return Page(hits=[os.environ["MODEL"]])
-
-class Index:
-    def rows(self, query):
-        yield from sqlite3.connect(os.environ["DATABASE"]).execute("select 1, 'one'")
-
-def route(query):
-    try:
-        requests.get(os.environ["URL"], params={"name": "quota"})
-    except OSError:
-        pass
-    return {"engines": os.environ["HEALTHY"].split()}
-"""
-APP = """
-import asyncio
-from engines import BY_TABLE, Index, Quota, embed, route
-
-def run(query):
-    decision, results = route(query), []
-    for engine in decision["engines"]:
-        try:
-            found = BY_TABLE["search"](engine, query=query)
-            found[0]["url"] += "!"
-            results += found
-        except Quota as error:
-            decision["error"] = [str(error), error.left]
-    kinds = [type(each).__name__ for each in (results[0]["tags"], results[0]["by_rank"][1].seen)]
-    return {"results": results, "decision": decision, "kinds": kinds,
-            "page": asyncio.run(embed(query)), "rows": list(Index().rows(query))}
-"""
+PROGRAMS = Path(__file__).with_name("programs")
 SETTINGS = """
 [suites.s.functions]
 "engines.engine_search" = {engine_arg = "engine"}
@@ -66,9 +16,13 @@ SETTINGS = """
 """
 
 
+def program(name):
+    return (PROGRAMS / name).read_text(encoding="utf-8")
+
+
 def test_functions_are_engines(project):
-    project.pipeline(APP, settings=SETTINGS)
-    project.write("engines.py", ENGINES)
+    project.pipeline(program("search.py"), settings=SETTINGS)
+    project.write("engines.py", program("engines.py"))
     with Server({"/": answer}) as server:
         project.evalkit(
             "record", env={"URL": server.url, "MODEL": "m", "DATABASE": ":memory:", "HEALTHY": "free paid"}
@@ -105,7 +59,7 @@ def test_functions_are_engines(project):
         ('"app.search" = {}', "a cassette cannot hold a builtins:object"),
     ],
 )
-def test_what_cannot_be_recorded_is_said(project, setting, message):
+def test_what_cannot_be_recorded_is_an_error(project, setting, message):
     code = """
         def search(query):
             return object()
@@ -121,54 +75,10 @@ def test_what_cannot_be_recorded_is_said(project, setting, message):
     assert not (project.root / "cassettes").exists()
 
 
-SHAPES = """
-import asyncio, functools, itertools
-
-class Filter:
-    def __init__(self, year):
-        self.year = year
-
-class Index:
-    def __init__(self, top):
-        self.top = top
-    def search(self, only):
-        return [self.top, only.year]
-
-def logged(function):
-    return functools.wraps(function)(lambda *args: function(*args))
-
-@logged
-async def decorated(text):
-    return text
-
-def breaks():
-    yield 1
-    raise KeyError("midway")
-
-def endless():
-    yield from itertools.count()
-
-async def tokens():
-    yield "a"
-    yield "b"
-
-async def run(query):
-    found = []
-    try:
-        for item in breaks():
-            found.append(item)
-    except KeyError as error:
-        found.append(str(error))
-    return [found, list(itertools.islice(endless(), 2)), [token async for token in tokens()],
-            await decorated("x"), Index(2).search(Filter(2020))]
-"""
-
-
 def test_generators_decorators_and_arguments_that_are_objects(project):
     names = ("Index.search", "decorated", "breaks", "endless", "tokens")
-    project.pipeline(
-        SHAPES, settings="[suites.s.functions]\n" + "\n".join(f'"app.{name}" = {{}}' for name in names)
-    )
+    settings = "".join(f'"app.{name}" = {{}}\n' for name in names)
+    project.pipeline(program("shapes.py"), settings=f"[suites.s.functions]\n{settings}")
     project.evalkit("record")
     assert project.cases("replay")["one"]["output"] == [[1, "'midway'"], [0, 1], ["a", "b"], "x", [2, 2020]]
     project.edit(

@@ -7,21 +7,26 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.scenarios import answer, write_scenarios
 from support.server import Response, Server
 
+PROGRAMS = Path(__file__).with_name("programs")
+
+
+def program(name):
+    return (PROGRAMS / name).read_text(encoding="utf-8")
+
 
 @functools.cache
 def node():
-    """One that honours NODE_USE_ENV_PROXY."""
-    found = os.environ.get("NODE") or shutil.which("node")
-    return (
-        found
-        if found and "--use-env-proxy" in subprocess.check_output([found, "--help"], text=True)
-        else None
-    )
+    """Return the path of a Node that honours NODE_USE_ENV_PROXY, if there is one."""
+    path = os.environ.get("NODE") or shutil.which("node")
+    if path and "--use-env-proxy" in subprocess.check_output([path, "--help"], text=True):
+        return path
+    return None
 
 
 needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="curl is absent")
@@ -52,10 +57,10 @@ def server(monkeypatch):
 
 
 def command(project, *words, inputs=("中文 $(touch pwned)",), settings=""):
+    """Write the suite `s`, which runs this command, with the cases c0, c1 and so on."""
     project.write("evalkit.toml", f"[suites.s]\ncommand = {json.dumps(words)}\n{settings}")
-    project.write(
-        "goldens/s/cases.yaml", json.dumps([{"id": f"c{n}", "input": each} for n, each in enumerate(inputs)])
-    )
+    cases = [{"id": f"c{number}", "input": value} for number, value in enumerate(inputs)]
+    project.write("goldens/s/cases.yaml", json.dumps(cases))
 
 
 CURL = 'curl -fsS -G "$URL/search" --data-urlencode "q=$1" -H "X-Api-Key: $MY_API_KEY"\nsleep 100 &\n'
@@ -87,39 +92,24 @@ def test_a_shell_script_with_curl(project, server):
 
 
 @needs_curl
-@pytest.mark.parametrize("recorder", ["curl", "requests"])
-def test_a_cassette_serves_the_proxy_and_python_alike(project, server, recorder):
-    ways = {
+@pytest.mark.parametrize(("recorder", "player"), [("curl", "requests"), ("requests", "curl")])
+def test_a_cassette_serves_the_proxy_and_python_alike(project, server, recorder, player):
+    write_suite = {
         "curl": lambda: command(project, "sh", "search.sh", "{input}", inputs=["a b"]),
         "requests": lambda: project.pipeline(PYTHON, [{"id": "c0", "input": "a b"}]),
     }
     project.write("search.sh", CURL)
-    ways.pop(recorder)()
+    write_suite[recorder]()
     project.evalkit("record", env={"MY_API_KEY": "planted1Aa"})
     project.evalkit("accept")
     server.stop()
-    ways.popitem()[1]()
+    write_suite[player]()
     project.evalkit("check")
-
-
-NODE = """
-import {text} from "node:stream/consumers";
-const input = JSON.parse(await text(process.stdin)), url = process.env.URL;
-const get = async (name, wait, options) => (await (await fetch(`${url}/?name=${name}&wait=${wait}`, options)).json()).name;
-const ways = {
-  plain: async () => [await (await fetch(url + "/search?q=a")).json(), await (await fetch(url + "/stream")).text(),
-    await (await fetch(url, {method: "POST", body: "中"})).json(), (await fetch(process.env.PLAIN, {method: "HEAD"})).status],
-  race: async () => { const order = []; await Promise.all([0.6, 0, 0.3].map(w => get(w, w).then(n => order.push(n)))); return order; },
-  aborts: () => get("hung", 30, {signal: AbortSignal.timeout(700)}).catch(error => error.name),
-  too_late: () => Promise.race([get("late", 1.2), new Promise(done => setTimeout(done, 600, "too late"))]),
-};
-console.log(JSON.stringify(await ways[input.way]()));
-"""
 
 
 @needs_node
 def test_a_node_program_with_fetch(project, server):
-    project.write("search.mjs", NODE)
+    project.write("search.mjs", program("search.mjs"))
     command(
         project,
         node(),
@@ -137,39 +127,10 @@ def test_a_node_program_with_fetch(project, server):
     ]
 
 
-NATIVE = """
-import asyncio, multiprocessing, os, platform, subprocess, tempfile, curl_cffi, requests
-URL = os.environ["URL"] + "/?name="
-def fetch(name):
-    return requests.get(URL + name).json()["name"]
-
-def cffi():
-    return curl_cffi.get(URL + "cffi", impersonate="chrome").json()["name"]
-async def cffi_async():
-    async with curl_cffi.AsyncSession() as session:
-        return (await session.get(URL + "cffi_async")).json()["name"]
-def child():
-    return subprocess.check_output(["curl", "-sS", URL + "child"], env={"PATH": os.environ["PATH"]}, timeout=30).decode()[10:15]
-async def async_child():
-    process = await asyncio.create_subprocess_exec("curl", "-sS", URL + "async_child", stdout=subprocess.PIPE)
-    return (await asyncio.wait_for(process.communicate(), 30))[0].decode()[10:21]
-def system():
-    path = tempfile.mktemp()
-    os.system(f"curl -sS '{URL}system' > {path}")
-    return open(path).read()[10:16]
-def forked():
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        return pool.apply_async(fetch, ["forked"]).get(30)
-def harmless():
-    platform.processor(), subprocess.run(["true"])
-    return fetch("harmless")
-"""
-
-
 @needs_curl
 def test_a_python_targets_children_and_native_clients(project, server):
     names = ["cffi", "cffi_async", "child", "async_child", "system", "forked", "harmless"]
-    write_scenarios(project, NATIVE, names)
+    write_scenarios(project, program("children.py"), names)
     project.evalkit("record")
     assert len(server.requests) == len(names)
     server.stop()
@@ -180,21 +141,14 @@ def test_a_python_targets_children_and_native_clients(project, server):
 
 @needs_curl
 def test_without_the_extra_a_child_is_stale_and_says_what_to_install(project, server):
-    write_scenarios(
-        project,
-        NATIVE.replace("check_output", "run").replace(".decode()[10:15]", ".args"),
-        ["child", "harmless"],
-    )
+    write_scenarios(project, program("children.py"), ["child_that_may_fail", "harmless"])
     project.write("hide/sitecustomize.py", "import sys; sys.modules['trustme'] = None")
-    env = {"PYTHONPATH": str(project.root / "hide")}
-    project.edit("app.py", '"-sS", URL + "child"', f'"-sS", "--cacert", {server.ca_file!r}, URL + "child"')
+    env = {"PYTHONPATH": str(project.root / "hide"), "CA_FILE": server.ca_file}
     assert "evalkit-replay[proxy]" in project.evalkit("record", env=env, status=2).stdout
     cases = project.cases("replay", env=env)
-    assert (cases["child"]["verdict"], cases["harmless"]["verdict"], len(server.requests)) == (
-        "stale",
-        "new",
-        2,
-    )
+    assert cases["child_that_may_fail"]["verdict"] == "stale"
+    assert cases["harmless"]["verdict"] == "new"
+    assert len(server.requests) == 2
 
 
 @needs_curl
@@ -236,15 +190,24 @@ def test_the_proxy_checks_upstream_certificates_and_serves_only_its_run(project,
         assert stranger.requests == server.requests == []
 
 
-def test_a_command_that_fails(project):
-    script = (
-        "import sys, time; way = input(); way == 'hang' and time.sleep(99); sys.exit('no index for ' + way)"
-    )
+def test_a_command_that_fails_or_hangs(project):
+    script = """if True:
+        import sys, time
+        way = input()
+        if way == "hang":
+            time.sleep(99)
+        sys.exit("no index for " + way)"""
     command(project, sys.executable, "-c", script, inputs=["x", "hang"], settings="timeout = 2")
     report = project.evalkit("record", status=1).stdout
     for expected in ("exited with status 1", "no index for x", "timed out after 2 s"):
         assert expected in report
+
+
+def test_a_command_that_does_not_exist(project):
     command(project, "no-such-program")
     assert "no such program" in project.evalkit("record", status=1).stderr
+
+
+def test_the_input_may_not_be_part_of_a_script(project):
     command(project, "sh", "-c", "echo {input}")
     assert "an argument of its own" in project.evalkit("record", status=1).stderr

@@ -30,6 +30,8 @@ DECOMPRESS = {"gzip": gzip.decompress, "br": brotli.decompress, "zstd": zstandar
 
 @dataclass
 class Call:
+    """A request, and how the program reads its response."""
+
     url: str
     method: str = "GET"
     headers: dict = field(default_factory=dict)
@@ -40,8 +42,8 @@ class Call:
     pieces: int | None = None  # stream, and stop after so many pieces
     explain: bool = False  # also note an exception's text
 
-    def by_hand(self):
-        """Headers and body, for the clients that encode nothing."""
+    def encoded(self):
+        """Return the headers and the body, for the clients that encode nothing."""
         if self.json is not None:
             return {**self.headers, "Content-Type": "application/json"}, dumps(self.json).encode()
         if self.upload:
@@ -51,15 +53,21 @@ class Call:
 
     @property
     def files(self):
-        return self.upload and {"file": self.upload}
+        if self.upload:
+            return {"file": self.upload}
+        return None
 
 
 class Seen(dict):
+    """What the program saw of one call."""
+
     def head(self, status, reason, headers, **more):
         headers = [(key.lower(), value) for key, value in headers]
         self.encoding = dict(headers).get("content-encoding")
         # Cassettes hold bodies decompressed, so a compressed length is not promised.
-        wanted = set(HEADERS) - ({"content-length"} if self.encoding else set())
+        wanted = set(HEADERS)
+        if self.encoding:
+            wanted.remove("content-length")
         kept = sorted((list(pair) for pair in headers if pair[0] in wanted), key=lambda pair: pair[0])
         self.update(status=status, reason=reason, headers=kept, **more)
 
@@ -91,6 +99,7 @@ class Seen(dict):
 
 @contextmanager
 def watching(call):
+    """Yield a `Seen`, and note in it any exception that the block raises."""
     seen = Seen()
     try:
         yield seen
@@ -186,7 +195,7 @@ class Urllib(Client):
         )
 
     def send(self, call, seen):
-        headers, body = call.by_hand()
+        headers, body = call.encoded()
         request = urllib.request.Request(call.url, body, headers, method=call.method)
         try:
             response = self.opener.open(request, timeout=call.timeout)
@@ -209,7 +218,7 @@ class HttpClient(Client):
             connection = secure(url.netloc, timeout=call.timeout, context=trust())
         else:
             connection = plain(url.netloc, timeout=call.timeout)
-        headers, body = call.by_hand()
+        headers, body = call.encoded()
         with closing(connection):
             connection.request(call.method, url._replace(scheme="", netloc="").geturl(), body, headers)
             response = connection.getresponse()
@@ -230,7 +239,7 @@ class Botocore(Client):
         return botocore.httpsession.URLLib3Session(verify=CA_FILE, timeout=(PATIENT, timeout))
 
     def send(self, call, seen):
-        headers, body = call.by_hand()
+        headers, body = call.encoded()
         streamed = call.pieces is not None
         request = botocore.awsrequest.AWSRequest(call.method, call.url, headers, body, stream_output=streamed)
         session = self.sessions.get(call.timeout) or self.session(call.timeout)
@@ -327,6 +336,7 @@ class Aiohttp(AsyncClient):
 
 
 def make():
+    """Return a new client of each kind, by its name in the matrix."""
     return {
         "requests": Requests(),
         "urllib3": Urllib3(),

@@ -18,25 +18,28 @@ IMPATIENT = 1  # only ever used on a server that never answers, so load cannot c
 
 
 def trust():
+    """Return a TLS context that trusts the HTTPS server."""
     return ssl.create_default_context(cafile=CA_FILE)
 
 
 @functools.cache
 def loop():
-    """One event loop for a case's calls, as pooled connections belong to a loop."""
+    """Return one event loop for a case's calls, as pooled connections belong to a loop."""
     return asyncio.Runner()
 
 
 def closed(base):
+    """Return the same URL with a port that nobody listens on."""
     return f"{base.rpartition(':')[0]}:{CLOSED_PORT}"
 
 
 def name(kind):
+    """Return the full name of a class."""
     return f"{kind.__module__}.{kind.__qualname__}"
 
 
 def failure(error):
-    """The exception's type, then those inside it that programs look at."""
+    """Return the exception's type, then those inside it that programs look at."""
     types = []
     while error is not None:
         types.append(name(type(error)))
@@ -46,6 +49,7 @@ def failure(error):
 
 
 def both_schemes(case, scenario, client):
+    """Run a scenario over HTTP and over HTTPS, and return and write down what it saw."""
     seen = {scheme: scenario(client, base) for scheme, base in SERVERS.items()}
     # `record` runs a case live and then replays it, so the first to write here is the live run.
     path = Path(os.environ["SEEN"], f"{case}.json")

@@ -12,8 +12,8 @@ KEY = "made-up-key-0123456789abcdef"
 QUESTION = [{"role": "user", "content": "你好, what is new?"}]
 
 
-def done(value):
-    """Lets one scenario drive both the sync and the async form of an SDK."""
+def awaited(value):
+    """Return the value, awaited if need be, so that one scenario drives both forms of an SDK."""
 
     async def wait():
         return await value
@@ -21,11 +21,12 @@ def done(value):
     return loop().run(wait()) if inspect.isawaitable(value) else value
 
 
-def each(stream):
+def items_of(stream):
+    """Yield the items of a sync or an async stream."""
     if not hasattr(stream, "__aiter__"):
         yield from stream
         return
-    while (item := done(anext(stream, None))) is not None:
+    while (item := awaited(anext(stream, None))) is not None:
         yield item
 
 
@@ -46,7 +47,7 @@ class Chat:
         timeout = self.module.Timeout(PATIENT, read=timeout)
         sdk = self.sdk.with_options(base_url=base, max_retries=retries, timeout=timeout)
         model = f"{behaviour} {self.label}"
-        return done(self.endpoint(sdk).create(model=model, messages=QUESTION, max_tokens=50, **options))
+        return awaited(self.endpoint(sdk).create(model=model, messages=QUESTION, max_tokens=50, **options))
 
     def ask(self, base, behaviour, **options):
         return self.create(base, behaviour, **options).to_dict(mode="json")
@@ -54,10 +55,10 @@ class Chat:
     def stream(self, base, behaviour):
         stream = self.create(base, behaviour, stream=True)
         try:
-            for event in each(stream):
+            for event in items_of(stream):
                 yield event.to_dict(mode="json")
         finally:
-            done(stream.close())
+            awaited(stream.close())
 
 
 class S3:
