@@ -1,275 +1,181 @@
-"""Takes secrets out of calls, outputs and messages.
+"""Redaction: takes secrets out of variables, calls, outputs and messages.
 
-A secret is found by where it stands (a variable, header, parameter or field with a telling name), and from
-then on replaced wherever it appears. So `learn` from everything first, then redact.
+A secret is recognised by its name: that of the variable, header, parameter or field that holds it. From then
+on it is replaced wherever it appears. So show the redactor everything once, and keep the results of a second
+pass.
 """
 
-import base64
-import html
 import json
 import os
 import re
-import zlib
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from typing import Literal, TypeAlias
-from urllib.parse import quote, quote_plus, unquote, unquote_plus
+from collections.abc import Mapping
+from urllib.parse import unquote
 
-from evalkit.cassette.calls import Call, Headers, Request, header
+from evalkit.cassette.calls import Call, Headers, Request, Response, header
 from evalkit.cassette.secrets.env_file import read_env_file
-from evalkit.cassette.secrets.names import (
-    PLACEHOLDER,
-    Names,
-    Secrecy,
-    is_distinctive,
-    looks_random,
-    placeholder,
-    stand_in,
+from evalkit.cassette.secrets.names import Names, is_distinctive, looks_random, placeholder
+from evalkit.cassette.secrets.redact_text import (
+    URL_PASSWORD,
+    Place,
+    TextRedactor,
+    with_value,
+    without_auth_scheme,
 )
 from evalkit.model import Json, Suite
 
-_STRING = r'(?:[^"\\]++|\\[^"\\]|\\\\(?![\\"]))++'
-_FIELD = re.compile(rf'"([\w.-]{{2,64}})(\\*)"\s*:\s*\2"({_STRING})(?=\2")')  # also in JSON inside JSON
-_FIELD_NAME = re.compile(r'"([\w.-]{2,64}+)\\*+"\s*+:')
-_LIST = re.compile(r'"([\w.-]{2,64})(")\s*:\s*\[((?:\s*"[^"\\]*+"\s*,?)++)\]')
-_PARAMETER = re.compile(r"[?&;]([\w.%\[\]-]{2,64})(=)([^&#\s\"'<>\\]+)")
-_SETTING = re.compile(r"(?:^|(?<=[; ]))(\w+)(=)([^; ]+)")  # of a connection string
-_RUN = re.compile(r"[\w+/=-]{10,}")
-_PART = re.compile(r'; name="([\w.-]{2,64})("\r\n\r\n)([^\r\n]+)')
-_ELEMENT = re.compile(r'<([\w:]{2,64})(>)([^<\s"\\]+)(?=</)')
-_USERINFO = re.compile(r"://(?:([^\s/:@\"'\\]*):)?([^\s/@\"'\\?#]+)@")
-_BASIC = re.compile(r"Basic ([A-Za-z0-9+/]{4,}={0,2})")
-_COOKIE = re.compile(r"([^=;\s]+)=\"?([^;\"]+)")
-_SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token|Digest|Bot|Api-?Key|AWS4-HMAC-SHA256) )?", re.IGNORECASE)
-_AT_ONCE = 16
+# One setting of a connection string, as in `host=a password=b` or `Name=a;AccountKey=b`.
+_CONNECTION_SETTING = re.compile(r"(?:^|(?<=[; ]))(?P<name>\w+)=(?P<value>[^; ]+)")
+_COOKIE = re.compile(r"(?P<name>[^=;\s]+)=\"?(?P<value>[^;\"]+)")
+# Ten or more of the characters that keys are made of.
+_KEY_FRAGMENT = re.compile(r"[\w+/=-]{10,}")
 
-# Where a text stands. In what is sent a telling name is enough; what is received may hand secrets out.
-Place: TypeAlias = Literal["sent", "sent body", "received", "elsewhere"]
+_MIN_SECRET_COOKIE = 16  # characters; a cookie this long is taken for a secret, whatever its name
+_BATCH_SIZE = 16
 
 
-class Redactor:
+class Redactor(TextRedactor):
+    """Redacts for one suite.
+
+    It starts with the secrets among the variables in `environment`. By default those are the variables of
+    this process and of the project's `.env` file.
+    """
+
     def __init__(self, suite: Suite, environment: Mapping[str, str] | None = None) -> None:
-        self.names = Names(suite.secrets, suite.not_secrets)
-        self.known: dict[str, str] = {}  # secret → its stand-in
-        self._spellings: list[tuple[str, str]] = []
-        self._handed_out: Counter[str] = Counter()
-        for variables in (
-            (os.environ, read_env_file(suite.root / ".env")) if environment is None else (environment,)
-        ):
+        super().__init__(Names(suite.secrets, suite.not_secrets))
+        if environment is None:
+            sources: list[Mapping[str, str]] = [os.environ, read_env_file(suite.root / ".env")]
+        else:
+            sources = [environment]
+        for variables in sources:
             for name, value in sorted(variables.items()):
                 self.variable(name, value)
 
     def variable(self, name: str, value: str) -> str | None:
-        """Learns a variable. If it holds a secret, returns what stands in for it at replay."""
-        if "@" in value and (userinfo := _USERINFO.search(value)) and userinfo[1] is not None:
-            password = self.learn(unquote(userinfo[2]), name)
-            if value.startswith("http") or password == userinfo[2]:
-                return value.replace(f":{userinfo[2]}@", f":{password}@")
-            if value not in self.known:  # a replay connects to no database, so its address need not be stored
-                self.adopt({value: f"{value.partition('://')[0]}://user:{password}@host.invalid/name"})
-            return self.known[value]
-        if value.startswith("{") and self.names.secrecy(name):
+        """Learn the secrets in a variable. Return its value for a replay, or None if it holds no secret."""
+        if "@" in value:
+            login = URL_PASSWORD.search(value)
+            if login and login["user"] is not None:
+                return self._redact_url_variable(name, value, login["value"])
+        if value.startswith("{") and self.names.secrecy(name):  # credentials as JSON
             return self.text(value, "sent body")
-        if "=" in value.rstrip("=") and (inner := _SETTING.sub(self._field_in("sent"), value)) != value:
-            return inner
-        if not self.names.holds_secret(name, value.strip()) or (
-            os.path.isabs(value) and os.path.exists(value)
-        ):
+        if "=" in value.rstrip("="):  # at the end, it is the padding of base64
+            redacted = self._redact_fields(_CONNECTION_SETTING, value, "sent")
+            if redacted != value:
+                return redacted
+
+        if not self.names.holds_secret(name, value.strip()):
             return None
-        if origin := re.match(r"https?://[^/]+/(?=.)", value):  # a webhook: its path is the secret
+        if os.path.isabs(value) and os.path.exists(value):  # it only says where the secret is
+            return None
+        origin = re.match(r"https?://[^/]+/(?=.)", value)
+        if origin:  # a webhook, whose path is the secret
             return origin[0] + self.learn(value[origin.end() :], name)
         if "," in value:  # a pool of keys stays a pool of the same size
-            return ",".join(self.learn(key, f"{name}_{n}") for n, key in enumerate(value.split(","), 1))
+            keys = enumerate(value.split(","), start=1)
+            return ",".join(self.learn(key, f"{name}_{number}") for number, key in keys)
         return self.learn(value, name)
 
-    def learn(self, secret: str, name: str, place: Place = "elsewhere") -> str:
-        secret = secret.strip()
-        if not secret or PLACEHOLDER.search(secret):
-            return secret
-        if secret not in self.known:
-            if place == "received":  # the program will be handed the stand-ins, and must tell them apart
-                self._handed_out[name] += 1
-                name += f".{count}" if (count := self._handed_out[name]) > 1 else ""
-            self.adopt({secret: stand_in(secret, name)})
-        return self.known[secret]
-
-    def adopt(self, known: Mapping[str, str]) -> None:
-        self.known |= known
-        spellings = dict(self._spellings)
-        for secret in filter(is_distinctive, known):
-            spellings.update(zip(_spellings(secret), _spellings(known[secret]), strict=True))
-        # Longest first, since one secret may hold another. A new list, since other threads read it.
-        self._spellings = sorted(spellings.items(), key=lambda pair: -len(pair[0]))
-
     def request(self, request: Request) -> Request:
-        headers = self._headers(request.headers)
-        is_form = "x-www-form-urlencoded" in header(headers, "content-type")
-        body = request.body and self._bytes(request.body, "sent" if is_form else "sent body")
-        return Request(request.method, self.text(request.url, "sent"), headers, body, request.kind)
+        """Return a request without its secrets."""
+        headers = self._redact_headers(request.headers)
+        body = request.body
+        if body:
+            is_form = "x-www-form-urlencoded" in header(headers, "content-type")
+            body = self._redact_body(body, "sent" if is_form else "sent body")
+        url = self.text(request.url, "sent")
+        return Request(method=request.method, url=url, headers=headers, body=body, kind=request.kind)
 
     def call(self, call: Call) -> Call:
-        response, failure = call.response, call.failure
+        """Return a call without its secrets."""
         request = self.request(call.request)
+        response = call.response
         if response:
-            if call.kind == "function":  # such as `get_token`
-                name = request.url.rpartition(".")[2]
-                self._bytes(b'"%b": %b' % (name.encode(), response.body), "received")
-            headers, body = self._headers(response.headers), self._bytes(response.body, "received")
-            response = response._replace(reason=self.text(response.reason), headers=headers, body=body)
+            if call.kind == "function":
+                self._learn_from_result(request.url, response.body)
+            response = self._redact_response(response)
+        failure = call.failure
         if failure:
             failure = failure._replace(message=self.text(failure.message))
         engine = self.known_in(call.engine)
         return call._replace(engine=engine, request=request, response=response, failure=failure)
 
     def message(self, text: str) -> str:
-        """For errors and logs, which like to show the start or the end of a value."""
+        """Return an error or a log without its secrets. These often show only a part of one, so hide that."""
         secrets = "\n".join(filter(looks_random, self.known))
-        return _RUN.sub(lambda run: "…" if run[0] in secrets else run[0], self.everywhere(text))
+
+        def hide_if_secret(fragment: re.Match[str]) -> str:
+            return "…" if fragment[0] in secrets else fragment[0]
+
+        return _KEY_FRAGMENT.sub(hide_if_secret, self.everywhere(text))
 
     def value(self, value: Json) -> Json:
+        """Return a JSON value, such as an output, without its secrets."""
         text = json.dumps(value, ensure_ascii=False)
         redacted = self.everywhere(text)
-        return value if redacted == text else json.loads(redacted)
+        if redacted == text:
+            return value
+        return json.loads(redacted)
 
     def values(self, values: list[Json]) -> list[Json]:
-        """As `value`, a few at a time, since the text of a whole suite is slow to allocate."""
-        before = len(self.known)
-        starts = range(0, len(values), _AT_ONCE)
-        done = [each for at in starts for each in self.value(values[at : at + _AT_ONCE])]
-        return done if len(self.known) == before else self.values(values)
+        """Return JSON values without their secrets, even one that only a later value shows to be a secret."""
+        while True:
+            known_before = len(self.known)
+            redacted = []
+            # In batches, since the text of a whole suite is slow to allocate.
+            for start in range(0, len(values), _BATCH_SIZE):
+                redacted += self.value(values[start : start + _BATCH_SIZE])
+            if len(self.known) == known_before:
+                return redacted
 
-    def everywhere(self, text: str) -> str:
-        """As `text`, and again if that gave away a secret, which may stand earlier too."""
-        before = len(self.known)
-        text = self.text(text)
-        return text if len(self.known) == before else self.known_in(text)
+    def _redact_url_variable(self, name: str, url: str, password: str) -> str:
+        """Return the stand-in for a variable that holds a URL with a password."""
+        password_stand_in = self.learn(unquote(password), name)
+        if url.startswith("http") or password_stand_in == password:
+            return url.replace(f":{password}@", f":{password_stand_in}@")
+        if url not in self.known:  # a replay connects to no database, so its address need not be stored
+            scheme = url.partition("://")[0]
+            self.adopt({url: f"{scheme}://user:{password_stand_in}@host.invalid/name"})
+        return self.known[url]
 
-    def text(self, text: str, place: Place = "elsewhere") -> str:
-        text = self.known_in(text)
-        if "@" in text:
-            text = _USERINFO.sub(lambda found: self._userinfo(found, place), text)
-        if "Basic " in text:
-            text = _BASIC.sub(self._basic, text)
-        if "=" in text:
-            text = _PARAMETER.sub(lambda found: self._parameter(found, place), f"&{text}")[1:]
-        for pattern, sign in ((_PART, "form-data"), (_ELEMENT, "</")):
-            if sign in text:
-                text = pattern.sub(self._field_in(place), text)
-        if any(map(self.names.secrecy, set(_FIELD_NAME.findall(text)))):  # seldom, and far quicker to ask
-            text = _FIELD.sub(self._field_in(place), text)
-            text = _LIST.sub(lambda found: self._list(found, place), text)
-        return text
+    def _learn_from_result(self, function: str, result: bytes) -> None:
+        """Read a function's result as a field with the function's name, which may be `get_token`."""
+        name = function.rpartition(".")[2]
+        self._redact_body(b'"%b": %b' % (name.encode(), result), "received")
 
-    def known_in(self, text: str) -> str:
-        for spelling, instead in self._spellings:
-            if spelling in text:
-                # Not where it continues an escape such as \n, or a number: JSON must stay JSON.
-                edge = r"(?<![\d.])(?<!: )" if spelling.isdigit() else r"(?<!(?<!\\)\\)"
-                text = re.sub(edge + re.escape(spelling), instead, text)
-        return text
+    def _redact_response(self, response: Response) -> Response:
+        headers = self._redact_headers(response.headers)
+        body = self._redact_body(response.body, "received")
+        reason = self.text(response.reason)
+        return response._replace(reason=reason, headers=headers, body=body)
 
-    def _bytes(self, body: bytes, place: Place) -> bytes:
-        return self.text(body.decode("utf-8", "surrogateescape"), place).encode("utf-8", "surrogateescape")
+    def _redact_body(self, body: bytes, place: Place) -> bytes:
+        text = body.decode("utf-8", "surrogateescape")
+        return self.text(text, place).encode("utf-8", "surrogateescape")
 
-    def _headers(self, headers: Headers) -> Headers:
-        return tuple([(name, self._header(name, value)) for name, value in headers])
+    def _redact_headers(self, headers: Headers) -> Headers:
+        return tuple([(name, self._redact_header(name, value)) for name, value in headers])
 
-    def _header(self, name: str, value: str) -> str:
+    def _redact_header(self, name: str, value: str) -> str:
         if not self.names.secrecy(name):
             return self.text(value)
-        if name.lower() in ("cookie", "set-cookie"):
-            return _COOKIE.sub(self._cookie, self.known_in(value), count=name.lower() == "set-cookie")
+        if name.lower() == "cookie":
+            return _COOKIE.sub(self._redact_cookie, self.known_in(value))
+        if name.lower() == "set-cookie":  # it holds one cookie, and then attributes such as `Path=/`
+            return _COOKIE.sub(self._redact_cookie, self.known_in(value), count=1)
+
         value = self.text(value)
-        credential = _SCHEME.sub("", value, count=1)
+        credential = without_auth_scheme(value)
         if not self.names.holds_secret(name, credential):
             return value
         if "Signature=" in credential:  # made anew for each request, from a key that is not in it
             return value.replace(credential, placeholder(name.lower()))
         return value.removesuffix(credential) + self.learn(credential, name.lower())
 
-    def _cookie(self, cookie: re.Match[str]) -> str:
+    def _redact_cookie(self, cookie: re.Match[str]) -> str:
         name, value = cookie.groups()
-        if is_distinctive(value) and (self.names.secrecy(name) or len(value) >= 16):
-            return _swap(cookie, 2, self.learn(value, f"cookie_{name}"))
-        return _swap(cookie, 2, self.known.get(value, value)) if self.names.secrecy(name) else cookie[0]
-
-    def _userinfo(self, found: re.Match[str], place: Place) -> str:
-        secret = unquote(found[2])
-        if place == "sent" or is_distinctive(secret) or (found[1] is not None and secret in self.known):
-            return _swap(found, 2, self.learn(secret, "password"))
-        return found[0]
-
-    def _basic(self, found: re.Match[str]) -> str:
-        with suppress(ValueError):
-            user, password = base64.b64decode(found[1]).decode().split(":", 1)
-            if (user + password).isprintable():
-                self.learn(password or user, "password")
-                self.learn(found[1], "basic")
-                return f"Basic {placeholder('basic')}"
-        return found[0]
-
-    def _parameter(self, found: re.Match[str], place: Place) -> str:
-        name = found[1]
-        secrecy = self.names.secrecy(name)
-        if not secrecy:
-            return found[0]
-        value = unquote_plus(found[3])
-        if value in self.known:
-            return _swap(found, 3, self.known[value])
-        if not self.names.holds_secret(name, value) or PLACEHOLDER.search(value):
-            return found[0]
-        if secrecy > Secrecy.MAYBE and (place == "sent" or looks_random(value)):
-            return _swap(found, 3, self.learn(value, name, place))
-        if place == "sent":
-            # `key=` may as well name a record. Sixteen bits tell two values apart and give neither away.
-            return _swap(found, 3, self.learn(value, f"{name}.{zlib.crc32(found[3].encode()) & 0xFFFF:04x}"))
-        return found[0]
-
-    def _field_in(self, place: Place) -> Callable[[re.Match[str]], str]:
-        def field(found: re.Match[str]) -> str:
-            if not self.names.secrecy(found[1]):
-                return found[0]
-            return _swap(found, 3, self._field_value(found[1], found[3], place))
-
-        return field
-
-    def _list(self, found: re.Match[str], place: Place) -> str:
-        if not self.names.secrecy(found[1]):
-            return found[0]
-        items = re.sub(
-            r'"([^"]*)"', lambda item: f'"{self._field_value(found[1], item[1], place)}"', found[3]
-        )
-        return _swap(found, 3, items)
-
-    def _field_value(self, name: str, written: str, place: Place) -> str:
-        value = written
-        with suppress(ValueError):
-            value = json.loads(f'"{written}"')
-        credential = _SCHEME.sub("", value, count=1)
-        if PLACEHOLDER.search(value) or not self.names.field_holds_secret(name, credential):
-            return written
-        is_word = credential.isalpha() and not is_distinctive(credential)
-        if is_word and not place.startswith("sent") and credential not in self.known:
-            return written  # such as "password": "required"
-        return value.removesuffix(credential) + self.learn(credential, name, place)
-
-
-def _swap(found: re.Match[str], group: int, text: str) -> str:
-    return (
-        found[0][: found.start(group) - found.start()] + text + found[0][found.end(group) - found.start() :]
-    )
-
-
-def _spellings(secret: str) -> Iterator[str]:
-    """The ways that programs write a value. Each gives way to the same spelling of its placeholder."""
-    raw = secret.encode("utf-8", "surrogateescape")
-    escaped = json.dumps(secret)[1:-1]
-    yield from (secret, escaped, escaped.replace("/", "\\/"), json.dumps(escaped)[1:-1], html.escape(secret))
-    yield json.dumps(secret, ensure_ascii=False)[1:-1]
-    yield re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", escaped)  # as Go writes JSON
-    yield raw.decode("latin-1")
-    for encoded in (quote(raw), quote(raw, safe=""), quote_plus(raw), quote(raw, safe="!$'()*+,/:;=?@&")):
-        yield from (encoded, re.sub("%..", lambda found: found[0].lower(), encoded), quote(encoded, safe=""))
-    for suffix in (b"", b":"):
-        yield base64.b64encode(raw + suffix).decode()
+        has_secret_name = self.names.secrecy(name)
+        if is_distinctive(value) and (has_secret_name or len(value) >= _MIN_SECRET_COOKIE):
+            return with_value(cookie, self.learn(value, f"cookie_{name}"))
+        if has_secret_name and value in self.known:
+            return with_value(cookie, self.known[value])
+        return cookie[0]
