@@ -1,1 +1,1 @@
-"""The cassette: its file format, bodies, redaction and matching rule. Knows no HTTP client."""
+"""The cassette: its file format, its bodies, the matching rule and redaction. It knows no HTTP client."""

@@ -1,4 +1,4 @@
-"""What a cassette holds."""
+"""The records that a cassette holds: calls, with their requests and outcomes, and races."""
 
 from __future__ import annotations
 
@@ -7,17 +7,16 @@ from typing import Literal, NamedTuple, TypeAlias
 
 Headers: TypeAlias = tuple[tuple[str, str], ...]  # in order, with repeats; bytes are read as Latin-1
 Phase: TypeAlias = Literal["connect", "send", "read"]
-Match: TypeAlias = Literal["exact", "no-headers", "order"]
-
+Match: TypeAlias = Literal["exact", "no-headers", "order"]  # how much of a request must be equal
 CallKind: TypeAlias = Literal["http", "function"]
 
-FUNCTION_VERB = "CALL"  # stands where an HTTP method would, in cassettes and reports
+FUNCTION_VERB = "CALL"  # takes the place of an HTTP method, in cassettes and reports
 DNS_ENGINE = "dns"
-SILENT = ("timeout", "abandoned")  # the failures in which the engine said nothing more, for all we know
+SILENT = ("timeout", "abandoned")  # the kinds of failure in which the engine sent nothing more
 
 
 def header(headers: Headers, name: str) -> str:
-    """The first value of the header `name`, given in lower case, or ''."""
+    """Return the first value of a header, or "" if there is none. `name` must be in lower case."""
     for key, value in headers:
         if key.lower() == name:
             return value
@@ -48,38 +47,65 @@ class Request(NamedTuple):
 
 
 class Response(NamedTuple):
-    """An HTTP response or, with no status, the value that a function returned."""
+    """An HTTP response, or the value that a function returned.
 
-    status: int = 0
+    A function's value is JSON in `body`, and has no status. But an injected fault gives a function's call
+    an HTTP status too, so only `Call.kind` says which kind of call this answers.
+    """
+
+    status: int = 0  # 0 where there is none
     reason: str = ""
     headers: Headers = ()
     body: bytes = b""  # decompressed, unless `opaque`
     version: str = "HTTP/1.1"
     opaque: bool = False  # its Content-Encoding could not be undone
-    unasked: bool = False  # it came compressed although the client had not offered to take it so
+    unasked: bool = False  # it came compressed, although the client had not asked for that
 
 
 class Failure(NamedTuple):
-    """How a call ended, if not with a whole response. Part of one may have come first."""
+    """How a call ended, if not with a whole response. A part of a response may have come first.
 
-    kind: str  # "timeout", "refused", "abandoned"…; "raised" for a function's exception
+    `kind` is one of these:
+
+        dns, host-unknown        the host's name could not be resolved
+        refused                  the connection was refused
+        certificate              the server's certificate was rejected
+        tls, tls-closed          TLS failed, or the connection closed in the middle of it
+        reset, aborted,
+        broken-pipe              the connection broke
+        network                  any other error of the network
+        timeout                  the client's time limit ran out
+        disconnected             the server closed the connection before the response was whole
+        protocol                 the answer was not HTTP; `message` holds its start
+        abandoned                the program stopped waiting, or the case ended first
+        raised                   a recorded function raised; `message` holds the exception as JSON
+        unstorable               a cassette cannot hold the call, so the recording fails
+        not recorded             at replay, the cassette has no answer to the request
+
+    It is a plain `str`, since a cassette that was edited may hold another. That replays as a connection
+    error.
+    """
+
+    kind: str
     phase: Phase = "read"
     message: str = ""
-    raised: str = ""  # the client's own exception, where the three above do not give it
+    raised: str = ""  # the client's own exception, where the three fields above do not determine it
 
 
 class Timing(NamedTuple):
-    """What belongs to one run of a call. Times are whole milliseconds."""
+    """The facts about a call that differ from run to run. Times are whole milliseconds."""
 
     order: int = 0  # 1 for the call that ended first; 0 where unknown
     latency: int = 0  # until the headers, or the failure
     transfer: int = 0  # from the headers to the last byte
     silence: int = 0  # how long nothing came before a time-out fired or the program gave up
     pieces: tuple[int, ...] = ()  # sizes of a stream's pieces, where they are not its events or lines
-    by: str = ""  # the thread or task that made it, where others sent the same request
+    by: str = ""  # the thread or task that made the call, where others sent the same request
 
 
 class Call(NamedTuple):
+    """A request to an engine, and its outcome: a response, a failure, or a response and then a failure."""
+
     engine: str
     request: Request
     response: Response | None = None
@@ -94,28 +120,39 @@ class Call(NamedTuple):
 
     @property
     def outcome(self) -> str:
-        status = [str(self.response.status or "returned")] if self.response else []
-        return ", then ".join(status + ([self.failure.kind] if self.failure else []))
+        """How the call ended, in a few words: "200", "returned", "timeout" or "200, then reset"."""
+        parts = []
+        if self.response:
+            # By the status and not by `kind`, since an injected fault gives a function's call a status.
+            parts.append(str(self.response.status or "returned"))
+        if self.failure:
+            parts.append(self.failure.kind)
+        return ", then ".join(parts)
 
 
 class Race(NamedTuple):
-    """What one wait on several futures saw."""
+    """The result of one wait on several futures."""
 
-    winners: tuple[int, ...]  # the futures' positions by age, in the order they were handed over
-    at: tuple[int, ...] = ()  # when each was, in milliseconds since the case began
-    timeout: float | None = None  # seconds, if it ran out
+    winners: tuple[int, ...]  # the futures' positions by age, in the order that the program got them
+    at: tuple[int, ...] = ()  # when the program got each, in milliseconds since the case began
+    timeout: float | None = None  # the wait's limit in seconds, if it ran out
     ended: float = 0.0  # in seconds since the case began
 
 
 class Cassette(NamedTuple):
+    """Everything that was recorded for one case."""
+
     calls: tuple[Call, ...] = ()
     secrets: Mapping[str, str] = {}  # variable that the target read → its stand-in
     recorded: str | None = None  # ISO 8601, UTC
     seed: int | None = None
     races: Mapping[str, Race] = {}
     paced: bool = False  # another program needs its answers to take as long as they did
-    startup: Cassette | None = None  # the same, for importing the target
+    startup: Cassette | None = None  # what was recorded while the target was imported
 
     @property
     def every_call(self) -> tuple[Call, ...]:
-        return (self.startup.calls if self.startup else ()) + self.calls
+        """The calls made while the target was imported, and then the case's own."""
+        if self.startup:
+            return self.startup.calls + self.calls
+        return self.calls

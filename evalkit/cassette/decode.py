@@ -1,4 +1,4 @@
-"""What an engine answered, as plain data for people to read. Replay never uses this: it plays the bytes."""
+"""Decodes a response into plain data for people to read. Replay never uses this: it plays the bytes."""
 
 import hashlib
 import json
@@ -12,69 +12,105 @@ from evalkit.cassette.calls import Response, header
 from evalkit.model import Json
 
 _ALWAYS_LISTS = ("entry", "item")  # of Atom and RSS, even where a feed has only one
+_DIGEST_LENGTH = 12
 
 
 class Answer(NamedTuple):
+    """What an engine answered, as plain data."""
+
     value: Json
     events: int = 0  # how many pieces of a model's stream `value` was assembled from
 
 
 def read(response: Response | None) -> Answer:
+    """Decode a response's body as a stream, JSON, XML or text. Binary data gives its size and digest."""
     if response is None or not response.body:
         return Answer(None)
-    kind = header(response.headers, "content-type").lower()
-    text = _text(response.body, kind)
+    content_type = header(response.headers, "content-type").lower()
+    text = _as_text(response.body, content_type)
     if text is None:
-        return Answer(
-            f"{len(response.body):,} bytes, SHA-256 {hashlib.sha256(response.body).hexdigest()[:12]}"
-        )
-    start = text.lstrip()[:9].lower()
-    if "event-stream" in kind or start.startswith(("data:", "event:")):
-        return _streamed(llm_streams.server_events(text)) or Answer(text)
+        digest = hashlib.sha256(response.body).hexdigest()[:_DIGEST_LENGTH]
+        return Answer(f"{len(response.body):,} bytes, SHA-256 {digest}")
+
+    start = text.lstrip()[: len("event:")].lower()
+    if "event-stream" in content_type or start.startswith(("data:", "event:")):
+        return _from_stream(llm_streams.server_events(text), text)
     with suppress(ValueError, RecursionError):
         value = json.loads(text)
-        # Gemini streams one JSON array, unless it is asked for events.
-        is_stream = (
-            isinstance(value, list) and value and isinstance(value[0], dict) and "candidates" in value[0]
-        )
-        return (is_stream and _streamed(value)) or Answer(value)
+        if _is_gemini_stream(value):
+            return _from_stream(value, text)
+        return Answer(value)
     if start.startswith("{"):
-        return _streamed(llm_streams.json_lines(text)) or Answer(text)
-    # An entity can stand for gigabytes, and a page reads better as words than as a tree.
-    if start.startswith("<") and "html" not in kind and "<!ENTITY" not in text:
+        return _from_stream(llm_streams.json_lines(text), text)
+    # An XML entity can expand to gigabytes, and a web page reads better as text than as a tree.
+    if start.startswith("<") and "html" not in content_type and "<!ENTITY" not in text:
         with suppress(ElementTree.ParseError, RecursionError):
             root = ElementTree.fromstring(text.lstrip())
-            return Answer({_local(root.tag): _element(root)})
+            return Answer({_without_namespace(root.tag): _from_xml(root)})
     return Answer(text)
 
 
-def _text(body: bytes, content_type: str) -> str | None:
-    with suppress(UnicodeDecodeError):
-        return None if b"\0" in body else body.decode("utf-8-sig")
-    form = bodies.to_text(body, content_type)[1][0]
-    return None if form == "base64" else body.decode(form.removeprefix("charset="))
-
-
-def _streamed(events: list[Json] | None) -> Answer | None:
-    if not events:
+def _as_text(body: bytes, content_type: str) -> str | None:
+    """Return the body as text, or None if it is binary."""
+    if b"\0" in body:
         return None
-    whole = llm_streams.assemble(events)
-    return Answer(events) if whole is None else Answer(whole, len(events))
+    with suppress(UnicodeDecodeError):
+        return body.decode("utf-8-sig")
+    _, form = bodies.to_text(body, content_type)
+    first_step = form[0]  # for what is not UTF-8, it is either base64 or the charset
+    if first_step == "base64":
+        return None
+    return body.decode(first_step.removeprefix("charset="))
 
 
-def _element(element: ElementTree.Element) -> Json:
-    """Children by name, as a list where one repeats; attributes as `@name`; text among them as `#text`."""
-    found: dict[str, Json] = {f"@{_local(name)}": value for name, value in element.attrib.items()}
-    if not len(element) or any(text and text.strip() for text in (element.text, *(c.tail for c in element))):
+def _is_gemini_stream(value: Json) -> bool:
+    """Gemini streams one JSON array, unless it is asked for events."""
+    if not isinstance(value, list) or not value:
+        return False
+    return isinstance(value[0], dict) and "candidates" in value[0]
+
+
+def _from_stream(events: list[Json] | None, text: str) -> Answer:
+    """Return the answer that a model's events add up to, or else the events, or else the text."""
+    if not events:
+        return Answer(text)
+    assembled = llm_streams.assemble(events)
+    if assembled is None:
+        return Answer(events)
+    return Answer(assembled, len(events))
+
+
+def _from_xml(element: ElementTree.Element) -> Json:
+    """Return an element as data: attributes under `@name`, text under `#text`, and children by name.
+
+    A name that repeats holds a list. An element with nothing but text is that text.
+    """
+    fields: dict[str, Json] = {}
+    for name, value in element.attrib.items():
+        fields[f"@{_without_namespace(name)}"] = value
+
+    if len(element) == 0 or _has_own_text(element):
         text = "".join(element.itertext()).strip()
-        return (found | {"#text": text} if text else found) if found else text
+        if not fields:
+            return text
+        if text:
+            fields["#text"] = text
+        return fields
+
     children = defaultdict(list)
     for child in element:
-        children[_local(child.tag)].append(_element(child))
+        children[_without_namespace(child.tag)].append(_from_xml(child))
     for name, values in children.items():
-        found[name] = values if len(values) > 1 or name in _ALWAYS_LISTS else values[0]
-    return found
+        is_list = len(values) > 1 or name in _ALWAYS_LISTS
+        fields[name] = values if is_list else values[0]
+    return fields
 
 
-def _local(name: str) -> str:
+def _has_own_text(element: ElementTree.Element) -> bool:
+    """Return whether there is text before, between or after an element's children."""
+    texts = [element.text] + [child.tail for child in element]
+    return any(text and text.strip() for text in texts)
+
+
+def _without_namespace(name: str) -> str:
     return name.rpartition("}")[2]

@@ -1,63 +1,77 @@
-"""Lays one-line JSON out over lines, moving nothing but line breaks, so every token keeps its spelling."""
+"""Lays one line of JSON out over several. It adds only white space, so every token keeps its spelling."""
 
 import json
 import re
 
-WIDTH = 100
-MAX_DEPTH = 12
+WIDTH = 100  # a value of up to this many characters stays on one line
+_MAX_ITEM_WIDTH = 10 * WIDTH  # the same for an object in a list, such as one search result
+_MAX_DEPTH = 12
 
-_decode = json.JSONDecoder(parse_int=len, parse_float=len, strict=False).raw_decode  # only shapes matter
-_GAP = re.compile(r"[ :]*")
+# Gives the value at a position, and its end. Only shapes matter here, so every number is read as a cheap int.
+_decode_at = json.JSONDecoder(parse_int=len, parse_float=len, strict=False).raw_decode
+_GAP = re.compile(r"[ :]*")  # what may follow a key or a comma
 
 
 def lay_out(text: str) -> str:
-    """About one result a line. Raises ValueError where `text` is not JSON."""
+    """Return the JSON with about one result a line. Raise ValueError if `text` is not JSON."""
     lines = [""]
-
-    def place(start: int, depth: int, in_list: bool) -> int:
-        value, end = _decode(text, start)
-        if depth == MAX_DEPTH or not _worth_breaking(value, end - start, in_list):
-            lines[-1] += text[start:end]
-            return end
-        lines[-1] += text[start]
-        at = start + 1
-        while at < end - 1:
-            lines.append("  " * (depth + 1))
-            if isinstance(value, dict):
-                after_key = _skip(text, _decode(text, at)[1])
-                lines[-1] += text[at:after_key]
-                at = after_key
-            at = place(at, depth + 1, isinstance(value, list))
-            if text[at] == ",":
-                lines[-1] += ","
-                at = _skip(text, at + 1)
-        lines.append("  " * depth + text[end - 1])
-        return end
-
-    place(0, 0, False)
+    _add_value(lines, text, start=0, depth=0, in_list=False)
     return "\n".join(lines)
 
 
 def join(text: str, gap: str) -> str:
-    """Undoes `lay_out`; `gap` is what followed each comma."""
-    lines = text.replace(",\n", f",{gap}\n").split("\n") if gap else text.split("\n")
-    return "".join([line.lstrip(" ") for line in lines])
+    """Undo `lay_out`. `gap` is the text that followed each comma."""
+    if gap:
+        text = text.replace(",\n", f",{gap}\n")
+    return "".join([line.lstrip(" ") for line in text.split("\n")])
 
 
-def _skip(text: str, at: int) -> int:
-    gap = _GAP.match(text, at)
-    return gap.end() if gap else at
+def _add_value(lines: list[str], text: str, start: int, depth: int, in_list: bool) -> int:
+    """Add the value that begins at `start` to the last line, or over more lines. Return where it ends."""
+    value, end = _decode_at(text, start)
+    if depth == _MAX_DEPTH or not _is_worth_breaking(value, end - start, in_list):
+        lines[-1] += text[start:end]
+        return end
+
+    is_list = isinstance(value, list)
+    closing_bracket = end - 1
+    lines[-1] += text[start]
+    position = start + 1
+    while position < closing_bracket:
+        lines.append("  " * (depth + 1))
+        if not is_list:
+            _, key_end = _decode_at(text, position)
+            value_start = _skip_gap(text, key_end)
+            lines[-1] += text[position:value_start]
+            position = value_start
+        position = _add_value(lines, text, position, depth + 1, is_list)
+        if text[position] == ",":
+            lines[-1] += ","
+            position = _skip_gap(text, position + 1)
+    lines.append("  " * depth + text[closing_bracket])
+    return end
 
 
-def _worth_breaking(value: object, size: int, in_list: bool) -> bool:
+def _skip_gap(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _is_worth_breaking(value: object, size: int, in_list: bool) -> bool:
     if size <= WIDTH:
         return False
     if isinstance(value, list):
-        return not all(isinstance(item, int) for item in value)  # a vector stays on one line
-    return isinstance(value, dict) and (not in_list or (size > 10 * WIDTH and _holds_records(value)))
+        is_vector = all(isinstance(item, int) for item in value)
+        return not is_vector
+    if not isinstance(value, dict):
+        return False
+    if in_list:
+        return size > _MAX_ITEM_WIDTH and _holds_records(value)
+    return True
 
 
 def _holds_records(value: object) -> bool:
+    """Return whether the value is a list of several objects, or an object with such a list at some depth."""
     if isinstance(value, dict):
         return any(map(_holds_records, value.values()))
     return isinstance(value, list) and len(value) > 1 and isinstance(value[0], dict)

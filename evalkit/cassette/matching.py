@@ -1,4 +1,19 @@
-"""Which recorded call answers a request."""
+"""The matching rule: which recorded call answers a request.
+
+Two requests to one engine match if they have the same method, URL, headers and body. These do not count:
+
+- the order of query parameters, form fields, headers, cookies and JSON keys;
+- headers that say how or when a request was sent (`without_noise` removes them first);
+- the value of a secret (redaction replaces it with a stand-in first);
+- whatever the suite's `ignore_request` names.
+
+A request is then answered by the first of these that exists:
+
+1. the first matching call that has not been played (`Matcher.same`);
+2. the matching call that was played last, once more, with the note `extra_attempts`;
+3. the most similar call with the same method and path (`Matcher.nearest`), which makes the case stale;
+4. nothing: the program gets a connection error, and the case is stale.
+"""
 
 import hashlib
 import json
@@ -15,92 +30,211 @@ from evalkit.cassette.calls import Call, Match, Request, header
 from evalkit.cassette.secrets.names import ANY_STAND_IN
 from evalkit.model import Engine, Json, Note
 
-# Headers that say how or when a request was sent, not what it asks. docs/cassettes.md lists them.
+# Headers that say how or when a request was sent, and not what it asks. docs/cassettes.md lists them.
 UNMATCHED_HEADERS = re.compile(
+    # the client's own
     r"user-agent|date|content-length|accept-encoding|host|expect"
+    # hop by hop
     r"|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings"
+    # tracing
     r"|traceparent|tracestate|baggage|b3|x-b3-.*|sentry-trace|newrelic|x-datadog-.*|uber-trace-id"
     r"|x-amzn-trace-id|x-cloud-trace-context|(x-)?(ms-)?(client-)?(request|correlation)-id"
+    # idempotency
     r"|(.*-)?idempotency-(key|token)"
+    # signatures
     r"|(.*-)?signature(-input)?|(content-)?digest|content-md5|x-(amz|ms|goog)-date|x-amz-content-sha256"
     r"|x-amz-security-token|x-amz-(sdk-)?checksum-.*"
-    r"|x-stainless-.*|amz-sdk-.*|x-goog-api-client|x-fern-.*|x-.*-user-agent|x-elastic-client-meta|sec-fetch-.*",
+    # what SDKs and browsers say about themselves
+    r"|x-stainless-.*|amz-sdk-.*|x-goog-api-client|x-fern-.*|x-.*-user-agent|x-elastic-client-meta"
+    r"|sec-fetch-.*",
     re.IGNORECASE,
 )
-_SAYS_NOTHING = {("accept", "*/*"), ("accept-language", "*")}
-_BOUNDARY = re.compile(r'boundary="?([^";]+)')
-_DEFAULT_PORT = {"http": ":80", "https": ":443"}
+_DEFAULT_HEADERS = {("accept", "*/*"), ("accept-language", "*")}  # to send these is to send nothing
+_MULTIPART_BOUNDARY = re.compile(r'boundary="?([^";]+)')
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+_ANY_SECRET = "__SECRET__"
 
 
-def engine_of(url: str, engines: Mapping[str, Engine]) -> str:
-    """The name given to the longest prefix of `url`, or else its host."""
-    scheme, host, path, query = _split(url)
-    best, name = -1, host
-    for candidate, engine in engines.items():
-        its_scheme, its_host, *rest = _split(engine.url)
-        prefix = "?".join(rest).rstrip("?")
-        if (
-            (its_scheme, its_host) == (scheme, host)
-            and f"{path}?{query}".startswith(prefix)
-            and len(prefix) > best
-        ):
-            best, name = len(prefix), candidate
-    return name
+class Matcher:
+    """Hands out one cassette's calls by the matching rule. It is not thread-safe."""
+
+    def __init__(self, calls: Iterable[Call], ignored: Iterable[str] = ()) -> None:
+        self.ignored = tuple(ignored)
+        self.calls = list(calls)
+        self._match_levels = sorted({call.match for call in self.calls})  # "exact" sorts first
+        # Most requests equal the recorded ones to the byte, so their keys are known already.
+        self._key_of = cache(lambda request, match: request_key(request, self.ignored, match))
+        self._words_of = cache(lambda request: request_words(request, self.ignored))
+
+        # Both are by engine and request key.
+        self._unplayed: dict[tuple[str, str], deque[Call]] = defaultdict(deque)
+        self._last_played: dict[tuple[str, str], Call] = {}
+        for call in self.calls:
+            self._unplayed[call.engine, self._key_of(call.request, call.match)].append(call)
+
+    def same(self, engine: str, request: Request, asker: str = "") -> tuple[Call | None, Note | None]:
+        """Play the first unplayed call that matches, or else the last played one. Return it with its note.
+
+        `asker` names a thread or task. Where several sent the same request, each gets the call that it got
+        when recording.
+        """
+        keys = [(engine, self._key_of(request, match)) for match in self._match_levels]
+        for key in keys:
+            if self._unplayed.get(key):
+                call = _take_next(self._unplayed[key], asker)
+                self._last_played[key] = call
+                return call, None
+        for key in keys:
+            if key in self._last_played:
+                return self._last_played[key], "extra_attempts"
+        return None, "not_recorded"
+
+    def nearest(self, engine: str, request: Request) -> Call | None:
+        """Return the most similar call with the same engine, method and path, if there is one."""
+        endpoint = endpoint_of(engine, request)
+        words = self._words_of(request)
+
+        def score(call: Call) -> float:
+            return similarity(self._words_of(call.request), words)
+
+        candidates = [call for call in self.calls if endpoint_of(call.engine, call.request) == endpoint]
+        # The last wins a tie, since of several attempts at a request the last is the one that was answered.
+        return max(reversed(candidates), key=score, default=None)
+
+    def unplayed(self) -> list[Call]:
+        """Return the recorded calls that no request has matched."""
+        return [call for calls in self._unplayed.values() for call in calls]
 
 
-@lru_cache(256)
-def _split(url: str) -> tuple[str, str, str, str]:
-    scheme, netloc, path, query, _ = urlsplit(url)
-    host = netloc.rpartition("@")[2].lower().removesuffix(_DEFAULT_PORT.get(scheme, ""))
-    return scheme, host, path or "/", query
+def _take_next(calls: deque[Call], asker: str) -> Call:
+    """Remove and return the first call that `asker` made when recording, or else the first of all."""
+    if asker and calls[0].timing.by:
+        for position, call in enumerate(calls):
+            if call.timing.by == asker:
+                del calls[position]
+                return call
+    return calls.popleft()
 
 
-def without_noise(request: Request) -> Request:
-    """The request as a cassette stores it: no unmatched header, and no random multipart boundary."""
-    headers = tuple(
-        [
-            (name, value)
-            for name, value in request.headers
-            if not UNMATCHED_HEADERS.fullmatch(name) and (name.lower(), value) not in _SAYS_NOTHING
-        ]
-    )
-    body = request.body
-    if body and (boundary := _BOUNDARY.search(header(headers, "content-type"))):
-        body = body.replace(b"--" + boundary[1].encode("latin-1"), b"--BOUNDARY")
-        headers = tuple(
-            (name, value.replace(boundary[0], "boundary=BOUNDARY").rstrip('"')) for name, value in headers
-        )
-    return Request(request.method, request.url, headers, body, request.kind)
-
-
-def describe_request(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> dict[str, Any]:
-    """All that matters in a request, as plain data. Two requests match where this is equal."""
-    scheme, host, path, query = _split(request.url)
-    described: dict[str, Any] = {
-        "method": request.verb,
-        "url": f"{scheme}://{host}{path}" if host else path,
-    }
-    if query:
-        described["query"] = _parameters(query)
-    if request.headers and match == "exact":
-        described["headers"] = _headers(request)
-    if request.body:
-        described["body"] = _body(request.body)
-    for name in ignored:
-        _drop_ignored(described, name)
-    return {part: value for part, value in described.items() if value != {} or part == "body"}
+# When two requests match
 
 
 def request_key(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> str:
-    if match == "order":
+    """Return a text that is equal for two requests if, and only if, they match."""
+    if match == "order":  # the recording has no requests, so any request gets the engine's next call
         return ""
     key = json.dumps(describe_request(request, ignored, match), sort_keys=True)
-    return ANY_STAND_IN.sub("__SECRET__", key) if "__SECRET_" in key else key
+    if "__SECRET_" in key:
+        return ANY_STAND_IN.sub(_ANY_SECRET, key)
+    return key
+
+
+def describe_request(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> dict[str, Any]:
+    """Return the parts of a request that count for matching, as plain data."""
+    scheme, host, path, query = _split_url(request.url)
+    url = f"{scheme}://{host}{path}" if host else path
+    description: dict[str, Any] = {"method": request.verb, "url": url}
+    if query:
+        description["query"] = _describe_parameters(query)
+    if request.headers and match == "exact":
+        description["headers"] = _describe_headers(request)
+    if request.body:
+        description["body"] = _describe_body(request.body)
+
+    for entry in ignored:
+        _drop_ignored(description, entry)
+    for part in ("query", "headers"):  # but a body of `{}` differs from no body
+        if description.get(part) == {}:
+            del description[part]
+    return description
+
+
+def without_noise(request: Request) -> Request:
+    """Return the request as a cassette stores it: no unmatched header, and no random multipart boundary."""
+    headers = []
+    for name, value in request.headers:
+        if not UNMATCHED_HEADERS.fullmatch(name) and (name.lower(), value) not in _DEFAULT_HEADERS:
+            headers.append((name, value))
+    request = Request(request.method, request.url, tuple(headers), request.body, request.kind)
+    if request.body:
+        return _with_fixed_boundary(request)
+    return request
+
+
+def _with_fixed_boundary(request: Request) -> Request:
+    boundary = _MULTIPART_BOUNDARY.search(header(request.headers, "content-type"))
+    if not boundary:
+        return request
+    headers = []
+    for name, value in request.headers:
+        headers.append((name, value.replace(boundary[0], "boundary=BOUNDARY").rstrip('"')))
+    body = request.body.replace(b"--" + boundary[1].encode("latin-1"), b"--BOUNDARY")
+    return request._replace(headers=tuple(headers), body=body)
+
+
+def _describe_parameters(query: str) -> dict[str, Json]:
+    """Return the parameters of a query or form by name. A repeated name keeps the order of its values."""
+    parameters: dict[str, Json] = {}
+    for name, value in parse_qsl(query, keep_blank_values=True, errors="backslashreplace"):
+        if name not in parameters:
+            parameters[name] = value
+        elif isinstance(parameters[name], list):
+            parameters[name].append(value)
+        else:
+            parameters[name] = [parameters[name], value]
+    return parameters
+
+
+def _describe_headers(request: Request) -> dict[str, str]:
+    """Return the headers by name in lower case. Of one that holds a secret, only its presence counts."""
+    headers: dict[str, str] = {}
+    for name, value in request.headers:
+        name = name.lower()
+        if name in headers:
+            headers[name] += f", {value}"
+        else:
+            headers[name] = value
+
+    cookies = headers.pop("cookie", None)  # the other cookies still count where one is a secret
+    for name, value in headers.items():
+        if "__SECRET_" in value:
+            headers[name] = _ANY_SECRET
+    if cookies is not None:
+        headers["cookie"] = "; ".join(sorted(cookies.split("; ")))
+    return headers
+
+
+def _describe_body(body: bytes) -> Json:
+    """Return JSON or a form as data, other text as it is, and binary data as its size and digest."""
+    try:
+        text = body.decode()
+    except UnicodeDecodeError:
+        return f"{len(body)} bytes, SHA-256 {hashlib.sha256(body).hexdigest()}"
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    is_form = re.fullmatch(r"[\w.%\[\]+-]+=\S*", text)  # starts with `name=`, and has no white space
+    if is_form:
+        return _describe_parameters(text)
+    return text
+
+
+def _drop_ignored(description: dict[str, Any], entry: str) -> None:
+    """Apply one entry of `ignore_request`: a bare name at any depth, and a path from the top."""
+    for part in ("query", "body"):
+        for path in json_paths.meanings(entry):
+            is_bare_name = path == (entry,)
+            json_paths.delete_matching(description.get(part), path, at_any_depth=is_bare_name)
+        json_paths.delete_matching(description.get(part), (entry,))  # a name that has dots in it
+    json_paths.delete_matching(description.get("headers"), (entry.lower(),))
+
+
+# How similar two requests are, where they do not match
 
 
 def endpoint_of(engine: str, request: Request) -> tuple[str, str, str]:
     """Return what two requests must share for one to count as a changed form of the other."""
-    _, _, path, _ = _split(request.url)
+    _, _, path, _ = _split_url(request.url)
     return engine, request.verb, path
 
 
@@ -115,89 +249,29 @@ def similarity(words: set[str], other_words: set[str]) -> float:
     return len(words & other_words) / len(words | other_words)
 
 
-def _drop_ignored(described: dict[str, Any], name: str) -> None:
-    """Apply one entry of `ignore_request`: a bare name at any depth, and a path from the top."""
-    for part in ("query", "body"):
-        for path in json_paths.meanings(name):
-            is_bare_name = path == (name,)
-            json_paths.delete_matching(described.get(part), path, at_any_depth=is_bare_name)
-        json_paths.delete_matching(described.get(part), (name,))  # a name that has dots in it
-    json_paths.delete_matching(described.get("headers"), (name.lower(),))
+# Which engine a request goes to
 
 
-def _headers(request: Request) -> dict[str, str]:
-    joined: dict[str, str] = {}
-    for name, value in request.headers:
-        name = name.lower()
-        joined[name] = f"{joined[name]}, {value}" if name in joined else value
-    cookies = {"cookie": "; ".join(sorted(joined.pop("cookie").split("; ")))} if "cookie" in joined else {}
-    return {name: "__SECRET__" if "__SECRET_" in value else value for name, value in joined.items()} | cookies
+def engine_of(url: str, engines: Mapping[str, Engine]) -> str:
+    """Return the name of the engine whose URL is the longest prefix of `url`, or else the host of `url`."""
+    scheme, host, path, query = _split_url(url)
+    best_name = host
+    best_length = -1
+    for name, engine in engines.items():
+        engine_scheme, engine_host, engine_path, engine_query = _split_url(engine.url)
+        if engine_scheme != scheme or engine_host != host:
+            continue
+        prefix = f"{engine_path}?{engine_query}".rstrip("?")
+        if f"{path}?{query}".startswith(prefix) and len(prefix) > best_length:
+            best_name = name
+            best_length = len(prefix)
+    return best_name
 
 
-def _parameters(query: str) -> dict[str, Json]:
-    """A repeated name keeps the order of its values."""
-    values: dict[str, list[str]] = defaultdict(list)
-    for name, value in parse_qsl(query, keep_blank_values=True, errors="backslashreplace"):
-        values[name].append(value)
-    return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
-
-
-def _body(body: bytes) -> Json:
-    try:
-        text = body.decode()
-    except UnicodeDecodeError:
-        return f"{len(body)} bytes, SHA-256 {hashlib.sha256(body).hexdigest()}"
-    if text.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
-    return _parameters(text) if re.fullmatch(r"[\w.%\[\]+-]+=\S*", text) else text
-
-
-def _take(calls: deque[Call], asker: str) -> Call:
-    is_shared = asker and calls[0].timing.by
-    place = next((n for n, call in enumerate(calls) if call.timing.by == asker), 0) if is_shared else 0
-    call = calls[place]
-    del calls[place]
-    return call
-
-
-class Matcher:
-    """Hands out one cassette's calls by the matching rule. Not thread-safe."""
-
-    def __init__(self, calls: Iterable[Call], ignored: Iterable[str] = ()) -> None:
-        self.ignored = tuple(ignored)
-        self.calls = list(calls)
-        self._waiting: dict[tuple[str, str], deque[Call]] = defaultdict(deque)
-        self._last: dict[tuple[str, str], Call] = {}
-        self._kinds = sorted({call.match for call in self.calls})
-        self._words = cache(lambda request: request_words(request, self.ignored))
-        # Most requests are the recorded ones to the byte, so their keys are known already.
-        self._key_of = cache(lambda request, match: request_key(request, self.ignored, match))
-        for call in self.calls:
-            self._waiting[call.engine, self._key_of(call.request, call.match)].append(call)
-
-    def same(self, engine: str, request: Request, asker: str = "") -> tuple[Call | None, Note | None]:
-        """The first unplayed call with this very request, or the last played one.
-
-        Where several threads or tasks sent it, `asker` gets the one that it got when recording.
-        """
-        keys = [(engine, self._key_of(request, kind)) for kind in self._kinds]
-        for key in keys:
-            if self._waiting.get(key):
-                self._last[key] = _take(self._waiting[key], asker)
-                return self._last[key], None
-        for key in keys:
-            if key in self._last:
-                return self._last[key], "extra_attempts"
-        return None, "not_recorded"
-
-    def nearest(self, engine: str, request: Request) -> Call | None:
-        """The most similar call with the same method and path."""
-        endpoint = endpoint_of(engine, request)
-        wanted = self._words(request)
-        # Reversed, since of a request's attempts the last is the one that was answered.
-        alike = [call for call in reversed(self.calls) if endpoint_of(call.engine, call.request) == endpoint]
-        return max(alike, key=lambda call: similarity(self._words(call.request), wanted), default=None)
-
-    def unplayed(self) -> list[Call]:
-        return [call for calls in self._waiting.values() for call in calls]
+@lru_cache(maxsize=256)
+def _split_url(url: str) -> tuple[str, str, str, str]:
+    """Return the scheme, host, path and query. The host has no user, no capitals and no default port."""
+    scheme, netloc, path, query, _ = urlsplit(url)
+    host = netloc.rpartition("@")[2].lower()
+    host = host.removesuffix(_DEFAULT_PORTS.get(scheme, ""))
+    return scheme, host, path or "/", query

@@ -1,4 +1,4 @@
-"""What a new recording would lose, and which recorded calls are not worth playing again."""
+"""Detects engines that are out of service, so that recording again does not replace good answers."""
 
 import re
 from collections import defaultdict
@@ -8,77 +8,123 @@ from urllib.parse import urlsplit
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
 from evalkit.cassette.secrets.names import PLACEHOLDER
 
-_PASSING = (401, 403, 407, 408, 429)  # and 5xx: these say that the service is out, not that a page is gone
+_FIRST_CLIENT_ERROR = 400
+_FIRST_SERVER_ERROR = 500
+# Like a server error, these say that the service cannot be used, and not that one page is gone.
+_OUTAGE_STATUSES = (401, 403, 407, 408, 429)
+
+# A call hung if it was silent for this many times as long as the slowest answer took, and the margin.
+_HANG_FACTOR = 3
+_HANG_MARGIN_MS = 200
+
+# Cookies that Cloudflare and the load balancers of AWS, Azure and Google set. They grant no access.
 _ROUTING_COOKIE = re.compile(r"_*cf|awsalb|arraffinity|gclb", re.IGNORECASE)
 
 
 def lost_engines(old: Cassette, new: Cassette) -> dict[str, str]:
-    """Engines that answered before and now do not, each with how."""
-    found = {}
-    for group, is_failure in ((_engine, _failed), (_endpoint, is_outage)):
-        before, now = _grouped(old.every_call, group), _grouped(new.every_call, group)
-        for name in before.keys() & now.keys():
-            answered = [call for call in before[name] if not _failed(call) and call.response]
-            if answered and all(is_failure(call) or _hung(call, answered) for call in now[name]):
-                found[now[name][-1].engine] = f"now only: {now[name][-1].outcome}"
-    # Code may drop an engine. But not every engine, and not just as its key has gone.
-    keys = sorted(_keys(old) - _keys(new))
-    gone = {call.engine for call in old.every_call if call.response} - {
-        call.engine for call in new.every_call
-    }
-    if keys or not new.every_call:
-        why = f"{', '.join(keys)} is not set" if keys else "nor is any other: did a cache answer?"
-        found |= dict.fromkeys(gone - {DNS_ENGINE}, f"is now not called ({why})")
-    return dict(sorted(found.items()))
+    """Return the engines that answered in `old` and do not in `new`, each with what happened instead."""
+    lost = {}
+    # A whole engine is lost if it only fails. One of its paths is lost only by an outage: a page may be gone.
+    for group_of, is_failure in ((_engine, _has_failed), (_endpoint, is_outage)):
+        old_groups = _group(old.every_call, group_of)
+        for name, new_calls in _group(new.every_call, group_of).items():
+            if _stopped_answering(old_groups.get(name, []), new_calls, is_failure):
+                last_call = new_calls[-1]
+                lost[last_call.engine] = f"now only: {last_call.outcome}"
+    lost |= _engines_not_called(old, new)
+    return dict(sorted(lost.items()))
 
 
 def failing_engines(calls: Iterable[Call]) -> dict[str, str]:
-    grouped = _grouped(calls, _engine)
-    return {name: own[-1].outcome for name, own in grouped.items() if all(map(is_outage, own))}
+    """Return the engines whose every call met an outage, each with the outcome of its last call."""
+    failing = {}
+    for engine, engine_calls in _group(calls, _engine).items():
+        if all(map(is_outage, engine_calls)):
+            failing[engine] = engine_calls[-1].outcome
+    return failing
 
 
 def reusable_calls(calls: Iterable[Call]) -> list[Call]:
-    """For `record --missing`. Not a request that never got an answer, nor one that handed out a secret.
+    """Return the recorded calls that `record --missing` may play in place of live ones.
 
-    The program would send that secret's stand-in to a live service.
+    A request that never got an answer is left out. So is one whose answer held a new secret, since the
+    program would send that secret's stand-in to a live service.
     """
-    by_request = _grouped(calls, lambda call: repr(call.request))
-    return [
-        call
-        for same in by_request.values()
-        if any(call.response and not is_outage(call) for call in same) and not any(map(_hands_out, same))
-        for call in same
-    ]
+    reusable = []
+    for attempts in _group(calls, _exact_request).values():
+        was_answered = any(call.response and not is_outage(call) for call in attempts)
+        if was_answered and not any(map(_received_secret, attempts)):
+            reusable += attempts
+    return reusable
 
 
 def is_outage(call: Call) -> bool:
-    if call.response and call.response.status:
-        return call.response.status in _PASSING or call.response.status >= 500
-    return _failed(call)
+    """Return whether a recorded call's outcome says that its engine cannot be used at present."""
+    if call.kind == "http" and call.response:
+        status = call.response.status
+        return status in _OUTAGE_STATUSES or status >= _FIRST_SERVER_ERROR
+    return _has_failed(call)
 
 
-def _failed(call: Call) -> bool:
-    if call.response and (call.response.status or call.response.body):
-        return call.response.status >= 400
+def _has_failed(call: Call) -> bool:
+    """Return whether a call got an error status, or failed before it got any answer."""
+    response = call.response
+    if call.kind == "http" and response:
+        return response.status >= _FIRST_CLIENT_ERROR
+    if response and response.body:  # a function gave a value
+        return False
     return call.failure is not None and call.failure.kind != "abandoned"
 
 
-def _hung(call: Call, answered: list[Call]) -> bool:
-    """Losing a race is no outage, but hanging is."""
-    slowest = max(each.timing.latency + each.timing.transfer for each in answered)
-    return not call.response and call.timing.silence > 3 * slowest + 200
+def _stopped_answering(
+    old_calls: list[Call], new_calls: list[Call], is_failure: Callable[[Call], bool]
+) -> bool:
+    """Return whether some old call was answered, and every new one failed or hung."""
+    answered = [call for call in old_calls if call.response and not _has_failed(call)]
+    if not answered:
+        return False
+    slowest = max(call.timing.latency + call.timing.transfer for call in answered)
+    return all(is_failure(call) or _has_hung(call, slowest) for call in new_calls)
 
 
-def _hands_out(call: Call) -> bool:
+def _has_hung(call: Call, slowest_answer_ms: int) -> bool:
+    """Tell a call that hung, which is an outage, from one that only lost a race."""
+    limit = _HANG_FACTOR * slowest_answer_ms + _HANG_MARGIN_MS
+    return call.response is None and call.timing.silence > limit
+
+
+def _engines_not_called(old: Cassette, new: Cassette) -> dict[str, str]:
+    """Return the engines that are no longer called, where a change of code is not the likely cause.
+
+    Code may stop using an engine. But it seldom stops using all of them, or one whose key has just gone.
+    """
+    missing_variables = sorted(_secret_variables(old) - _secret_variables(new))
+    if missing_variables:
+        reason = f"{', '.join(missing_variables)} is not set"
+    elif not new.every_call:
+        reason = "no engine was called at all: did a cache answer instead?"
+    else:
+        return {}
+    answered_before = {call.engine for call in old.every_call if call.response}
+    still_called = {call.engine for call in new.every_call}
+    not_called = answered_before - still_called - {DNS_ENGINE}
+    return dict.fromkeys(not_called, f"was not called this time ({reason})")
+
+
+def _received_secret(call: Call) -> bool:
+    """Return whether the response holds a secret that the request did not."""
     if not call.response:
         return False
-    headers = [value for name, value in call.response.headers if not _ROUTING_COOKIE.match(value)]
-    received = PLACEHOLDER.finditer(f"{headers}{call.response.body!r}")
-    return any(secret[0] not in repr(call.request) for secret in received)
+    header_values = [value for _, value in call.response.headers if not _ROUTING_COOKIE.match(value)]
+    received = PLACEHOLDER.finditer(f"{header_values}{call.response.body!r}")
+    return any(placeholder[0] not in repr(call.request) for placeholder in received)
 
 
-def _keys(cassette: Cassette) -> set[str]:
-    return cassette.secrets.keys() | (cassette.startup.secrets if cassette.startup else {})
+def _secret_variables(cassette: Cassette) -> set[str]:
+    names = set(cassette.secrets)
+    if cassette.startup:
+        names.update(cassette.startup.secrets)
+    return names
 
 
 def _engine(call: Call) -> str:
@@ -89,8 +135,12 @@ def _endpoint(call: Call) -> str:
     return f"{call.engine} {call.request.method} {urlsplit(call.request.url).path}"
 
 
-def _grouped(calls: Iterable[Call], name_of: Callable[[Call], str]) -> dict[str, list[Call]]:
-    grouped = defaultdict(list)
+def _exact_request(call: Call) -> str:
+    return repr(call.request)
+
+
+def _group(calls: Iterable[Call], group_of: Callable[[Call], str]) -> dict[str, list[Call]]:
+    groups = defaultdict(list)
     for call in calls:
-        grouped[name_of(call)].append(call)
-    return grouped
+        groups[group_of(call)].append(call)
+    return groups

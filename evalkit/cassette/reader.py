@@ -1,4 +1,7 @@
-"""YAML back into a cassette. Anything amiss is an error with its line, never an empty cassette."""
+"""Parses a cassette's YAML. Any damage is an error that names its line, and never an empty cassette.
+
+`file_format` has the outline of the file, and finds two of its parts without parsing it.
+"""
 
 import re
 from datetime import datetime
@@ -23,84 +26,104 @@ from evalkit.cassette.calls import (
 from evalkit.cassette.writer import FORMAT, VERSION
 from evalkit.errors import EvalkitError
 
-_BODY = re.compile(r"  body: \|-\n( +)(?=\S)")
-_SLICED = "⟦sliced⟧"
-_MEND = "Restore the file from git, or delete it and run `evalkit record`."
+# The start of a body that is a literal block. The group is the indent of the block's lines.
+_BODY_START = re.compile(r"  body: \|-\n( +)(?=\S)")
+_BODY_MARKER = "⟦sliced⟧"  # with a number, takes the place of a body while the YAML is parsed
+_MAX_SHOWN = 40  # characters of a bad value, in an error
+_HOW_TO_FIX = "Restore the file from git, or delete it and run `evalkit record`."
 
 
 def parse(text: str, source: str) -> Cassette:
-    skeleton, blocks = _slice_bodies(text)
+    """Return the cassette that a text holds. `source` is the file's name, for errors."""
+    skeleton, blocks = _extract_bodies(text)
     try:
         document = yaml_reader.load(skeleton, source)
     except EvalkitError as error:
-        raise EvalkitError(f"{error}. {_MEND}") from None
-    format_ = str(document.get("format")) if isinstance(document, dict) else ""
-    version = format_.removeprefix(FORMAT)
-    if not (format_.startswith(FORMAT) and version.isdecimal()):
-        raise EvalkitError(f"{source}:1: this is not a cassette: it has no `format` line. {_MEND}")
-    if int(version) > VERSION:
-        raise EvalkitError(f"{source}:1: a newer evalkit wrote this file ({format_}). Upgrade evalkit.")
+        raise EvalkitError(f"{error}. {_HOW_TO_FIX}") from None
+
+    _check_format(document, source)
     if document.get("end") != "true":
-        raise EvalkitError(f"{source}:{text.count(chr(10)) + 1}: the cassette is cut off. {_MEND}")
+        last_line = text.count("\n") + 1
+        raise EvalkitError(f"{source}:{last_line}: the cassette is cut off. {_HOW_TO_FIX}")
+
     reader = _Reader(blocks)
     try:
         return reader.cassette(document, "format", "end", "import")
+    except KeyError as error:
+        problem = f"{error} is missing or unknown"
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        problem = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
-        raise EvalkitError(f"{source}:{reader.line}: the cassette is damaged: {problem}. {_MEND}") from None
+        problem = str(error)
+    raise EvalkitError(f"{source}:{reader.line}: the cassette is damaged: {problem}. {_HOW_TO_FIX}") from None
 
 
-def _slice_bodies(text: str) -> tuple[str, list[str]]:
-    """Takes the literal blocks out before parsing, which is most of the file and of the parser's time."""
-    kept: list[str] = []
+def _check_format(document: Any, source: str) -> None:
+    """Raise unless the document is a cassette, of a version that this evalkit can read."""
+    declared = str(document.get("format")) if isinstance(document, dict) else ""
+    version = declared.removeprefix(FORMAT)
+    if not declared.startswith(FORMAT) or not version.isdecimal():
+        raise EvalkitError(f"{source}:1: this is not a cassette: it has no `format` line. {_HOW_TO_FIX}")
+    if int(version) > VERSION:
+        raise EvalkitError(f"{source}:1: a newer evalkit wrote this file ({declared}). Upgrade evalkit.")
+
+
+def _extract_bodies(text: str) -> tuple[str, list[str]]:
+    """Return the text with a numbered marker in place of each literal body, and those bodies.
+
+    They are most of the file, and would take most of the YAML parser's time.
+    """
+    skeleton: list[str] = []
     blocks: list[str] = []
-    at = 0
-    while start := _BODY.search(text, at):
-        end = _block_end(len(start[1])).search(text, start.end())
+    position = 0
+    while start := _BODY_START.search(text, position):
+        indent = start[1]
+        end = _block_end(len(indent)).search(text, start.end())
         if end is None:
             break
         block = text[start.end() : end.start()]
-        kept += text[at : start.start()], f"  body: {_SLICED}{len(blocks)}", "\n" * (block.count("\n") + 1)
-        blocks.append(block.replace(f"\n{start[1]}", "\n").rstrip("\n"))
-        at = end.start()
-    return "".join([*kept, text[at:]]), blocks
+        blank_lines = "\n" * (block.count("\n") + 1)  # so that errors still name the right line
+        skeleton.append(text[position : start.start()])
+        skeleton.append(f"  body: {_BODY_MARKER}{len(blocks)}{blank_lines}")
+        blocks.append(block.replace(f"\n{indent}", "\n").rstrip("\n"))
+        position = end.start()
+    skeleton.append(text[position:])
+    return "".join(skeleton), blocks
 
 
 @cache
 def _block_end(indent: int) -> re.Pattern[str]:
+    """Return a pattern for the line break before a line that is not blank and has a smaller indent."""
     return re.compile(rf"\n(?! {{{indent}}}| *\n)")
 
 
 class _Reader:
+    """Builds the records from YAML nodes. Each method is named after what it returns."""
+
     def __init__(self, blocks: list[str]) -> None:
         self.blocks = blocks
-        self.line = 1
+        self.line = 1  # of the mapping that was entered last, for errors
 
-    def mapping(self, node: Any, *known: str) -> Any:
+    def mapping(self, node: Any, *known_keys: str) -> Any:
+        """Enter a mapping and return it. If any keys are given, it may have no others."""
         if not isinstance(node, yaml_reader.Mapping):
-            raise ValueError(f"expected a mapping, found {str(node)[:40]!r}")
+            raise ValueError(f"expected a mapping, found {str(node)[:_MAX_SHOWN]!r}")
         self.line = node.line
-        if known and (unknown := node.keys() - known):
-            raise ValueError(f"unknown key {min(unknown)!r}")
+        if known_keys:
+            unknown_keys = node.keys() - known_keys
+            if unknown_keys:
+                raise ValueError(f"unknown key {min(unknown_keys)!r}")
         return node
 
     def cassette(self, node: Any, *more_keys: str) -> Cassette:
         self.mapping(node, "secrets", "engines", "run", *more_keys)
         engines = self.mapping(node["engines"])
-        run = self.mapping(node["run"], "recorded", "seed", "pace", "calls", "races") if "run" in node else {}
+        run = {}
+        if "run" in node:
+            run = self.mapping(node["run"], "recorded", "seed", "pace", "calls", "races")
         if "recorded" in run:
-            datetime.fromisoformat(run["recorded"])
+            datetime.fromisoformat(run["recorded"])  # raises if it is not a date
         seed = int(run["seed"]) if "seed" in run else None
-        timings = run.get("calls", {})
-        for engine in engines.keys() | timings.keys():
-            if len(engines.get(engine, ())) != len(timings.get(engine, ())):
-                raise ValueError(f"`run.calls` needs one line for each call to {engine}")
         return Cassette(
-            calls=tuple(
-                self.call(str(engine), call, timing)
-                for engine, calls in engines.items()
-                for call, timing in zip(calls, timings.get(engine, ()), strict=True)
-            ),
+            calls=self.calls(engines, run.get("calls", {})),
             secrets={str(name): _text(text) for name, text in node.get("secrets", {}).items()},
             recorded=_text(run.get("recorded", "")) or None,
             seed=seed,
@@ -109,23 +132,36 @@ class _Reader:
             startup=self.cassette(node["import"]) if "import" in node else None,
         )
 
+    def calls(self, engines: Any, timings: Any) -> tuple[Call, ...]:
+        """Join each call in the `engines` section to its line in `run.calls`."""
+        for engine in engines.keys() | timings.keys():
+            if len(engines.get(engine, ())) != len(timings.get(engine, ())):
+                raise ValueError(f"`run.calls` needs one line for each call to {engine}")
+        calls = []
+        for engine, nodes in engines.items():
+            for node, timing in zip(nodes, timings.get(engine, ()), strict=True):
+                calls.append(self.call(str(engine), node, timing))
+        return tuple(calls)
+
     def call(self, engine: str, node: Any, timing: Any) -> Call:
         self.mapping(node, "request", "match", "response", "error")
         if "response" not in node and "error" not in node:
             raise ValueError("a call has neither a response nor an error")
         match = _one_of(node.get("match", "exact"), Match)
-        request = self.mapping(node["request"], "method", "url", "headers", "form", "body")
         return Call(
-            engine,
-            self.request(request),
-            self.response(node["response"]) if "response" in node else None,
-            self.failure(node["error"]) if "error" in node else None,
-            self.timing(timing),
-            match,
+            engine=engine,
+            request=self.request(node["request"]),
+            response=self.response(node["response"]) if "response" in node else None,
+            failure=self.failure(node["error"]) if "error" in node else None,
+            timing=self.timing(timing),
+            match=match,
         )
 
     def request(self, node: Any) -> Request:
-        method, url = _text(node["method"]), _text(node["url"])
+        self.mapping(node, "method", "url", "headers", "form", "body")
+        method = _text(node["method"])
+        url = _text(node["url"])
+        # An HTTP request may have the method CALL too. Its URL tells it from a function's name.
         if method == FUNCTION_VERB and not url.startswith(("http://", "https://")):
             return Request.for_function(url, self.body(node))
         return Request(method, url, _headers(node), self.body(node))
@@ -133,56 +169,82 @@ class _Reader:
     def response(self, node: Any) -> Response:
         self.mapping(node, "status", "version", "encoding", "headers", "form", "body")
         status, _, reason = node.get("status", "0").partition(" ")
-        version = _text(node.get("version", "HTTP/1.1"))
-        opaque, unasked = (node.get("encoding") == mark for mark in ("kept", "unasked"))
-        return Response(int(status), reason, _headers(node), self.body(node), version, opaque, unasked)
+        encoding = node.get("encoding")
+        return Response(
+            version=_text(node.get("version", "HTTP/1.1")),
+            status=int(status),
+            reason=reason,
+            headers=_headers(node),
+            body=self.body(node),
+            opaque=encoding == "kept",
+            unasked=encoding == "unasked",
+        )
 
     def failure(self, node: Any) -> Failure:
         self.mapping(node, "kind", "phase", "message", "raised")
-        details = _text(node.get("message", "")), _text(node.get("raised", ""))
-        return Failure(_text(node["kind"]), _one_of(node["phase"], Phase), *details)
+        return Failure(
+            message=_text(node.get("message", "")),
+            raised=_text(node.get("raised", "")),
+            kind=_text(node["kind"]),
+            phase=_one_of(node["phase"], Phase),
+        )
 
     def body(self, node: Any) -> bytes:
-        text = _lines(node.get("body", ""))
-        if text.startswith(_SLICED) and isinstance(node["body"], yaml_reader.Plain):
-            text = self.blocks[int(text.removeprefix(_SLICED))]
+        text = _multiline_text(node.get("body", ""))
+        # A marker has no quotes, so a real body that starts in the same way is not taken for one.
+        if text.startswith(_BODY_MARKER) and isinstance(node["body"], yaml_reader.Plain):
+            text = self.blocks[int(text.removeprefix(_BODY_MARKER))]
         return bodies.to_bytes(text, node.get("form", "").split())
 
     def timing(self, node: Any) -> Timing:
-        get = self.mapping(node, "order", "ms", "transfer", "silence", "pieces", "by").get
-        order, latency, transfer, silence = (
-            int(get(key, 0)) for key in ("order", "ms", "transfer", "silence")
-        )
+        self.mapping(node, "order", "ms", "transfer", "silence", "pieces", "by")
         return Timing(
-            order, latency, transfer, silence, tuple(map(int, get("pieces", ()))), _text(get("by", ""))
+            order=int(node.get("order", 0)),
+            latency=int(node.get("ms", 0)),
+            transfer=int(node.get("transfer", 0)),
+            silence=int(node.get("silence", 0)),
+            pieces=tuple(map(int, node.get("pieces", ()))),
+            by=_text(node.get("by", "")),
         )
 
     def race(self, node: Any) -> Race:
         self.mapping(node, "winners", "at", "timeout", "ended")
         timeout = float(node["timeout"]) if "timeout" in node else None
-        winners, at = (tuple(map(int, node.get(key, ()))) for key in ("winners", "at"))
-        return Race(winners, at, timeout, float(node.get("ended", 0)))
+        return Race(
+            winners=tuple(map(int, node.get("winners", ()))),
+            at=tuple(map(int, node.get("at", ()))),
+            timeout=timeout,
+            ended=float(node.get("ended", 0)),
+        )
 
 
 def _headers(node: Any) -> Headers:
+    """Return the headers of a request or response. A line that starts with a tab continues a value."""
     if "headers" not in node:
         return ()
-    lines = re.split(r"\n(?!\t)", _lines(node["headers"]))
-    fields = (line.replace("\n\t", "\n").partition(":") for line in lines)
-    return tuple([(name, value.removeprefix(" ")) for name, _, value in fields])
+    headers = []
+    for line in re.split(r"\n(?!\t)", _multiline_text(node["headers"])):
+        name, _, value = line.replace("\n\t", "\n").partition(":")
+        headers.append((name, value.removeprefix(" ")))
+    return tuple(headers)
 
 
-def _lines(node: Any) -> str:
-    return "\n".join(node) if isinstance(node, list) else _text(node)
+def _multiline_text(node: Any) -> str:
+    """Return text that was written as a literal block, or as a list of lines."""
+    if isinstance(node, list):
+        return "\n".join(node)
+    return _text(node)
 
 
 def _text(node: Any) -> str:
     if not isinstance(node, str):
-        raise ValueError(f"expected text, found {str(node)[:40]!r}")
+        raise ValueError(f"expected text, found {str(node)[:_MAX_SHOWN]!r}")
     return str(node)
 
 
-def _one_of(node: Any, choices: Any) -> Any:
-    if node not in get_args(choices):
-        raise ValueError(f"expected {' or '.join(get_args(choices))}, found {node!r}")
+def _one_of(node: Any, literal_type: Any) -> Any:
+    """Return the node as text, if it is one of the values of a `Literal` type."""
+    choices = get_args(literal_type)
+    if node not in choices:
+        raise ValueError(f"expected {' or '.join(choices)}, found {node!r}")
     return str(node)

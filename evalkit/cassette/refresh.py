@@ -1,4 +1,4 @@
-"""What recording again does to a cassette that is already there."""
+"""Keeps the change to a cassette small when its case is recorded again."""
 
 import re
 from collections import defaultdict, deque
@@ -7,72 +7,104 @@ from collections.abc import Iterable
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
 from evalkit.cassette.matching import request_key
 
+# Response headers that differ from one call to the next: dates, caches, ids, timings and rate limits.
 VOLATILE_HEADER = re.compile(
-    r"date|age|expires|last-modified|etag|via|content-length|server-timing|alt-svc|nel|report-to|set-cookie|cf-.*"
-    r"|x-cache.*|x-served-by|x-amz-(cf-.*|id-2)|.*(id|trace|traceparent|time|timer|ms|runtime|duration|latency)"
+    r"date|age|expires|last-modified|etag|via|content-length|server-timing|alt-svc|nel|report-to|set-cookie"
+    r"|cf-.*|x-cache.*|x-served-by|x-amz-(cf-.*|id-2)"
+    r"|.*(id|trace|traceparent|time|timer|ms|runtime|duration|latency)"
     r"|.*rate-?limit.*",
     re.IGNORECASE,
 )
-_PASSING_VALUE = re.compile(
-    rb'"(?:(?:request|trace|response|search)_?id|created|timestamp|took|q?time|\w*(?:latency|elapsed|duration)\w*'
-    rb'|\w+_?time(?:_?ms)?|system_fingerprint|obfuscation)"\s*:\s*(?:"[^"]*"|[\d.e-]+)'
+# The same in a response's body.
+_VOLATILE_VALUE = re.compile(
+    # a JSON field that holds a request's id or a time, with its value
+    rb'"(?:(?:request|trace|response|search)_?id|created|timestamp|took|q?time'
+    rb"|\w*(?:latency|elapsed|duration)\w*|\w+_?time(?:_?ms)?|system_fingerprint|obfuscation)"
+    rb'"\s*:\s*(?:"[^"]*"|[\d.e-]+)'
+    # the id of a model's answer
     rb"|\b(?:chatcmpl|cmpl|gen|msg|resp|req)[-_][\w-]+"
+    # a date with a time
     rb"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]+",
     re.IGNORECASE,
 )
 
 
 def in_stable_order(calls: Iterable[Call], ignored: tuple[str, ...]) -> tuple[Call, ...]:
-    """By engine, in call order, but for those that a thread or task made, which timing could swap.
+    """Sort calls into an order that does not depend on timing.
 
-    Those follow by size and request, as a conversation grows. Identical requests always stay in call order,
-    and only they keep the name of who made them.
+    Within each engine, the main thread's calls come first, in call order. Timing could swap those of other
+    threads and tasks, so they follow by size and then by request, which is how a conversation grows.
+    Identical requests always stay in call order, and only they keep the name of who made them.
     """
-    keyed = [(request_key(call.request, ignored, call.match), call) for call in calls]
-    askers: dict[str, set[str]] = defaultdict(set)
-    for key, call in keyed:
+    keyed_calls = []
+    askers: dict[str, set[str]] = defaultdict(set)  # by request key; "" is the main thread
+    for call in calls:
+        key = request_key(call.request, ignored, call.match)
+        keyed_calls.append((key, call))
         askers[key].add(call.timing.by)
-    keyed.sort(key=lambda pair: (pair[1].engine, (len(pair[0]), pair[0]) if any(askers[pair[0]]) else ()))
-    return tuple(
-        call._replace(timing=call.timing._replace(by=(call.timing.by or "main") * (len(askers[key]) > 1)))
-        for key, call in keyed
-    )
+
+    def sort_key(keyed_call: tuple[str, Call]) -> tuple[str, int, str]:
+        key, call = keyed_call
+        if askers[key] == {""}:
+            return call.engine, -1, ""
+        return call.engine, len(key), key
+
+    ordered = []
+    for key, call in sorted(keyed_calls, key=sort_key):
+        asker = ""
+        if len(askers[key]) > 1:
+            asker = call.timing.by or "main"
+        ordered.append(call._replace(timing=call.timing._replace(by=asker)))
+    return tuple(ordered)
 
 
 def candidates(old: Cassette | None, new: Cassette, ignored: tuple[str, ...]) -> list[Cassette]:
-    """What could be stored, the smallest change first. The first that replays as it ran wins."""
+    """Return the cassettes that could be stored, with the smallest change first.
+
+    The caller stores the first that replays as the live run went.
+    """
     if old is None:
         return [new]
-    merged, untouched = _merge(old, new, ignored)
-    return [old] * untouched + [merged] * (merged != new) + [new]
+    merged, is_unchanged = _merge(old, new, ignored)
+    choices = []
+    if is_unchanged:
+        choices.append(old)
+    if merged != new:
+        choices.append(merged)
+    choices.append(new)
+    return choices
 
 
 def _merge(old: Cassette, new: Cassette, ignored: tuple[str, ...]) -> tuple[Cassette, bool]:
-    """`new` with the old lines of its unchanged calls, and whether that is all of them."""
-    spare: dict[object, deque[Call]] = defaultdict(deque)
+    """Return `new` with the old text of each call that has not changed, and whether nothing has changed."""
+    old_calls: dict[object, deque[Call]] = defaultdict(deque)
     for call in old.calls:
-        spare[_substance(call, ignored)].append(call)
-    calls, same = [], len(old.calls) == len(new.calls) and old.secrets == new.secrets
+        old_calls[_stable_parts(call, ignored)].append(call)
+
+    is_unchanged = len(old.calls) == len(new.calls) and old.secrets == new.secrets
+    calls = []
     for call in new.calls:
-        twins = spare[_substance(call, ignored)]
-        same = same and bool(twins)
-        calls.append(twins.popleft()._replace(timing=call.timing) if twins else call)
+        equal_calls = old_calls[_stable_parts(call, ignored)]
+        if equal_calls:
+            calls.append(equal_calls.popleft()._replace(timing=call.timing))
+        else:
+            calls.append(call)
+            is_unchanged = False
+
     startup = new.startup
-    if old.startup and startup:
-        startup, same_startup = _merge(old.startup, startup, ignored)
-        same = same and same_startup
-    return new._replace(calls=tuple(calls), startup=startup), same and bool(old.startup) == bool(startup)
+    if old.startup and new.startup:
+        startup, is_startup_unchanged = _merge(old.startup, new.startup, ignored)
+    else:
+        is_startup_unchanged = old.startup is None and new.startup is None
+    return new._replace(calls=tuple(calls), startup=startup), is_unchanged and is_startup_unchanged
 
 
-def _substance(call: Call, ignored: tuple[str, ...]) -> object:
-    """A call without its dates, request ids and latencies."""
+def _stable_parts(call: Call, ignored: tuple[str, ...]) -> object:
+    """Return a call without its dates, request ids and latencies, in a form that can be a key."""
+    response = call.response
     answer = None
-    if (response := call.response) and call.engine != DNS_ENGINE:
-        headers = sorted(pair for pair in response.headers if not VOLATILE_HEADER.fullmatch(pair[0]))
-        answer = response.status, tuple(headers), _PASSING_VALUE.sub(b"", response.body)
-    return (
-        call.engine,
-        request_key(call.request, ignored, call.match),
-        answer,
-        call.failure and call.failure.kind,
-    )
+    if response and call.engine != DNS_ENGINE:
+        headers = [(name, value) for name, value in response.headers if not VOLATILE_HEADER.fullmatch(name)]
+        answer = response.status, tuple(sorted(headers)), _VOLATILE_VALUE.sub(b"", response.body)
+    failure_kind = call.failure.kind if call.failure else None
+    return call.engine, request_key(call.request, ignored, call.match), answer, failure_kind

@@ -1,126 +1,198 @@
-"""A cassette as YAML.
+"""Writes a cassette as YAML.
 
-PyYAML's emitter drops the literal style on emoji, tabs and trailing spaces, so the lines are made here.
+The lines are made here and not by PyYAML, whose emitter drops the literal style on emoji, tabs and trailing
+spaces.
 """
 
 import json
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from operator import attrgetter
 
 from evalkit.cassette import bodies
-from evalkit.cassette.calls import Call, Cassette, Headers, Race, Timing, header
+from evalkit.cassette.calls import Call, Cassette, Failure, Headers, Race, Response, Timing, header
 
 VERSION = 1
 FORMAT = "evalkit-cassette/"
 
+# Text that needs no quotes. It starts with a letter, or with a number and a space as in `200 OK`, and it does
+# not end in a colon or a space.
 _PLAIN = re.compile(r"(?:[^\W\d]|\d+ )[\w ./+=&?%@~*;(),:\[\]-]*(?<![: ])")
-_RETYPED = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+_YAML_KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+# Control characters but tab and newline, line separators, surrogates, the BOM and non-characters.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 def dump(cassette: Cassette) -> str:
-    return "\n".join([f"format: {FORMAT}{VERSION}", *_cassette(cassette, ""), "end: true", ""])
+    """Return the text of a cassette's file."""
+    lines = [f"format: {FORMAT}{VERSION}", *_cassette_lines(cassette, ""), "end: true"]
+    return "\n".join(lines) + "\n"
 
 
-def _cassette(cassette: Cassette, pad: str) -> Iterator[str]:
+def _cassette_lines(cassette: Cassette, indent: str) -> Iterator[str]:
     if cassette.startup:
         yield "import:"
-        yield from _cassette(cassette.startup, "  ")
+        yield from _cassette_lines(cassette.startup, "  ")
+
     if cassette.secrets:
-        yield f"{pad}secrets:"
-        yield from (
-            f"{pad}  {_scalar(name)}: {_scalar(text)}" for name, text in sorted(cassette.secrets.items())
-        )
-    by_name = sorted(cassette.calls, key=lambda call: call.engine)
-    engines = {_scalar(name): list(calls) for name, calls in groupby(by_name, lambda call: call.engine)}
-    yield f"{pad}engines:" + ("" if engines else " {}")
+        yield f"{indent}secrets:"
+        for name, stand_in in sorted(cassette.secrets.items()):
+            yield f"{indent}  {_scalar(name)}: {_scalar(stand_in)}"
+
+    engines = _calls_by_engine(cassette)
+    yield f"{indent}engines:" if engines else f"{indent}engines: {{}}"
     for name, calls in engines.items():
-        yield f"{pad}  {name}:"
+        yield f"{indent}  {name}:"
         for call in calls:
-            yield from _call(call, pad + "  ")
-    run = [f'recorded: "{cassette.recorded}"'] if cassette.recorded else []
-    run += [f"seed: {cassette.seed}"] if cassette.seed is not None else []
-    run += ["pace: real"] if cassette.paced else []
-    run += ["calls:"] if engines else []
-    for name, calls in engines.items():
-        run += [f"  {name}:", *(f"  - {_timing(call.timing)}" for call in calls)]
-    run += ["races:"] if cassette.races else []
-    run += [f"  {_scalar(name)}: {_race(race)}" for name, race in sorted(cassette.races.items())]
-    if run:
-        yield f"{pad}run:"
-        yield from (f"{pad}  {line}" for line in run)
+            yield from _call_lines(call, indent + "  ")
+
+    run_lines = list(_run_lines(cassette, engines))
+    if run_lines:
+        yield f"{indent}run:"
+        for line in run_lines:
+            yield f"{indent}  {line}"
 
 
-def _call(call: Call, pad: str) -> Iterator[str]:
-    request, response, failure, inner = call.request, call.response, call.failure, pad + "    "
-    yield f"{pad}- request:"
-    yield from _fields(inner, method=request.verb, url=request.url)
-    yield from _message(request.headers, request.body, inner)
+def _calls_by_engine(cassette: Cassette) -> dict[str, list[Call]]:
+    """Return the calls under each engine's name as it is written, sorted by engine."""
+    engine = attrgetter("engine")
+    groups = groupby(sorted(cassette.calls, key=engine), key=engine)
+    return {_scalar(name): list(calls) for name, calls in groups}
+
+
+def _run_lines(cassette: Cassette, engines: dict[str, list[Call]]) -> Iterator[str]:
+    if cassette.recorded:
+        yield f'recorded: "{cassette.recorded}"'
+    if cassette.seed is not None:
+        yield f"seed: {cassette.seed}"
+    if cassette.paced:
+        yield "pace: real"
+    if engines:
+        yield "calls:"
+        for name, calls in engines.items():
+            yield f"  {name}:"
+            for call in calls:
+                yield f"  - {_timing(call.timing)}"
+    if cassette.races:
+        yield "races:"
+        for name, race in sorted(cassette.races.items()):
+            yield f"  {_scalar(name)}: {_race(race)}"
+
+
+def _call_lines(call: Call, indent: str) -> Iterator[str]:
+    request = call.request
+    inner = indent + "    "
+    yield f"{indent}- request:"
+    yield from _field_lines(inner, method=request.verb, url=request.url)
+    yield from _content_lines(request.headers, request.body, inner)
     if call.match != "exact":
-        yield f"{pad}  match: {call.match}"
-    if response:
-        yield f"{pad}  response:"
-        yield from _fields(
-            inner,
-            status=f"{response.status} {response.reason}".strip() if response.status else "",
-            version="" if response.version == "HTTP/1.1" else response.version,
-            encoding="kept" if response.opaque else "unasked" if response.unasked else "",
-        )
-        yield from _message(response.headers, response.body, inner)
-    if failure:
-        yield f"{pad}  error:"
-        yield from _fields(
-            inner, kind=failure.kind, phase=failure.phase, message=failure.message, raised=failure.raised
-        )
+        yield f"{indent}  match: {call.match}"
+    if call.response:
+        yield f"{indent}  response:"
+        yield from _response_lines(call.response, inner)
+    if call.failure:
+        yield f"{indent}  error:"
+        yield from _failure_lines(call.failure, inner)
 
 
-def _message(headers: Headers, body: bytes, pad: str) -> Iterator[str]:
+def _response_lines(response: Response, indent: str) -> Iterator[str]:
+    if response.status:
+        yield from _field_lines(indent, status=f"{response.status} {response.reason}".strip())
+    if response.version != "HTTP/1.1":
+        yield from _field_lines(indent, version=response.version)
+    if response.opaque:
+        yield f"{indent}encoding: kept"
+    elif response.unasked:
+        yield f"{indent}encoding: unasked"
+    yield from _content_lines(response.headers, response.body, indent)
+
+
+def _failure_lines(failure: Failure, indent: str) -> Iterator[str]:
+    return _field_lines(
+        indent, kind=failure.kind, phase=failure.phase, message=failure.message, raised=failure.raised
+    )
+
+
+def _content_lines(headers: Headers, body: bytes, indent: str) -> Iterator[str]:
+    """Yield the headers and the body of a request or response."""
     if headers:
-        lines = (f"{name}: {value}".replace("\n", "\n\t") if value else f"{name}:" for name, value in headers)
-        yield _block("headers", "\n".join(lines), pad)
+        yield _text_block("headers", _headers_text(headers), indent)
     if body:
         text, form = bodies.to_text(body, header(headers, "content-type"))
-        yield from _fields(pad, form=" ".join(form))
-        yield _block("body", text, pad)
+        yield from _field_lines(indent, form=" ".join(form))
+        yield _text_block("body", text, indent)
 
 
-def _block(key: str, text: str, pad: str) -> str:
-    """A literal block; or quoted lines, for text that a block cannot hold or an editor would trim."""
+def _headers_text(headers: Headers) -> str:
+    """Return one header a line. Where a value has more lines, each of those starts with a tab."""
+    lines = []
+    for name, value in headers:
+        if value:
+            lines.append(f"{name}: {value}".replace("\n", "\n\t"))
+        else:
+            lines.append(f"{name}:")
+    return "\n".join(lines)
+
+
+def _text_block(key: str, text: str, indent: str) -> str:
+    """Return a key with its text as a literal block.
+
+    Text that a block cannot hold, or that an editor would trim, becomes a list of quoted lines.
+    """
     lines = text.split("\n")
-    if _UNPRINTABLE.search(text) or not text[:1].strip() or not lines[-1].strip():
-        return f"{pad}{key}:" + "".join(f"\n{pad}- {_quoted(line)}" for line in lines)
-    return f"{pad}{key}: |-\n" + "\n".join(line and f"{pad}  {line}" for line in lines)
+    has_blank_edge = not text[:1].strip() or not lines[-1].strip()
+    if has_blank_edge or _UNPRINTABLE.search(text):
+        items = [f"{indent}- {_quoted(line)}" for line in lines]
+        return f"{indent}{key}:\n" + "\n".join(items)
+    indented = [f"{indent}  {line}" if line else "" for line in lines]
+    return f"{indent}{key}: |-\n" + "\n".join(indented)
 
 
-def _fields(pad: str, **values: str) -> Iterator[str]:
-    return (f"{pad}{key}: {_scalar(value)}" for key, value in values.items() if value)
+def _field_lines(indent: str, **fields: str) -> Iterator[str]:
+    """Yield a line for each field that is not empty."""
+    for key, value in fields.items():
+        if value:
+            yield f"{indent}{key}: {_scalar(value)}"
 
 
 def _timing(timing: Timing) -> str:
-    times = {
-        "order": timing.order,
-        "ms": timing.latency,
-        "transfer": timing.transfer,
-        "silence": timing.silence,
-    }
-    return _flow(**times, pieces=list(timing.pieces), by=timing.by and _quoted(timing.by))
+    return _inline_mapping(
+        order=timing.order,
+        ms=timing.latency,
+        transfer=timing.transfer,
+        silence=timing.silence,
+        pieces=list(timing.pieces),
+        by=_quoted(timing.by) if timing.by else "",
+    )
 
 
 def _race(race: Race) -> str:
-    timeout = "" if race.timeout is None else f"{race.timeout:.6f}"
-    return _flow(winners=list(race.winners), at=list(race.at), timeout=timeout, ended=f"{race.ended:.3f}")
+    return _inline_mapping(
+        winners=list(race.winners),
+        at=list(race.at),
+        timeout="" if race.timeout is None else f"{race.timeout:.6f}",
+        ended=f"{race.ended:.3f}",
+    )
 
 
-def _flow(**values: object) -> str:
-    return "{" + ", ".join(f"{key}: {value}" for key, value in values.items() if value) + "}"
+def _inline_mapping(**fields: object) -> str:
+    """Return `{key: value, ...}`, without the fields that are empty or zero."""
+    pairs = [f"{key}: {value}" for key, value in fields.items() if value]
+    return "{" + ", ".join(pairs) + "}"
 
 
 def _scalar(text: str) -> str:
-    plain = _PLAIN.fullmatch(text) and ": " not in text and text.lower() not in _RETYPED
-    return text if plain else _quoted(text)
+    """Return text as a YAML value, in quotes only if it needs them."""
+    if _PLAIN.fullmatch(text) and ": " not in text and text.lower() not in _YAML_KEYWORDS:
+        return text
+    return _quoted(text)
 
 
 def _quoted(text: str) -> str:
     text = text.encode("utf-8", "backslashreplace").decode()  # YAML has no way to write half a surrogate pair
-    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
+    return _UNPRINTABLE.sub(_unicode_escape, json.dumps(text, ensure_ascii=False))
+
+
+def _unicode_escape(character: re.Match[str]) -> str:
+    return f"\\u{ord(character[0]):04x}"
