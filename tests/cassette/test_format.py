@@ -1,3 +1,5 @@
+"""The cassette's file: what is written can be read back, is readable, and reports its damage."""
+
 import json
 
 import pytest
@@ -6,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.project import DATA, needs_data
 
-from evalkit.cassette import bodies, reader, store, writer
+from evalkit.cassette import bodies, reader, writer
 from evalkit.cassette.calls import Call, Cassette, Failure, Race, Request, Response, Timing
 from evalkit.errors import EvalkitError
-from evalkit.model import Suite
 
 awkward = st.text(
     st.sampled_from([*' \t\r\n,:"\\[]{}<>#|-↵↩é中😀\x85\u2028\ufeff', "\\u4e2d", "data", "1"]).map(
@@ -59,6 +60,22 @@ def test_anything_survives_the_cassette(sent, body, kind, more, engine, message)
     assert reader.parse(text, "x.yaml") == cassette
     # It is plain YAML: another tool's rewrite of it holds the same calls.
     assert reader.parse(yaml.safe_dump(yaml.load(text, yaml.BaseLoader)), "x.yaml") == cassette
+
+
+@pytest.mark.parametrize(
+    ("sent", "kind"),
+    [
+        (Request.for_function("app.search", b'{"query": "tea"}'), "function"),
+        (Request("CALL", "https://a.test/search", body=b'{"query": "tea"}'), "http"),
+        (Request("CALL", "http://a.test/search"), "http"),
+    ],
+)
+def test_a_call_keeps_its_kind_although_both_kinds_can_be_written_as_call(sent, kind):
+    text = writer.dump(Cassette((Call("a", sent, failure=Failure("timeout")),)))
+    assert "method: CALL\n" in text
+    (call,) = reader.parse(text, "x.yaml").calls
+    assert call.kind == kind
+    assert call.request == sent
 
 
 RESULTS = {
@@ -143,32 +160,3 @@ def test_damage_is_never_a_traceback(at, length, junk):
         assert str(error).startswith("x.yaml:")
     else:
         assert len(cassette.calls) == 1
-
-
-def test_ids_never_collide_or_leave_the_folder(tmp_path):
-    import unicodedata
-
-    suite = Suite("s", tmp_path, tmp_path, tmp_path, tmp_path)
-    ids = [
-        "a",
-        "A",
-        "é",
-        "e\u0301",
-        "../a",
-        "a/b",
-        "a-b",
-        "..",
-        "con",
-        "CON",
-        "nul.txt",
-        "x" * 999,
-        "x" * 998,
-        "中文",
-        "a:b",
-        " ",
-    ]
-    paths = [store.cassette_path(suite, case) for case in ids]
-    assert len({unicodedata.normalize("NFC", path.name).casefold() for path in paths}) == len(ids)
-    assert all(path.parent == tmp_path and len(path.name.encode()) < 200 for path in paths)
-    assert not {path.name.partition(".")[0].lower() for path in paths} & {"con", "nul", ""}
-    assert (paths[0].name, paths[13].name) == ("a.yaml", "中文.yaml")

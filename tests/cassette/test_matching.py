@@ -1,7 +1,11 @@
+"""The matching rule, and `ignore_request`."""
+
+import json
+
 import pytest
 
 from evalkit.cassette.calls import Call, Request, Response
-from evalkit.cassette.matching import Matcher, engine_of, request_key, without_noise
+from evalkit.cassette.matching import Matcher, describe_request, engine_of, request_key, without_noise
 from evalkit.model import Engine
 
 
@@ -58,13 +62,53 @@ def test_another_request(one, other):
     assert key(one) != key(other)
 
 
-def test_ignored_fields_are_left_out_wherever_they_stand():
+def test_ignored_fields_are_left_out_wherever_they_appear():
     def request(n, kept=0):
         body = b'{"meta": {"nonce": %d, "at": %d}, "at": %d}' % (n, n, kept)
         return post(body, f"https://a.test/x?nonce={n}", Nonce=str(n))
 
     assert key(request(1), "nonce", "meta.at") == key(request(2), "nonce", "meta.at")
     assert key(request(1), "nonce", "meta.at") != key(request(1, kept=1), "nonce", "meta.at")
+
+
+CHAT = {"a": 1, "id": 2, "messages": [{"id": 3, "a": 4}, {"id": 5}]}
+
+
+@pytest.mark.parametrize(
+    ("entry", "body", "kept"),
+    [
+        ("messages[*].id", CHAT, {"a": 1, "id": 2, "messages": [{"a": 4}, {}]}),
+        ("$.messages[*].id", CHAT, {"a": 1, "id": 2, "messages": [{"a": 4}, {}]}),
+        ("messages.*.id", CHAT, {"a": 1, "id": 2, "messages": [{"a": 4}, {}]}),
+        ("messages[0].id", CHAT, {"a": 1, "id": 2, "messages": [{"a": 4}, {"id": 5}]}),
+        ("$.a", CHAT, {"id": 2, "messages": [{"id": 3, "a": 4}, {"id": 5}]}),
+        ('$["a*"]', {"a*": 1, "ab": 2}, {"ab": 2}),
+    ],
+)
+def test_an_ignored_path_starts_at_the_top_in_either_spelling(entry, body, kept):
+    assert describe_request(post(json.dumps(body).encode()), [entry])["body"] == kept
+
+
+@pytest.mark.parametrize(
+    ("entry", "body", "kept"),
+    [
+        ("id", CHAT, {"a": 1, "messages": [{"a": 4}, {}]}),
+        ("*_at", {"sent_at": 1, "meta": {"seen_at": 2, "at": 3}}, {"meta": {"at": 3}}),
+        ("meta.t*", {"ts": 1, "meta": {"ts": 2, "id": 3}}, {"ts": 1, "meta": {"id": 3}}),
+        ("id[12]", {"meta": {"id1": 1, "id2": 2, "id3": 3}}, {"meta": {"id3": 3}}),
+        ("filter[date]", {"meta": {"filter[date]": 1, "date": 2}}, {"meta": {"date": 2}}),
+        ("user.id", {"user.id": 1, "id": 2}, {"id": 2}),
+    ],
+)
+def test_an_ignored_entry_may_be_a_bare_name_a_glob_or_a_literal_key(entry, body, kept):
+    assert describe_request(post(json.dumps(body).encode()), [entry])["body"] == kept
+
+
+def test_an_ignored_name_with_brackets_or_a_glob_covers_parameters_and_headers():
+    url = "https://a.test/x?filter%5Bdate%5D=1&filter%5Blang%5D=en"
+    description = describe_request(post(url=url, X_Run_Id="1", X_Team="a"), ["filter[date]", "X-Run-*"])
+    assert description["query"] == {"filter[lang]": "en"}
+    assert description["headers"] == {"x-team": "a"}
 
 
 def test_the_four_steps_of_the_rule():

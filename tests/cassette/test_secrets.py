@@ -1,3 +1,5 @@
+"""Redaction: what is taken for a secret, what replaces it, and that none reaches a file or a report."""
+
 import base64
 import json
 from pathlib import Path
@@ -13,8 +15,8 @@ from evalkit.cassette.secrets.redact import Redactor
 from evalkit.model import Suite
 
 
-def redactor(environment, **told):
-    return Redactor(Suite("s", Path(), None, None, None, **told), environment)
+def redactor(environment, **options):
+    return Redactor(Suite("s", Path(), None, None, None, **options), environment)
 
 
 @given(
@@ -56,11 +58,14 @@ def test_settings_are_not_secrets(name, value):
 @pytest.mark.parametrize(
     "text",
     [
-        '{"max_tokens": "4096", "page_token": "CiAKGjBpNDd2Nmp2Zml2", "nextPageToken": "CiAKGjBpNDd2Nmp2Zml2"}',
+        '{"max_tokens": "4096", "page_token": "CiAKGjBpNDd2Nmp2Zml2", '
+        '"nextPageToken": "CiAKGjBpNDd2Nmp2Zml2"}',
         '{"token": "the", "key": "doc-2026-00012", "signature": "def search(query)"}',
         '{"title": "postgres password reset", "url": "https://docs.test/postgres?key=a1b2c3d4e5f6"}',
-        '{"assertion": "supported", "credentials": "MD", "cookie": "snickerdoodle", "authorization": "required"}',
-        '{"first_pass": "cross-encoder", "session_id": "NeurIPS-2024-oral-3", "password": "Reset your password"}',
+        '{"assertion": "supported", "credentials": "MD", "cookie": "snickerdoodle", '
+        '"authorization": "required"}',
+        '{"first_pass": "cross-encoder", "session_id": "NeurIPS-2024-oral-3", '
+        '"password": "Reset your password"}',
         '{"pagingToken": "CiAKGjBpNDd2Nmp2Zml2", "keys": ["2026-01-01-alpha", "b"]}',
         '{"errors": {"password": "required", "api_key": "missing"}}',
         "Basic research is for me@example.com",
@@ -79,40 +84,10 @@ def test_a_word_is_replaced_only_as_a_credential():
 
 def test_settings_name_more_secrets_and_fewer():
     text = '{"licence": "ab1", "api_key": "public-demo-1"}'
-    told = redactor({}, secrets=("licence",), not_secrets=("api_key",))
-    assert told.everywhere(text) == '{"licence": "__SECRET_licence__", "api_key": "public-demo-1"}'
+    configured = redactor({}, secrets=("licence",), not_secrets=("api_key",))
+    assert configured.everywhere(text) == '{"licence": "__SECRET_licence__", "api_key": "public-demo-1"}'
 
 
-PLANTED = """
-import base64, json, os, requests
-URL = os.environ["URL"]
-AT_IMPORT = os.environ["OPENAI_API_KEY"]
-
-def run(query):
-    key, odd = os.environ["BRAVE_KEY"], os.environ["DB_PASSWORD"]
-    token = requests.post(URL + "/login", data={"client_secret": "planted01Aa", "grant": "x"}).json()
-    answers = [
-        requests.get(URL + "/echo", headers={"Authorization": "Bearer " + token["access_token"]}),
-        requests.get(URL + "/echo", headers={"Authorization": "Bearer " + AT_IMPORT}),
-        requests.get(URL + "/echo", headers={"X-Subscription-Token": "planted03Aa", "x-api-key": "planted04Aa"}),
-        requests.get(URL + "/echo", headers={"Cookie": "session=planted05Aa", "api-key": "planted06Aa"}),
-        requests.get(URL + "/echo", params={"key": "planted07Aa", "apikey": "planted08Aa", "q": query}),
-        requests.get(URL.replace("//", "//user:planted09Aa@") + "/echo"),
-        requests.get(URL + "/echo", auth=("user", odd)),
-        requests.get(URL + "/echo", params={"innocent": odd}),
-        requests.get(URL + f"/bot{key}/echo"),
-        requests.post(URL + "/echo", json={"auth": {"apiKey": "planted10Aa"}, "note": odd, "max_tokens": 9}),
-        requests.post(URL + "/echo", files={"password": (None, "planted11Aa")}),
-    ]
-    print("debug:", key, "planted03Aa")
-    if query == "raise":
-        raise ValueError(key)
-    return {
-        "answers": [answer.json() for answer in answers],
-        "config": [key, os.environ["DATABASE_URL"], base64.b64encode(key.encode()).decode()],
-        "has_other": "OTHER_" + "X" in os.environ,
-    }
-"""
 KEYS = {
     "OPENAI_API_KEY": "sk-planted12Aa",
     "BRAVE_KEY": "planted13Aa",
@@ -134,7 +109,8 @@ def login(request):
 
 
 def test_no_secret_reaches_disk_or_a_report_and_replay_needs_none(project):
-    project.pipeline(PLANTED, [{"id": "one", "input": "q"}, {"id": "raises", "input": "raise"}])
+    program = (Path(__file__).parent / "programs/sends_secrets.py").read_text("utf-8")
+    project.pipeline(program, [{"id": "one", "input": "q"}, {"id": "raises", "input": "raise"}])
     with Server({"*": echo, "/login": login}) as server:
         env = {"URL": server.url}
         printed = [
@@ -186,7 +162,7 @@ def test_replay_sees_the_keys_that_the_recording_saw_and_no_others(project):
         '{"first": "planted1Aa", "api_key": "planted1Aa"}',
     ],
 )
-def test_secrets_under_telling_names(text):
+def test_secrets_under_secret_names(text):
     redacted = redactor({}).everywhere(text)
     assert "planted" not in redacted
     assert json.loads(redacted).keys() == json.loads(text).keys()
@@ -268,13 +244,14 @@ PIECES = [
     "k9Zq7Lm2x",
     *'"\\\n& é',
 ]
-telling = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
+risky_text = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 
 
 @settings(max_examples=400)
 @given(
     st.lists(
-        telling | st.dictionaries(st.sampled_from(["password", "api_keys", "a"]), telling | st.lists(telling))
+        risky_text
+        | st.dictionaries(st.sampled_from(["password", "api_keys", "a"]), risky_text | st.lists(risky_text))
     )
 )
 def test_redacting_an_output_keeps_its_shape(output):
@@ -302,10 +279,10 @@ def test_a_secret_that_the_last_output_gives_away_is_taken_out_of_the_first(proj
 
 
 @pytest.mark.parametrize(
-    "given", ["get https://a.test/?api_key=planted1aa", {"url": "https://me:planted1aa@a.test"}]
+    "case_input", ["get https://a.test/?api_key=planted1aa", {"url": "https://me:planted1aa@a.test"}]
 )
-def test_a_default_id_holds_no_secret_of_its_input(project, given):
-    project.pipeline("def run(*args, **kwargs): return 1", [{"input": given}])
+def test_a_default_id_holds_no_secret_of_its_input(project, case_input):
+    project.pipeline("def run(*args, **kwargs): return 1", [{"input": case_input}])
     (case,) = evalkit.record(root=project.root).cases
     assert "a-test" in case.path.name
     assert "planted" not in case.path.name + case.live.case

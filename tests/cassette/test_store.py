@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+import unicodedata
 
 from evalkit.cassette import store
 from evalkit.cassette.calls import Call, Cassette, Request, Response
+from evalkit.model import Suite
 
 CALL = Call("wiki", Request("GET", "https://wiki.test/"), Response(200, "OK", (), b"recorded: 1999-01-01"))
 
@@ -32,3 +34,30 @@ def test_peek_is_empty_without_an_import_section_or_a_date(cassette):
 def test_the_store_imports_no_yaml_parser():
     code = "import sys, evalkit.cassette.store; print([name for name in sys.modules if 'yaml' in name])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_ids_never_collide_or_leave_the_folder(tmp_path):
+    suite = Suite("s", tmp_path, tmp_path, tmp_path, tmp_path)
+    ids = [
+        "a",
+        "A",
+        "é",
+        "e\u0301",
+        "../a",
+        "a/b",
+        "a-b",
+        "..",
+        "con",
+        "CON",
+        "nul.txt",
+        "x" * 999,
+        "x" * 998,
+        "中文",
+        "a:b",
+        " ",
+    ]
+    paths = [store.cassette_path(suite, case) for case in ids]
+    assert len({unicodedata.normalize("NFC", path.name).casefold() for path in paths}) == len(ids)
+    assert all(path.parent == tmp_path and len(path.name.encode()) < 200 for path in paths)
+    assert not {path.name.partition(".")[0].lower() for path in paths} & {"con", "nul", ""}
+    assert (paths[0].name, paths[13].name) == ("a.yaml", "中文.yaml")
