@@ -18,10 +18,12 @@ Fault: TypeAlias = Literal["timeout", "refused", "429", "500"]
 Verdict: TypeAlias = Literal["error", "stale", "missing", "regressed", "new", "improved", "changed", "same"]
 Cause: TypeAlias = Literal["cassette", "labels", "input", "outputs", "code"]
 
-STALE_NOTES: tuple[Note, ...] = ("not_recorded", "request_changed", "escaped")  # the others are only told
+STALE_NOTES: tuple[Note, ...] = ("not_recorded", "request_changed", "escaped")  # these make a case stale
 
 
 class Case(NamedTuple):
+    """One input, with what its output is graded by."""
+
     id: str
     input: Json = None
     relevant: Mapping[str, int] | None = None  # result key, as text → grade
@@ -33,7 +35,7 @@ class Case(NamedTuple):
 
     @property
     def is_page(self) -> bool:
-        """A Markdown golden, as opposed to a pipeline case."""
+        """Whether this is a Markdown golden, as opposed to a pipeline case."""
         return str(self.source)[-3:].lower() == ".md"
 
 
@@ -116,6 +118,8 @@ class Finding(NamedTuple):
 
 
 class CallSummary(NamedTuple):
+    """One call, as reports list it."""
+
     engine: str
     request: str  # "GET https://…"
     outcome: str  # "200", "timeout", "abandoned", "not recorded"…
@@ -127,9 +131,7 @@ class Run(NamedTuple):
 
     case: str
     output: Json = None  # plain JSON values, NaN and infinities included; `ignore` is not yet applied
-    has_output: bool = (
-        True  # false after an error, with no cassette, and where an outputs file lacks the case
-    )
+    has_output: bool = True  # false after an error, with no cassette, or if an outputs file lacks it
     view: Json = None  # what the suite's `view` made of the output
     error: str | None = None  # one line, then the traceback where there is one
     stale: str | None = None  # why the cassette does not cover this run
@@ -172,6 +174,7 @@ class Result(NamedTuple):
 
     @property
     def status(self) -> Status | None:
+        """What the cascade decided, if the case asks anything of it."""
         return self.decision.status if self.decision else None
 
 
@@ -184,6 +187,8 @@ class Move(NamedTuple):
 
 
 class FieldChange(NamedTuple):
+    """One field that differs between two outputs, or two requests."""
+
     key: Json  # the result that holds the field; None outside the ranked list
     path: str  # from that result, or from the top of the output
     before: Json
@@ -230,14 +235,17 @@ class Comparison(NamedTuple):
 
     @property
     def metrics(self) -> Mapping[str, float]:
+        """Today's metrics. A missing case has none."""
         return self.result.metrics if self.result else {}
 
     @property
     def output(self) -> Json:
+        """Today's output, without the `ignore` paths."""
         return self.result.output if self.result else None
 
     @property
     def status(self) -> Status | None:
+        """What the cascade decided today, if the case asks anything of it."""
         return self.result.status if self.result else None
 
 
@@ -257,6 +265,8 @@ class Shift(NamedTuple):
 
 
 class SuiteReport(NamedTuple):
+    """One suite's comparisons, and what they come to."""
+
     suite: Suite
     cases: tuple[Comparison, ...]  # in the suite's order, then the missing ones
     compared: bool  # whether there was a baseline
@@ -267,23 +277,28 @@ class SuiteReport(NamedTuple):
     changed_fields: Mapping[str, int] = {}  # pattern → cases, commonest first
     unlabelled_share: float | None = None  # of the labelled cases' top 10
     recorded: tuple[str, str] | None = None  # the dates of the oldest and the newest cassette
-    warnings: tuple[str, ...] = ()  # of what is likely a mistake
-    remarks: tuple[str, ...] = ()  # on what may be one
+    warnings: tuple[str, ...] = ()  # about what is probably a mistake
+    remarks: tuple[str, ...] = ()  # about what may be one
     revision: str | None = None  # the git revision that stood in for the baseline, if one did
 
     @property
     def ok(self) -> bool:
+        """Whether the suite passes its gate."""
         return not self.failures and not any(case.failed for case in self.cases)
 
 
 class Report(NamedTuple):
+    """What `check`, `replay` and the other grading operations return."""
+
     suites: tuple[SuiteReport, ...]
     shard: str | None = None  # "2/4" where this is only a part of the run
 
     @property
     def ok(self) -> bool:
+        """Whether every suite passes its gate."""
         return all(suite.ok for suite in self.suites)
 
     @property
     def cases(self) -> list[Comparison]:
+        """The cases of all suites."""
         return [case for suite in self.suites for case in suite.cases]

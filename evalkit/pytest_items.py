@@ -14,6 +14,7 @@ from evalkit.errors import EvalkitError
 from evalkit.model import Comparison, SuiteReport
 from evalkit.report import outline
 from evalkit.report.case_detail import CaseDetail
+from evalkit.report.next_steps import case_flag
 from evalkit.report.style import Style
 from evalkit.report.terminal import render_case
 from evalkit.text import escape_controls, shell_word
@@ -155,17 +156,17 @@ class CaseTest(pytest.Item):
 def _outcome_of(case: Comparison, suite_report: SuiteReport) -> _Outcome:
     if case.failed:
         return "fail", _failure_message(case, suite_report)
-    skip_reason = outline.excuse(case)
+    skip_reason = outline.skip_reason(case)
     if skip_reason:
         return "skip", skip_reason
     return "pass", ""
 
 
 def _failure_message(case: Comparison, suite_report: SuiteReport) -> str:
-    _heading, *details = render_case(case, suite_report, CaseDetail(Style(), most=_MAX_CHANGES_SHOWN))
+    _heading, *details = render_case(case, suite_report, CaseDetail(Style(), max_lines=_MAX_CHANGES_SHOWN))
     lines = [
         f"{case.verdict}: {escape_controls(case.reasons[0])}",
         *details,
-        f"Run: evalkit check {shell_word(case.suite)} {outline.case_flag(case)}",
+        f"Run: evalkit check {shell_word(case.suite)} {case_flag(case)}",
     ]
     return "\n".join(lines)

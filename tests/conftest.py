@@ -9,7 +9,7 @@ from support.project import Project
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
 
-# Containers often turn bytecode off, and each of the tests' thousands of processes would then compile evalkit.
+# Containers often turn bytecode off. Each of the tests' thousands of processes would then compile evalkit.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 

@@ -12,7 +12,7 @@ from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.git import Revision
 from evalkit.grade.grader import Grader
-from evalkit.history.checkout import RevisionCheckout, is_code, is_watched
+from evalkit.history.checkout import RevisionCheckout, is_code, runs_in_python
 from evalkit.model import Execution, Gate, Report, Result, Run, Suite, SuiteReport
 
 _MAX_FILES_LISTED = 5
@@ -40,13 +40,13 @@ def compare_revision(
         # One checkout serves the suites whose imports are watched, and another serves the rest.
         checkouts = {}
         for evaluation in evaluations:
-            watched = is_watched(evaluation.suite)
+            watched = runs_in_python(evaluation.suite)
             if watched not in checkouts:
                 folder = Path(scratch, str(watched)).resolve()
                 checkouts[watched] = RevisionCheckout(commit, loaded, folder, watched)
         reports = []
         for evaluation in evaluations:
-            checkout = checkouts[is_watched(evaluation.suite)]
+            checkout = checkouts[runs_in_python(evaluation.suite)]
             reports.append(_compare_suite(evaluation, checkout, execution))
         return Report(tuple(reports))
 
@@ -55,14 +55,14 @@ def _compare_suite(evaluation: Evaluation, checkout: RevisionCheckout, execution
     """Replay one suite with the old code and with today's, and compare the two."""
     suite, cases = evaluation.suite, evaluation.cases
     try:
-        old_suite = checkout.suite(suite)
+        old_suite = checkout.suite_at_revision(suite)
         old_runs = {run.case: run for run in run_cases(old_suite, cases, execution)}
     except EvalkitError as error:
         raise EvalkitError(
-            f"at {checkout.revision}: {checkout.named(str(error))}\n"
+            f"at {checkout.revision}: {checkout.with_git_paths(str(error))}\n"
             f"If suite {suite.name} is newer than that, name a later revision or only the other suites."
         ) from None
-    shared_files = checkout.shared(suite)
+    shared_files = checkout.shared_files(suite)
     old_results = _grade_old_runs(evaluation, old_runs, old_suite)
     runs = (
         _with_old_failure(run, old_runs[run.case], checkout) for run in run_cases(suite, cases, execution)
@@ -71,7 +71,7 @@ def _compare_suite(evaluation: Evaluation, checkout: RevisionCheckout, execution
 
     warnings = list(report.warnings)
     remarks = [f"Compared with {checkout.revision}, on today's cases and cassettes. No baseline was used."]
-    if not is_watched(suite) and not _command_names_project_file(old_suite, checkout):
+    if not runs_in_python(suite) and not _command_names_project_file(old_suite, checkout):
         warnings.append("The command names no file of the project, so it may be the same on both sides.")
     if shared_files and is_code(shared_files[0]):
         warnings.append(_describe_shared_files(shared_files))
@@ -113,7 +113,7 @@ def _with_old_failure(run: Run, old_run: Run, checkout: RevisionCheckout) -> Run
         stale = f"at {revision}, whose calls today's cassette does not cover: {old_run.stale}"
         return run._replace(stale=stale, findings=old_run.findings)
     if old_run.error:
-        return run._replace(error=f"at {revision}: {checkout.named(old_run.error)}")
+        return run._replace(error=f"at {revision}: {checkout.with_git_paths(old_run.error)}")
     return run
 
 

@@ -85,7 +85,7 @@ def _vcrpy_cassettes(suite: Suite, cases: Sequence[Case], folder: Path) -> list[
 
 
 def _qrels_text(suite: Suite, cases: Sequence[Case]) -> str:
-    text = trec_format.qrels(suite, cases)
+    text = trec_format.format_qrels(suite, cases)
     if not text:
         raise EvalkitError(f"suite {suite.name}: no case has labels. Give them `relevant`, or set `qrels`.")
     return text
@@ -100,7 +100,7 @@ def _trec_run_text(suite: Suite, cases: Sequence[Case], execution: Execution) ->
             outputs.append((comparison.case, comparison.output))
     if all(ranked_list(output, suite) is None for _, output in outputs):
         raise EvalkitError(f"suite {suite.name}: no output has a ranked list. Name it with `results`.")
-    return trec_format.run(suite, outputs)
+    return trec_format.format_run(suite, outputs)
 
 
 def _require_output(comparison: Comparison) -> None:
@@ -123,5 +123,5 @@ def _refuse_overwrite(file: Exported, force: bool) -> None:
         return
     old_text = file.path.read_bytes().decode("utf-8", "replace")
     is_unchanged = old_text.replace("\r\n", "\n") == file.text
-    if not (force or is_unchanged or trec_format.is_ours(old_text)):
+    if not (force or is_unchanged or trec_format.is_evalkit_run(old_text)):
         raise EvalkitError(f"{files.display_path(file.path)} exists, and differs. Replace it with --force.")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalkit import project
-from evalkit.api.lint_cassettes import cassettes
+from evalkit.api.lint_cassettes import cassette_problems
 from evalkit.api.lint_problem import Problem
 from evalkit.errors import EvalkitError
 from evalkit.files import read_text
@@ -14,7 +14,7 @@ from evalkit.grade.asserts.suite_asserts import Asserts
 from evalkit.grade.cascade import scores
 from evalkit.model import Case, Suite
 from evalkit.project import cascade_settings, wikieval
-from evalkit.project.case_fields import plain_data
+from evalkit.project.case_fields import yaml_as_json
 from evalkit.project.formats.markdown import iter_pages
 from evalkit.project.redacted_cases import RedactedCases
 
@@ -34,7 +34,7 @@ def lint(
     A file that cannot be read at all raises EvalkitError. A wikieval project needs no settings.
     """
     start = Path(root or ".").resolve()
-    if evals_dir or wikieval.stands_alone(start):
+    if evals_dir or wikieval.is_wikieval_only(start):
         loaded = [wikieval.load_suite(start, evals_dir=evals_dir)]
     else:
         loaded = project.load(start, suites)
@@ -43,7 +43,7 @@ def lint(
         _require_readable_cascade(suite)
         problems.update(_page_problems(suite, chosen))
         problems.update(_assert_problems(suite, chosen))
-        problems.update(cassettes(suite, chosen))
+        problems.update(cassette_problems(suite, chosen))
     return sorted(problems)
 
 
@@ -59,7 +59,7 @@ def _page_problems(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
     for page in iter_pages(suite.goldens):
         if page.path not in chosen_paths:
             continue
-        page_type = plain_data(page.front.get("type"))
+        page_type = yaml_as_json(page.frontmatter.get("type"))
         if isinstance(page_type, str):
             page_type = page_type.strip()
         if not page_type:

@@ -6,14 +6,14 @@ from pathlib import Path
 from evalkit import project
 from evalkit.api.lint_problem import Problem
 from evalkit.cassette import reader, store
-from evalkit.cassette.inventory import age_of, is_too_old, orphans, unrecorded
+from evalkit.cassette.inventory import age_in_days, is_too_old, orphans, unrecorded
 from evalkit.cassette.secrets.leaks import LeakScanner
 from evalkit.files import display_path, read_text
 from evalkit.model import Case, Suite
 from evalkit.text import count_of, shell_word
 
 
-def cassettes(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
+def cassette_problems(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
     """Yield cassettes with no case, cases with no cassette, cassettes past `max_age_days`, and secrets."""
     scanner = LeakScanner(suite)
     yield from _secrets_outside_cassettes(suite, cases, scanner)
@@ -55,7 +55,7 @@ def _problems_in_cassette(path: Path, suite: Suite, case: Case, scanner: LeakSca
     cassette = reader.parse(text, display_path(path))
     command = _record_command(suite, case)
     if is_too_old(cassette, suite):
-        age = count_of(age_of(cassette) or 0, "day")
+        age = count_of(age_in_days(cassette) or 0, "day")
         line = text.count("\n", 0, text.rfind("  recorded:")) + 1
         yield Problem(
             path, line, f"recorded {age} ago, past max_age_days = {suite.max_age_days}. Run: {command}"
@@ -67,7 +67,7 @@ def _problems_in_cassette(path: Path, suite: Suite, case: Case, scanner: LeakSca
 def _describe_secret(name: str) -> str:
     """Return the start of a message about a secret. The caller adds how to get it out of the file."""
     return (
-        f"a secret ({name}) stands here. "
+        f"a secret ({name}) appears on this line. "
         f'If it is not a secret, add "{name}" to `not_secrets`. If it is one, revoke it'
     )
 

@@ -49,7 +49,7 @@ def check_shard(
         _refuse_mean_gate(evaluations)
         return _replay_shard(evaluations, own_cases, this_shard, execution)
 
-    basis = shards.common_basis([evaluation.suite for evaluation in evaluations])
+    basis = shards.shared_digests([evaluation.suite for evaluation in evaluations])
     basis["cassettes"] = shards.cassettes_digest(own_cases)
     report = _replay_shard(evaluations, own_cases, this_shard, execution)
     result = ShardResult(
@@ -77,7 +77,7 @@ def merge(files: Sequence[Path | str], *, root: Path | str | None = None) -> Rep
     evaluations = runnable(evaluations, require_baseline=True)
 
     cases_by_shard = _split(evaluations, first.shard.total)
-    common_basis = shards.common_basis([evaluation.suite for evaluation in evaluations])
+    common_basis = shards.shared_digests([evaluation.suite for evaluation in evaluations])
     for path, result in results.items():
         cassettes = shards.cassettes_digest(cases_by_shard[result.shard])
         _require_same_basis(path, result, {**common_basis, "cassettes": cassettes})

@@ -6,7 +6,7 @@ from pathlib import Path
 from evalkit import project
 from evalkit.cassette import decode, store
 from evalkit.cassette.calls import Call, Cassette
-from evalkit.cassette.inventory import age_of
+from evalkit.cassette.inventory import age_in_days
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.grade.ranking_rows import ranking_rows
@@ -61,7 +61,7 @@ def _read_contents(suite: Suite, case: Case) -> Contents:
         path=path,
         size=path.stat().st_size,
         recorded=cassette.recorded,
-        age=age_of(cassette),
+        age=age_in_days(cassette),
         secrets=tuple(sorted({*cassette.secrets, *startup.secrets})),
         exchanges=tuple(exchanges),
     )

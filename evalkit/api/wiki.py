@@ -6,19 +6,19 @@ from evalkit.compare.baseline import load as load_baseline
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.model import Comparison, Report, Run
-from evalkit.project.wikieval import Place, load_suite
+from evalkit.project.wikieval import OptionalPath, load_suite
 from evalkit.text import shell_word
 
 
 def wiki(
-    outputs: Place = None,
+    outputs: OptionalPath = None,
     *,
     check: bool = False,
     write_baseline: bool = False,
-    evals_dir: Place = None,
-    baseline: Place = None,
-    config: Place = None,
-    root: Place = None,
+    evals_dir: OptionalPath = None,
+    baseline: OptionalPath = None,
+    config: OptionalPath = None,
+    root: OptionalPath = None,
 ) -> Report:
     """Grade the goldens against the file `outputs`, and return the report.
 
@@ -55,7 +55,9 @@ def wiki(
     return report
 
 
-def self_test(*, evals_dir: Place = None, config: Place = None, root: Place = None) -> Report:
+def self_test(
+    *, evals_dir: OptionalPath = None, config: OptionalPath = None, root: OptionalPath = None
+) -> Report:
     """Grade each golden's `expected` by its own asserts. `report.ok` says whether they all pass."""
     suite = load_suite(root, evals_dir=evals_dir, config=config)
     cases = []

@@ -1,10 +1,9 @@
-"""Patching a library when the target imports it, so that nobody pays for one they do not use."""
+"""Runs code right after a module is imported, so that a library is patched only if the target uses it."""
 
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -30,23 +29,9 @@ def call_after_import(name: str, hook: Callable[[Any], None]) -> Callable[[], No
     return cancel
 
 
-def when_imported(name: str, hook: Callable[[Any], None]) -> None:
-    call_after_import(name, hook)
-
-
-def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """A decorator that replaces `owner.name` with a function whose first argument is the original."""
-
-    def replace(wrapper: Callable[..., Any]) -> None:
-        original = getattr(owner, name)
-        setattr(owner, name, wraps(original)(lambda *args, **kwargs: wrapper(original, *args, **kwargs)))
-
-    return replace
-
-
 @contextmanager
 def hidden(*names: str) -> Iterator[None]:
-    """Makes optional dependencies look absent, where a library would import them only to offer a plugin."""
+    """Make optional dependencies look absent, where a library would import them only to offer a plugin."""
     absent = [name for name in names if name not in sys.modules]
     sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
     try:
@@ -57,12 +42,16 @@ def hidden(*names: str) -> Iterator[None]:
 
 
 class _Finder:
+    """Lets the other finders find a watched module, and then puts `_Loader` in front of its loader."""
+
     @classmethod
     def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in _hooks:
             return None
         for finder in sys.meta_path:
-            spec = None if finder is cls else finder.find_spec(name, path, target)
+            if finder is cls:
+                continue
+            spec = finder.find_spec(name, path, target)
             if spec and spec.loader:
                 spec.loader = _Loader(spec)  # type: ignore[assignment]
                 return spec
@@ -70,8 +59,11 @@ class _Finder:
 
 
 class _Loader:
+    """Loads a module with its own loader, and then calls the hooks."""
+
     def __init__(self, spec: ModuleSpec) -> None:
-        self.spec, self.loader = spec, spec.loader
+        self.spec = spec
+        self.loader = spec.loader
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.loader, name)

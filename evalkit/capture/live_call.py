@@ -4,7 +4,7 @@ from time import monotonic
 
 from evalkit.capture import http_framing
 from evalkit.cassette import compression
-from evalkit.cassette.calls import SILENT, Call, Failure, Request, Response, Timing, header
+from evalkit.cassette.calls import SILENT_FAILURES, Call, Failure, Request, Response, Timing, header
 from evalkit.errors import EvalkitError
 
 _LAST_EVENT = b"data: [DONE]\n\n"  # the SDKs hang up at this event, without reading to the end
@@ -100,7 +100,7 @@ class LiveCall:
     def _timing(self, response: Response | None, failure: Failure | None) -> Timing:
         ended = self._ended or monotonic()
         silence = 0.0
-        if failure and failure.kind in SILENT:
+        if failure and failure.kind in SILENT_FAILURES:
             silence = self._timeout or ended - self.last_activity
         elif failure:  # the failure is the engine's last word, and with no response also its first
             self.last_activity = ended

@@ -65,6 +65,8 @@ class Patches:
 
             @wraps(original)
             def patched(*args: Any, **kwargs: Any) -> Any:
+                if not self.is_active:  # someone took it by name while it was in place
+                    return original(*args, **kwargs)
                 return wrapper(original, *args, **kwargs)
 
             self.replace(owner, name, patched)

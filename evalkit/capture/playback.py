@@ -10,7 +10,7 @@ from contextlib import closing
 from typing import TypeAlias
 
 from evalkit.capture import http_framing
-from evalkit.cassette.calls import SILENT, Call, Failure, Phase, Request, Response, header
+from evalkit.cassette.calls import SILENT_FAILURES, Call, Failure, Phase, Request, Response, header
 
 Event: TypeAlias = Response | bytes | Failure  # the head, then the body's pieces; a failure is the last
 Steps: TypeAlias = Generator[float | Event, None, None]  # a number is seconds to wait
@@ -131,7 +131,7 @@ class Playback:
     def _play(self, timeout: Timeout, phase: Phase) -> Steps:
         timing = self.call.timing
         failure = self.call.failure
-        ends_in_silence = failure is not None and failure.kind in SILENT
+        ends_in_silence = failure is not None and failure.kind in SILENT_FAILURES
         events = self._response_events()
         if failure and not ends_in_silence:
             events.append(failure)

@@ -24,8 +24,8 @@ class Player(Session):
 
     live = False
 
-    def __init__(self, suite: Suite, redactor: Redactor, cassette: Cassette, box: Path) -> None:
-        super().__init__(suite, redactor, cassette, box)
+    def __init__(self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path) -> None:
+        super().__init__(suite, redactor, cassette, sandbox)
         self.races = RaceLog(cassette.races)
         self.playbacks: list[Playback] = []
         self._matcher = Matcher(cassette.calls, suite.ignore_request)
@@ -44,7 +44,7 @@ class Player(Session):
 
     def _call_for(self, engine: str, request: Request) -> Call:
         """Apply the matching rule."""
-        call, note = self._matcher.same(engine, request, task_ids.current.get().path or MAIN_TASK)
+        call, note = self._matcher.play(engine, request, task_ids.current.get().path or MAIN_TASK)
         if call is None:
             return self._call_for_unrecorded(engine, request)
         if note:
@@ -101,9 +101,9 @@ class FaultPlayer(Player):
     """Replays with one engine failing, for `ablate`."""
 
     def __init__(
-        self, suite: Suite, redactor: Redactor, cassette: Cassette, box: Path, mode: FaultMode
+        self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: FaultMode
     ) -> None:
-        super().__init__(suite, redactor, cassette, box)
+        super().__init__(suite, redactor, cassette, sandbox)
         self._mode = mode
         self.races = RaceLog({})  # the recorded winners say nothing about a run with an engine down
         self.pacing.extra_wait = _FAULT_HANG_SECONDS
@@ -122,9 +122,9 @@ class ProofPlayer(Player):
     """Replays a new cassette for `record`, and measures what only a replay can tell."""
 
     def __init__(
-        self, suite: Suite, redactor: Redactor, cassette: Cassette, box: Path, mode: ProofMode
+        self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: ProofMode
     ) -> None:
-        super().__init__(suite, redactor, cassette, box)
+        super().__init__(suite, redactor, cassette, sandbox)
         self._mode = mode
         self.unsent_calls: list[Call] = []
         self.pacing.extra_wait = mode.extra_wait

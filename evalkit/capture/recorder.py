@@ -24,9 +24,9 @@ class Recorder(Session):
     live = True
 
     def __init__(
-        self, suite: Suite, redactor: Redactor, cassette: Cassette, box: Path, mode: RecordMode
+        self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: RecordMode
     ) -> None:
-        super().__init__(suite, redactor, cassette, box)
+        super().__init__(suite, redactor, cassette, sandbox)
         self.calls: list[Call] = []  # once the session is over, with their secrets still in them
         self._mode = mode
         self._old_calls = Matcher(reusable_calls(cassette.calls), suite.ignore_request)
@@ -75,7 +75,7 @@ class Recorder(Session):
         if engine in self._mode.refresh:
             return None
         task = task_ids.current.get()
-        call, note = self._old_calls.same(engine, redacted, task.path or MAIN_TASK)
+        call, note = self._old_calls.play(engine, redacted, task.path or MAIN_TASK)
         if call is None or note:
             return None
         return Playback(call, redacted, self.pacing, accepts, task.client_waits)

@@ -47,12 +47,12 @@ class Session(ABC):
 
     live: ClassVar[bool]
 
-    def __init__(self, suite: Suite, redactor: Redactor, cassette: Cassette, box: Path) -> None:
+    def __init__(self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path) -> None:
         self.suite = suite
         self.redactor = redactor
         self.cassette = cassette
-        self.box = box
-        self.allowed = Allowed(suite.allow, box)
+        self.sandbox = sandbox
+        self.allowed = Allowed(suite.allow, sandbox)
         self.races = RaceLog({})
         self.pacing = Pacing(on_waited_too_long=self._note_longer_wait)
         self.is_over = False
@@ -61,7 +61,7 @@ class Session(ABC):
         self._lock = RLock()
         self._network_counters = namespace.counters()
         self._pid = os.getpid()
-        self._escape_log = box / "escapes"
+        self._escape_log = sandbox / "escapes"
 
     def activate(self) -> None:
         """Make this the session that `current` returns."""
@@ -147,7 +147,7 @@ class Session(ABC):
         self.note(Finding("not_recorded", call.engine, f"{call.request}: {why}"))
 
     def _note_escapes(self) -> None:
-        if namespace.turned_away(self._network_counters):
+        if namespace.has_blocked_since(self._network_counters):
             why = (
                 "native code or a child process went around the proxy, and was stopped. See docs/commands.md"
             )

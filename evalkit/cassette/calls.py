@@ -12,7 +12,7 @@ CallKind: TypeAlias = Literal["http", "function"]
 
 FUNCTION_VERB = "CALL"  # takes the place of an HTTP method, in cassettes and reports
 DNS_ENGINE = "dns"
-SILENT = ("timeout", "abandoned")  # the kinds of failure in which the engine sent nothing more
+SILENT_FAILURES = ("timeout", "abandoned")  # the kinds of failure in which the engine sent nothing more
 
 
 def header(headers: Headers, name: str) -> str:

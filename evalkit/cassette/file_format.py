@@ -44,3 +44,9 @@ def preview(data: bytes) -> Preview:
     recorded = _RECORDED_DAY.search(data, run_start)
     day = recorded[1].decode() if recorded else ""
     return Preview(startup, day)
+
+
+VERSION = 1
+
+
+FORMAT = "evalkit-cassette/"

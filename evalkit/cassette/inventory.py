@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from evalkit.cassette.calls import Cassette
+from evalkit.cassette.file_format import FORMAT
 from evalkit.cassette.store import cassette_path
-from evalkit.cassette.writer import FORMAT
 from evalkit.files import fold_name
 from evalkit.model import Case, Suite
 
@@ -44,7 +44,7 @@ def unrecorded(suite: Suite, cases: Iterable[Case]) -> list[Case]:
     return [case for case in cases if not cassette_path(suite, case.id).exists()]
 
 
-def age_of(cassette: Cassette) -> int | None:
+def age_in_days(cassette: Cassette) -> int | None:
     """Return a cassette's age in calendar days of UTC, so that it is the same in every time zone."""
     if not cassette.recorded:
         return None
@@ -57,7 +57,7 @@ def is_too_old(cassette: Cassette, suite: Suite) -> bool:
     """Return whether a cassette is older than the suite's `max_age_days`."""
     if suite.max_age_days is None:
         return False
-    age = age_of(cassette) or 0
+    age = age_in_days(cassette) or 0
     return age > suite.max_age_days
 
 

@@ -72,7 +72,7 @@ class Matcher:
         for call in self.calls:
             self._unplayed[call.engine, self._key_of(call.request, call.match)].append(call)
 
-    def same(self, engine: str, request: Request, asker: str = "") -> tuple[Call | None, Note | None]:
+    def play(self, engine: str, request: Request, asker: str = "") -> tuple[Call | None, Note | None]:
         """Play the first unplayed call that matches, or else the last played one. Return it with its note.
 
         `asker` names a thread or task. Where several sent the same request, each gets the call that it got

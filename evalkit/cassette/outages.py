@@ -30,7 +30,7 @@ def lost_engines(old: Cassette, new: Cassette) -> dict[str, str]:
         for name, new_calls in _group(new.every_call, group_of).items():
             if _stopped_answering(old_groups.get(name, []), new_calls, is_failure):
                 last_call = new_calls[-1]
-                lost[last_call.engine] = f"now only: {last_call.outcome}"
+                lost[last_call.engine] = f"now it only fails ({last_call.outcome})"
     lost |= _engines_not_called(old, new)
     return dict(sorted(lost.items()))
 

@@ -23,7 +23,7 @@ from evalkit.cassette.calls import (
     Response,
     Timing,
 )
-from evalkit.cassette.writer import FORMAT, VERSION
+from evalkit.cassette.file_format import FORMAT, VERSION
 from evalkit.errors import EvalkitError
 
 # The start of a body that is a literal block. The group is the indent of the block's lines.

@@ -12,9 +12,7 @@ from operator import attrgetter
 
 from evalkit.cassette import bodies
 from evalkit.cassette.calls import Call, Cassette, Failure, Headers, Race, Response, Timing, header
-
-VERSION = 1
-FORMAT = "evalkit-cassette/"
+from evalkit.cassette.file_format import FORMAT, VERSION
 
 # Text that needs no quotes. It starts with a letter, or with a number and a space as in `200 OK`, and it does
 # not end in a colon or a space.

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     from evalkit.report.commands.ablate import render, render_json
     from evalkit.report.style import Style
 
-    ablations = ablate(**options.selection(args), engines=args.engine, faults=args.fault or FAULTS)
+    ablations = ablate(**options.operation_arguments(args), engines=args.engine, faults=args.fault or FAULTS)
     if args.json:
         print(render_json(ablations))
     else:

@@ -20,6 +20,6 @@ def run(args: argparse.Namespace) -> int:
         from evalkit.report.style import Style
         from evalkit.report.terminal import render_accepted
 
-        report = accept(**options.selection(args))
+        report = accept(**options.operation_arguments(args))
         print(render_accepted(report, Style(sys.stdout)))
     return 0

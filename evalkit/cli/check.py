@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
         from evalkit.api.check import check
 
         report = check(
-            **options.selection(args), gate=args.gate, shard=args.shard, shard_file=args.shard_file
+            **options.operation_arguments(args), gate=args.gate, shard=args.shard, shard_file=args.shard_file
         )
     options.show_report(args, report)
     return options.exit_status(report)

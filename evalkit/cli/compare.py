@@ -24,6 +24,6 @@ def run(args: argparse.Namespace) -> int:
 
     if args.revision is None:
         raise EvalkitError("say which revision to compare with.\nRun: evalkit compare HEAD")
-    report = compare_revision(args.revision, **options.selection(args), gate=args.gate)
+    report = compare_revision(args.revision, **options.operation_arguments(args), gate=args.gate)
     options.show_report(args, report)
     return options.exit_status(report)

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     if args.driver is not None:
         print(_diff_for_git(args.driver, full=args.verbose))
     else:
-        changes = diff(args.revision, **options.selection(args))
+        changes = diff(args.revision, **options.operation_arguments(args))
         print(render(changes, args.revision, Style(sys.stdout), full=args.verbose or bool(args.case)))
     return 0
 

@@ -25,7 +25,11 @@ def run(args: argparse.Namespace) -> int:
     from evalkit.text import escape_controls
 
     exported = export(
-        **options.selection(args), vcrpy=args.vcrpy, trec=args.trec, qrels=args.qrels, force=args.force
+        **options.operation_arguments(args),
+        vcrpy=args.vcrpy,
+        trec=args.trec,
+        qrels=args.qrels,
+        force=args.force,
     )
     for file in exported:
         # Not on standard output, which may be the file.

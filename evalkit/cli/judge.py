@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalkit.cli import options
-from evalkit.cli.wiki import add_places
+from evalkit.cli.wiki import add_path_flags
 from evalkit.errors import EvalkitError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_selection(parser)
     options.add_execution(parser)
     parser.add_argument("--prune", action="store_true", help="remove stored scores that newer ones replace")
-    add_places(parser.add_argument_group("in a wikieval project, as for `evalkit wiki`"))
+    add_path_flags(parser.add_argument_group("in a wikieval project, as for `evalkit wiki`"))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -41,16 +41,16 @@ def run(args: argparse.Namespace) -> int:
 def _judge(args: argparse.Namespace) -> "list[Judged]":
     """Judge the suites in the settings, or with --outputs the one suite of a wikieval project."""
     from evalkit.api.judge import judge, judge_suites
-    from evalkit.project.wikieval import load_suite, stands_alone
+    from evalkit.project.wikieval import is_wikieval_only, load_suite
 
-    selection = options.selection(args)
+    selection = options.operation_arguments(args)
     if args.outputs is not None:
         suite_names = selection.pop("suites")
         if suite_names:
             raise EvalkitError("--outputs is for a wikieval project. Give it or suite names, not both.")
         suite = load_suite(outputs=args.outputs, evals_dir=args.evals_dir, config=args.config)
         return judge_suites([suite], **selection, prune=args.prune)
-    if args.evals_dir or args.config or stands_alone(Path.cwd()):
+    if args.evals_dir or args.config or is_wikieval_only(Path.cwd()):
         raise EvalkitError(
             "in a wikieval project, name the outputs to score. Run: evalkit judge --outputs FILE"
         )

@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> int:
     from evalkit.files import display_path
     from evalkit.text import count_of, escape_controls
 
-    problems = lint(**options.selection(args), evals_dir=args.evals_dir)
+    problems = lint(**options.operation_arguments(args), evals_dir=args.evals_dir)
     if not problems:
         print("No problems.")
         return 0

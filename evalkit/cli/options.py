@@ -52,7 +52,7 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run the cases on this Dask cluster")
 
 
-def selection(args: argparse.Namespace) -> dict[str, Any]:
+def operation_arguments(args: argparse.Namespace) -> dict[str, Any]:
     """Return the flags of `add_selection` and `add_execution` as an operation's keyword arguments."""
     from evalkit.model import Execution
 
@@ -117,9 +117,9 @@ def show_report(
     """Write and print a report as the flags of `add_reports` ask. `listing` shows every case's metrics."""
     write_report_files(args, report)
     if args.json:
-        from evalkit.report.json_report import pieces
+        from evalkit.report.json_report import render_in_pieces
 
-        sys.stdout.writelines(pieces(report))
+        sys.stdout.writelines(render_in_pieces(report))
         print()
     else:
         from evalkit.report.style import Style

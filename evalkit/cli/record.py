@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     from evalkit.report.style import Style
 
     recordings = record(
-        **options.selection(args),
+        **options.operation_arguments(args),
         queries=args.queries,
         missing=args.missing,
         engines=args.engine,

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
         from evalkit.api.replay import replay
 
         report = replay(
-            **options.selection(args),
+            **options.operation_arguments(args),
             compare=args.compare,
             save_baseline=args.save_baseline,
             check=args.check,

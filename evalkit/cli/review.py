@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         raise EvalkitError(
             "review needs a terminal.\nRun: evalkit accept (or `evalkit accept --case ID` for one case)"
         )
-    reviewed = review(**options.selection(args), ask=_ask)
+    reviewed = review(**options.operation_arguments(args), ask=_ask)
     accepted, rejected, skipped, refused = reviewed
     if not (accepted or rejected or skipped or refused):
         print("Nothing to review: every case is the same as in the baseline.")
@@ -53,7 +53,7 @@ def _ask(case: Comparison, suite_report: SuiteReport, number: int, total: int) -
     """Show one case, and ask until the user makes a choice."""
     style = Style(sys.stdout)
     print(style(f"\n── {clip(case.suite)} · {number} of {total} {_RULE}", "dim"))
-    brief = CaseDetail(style, most=_MAX_CHANGES_SHOWN)
+    brief = CaseDetail(style, max_lines=_MAX_CHANGES_SHOWN)
     print("\n".join(render_case(case, suite_report, brief, whole=case.verdict == "new")))
     prompt = "  ".join(style(f"[{word[0]}]", "bold") + word[1:] for word in (*_CHOICES, "more"))
     while True:
@@ -65,5 +65,5 @@ def _ask(case: Comparison, suite_report: SuiteReport, number: int, total: int) -
             if answer in (choice, choice[0]):
                 return choice
         if answer in ("m", "more"):
-            full = CaseDetail(style, most=None, width=_WIDTH_WITH_MORE)
+            full = CaseDetail(style, max_lines=None, width=_WIDTH_WITH_MORE)
             print("\n".join(render_case(case, suite_report, full, whole=True)))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from evalkit.model import Report
 
 
-def add_places(parser: "argparse._ActionsContainer") -> None:
+def add_path_flags(parser: "argparse._ActionsContainer") -> None:
     """Add the flags that say where a wikieval project's files are."""
     parser.add_argument("--outputs", metavar="FILE", help="a JSON object of golden id → output")
     parser.add_argument(
@@ -24,7 +24,7 @@ def add_places(parser: "argparse._ActionsContainer") -> None:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    add_places(parser)
+    add_path_flags(parser)
     parser.add_argument("--baseline", metavar="FILE", help="default: harness/metrics/eval-baseline.json")
     parser.add_argument("--check", action="store_true", help="exit 2 if anything fell below the baseline")
     parser.add_argument("--write-baseline", action="store_true", help="make these results the baseline")
@@ -46,15 +46,15 @@ def run(args: argparse.Namespace) -> int:
     stream = sys.stderr if args.json else sys.stdout  # with --json, standard output holds nothing else
     style = Style(stream)
     if args.json:
-        print(wiki_report.as_json(report))
+        print(wiki_report.render_json(report))
     else:
-        print(wiki_report.listing(report, style))
+        print(wiki_report.render_listing(report, style))
     if args.check and report.suites[0].compared:
-        print(wiki_report.gate(report, style), file=stream)
+        print(wiki_report.render_gate(report, style), file=stream)
     is_gated = args.check or args.self_test
     failed = is_gated and not report.ok
     if args.write_baseline:
-        print(wiki_report.written(report, refused=failed), file=stream)
+        print(wiki_report.render_written(report, refused=failed), file=stream)
     return options.GATE_FAILED if failed else 0
 
 

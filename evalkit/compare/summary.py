@@ -6,8 +6,8 @@ from math import fsum
 
 from evalkit.compare.significance import shifts
 from evalkit.compare.verdicts import AnyGate, gate_for
-from evalkit.grade.audit import stray_labels
-from evalkit.grade.ranking import TOP, key_texts, ranked_list
+from evalkit.grade.audit import unmatched_labels
+from evalkit.grade.ranking import TOP_RANKS, key_texts, ranked_list
 from evalkit.metric_kinds import COMPARED_DECIMALS, format_metric, improvement, is_quality
 from evalkit.model import Comparison, Shift, Suite, SuiteReport
 
@@ -97,7 +97,7 @@ def _unlabelled_share(suite: Suite, cases: Sequence[Comparison]) -> float | None
             continue
         labels = comparison.case.relevant
         results = ranked_list(comparison.output, suite) or []
-        for key in key_texts(results[:TOP], suite):
+        for key in key_texts(results[:TOP_RANKS], suite):
             total += 1
             if key not in labels:
                 unlabelled += 1
@@ -124,7 +124,7 @@ def _label_warnings_and_remarks(
     outputs = [case.output for case in cases if case.result and case.result.has_output]
     if len(outputs) != len(suite.cases):  # a label may match an output that is not here
         return (), ()
-    stray = stray_labels(suite, outputs)
+    stray = unmatched_labels(suite, outputs)
     if stray is None:
         return (), ()
     message, looks_mistyped = stray

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from evalkit.compare.diff import with_request_changes
 from evalkit.compare.evidence import Evidence, gather_evidence
 from evalkit.grade.grader import Grader
-from evalkit.grade.ranking import TOP, label_keys, ranked_list
+from evalkit.grade.ranking import TOP_RANKS, label_keys, ranked_list
 from evalkit.model import Case, Cause, Comparison, Diff, Gate, Result, Run, Suite, Verdict
 from evalkit.text import count_of
 
@@ -171,4 +171,4 @@ def _newly_unlabelled(case: Case, evidence: Evidence, suite: Suite) -> tuple[str
 
 def _top_keys(result: Result, suite: Suite) -> list[str | None]:
     results = ranked_list(result.output, suite) or []
-    return label_keys(results[:TOP], suite)
+    return label_keys(results[:TOP_RANKS], suite)

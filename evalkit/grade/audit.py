@@ -93,7 +93,7 @@ def _hint_about_ignore(suite: Suite) -> str:
     return ""
 
 
-def stray_labels(suite: Suite, outputs: Collection[Json]) -> tuple[str, bool] | None:
+def unmatched_labels(suite: Suite, outputs: Collection[Json]) -> tuple[str, bool] | None:
     """Return a message on the labels that match no result of the whole suite, if there are such labels.
 
     The second value says whether they look like a mistake, and not just like results that were not found.

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from evalkit.grade.ranking import TOP, label_keys, ranked_list
+from evalkit.grade.ranking import TOP_RANKS, label_keys, ranked_list
 from evalkit.model import Case, Json, Suite
 
 SCORE = "score"  # the one metric that comes from the cascade
@@ -34,7 +34,7 @@ class Metrics:
         metrics: dict[str, float] = {"kept": len(items), "bytes": json_size(view)}
         if case.relevant:
             if not self._measures:
-                items = items[:TOP]  # only `measures` can look further
+                items = items[:TOP_RANKS]  # only `measures` can look further
             keys = label_keys(items, self._suite)
             metrics["ndcg"] = ndcg(keys, case.relevant)
             metrics["mrr"] = mrr(keys, case.relevant, self._relevant_grade)
@@ -71,7 +71,7 @@ def json_size(output: Json) -> int:
 
 def ndcg(keys: Sequence[str | None], labels: Mapping[str, int]) -> float:
     """Return the normalised discounted cumulative gain of the top results."""
-    ideal_grades = sorted(labels.values(), reverse=True)[:TOP]
+    ideal_grades = sorted(labels.values(), reverse=True)[:TOP_RANKS]
     best_grade = ideal_grades[0]
     if best_grade <= 0:
         return 0.0
@@ -97,7 +97,7 @@ def _dcg(grades: Iterable[int], best_grade: int) -> float:
 
 
 def _top_grades(keys: Sequence[str | None], labels: Mapping[str, int]) -> list[int]:
-    return [0 if key is None else labels.get(key, 0) for key in keys[:TOP]]
+    return [0 if key is None else labels.get(key, 0) for key in keys[:TOP_RANKS]]
 
 
 def _lowest_relevant_grade(suite: Suite) -> int:

@@ -11,7 +11,7 @@ from evalkit import json_paths
 from evalkit.json_paths import CONTAINERS, Location
 from evalkit.model import Json, Suite
 
-TOP = 10  # the ranks that `ndcg` and `mrr` look at
+TOP_RANKS = 10  # the ranks that `ndcg` and `mrr` look at
 DEFAULT_RESULTS_PATH = "results"
 
 

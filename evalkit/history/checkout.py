@@ -44,7 +44,7 @@ class RevisionCheckout:
         """The folder that holds the revision's files."""
         return self._tree.folder
 
-    def suite(self, today: Suite) -> Suite:
+    def suite_at_revision(self, today: Suite) -> Suite:
         """Return today's suite, with the revision's code in place of the working tree's."""
         root = self._tree.counterpart(today.root)
         if not root.is_dir():
@@ -111,7 +111,7 @@ class RevisionCheckout:
         (folder / "sitecustomize.py").write_text(source, "utf-8")
         return folder
 
-    def shared(self, suite: Suite) -> list[Path]:
+    def shared_files(self, suite: Suite) -> list[Path]:
         """Return the ignored files that the last replay used, with code first.
 
         Raise if it used today's version of any other file that has changed.
@@ -148,7 +148,7 @@ class RevisionCheckout:
             event, _, name = os.fsdecode(entry).partition(" ")
             yield event, Path(name)
 
-    def named(self, text: str) -> str:
+    def with_git_paths(self, text: str) -> str:
         """Return a message with the copy's paths as git would name them, such as HEAD:app.py."""
         return text.replace(f"{self.copy}{os.sep}", f"{self.revision.name}:")
 
@@ -179,7 +179,7 @@ def is_code(path: Path) -> bool:
     return path.name.endswith(tuple(all_suffixes()))
 
 
-def is_watched(suite: Suite) -> bool:
+def runs_in_python(suite: Suite) -> bool:
     """Say whether the suite's code runs in Python, so that import_redirect.py sees what it opens."""
     if not suite.command:
         return True

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalkit.cassette import writer
+from evalkit.cassette.file_format import FORMAT
 from evalkit.errors import EvalkitError, InvalidValue
 from evalkit.files import display_path, read_input
 from evalkit.interop import har, replay_eval, tagged_yaml, vcrpy
@@ -120,6 +120,6 @@ def _read_recording(document: Any, path: Path, suite: Suite) -> SourceCalls:
         return har.read(document, path)
     if vcrpy.is_cassette(document):
         return vcrpy.read(document, display_path(path))
-    if isinstance(document, dict) and str(document.get("format")).startswith(writer.FORMAT):
+    if isinstance(document, dict) and str(document.get("format")).startswith(FORMAT):
         raise InvalidValue(f"it is an evalkit cassette already. Copy it into {display_path(suite.cassettes)}")
     raise InvalidValue("it is not a vcrpy or cassetter cassette, a HAR file or a replay_eval golden")

@@ -6,12 +6,12 @@ from urllib.parse import quote
 
 from evalkit.grade.ranking import label_keys, ranked_list
 from evalkit.model import Case, Json, Suite
-from evalkit.project.case_ids import unused
+from evalkit.project.case_ids import unused_id
 
 RUN_TAG = "evalkit"  # the last column of a run, which names the system that made it
 
 
-def run(suite: Suite, outputs: Sequence[tuple[Case, Json]]) -> str:
+def format_run(suite: Suite, outputs: Sequence[tuple[Case, Json]]) -> str:
     """Return the text of a TREC run of these outputs.
 
     The score counts down with the rank. Scorers sort by it, and would reorder ties in the real score.
@@ -25,13 +25,13 @@ def run(suite: Suite, outputs: Sequence[tuple[Case, Json]]) -> str:
         taken = set(document_ids.values())
         for rank, key in enumerate(keys, 1):
             # A repeated result, or one with no key, takes up its rank and earns nothing.
-            document_id = unused(f"(rank-{rank})", taken) if key is None else document_ids[key]
+            document_id = unused_id(f"(rank-{rank})", taken) if key is None else document_ids[key]
             score = len(keys) - rank + 1
             lines.append(f"{query_ids[case.id]} Q0 {document_id} {rank} {score} {RUN_TAG}\n")
     return "".join(lines)
 
 
-def qrels(suite: Suite, cases: Sequence[Case]) -> str:
+def format_qrels(suite: Suite, cases: Sequence[Case]) -> str:
     """Return the labels of these cases as the text of a TREC qrels file."""
     query_ids = _query_ids(suite)
     lines = []
@@ -42,7 +42,7 @@ def qrels(suite: Suite, cases: Sequence[Case]) -> str:
     return "".join(lines)
 
 
-def is_ours(text: str) -> bool:
+def is_evalkit_run(text: str) -> bool:
     """Say whether the text is a run that evalkit wrote."""
     return all(re.fullmatch(rf"\S+ Q0 \S+ \d+ \d+ {RUN_TAG}", line) for line in text.splitlines())
 
@@ -62,7 +62,7 @@ def _trec_ids(*groups: Iterable[str]) -> dict[str, str]:
         escaped = {text: _escape(text) for text in group if text not in ids}
         valid_first = sorted(escaped, key=lambda text: escaped[text] != text)
         for text in valid_first:
-            ids[text] = unused(escaped[text], taken)
+            ids[text] = unused_id(escaped[text], taken)
             taken.add(ids[text])
     return ids
 

@@ -54,14 +54,14 @@ def select(
     return selected
 
 
-def _paths_in_settings(declared: Iterable[settings.Declared]) -> set[Path | None]:
+def _paths_in_settings(declared: Iterable[settings.DeclaredSuite]) -> set[Path | None]:
     paths: set[Path | None] = set()
     for suite, qrels in declared:
         paths.update((suite.goldens, suite.cassettes, suite.baseline, suite.outputs, qrels))
     return paths
 
 
-def _with_cases(declared: settings.Declared, named_paths: set[Path | None]) -> Suite:
+def _with_cases(declared: settings.DeclaredSuite, named_paths: set[Path | None]) -> Suite:
     """Return a declared suite with its cases, and with the labels of its qrels file."""
     # Imported late, so that a worker can be started from the settings alone.
     from evalkit.project.cases import load_cases, refuse_unread_files

@@ -51,12 +51,12 @@ def to_case(record: Mapping[str, Any], source: Path, measures: Sequence[str], de
     )
 
 
-def plain_data(node: Any) -> Json:
+def yaml_as_json(node: Any) -> Json:
     """Return YAML as JSON values, in which unquoted numbers, true, false and null have their usual types."""
     if isinstance(node, dict):
-        return {str(key): plain_data(value) for key, value in node.items()}
+        return {str(key): yaml_as_json(value) for key, value in node.items()}
     if isinstance(node, list):
-        return [plain_data(item) for item in node]
+        return [yaml_as_json(item) for item in node]
     if not isinstance(node, Plain):
         return node
     is_only_comment = not node and type(node) is not Plain  # `key: #word` is refused below, and is not null
@@ -120,7 +120,7 @@ def _read_text(value: object) -> str:
         )
     if isinstance(value, str):
         return str(value)
-    return json.dumps(plain_data(value), ensure_ascii=False)
+    return json.dumps(yaml_as_json(value), ensure_ascii=False)
 
 
 def _read_optional_text(value: object) -> str | None:
@@ -143,7 +143,7 @@ def _read_input(value: object) -> Json:
         return None
     if isinstance(value, str):
         return _read_text(value)
-    return plain_data(value)
+    return yaml_as_json(value)
 
 
 def _read_labels(value: Any) -> dict[str, int]:

@@ -42,7 +42,7 @@ def default_id(value: Json, taken: Container[str]) -> str:
     return f"{name}-{digest[:_HASH_LENGTH]}"
 
 
-def unused(name: str, taken: Container[str]) -> str:
+def unused_id(name: str, taken: Container[str]) -> str:
     """Return the first of `name`, `name-2`, `name-3` and so on that is not taken."""
     candidate = name
     number = 1

@@ -37,7 +37,7 @@ def load_cases(folder: Path, measures: Sequence[str] = ()) -> tuple[Case, ...]:
             times_seen[case_id] = times_seen.get(case_id, 0) + 1
             if times_seen[case_id] > 1:  # the same input again, with other asserts or labels
                 case_id = f"{case_id}-{times_seen[case_id]}"
-            case = case._replace(id=case_ids.unused(case_id, taken_ids))
+            case = case._replace(id=case_ids.unused_id(case_id, taken_ids))
             taken_ids.add(case.id)
         cases.append(case)
     return tuple(cases)
@@ -93,7 +93,7 @@ def _assign_ids(queries: Sequence[str], cases: Sequence[Case]) -> tuple[list[str
         case_id = id_by_input.get(query)
         if case_id is None:
             # This id is written down, so it needs no hash to stay the same.
-            case_id = case_ids.unused(case_ids.slug(query), taken_ids)
+            case_id = case_ids.unused_id(case_ids.slug(query), taken_ids)
             taken_ids.add(case_id)
             new_inputs[case_id] = query
         query_ids.append(case_id)
@@ -132,12 +132,12 @@ def _read_folder(folder: Path, measures: Sequence[str]) -> Iterator[_LocatedCase
                 raise error_at(path, line, "this case has neither an `input` nor an `id`")
             yield case, path, line
     for page in iter_pages(folder):
-        _drop_wiki_fields(page.front)
+        _drop_wiki_fields(page.frontmatter)
         try:
-            case = to_case(page.front, page.path, measures, default_id=page.path.name[: -len(".md")])
+            case = to_case(page.frontmatter, page.path, measures, default_id=page.path.name[: -len(".md")])
         except InvalidValue as problem:
-            raise error_at(page.path, page.front.line, problem) from None
-        yield case, page.path, page.front.line
+            raise error_at(page.path, page.frontmatter.line, problem) from None
+        yield case, page.path, page.frontmatter.line
 
 
 def _case_files(folder: Path) -> list[Path]:

@@ -25,7 +25,9 @@ def require_replaceable(path: Path, suites: Iterable[Suite] = ()) -> None:
         return
     kind = _protected_kind(path.resolve(), list(suites))
     if kind:
-        raise EvalkitError(f"{display_path(path)} is {kind}, and stays as it is. Name another path.")
+        raise EvalkitError(
+            f"{display_path(path)} is {kind}, so evalkit will not overwrite it. Name another path."
+        )
 
 
 def _protected_kind(path: Path, suites: list[Suite]) -> str | None:

@@ -32,7 +32,7 @@ _WINDOWS_DEVICE_NAME = r"(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\..*)?"
 _END_OF_MULTILINE_VALUE = r"""[]}"']\s*(#.*)?$"""
 
 
-class Declared(NamedTuple):
+class DeclaredSuite(NamedTuple):
     """A suite as the settings declare it: without cases, and with the file of its labels."""
 
     suite: Suite
@@ -76,7 +76,7 @@ def find_wikieval_root(start: Path) -> Path | None:
     return None
 
 
-def read(path: Path) -> dict[str, Declared]:
+def read(path: Path) -> dict[str, DeclaredSuite]:
     """Check a settings file, and return its suites by name."""
     table = _read_table(path)
     _refuse_first(find_problems(table, schemas.load("settings")), path)
@@ -138,7 +138,7 @@ def _syntax_error(path: Path, text: str, error: ValueError) -> EvalkitError:
     return error_at(path, line, f"not valid TOML: {problem}")
 
 
-def _declare(name: str, table: dict[str, Any], root: Path) -> Declared:
+def _declare(name: str, table: dict[str, Any], root: Path) -> DeclaredSuite:
     """Turn a suite's table, which fits the schema, into a Suite."""
     fields: dict[str, Any] = {
         "goldens": f"goldens/{name}",
@@ -157,7 +157,7 @@ def _declare(name: str, table: dict[str, Any], root: Path) -> Declared:
     fields["functions"] = {key: Function(**value) for key, value in table.get("functions", {}).items()}
     fields["engines"] = {key: _engine(value) for key, value in table.get("engines", {}).items()}
     qrels = fields.pop("qrels", None)
-    return Declared(Suite(name=name, root=root, **fields), qrels)
+    return DeclaredSuite(Suite(name=name, root=root, **fields), qrels)
 
 
 def _engine(setting: str | dict[str, str]) -> Engine:
@@ -166,7 +166,7 @@ def _engine(setting: str | dict[str, str]) -> Engine:
     return Engine(**setting)
 
 
-def _conflicts(declared: dict[str, Declared]) -> Iterator[Problem]:
+def _conflicts(declared: dict[str, DeclaredSuite]) -> Iterator[Problem]:
     """Yield the problems that the schema cannot express."""
     owner_by_path: dict[str, str] = {}
     for suite, _ in declared.values():

@@ -8,16 +8,16 @@ from evalkit.errors import EvalkitError
 from evalkit.files import display_path, read_text
 from evalkit.model import Json, Suite
 from evalkit.project import cascade_settings, settings
-from evalkit.project.case_fields import plain_data
+from evalkit.project.case_fields import yaml_as_json
 from evalkit.project.cases import load_cases
 
-Place: TypeAlias = Path | str | None  # a path that the user may have given
+OptionalPath: TypeAlias = Path | str | None  # a path that the user may have given
 
 DEFAULT_BASELINE = "harness/metrics/eval-baseline.json"
 DEFAULT_CONFIG = "harness/wikieval.config.yaml"
 
 
-def stands_alone(start: Path) -> bool:
+def is_wikieval_only(start: Path) -> bool:
     """Say whether `start` is in a wikieval project that has no evalkit settings."""
     if settings.find_wikieval_root(start) is None:
         return False
@@ -25,12 +25,12 @@ def stands_alone(start: Path) -> bool:
 
 
 def load_suite(
-    root: Place = None,
+    root: OptionalPath = None,
     *,
-    outputs: Place = None,
-    evals_dir: Place = None,
-    baseline: Place = None,
-    config: Place = None,
+    outputs: OptionalPath = None,
+    evals_dir: OptionalPath = None,
+    baseline: OptionalPath = None,
+    config: OptionalPath = None,
 ) -> Suite:
     """Return the project as one suite. Given paths are relative to `root`, by default the current folder."""
     start = Path(root or ".").resolve()
@@ -71,7 +71,7 @@ def _default_goldens(project_root: Path) -> Path:
 def _read_config(path: Path) -> dict[str, Json]:
     """Return the cascade's settings from the config. Its other keys belong to the project's other tools."""
     source = display_path(path)
-    document = plain_data(yaml_reader.load(read_text(path), source)) or {}
+    document = yaml_as_json(yaml_reader.load(read_text(path), source)) or {}
     if not isinstance(document, dict):
         raise EvalkitError(f"{source}:1: expected `key: value` lines, such as `verified: true`")
     cascade = {key: document[key] for key in settings.CASCADE_KEYS if key in document}

@@ -32,7 +32,7 @@ class Recorded(NamedTuple):
 
     @property
     def is_stored(self) -> bool:
-        """Whether the cassette now stands for this run. If not, the old one was left alone."""
+        """Whether the cassette holds this run. If not, the old one was left alone."""
         return self.state in ("written", "unchanged")
 
 

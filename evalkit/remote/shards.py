@@ -61,7 +61,7 @@ class ShardResult(NamedTuple):
     runs: Mapping[str, Sequence[Run]]  # by suite
 
 
-def common_basis(suites: Sequence[Suite]) -> dict[str, str]:
+def shared_digests(suites: Sequence[Suite]) -> dict[str, str]:
     """Return digests of what all shards must share, the likeliest cause of a difference first."""
     settings = []
     cases: list[str] = []

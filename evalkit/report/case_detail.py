@@ -41,14 +41,14 @@ class CaseDetail(NamedTuple):
     """Writes a case, or one part of it, as lines of limited number and width."""
 
     style: Style
-    most: int | None = 12  # lines of each kind; None for all of them
+    max_lines: int | None = 12  # lines of each kind; None for all of them
     width: int = 100  # of one value; longer kinds of text get a multiple of it
 
     @classmethod
     def for_terminal(cls, style: Style, *, full: bool) -> "CaseDetail":
         """Return the usual limits or, if `full`, those of `--verbose`."""
         if full:
-            return cls(style, most=None, width=200)
+            return cls(style, max_lines=None, width=200)
         return cls(style)
 
     def lines(self, case: Comparison, suite: Suite, *, whole: bool = False) -> list[str]:
@@ -93,16 +93,16 @@ class CaseDetail(NamedTuple):
             is_on_both_sides = result.before is not None and result.after is not None
             return not result.row.grade, is_on_both_sides
 
-        chosen = sorted(range(len(results)), key=priority)[: self.most]
+        chosen = sorted(range(len(results)), key=priority)[: self.max_lines]
         lines = [self._result_line(results[index]) for index in sorted(chosen)]
         return self._with_count_of_rest(lines, len(results))
 
     def field_lines(self, changes: Sequence[FieldChange]) -> list[str]:
         """Return a line for each changed field, or for a varied choice of them where there are too many."""
-        lines = [self.field(change) for change in varied_fields(changes, self.most)]
+        lines = [self.field_line(change) for change in varied_fields(changes, self.max_lines)]
         return self._with_count_of_rest(lines, len(changes))
 
-    def field(self, change: FieldChange) -> str:
+    def field_line(self, change: FieldChange) -> str:
         """Return the line for one changed field."""
         names = []
         if change.key is not None:
@@ -163,16 +163,16 @@ class CaseDetail(NamedTuple):
 
     def _traceback_lines(self, run: Run) -> list[str]:
         traceback = (run.error or "").rstrip().split("\n")[1:]  # the first line is among the case's reasons
-        limit = self.most or _MAX_TRACEBACK_LINES
+        limit = self.max_lines or _MAX_TRACEBACK_LINES
         return [self.style(f"  {clip(line, 2 * self.width)}", "dim") for line in traceback[-limit:]]
 
     def _call_note_lines(self, run: Run) -> list[str]:
         notes = call_notes(run)
-        shown = notes[: self.most]
+        shown = notes[: self.max_lines]
         lines = []
         for note, text, changes in shown:
             lines.append(f"{self.style(note, 'yellow')}  {clip(text, 3 * self.width)}")
-            fields = [self.field(change) for change in changes[: self.most]]
+            fields = [self.field_line(change) for change in changes[: self.max_lines]]
             lines += self._with_count_of_rest(fields, len(changes))
         rest = len(notes) - len(shown)
         if rest:
@@ -223,7 +223,7 @@ class CaseDetail(NamedTuple):
         if not run.calls:
             return []
         lines = []
-        for call in run.calls[: self.most]:
+        for call in run.calls[: self.max_lines]:
             request = clip(call.request, self.width)
             line = f"  {escape_controls(call.engine)}  {request} → {escape_controls(call.outcome)}"
             if call.size:

@@ -17,10 +17,10 @@ _encode_strictly = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_c
 
 def render(report: Report) -> str:
     """Return the report as JSON text."""
-    return "".join(pieces(report))
+    return "".join(render_in_pieces(report))
 
 
-def pieces(report: Report) -> Iterator[str]:
+def render_in_pieces(report: Report) -> Iterator[str]:
     """Yield the JSON text a case at a time. All of it at once takes several times the report's memory."""
     head: dict[str, Json] = {"schema": SCHEMA, "ok": report.ok}
     if report.shard:

@@ -55,13 +55,13 @@ def _test_suite(suite_report: SuiteReport) -> Element:
 def _add_outcome(test: Element, case: Comparison, suite: Suite) -> None:
     details = ""
     if case.verdict != "same":
-        details = "\n".join(CaseDetail(Style(), most=_MAX_DETAIL_LINES).lines(case, suite))
+        details = "\n".join(CaseDetail(Style(), max_lines=_MAX_DETAIL_LINES).lines(case, suite))
     if case.failed:
         message = clip(f"{case.verdict}: {'; '.join(case.reasons)}", _MESSAGE_WIDTH)
         tag = "error" if case.verdict == "error" else "failure"
         SubElement(test, tag, type=case.verdict, message=message).text = details
         return
-    skip_reason = outline.excuse(case)
+    skip_reason = outline.skip_reason(case)
     if skip_reason:
         SubElement(test, "skipped", message=skip_reason)
     if details:

@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from evalkit.model import Comparison, Report, SuiteReport
-from evalkit.report.outline import case_flag, worst_first
+from evalkit.report.outline import worst_first
 from evalkit.text import shell_word, suite_command
 
 Step: TypeAlias = tuple[str, str]  # a command, and what it is for
@@ -53,3 +53,10 @@ def _steps_to_accept(suite_report: SuiteReport, differing: list[Comparison]) -> 
     if is_in_settings:
         purpose += " (`review` asks case by case)"
     return [(command, purpose)]
+
+
+def case_flag(case: Comparison) -> str:
+    """Return the `--case` flag that selects this case."""
+    if case.id.startswith("-"):  # after a space, the id would be read as another flag
+        return f"--case={shell_word(case.id)}"
+    return f"--case {shell_word(case.id)}"

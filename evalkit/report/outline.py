@@ -7,7 +7,7 @@ from typing import get_args
 from evalkit.grade.ranking import key_text
 from evalkit.metric_kinds import format_metric, improvement, is_quality
 from evalkit.model import Cause, Comparison, Report, SuiteReport, Verdict
-from evalkit.text import count_of, shell_word
+from evalkit.text import count_of
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # the worst first
 _CHANGED_SOURCES = {"cassette": "a new cassette", "labels": "new labels", "input": "a new input"}
@@ -67,14 +67,7 @@ def describe_causes(causes: Sequence[Cause]) -> str:
     return "from the outputs file"
 
 
-def case_flag(case: Comparison) -> str:
-    """Return the `--case` flag that selects this case."""
-    if case.id.startswith("-"):  # after a space, the id would be read as another flag
-        return f"--case={shell_word(case.id)}"
-    return f"--case {shell_word(case.id)}"
-
-
-def excuse(case: Comparison) -> str | None:
+def skip_reason(case: Comparison) -> str | None:
     """Return why a case that passes the gate counts as a skipped test, or None if it counts as passed."""
     if case.status == "fail":
         return "fail, but not below the baseline"

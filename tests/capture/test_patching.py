@@ -48,6 +48,13 @@ def test_undo_keeps_what_was_inherited_inherited_and_what_was_static_static():
     assert Base().version() == 1
 
 
+def test_a_wrapper_that_was_taken_by_name_does_nothing_after_undo():
+    with Patches() as patches:
+        patches.wrap(Base, "greet")(lambda inner, self: "patched")
+        greet = Base().greet
+    assert greet() == "hello"
+
+
 def test_a_target_that_is_gone_is_named():
     patches = Patches()
     with pytest.raises(PatchError, match=r"Client\.renamed"):

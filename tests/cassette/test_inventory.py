@@ -7,7 +7,7 @@ from support.server import Response as Reply
 from support.server import Server
 
 import evalkit
-from evalkit.api.lint_cassettes import cassettes
+from evalkit.api.lint_cassettes import cassette_problems
 from evalkit.cassette.calls import Call, Request, Response
 from evalkit.project import load
 
@@ -16,7 +16,9 @@ KEY = "q8Zr" + "2LmX7vTb4NcK9dWp3HsY"
 
 def problems(root):
     return sorted(
-        (p.path.name, p.line, p.message) for suite in load(root) for p in cassettes(suite, suite.cases)
+        (p.path.name, p.line, p.message)
+        for suite in load(root)
+        for p in cassette_problems(suite, suite.cases)
     )
 
 
@@ -78,12 +80,12 @@ def test_each_fault_is_found_at_its_line_and_no_secret_is_repeated(project, cass
     found = problems(project.root)
     assert [(name, line, message.split(". ")[0]) for name, line, message in found] == [
         ("cases.yaml", 1, "lacking has no cassette"),
-        ("echo.yaml", 10, "a secret (SHOP_TOKEN) stands here"),
-        ("header.yaml", 8, "a secret (authorization) stands here"),
+        ("echo.yaml", 10, "a secret (SHOP_TOKEN) appears on this line"),
+        ("header.yaml", 8, "a secret (authorization) appears on this line"),
         ("old.yaml", 12, "recorded 40 days ago, past max_age_days = 30"),
-        ("shape.yaml", 10, "a secret (github-token) stands here"),
+        ("shape.yaml", 10, "a secret (github-token) appears on this line"),
         ("stray.yaml", 1, "no case uses this cassette"),
-        ("url.yaml", 6, "a secret (api_key) stands here"),
+        ("url.yaml", 6, "a secret (api_key) appears on this line"),
     ]
     assert KEY not in str(found) and KEY[::-1] not in str(found)
     project.edit(
@@ -91,7 +93,7 @@ def test_each_fault_is_found_at_its_line_and_no_secret_is_repeated(project, cass
     )
     assert [name for name, _, _ in problems(project.root)] == ["cases.yaml", "header.yaml", "stray.yaml"]
     (suite,) = load(project.root)
-    assert list(cassettes(suite, suite.cases[:1])) == []
+    assert list(cassette_problems(suite, suite.cases[:1])) == []
 
 
 def test_prune_removes_only_what_no_case_can_reach(project, cassette):

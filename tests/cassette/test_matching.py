@@ -115,14 +115,14 @@ def test_the_four_steps_of_the_rule():
     tall, short = post(b"how tall is the tower"), post(b"who wrote this book")
     answers = [(tall, b"first"), (short, b"other"), (tall, b"second")]
     matcher = Matcher(Call("a", request, Response(200, body=body)) for request, body in answers)
-    played = [matcher.same("a", tall) for _ in range(3)]
+    played = [matcher.play("a", tall) for _ in range(3)]
     assert [(call.response.body, note) for call, note in played] == [
         (b"first", None),
         (b"second", None),
         (b"second", "extra_attempts"),
     ]
     changed = post(b"who wrote that book")
-    assert matcher.same("a", changed) == (None, "not_recorded")
+    assert matcher.play("a", changed) == (None, "not_recorded")
     assert matcher.nearest("a", changed).request == short
     assert [call.request for call in matcher.unplayed()] == [short]
     assert matcher.nearest("a", post(b"how tall is that tower")).response.body == b"second"

@@ -9,7 +9,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from interop.foreign import URL, entry, har, import_text, interaction, vcr
+from interop.sample_files import URL, entry, har, import_text, interaction, vcr
 
 from evalkit.cassette import store
 from evalkit.project import load

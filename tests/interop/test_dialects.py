@@ -10,7 +10,7 @@ import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from interop.foreign import URL, calls_of, entry, har, import_text, interaction, vcr
+from interop.sample_files import URL, calls_of, entry, har, import_text, interaction, vcr
 
 from evalkit.cassette import store
 from evalkit.interop import tagged_yaml

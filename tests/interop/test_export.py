@@ -11,7 +11,7 @@ import requests
 import vcr
 from hypothesis import given
 from hypothesis import strategies as st
-from interop.foreign import PROGRAMS, calls_of, import_text
+from interop.sample_files import PROGRAMS, calls_of, import_text
 from support.server import Response, Server
 
 import evalkit
@@ -116,7 +116,7 @@ def test_any_ranking_scores_the_same(ranking, labels):
     case = Case("q", relevant={**labels, "a": 2})
     suite = Suite("s", *[None] * 4, cases=(case,), measures=("P@5", "AP"))
     ours = Metrics(suite).of(case, ranking, None)
-    theirs = scored(trec.qrels(suite, [case]), trec.run(suite, [(case, ranking)]))
+    theirs = scored(trec.format_qrels(suite, [case]), trec.format_run(suite, [(case, ranking)]))
     assert theirs == pytest.approx({("q", name): ours[name] for name in MEASURES})
 
 

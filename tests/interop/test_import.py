@@ -6,7 +6,7 @@ import json
 import pytest
 import requests
 import vcr as stock
-from interop.foreign import FETCH, PROGRAMS, URL, calls_of, entry, har, import_text, interaction, vcr
+from interop.sample_files import FETCH, PROGRAMS, URL, calls_of, entry, har, import_text, interaction, vcr
 from support.server import Response, Server
 
 import evalkit

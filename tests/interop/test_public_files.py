@@ -6,7 +6,7 @@ import json
 import shutil
 
 import yaml
-from interop.foreign import FETCH
+from interop.sample_files import FETCH
 from support.project import DATA, needs_data
 
 

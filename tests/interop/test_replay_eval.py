@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from interop.foreign import PROGRAMS, calls_of, import_text
+from interop.sample_files import PROGRAMS, calls_of, import_text
 
 from evalkit.project import load
 

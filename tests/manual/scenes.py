@@ -11,7 +11,7 @@ import sysconfig
 from contextlib import contextmanager
 
 import pytest
-from interop.foreign import URL, interaction, vcr
+from interop.sample_files import URL, interaction, vcr
 from interop.test_replay_eval import SEARCH, case, golden
 from manual.pages import PAGES
 from remote.test_cluster import WORKERS

@@ -79,7 +79,7 @@ def test_one_engine_is_refreshed(world, project):
 
 def test_an_outage_keeps_the_good_cassette_unless_forced(world, project):
     world.status = 401
-    assert "search answered before, and now only: 401" in project.evalkit("record", status=1).stdout
+    assert "search answered before, and now it only fails (401)" in project.evalkit("record", status=1).stdout
     assert project.read("cassettes/s/one.yaml") == world.before
     project.evalkit("record", "--force")
     assert "401" in project.read("cassettes/s/one.yaml")
@@ -177,7 +177,10 @@ def test_good_answers_are_not_lost_to_a_login_a_partial_outage_or_a_missing_key(
         del env["PAID_API_KEY"]
         assert "PAID_API_KEY is not set" in project.evalkit("record", env=env, status=1).stdout
         statuses[0] = 503
-        assert "now only: 503" in project.evalkit("record", env=env | {"PAID_API_KEY": "x"}, status=1).stdout
+        assert (
+            "now it only fails (503)"
+            in project.evalkit("record", env=env | {"PAID_API_KEY": "x"}, status=1).stdout
+        )
     assert project.read("cassettes/s/one.yaml") == good
 
 

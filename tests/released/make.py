@@ -157,7 +157,8 @@ COMMANDS = [
     "judge wiki",
     "accept",
     "replay ranked startup wiki --save-baseline saved.json",
-    "wiki --evals-dir goldens/wiki --outputs outputs.json --config wikieval.yaml --baseline wikieval.json --write-baseline",
+    "wiki --evals-dir goldens/wiki --outputs outputs.json --config wikieval.yaml "
+    "--baseline wikieval.json --write-baseline",
     "lint",
     "check",
 ]

@@ -48,7 +48,7 @@ def test_a_report_replaces_only_what_is_not_the_projects(project):
     project.write("goldens/t/page.md", "---\ninput: x\n---\n")
     earlier = project.write("report.md", "An earlier report")
     for path in sorted(set(project.root.rglob("*.*")) - {earlier}):
-        with pytest.raises(EvalkitError, match="stays as it is"):
+        with pytest.raises(EvalkitError, match="will not overwrite"):
             write_report_files(Namespace(markdown=earlier, junit=None, html=path), report)
     assert earlier.read_text() == "An earlier report"
     write_report_files(Namespace(markdown=earlier, junit=None, html=None), report)

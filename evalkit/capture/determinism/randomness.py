@@ -65,7 +65,7 @@ def was_used() -> bool:
 
 
 @contextmanager
-def aside() -> Iterator[None]:
+def separate_sequence() -> Iterator[None]:
     """Give the block a `random` sequence of its own.
 
     This is for code that does not run at replay. Its draws must not shift those of other code.

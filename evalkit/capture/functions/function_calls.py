@@ -41,7 +41,7 @@ def record_or_replay(
     """
     current = session.current()
     body = function_values.dump_arguments(arguments)
-    body = _replace_folder(body, current.box, b"<sandbox>")
+    body = _replace_folder(body, current.sandbox, b"<sandbox>")
     body = _replace_folder(body, current.suite.root, b"<project>")
     exchange = current.answer(Request.for_function(name, body), engine)
     if exchange is None:
@@ -63,7 +63,7 @@ def _replace_folder(body: bytes, folder: Path, placeholder: bytes) -> bytes:
 @contextmanager
 def _inside_function() -> Iterator[None]:
     """Keep a function's own calls out of the cassette, and its random numbers apart from the program's."""
-    with within_call(), randomness.aside():
+    with within_call(), randomness.separate_sequence():
         yield
 
 

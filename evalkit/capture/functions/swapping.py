@@ -41,7 +41,7 @@ def install(patches: Patches, functions: Mapping[str, Function]) -> None:
             patches.when_imported(module_name, partial(_swap, name, settings))
 
 
-def require(functions: Mapping[str, Function]) -> None:
+def require_all_swapped(functions: Mapping[str, Function]) -> None:
     """Raise unless every function has been swapped. A wrong name would leave its engine live."""
     for name in functions:
         for module_name in _possible_modules(name):

@@ -70,9 +70,9 @@ learned = LearnedAddresses()
 class Allowed:
     """Says whether a URL, a host or a socket address stays live, and so is neither recorded nor blocked."""
 
-    def __init__(self, entries: Iterable[str], box: Path) -> None:
-        """`entries` are those of the `allow` setting. Unix sockets in the sandbox `box` are allowed too."""
-        paths = [str(box)]
+    def __init__(self, entries: Iterable[str], sandbox: Path) -> None:
+        """`entries` are those of the `allow` setting. Unix sockets in `sandbox` are allowed too."""
+        paths = [str(sandbox)]
         self._hosts_and_ports: set[tuple[str, int | None]] = set()  # with no port, any port is allowed
         for entry in entries:
             if entry.startswith("/"):

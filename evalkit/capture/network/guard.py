@@ -65,7 +65,7 @@ def _listen(original: Any, sock: socket.socket, *backlog: int) -> None:
 
 
 def _socketpair(original: Any, *args: Any, **kwargs: Any) -> Any:
-    with clock.unaffected():  # on Windows a pair is a connection to ourselves
+    with clock.restoring_pace():  # on Windows a pair is a connection to ourselves
         return original(*args, **kwargs)
 
 

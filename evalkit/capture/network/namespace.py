@@ -40,7 +40,7 @@ def counters() -> tuple[int, int]:
     return _parse_counters(*tables)
 
 
-def turned_away(before: tuple[int, int]) -> bool:
+def has_blocked_since(before: tuple[int, int]) -> bool:
     """Return whether the kernel has stopped an attempt to get out since `counters` returned `before`."""
     no_route_before, no_listener_before = before
     no_route, no_listener = counters()

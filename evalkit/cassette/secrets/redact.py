@@ -96,7 +96,7 @@ class Redactor(TextRedactor):
         failure = call.failure
         if failure:
             failure = failure._replace(message=self.text(failure.message))
-        engine = self.known_in(call.engine)
+        engine = self.replace_known(call.engine)
         return call._replace(engine=engine, request=request, response=response, failure=failure)
 
     def message(self, text: str) -> str:
@@ -159,9 +159,9 @@ class Redactor(TextRedactor):
         if not self.names.secrecy(name):
             return self.text(value)
         if name.lower() == "cookie":
-            return _COOKIE.sub(self._redact_cookie, self.known_in(value))
+            return _COOKIE.sub(self._redact_cookie, self.replace_known(value))
         if name.lower() == "set-cookie":  # it holds one cookie, and then attributes such as `Path=/`
-            return _COOKIE.sub(self._redact_cookie, self.known_in(value), count=1)
+            return _COOKIE.sub(self._redact_cookie, self.replace_known(value), count=1)
 
         value = self.text(value)
         credential = without_auth_scheme(value)

@@ -91,7 +91,7 @@ class TextRedactor:
         # Longest first, since one secret may hold another. It is a new list, since other threads read it.
         self._replacements = sorted(replacements.items(), key=lambda pair: -len(pair[0]))
 
-    def known_in(self, text: str) -> str:
+    def replace_known(self, text: str) -> str:
         """Return the text with the known secrets replaced, and look for no new ones."""
         for spelling, replacement in self._replacements:
             if spelling in text:
@@ -101,7 +101,7 @@ class TextRedactor:
 
     def text(self, text: str, place: Place = "elsewhere") -> str:
         """Return the text with the known secrets replaced, and also the new ones that it shows."""
-        text = self.known_in(text)
+        text = self.replace_known(text)
         # Each test is far quicker than the pattern that it guards.
         if "@" in text:
             text = URL_PASSWORD.sub(partial(self._redact_url_password, place), text)
@@ -125,7 +125,7 @@ class TextRedactor:
         text = self.text(text)
         if len(self.known) == known_before:
             return text
-        return self.known_in(text)
+        return self.replace_known(text)
 
     def _redact_url_password(self, place: Place, match: re.Match[str]) -> str:
         password = unquote(match["value"])

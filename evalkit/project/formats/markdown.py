@@ -21,7 +21,7 @@ class Page(NamedTuple):
     """A golden's file, its frontmatter, and the Markdown after that."""
 
     path: Path
-    front: yaml_reader.Mapping
+    frontmatter: yaml_reader.Mapping
     body: str
 
 

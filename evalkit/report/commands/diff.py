@@ -61,7 +61,7 @@ def render(files: Sequence[FileChange], revision: str, style: Style, *, full: bo
 def render_file(file: FileChange, style: Style, *, full: bool = False) -> list[str]:
     """Return the lines for one cassette or baseline, with its worst changes first."""
     detail = CaseDetail.for_terminal(style, full=full)
-    lines = [detail.field(field) for field in file.fields]
+    lines = [detail.field_line(field) for field in file.fields]
     changes = diff_summary.changes_worst_first(file.changes)
     limit = len(changes) if full else _MAX_DETAILED
     for change in changes[:limit]:
@@ -164,9 +164,9 @@ def _change_lines(change: Change, detail: CaseDetail) -> list[str]:
 
 def _ranking_lines(change: Change, detail: CaseDetail) -> list[str]:
     diff = change.diff
-    if detail.most and change.call and change.is_order_kept:
+    if detail.max_lines and change.call and change.is_order_kept:
         # The moves only make room for other results, and the heading counts them.
-        detail = detail._replace(most=min(detail.most, len(diff.entered) + len(diff.left)))
+        detail = detail._replace(max_lines=min(detail.max_lines, len(diff.entered) + len(diff.left)))
     return detail.ranking_lines(diff, change.ranking(change.before), change.ranking(change.after))
 
 

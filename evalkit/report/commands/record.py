@@ -68,7 +68,7 @@ def _problem_details(case: Recorded, detail: CaseDetail) -> Iterator[str]:
     yield from detail.run_lines(case.mismatch.replayed)
     yield from _ranking_changes(case.mismatch.diff)
     for change in case.mismatch.diff.fields[:_FIELDS_SHOWN]:
-        yield detail.field(change)
+        yield detail.field_line(change)
 
 
 def _ranking_changes(diff: Diff) -> Iterator[str]:

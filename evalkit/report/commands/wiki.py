@@ -18,13 +18,13 @@ _ID_COLUMN_WIDTH = 40
 _DETAIL_WIDTH = 240
 
 
-def as_json(report: Report) -> str:
+def render_json(report: Report) -> str:
     """Return the goldens' results in wikieval's JSON format."""
     rows = [_golden_as_json(golden_id, decision) for golden_id, decision in _decisions(report)]
     return json.dumps(rows, ensure_ascii=False, indent=2)
 
 
-def listing(report: Report, style: Style) -> str:
+def render_listing(report: Report, style: Style) -> str:
     """Return a line for each golden and each failed assert, then the warnings and the totals."""
     decisions = sorted(_decisions(report), key=itemgetter(0))
     longest_id = max((len(golden_id) for golden_id, _ in decisions), default=0)
@@ -42,7 +42,7 @@ def listing(report: Report, style: Style) -> str:
     return "\n".join(lines)
 
 
-def gate(report: Report, style: Style) -> str:
+def render_gate(report: Report, style: Style) -> str:
     """Return what differs from the baseline. The next steps name flags, since there is no suite to name."""
     (suite_report,) = report.suites
     lines = []
@@ -58,7 +58,7 @@ def gate(report: Report, style: Style) -> str:
     return "\n".join(lines)
 
 
-def written(report: Report, *, refused: bool) -> str:
+def render_written(report: Report, *, refused: bool) -> str:
     """Say where the baseline was written or, if `refused`, that it was not."""
     path = escape_controls(display_path(report.suites[0].suite.baseline))
     if refused:

@@ -53,7 +53,7 @@ def prepare(task: Task) -> Job:
     return Job(task, cassette, store.digest_of(text))
 
 
-def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, box: Path, mode: Mode) -> Session:
+def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: Mode) -> Session:
     """Set the date, the seed and the stand-in keys, and open the session that answers calls."""
     if isinstance(mode, RecordMode):
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -65,7 +65,7 @@ def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, box: Path
         os.environ.update(cassette.secrets)
     task_ids.current.set(task_ids.TaskState(""))
     randomness.start(cassette.seed or 0)
-    session = _new_session(suite, redactor, cassette, box, mode)
+    session = _new_session(suite, redactor, cassette, sandbox, mode)
     session.activate()
     return session
 
@@ -74,7 +74,7 @@ def run(job: Job, target: Target, startup: Session, startup_findings: tuple[Find
     """Run the case. `startup` is the finished session of the target's import."""
     redactor = startup.redactor
     redactor.value(job.task.input)  # learns the input's secrets, which the target may echo
-    session = open_session(startup.suite, redactor, job.cassette, startup.box, job.task.mode)
+    session = open_session(startup.suite, redactor, job.cassette, startup.sandbox, job.task.mode)
     result = _call_target(target, job.task.input)
     findings = (*startup_findings, *session.finish())
     if isinstance(session, Recorder) and isinstance(startup, Recorder):
@@ -83,14 +83,14 @@ def run(job: Job, target: Target, startup: Session, startup_findings: tuple[Find
     return _replay_outcome(job, session, result, findings)
 
 
-def _new_session(suite: Suite, redactor: Redactor, cassette: Cassette, box: Path, mode: Mode) -> Session:
+def _new_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: Mode) -> Session:
     if isinstance(mode, RecordMode):
-        return Recorder(suite, redactor, cassette, box, mode)
+        return Recorder(suite, redactor, cassette, sandbox, mode)
     if isinstance(mode, FaultMode):
-        return FaultPlayer(suite, redactor, cassette, box, mode)
+        return FaultPlayer(suite, redactor, cassette, sandbox, mode)
     if isinstance(mode, ProofMode):
-        return ProofPlayer(suite, redactor, cassette, box, mode)
-    return Player(suite, redactor, cassette, box)
+        return ProofPlayer(suite, redactor, cassette, sandbox, mode)
+    return Player(suite, redactor, cassette, sandbox)
 
 
 def _call_target(target: Target, case_input: Json) -> _Result:
@@ -165,7 +165,7 @@ def _to_run(
 
 def _redacted(json_text: str, session: Session) -> Json:
     """Parse JSON without its secrets, and without the sandbox's path, which is new in every run."""
-    sandbox_path = json.dumps(str(session.box), ensure_ascii=False)[1:-1]
+    sandbox_path = json.dumps(str(session.sandbox), ensure_ascii=False)[1:-1]
     return json.loads(session.redactor.everywhere(json_text.replace(sandbox_path, "<sandbox>")))
 
 

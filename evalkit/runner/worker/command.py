@@ -11,7 +11,7 @@ from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
-from evalkit.capture.network.proxy.listener import HAS_EXTRA, INSTALL
+from evalkit.capture.network.proxy.listener import HAS_EXTRA, INSTALL_COMMAND
 from evalkit.errors import EvalkitError
 from evalkit.model import Json, Suite
 from evalkit.runner.worker.target import Target, TargetFailed
@@ -27,7 +27,7 @@ class CommandTarget(Target):
 
     def __init__(self, suite: Suite, folder: Path) -> None:
         if not HAS_EXTRA:
-            raise EvalkitError(f"a `command` is recorded through a proxy. Run: {INSTALL}")
+            raise EvalkitError(f"a `command` is recorded through a proxy. Run: {INSTALL_COMMAND}")
         name, *self._arguments = suite.command
         program = shutil.which(name)
         if not program:

@@ -65,7 +65,7 @@ class Worker:
         live = first_task.is_live
         self._suite = suite
         self._folder = folder
-        self._box = folder / "box"
+        self._sandbox = folder / "box"
         self._outcome_file = (folder / "outcome").open("ab", buffering=0)
         self._watchdog_set_at = -1.0
         self._is_shared = suite.isolation == "worker" and not live and not suite.command
@@ -73,13 +73,13 @@ class Worker:
 
         stored = _stored_import(first_task)
         if not live:
-            _remove_secret_variables(suite, self._box)
+            _remove_secret_variables(suite, self._sandbox)
             if not suite.allow:
                 namespace.enter()
         recorded = stored.recorded or f"{first_task.day or case.DEFAULT_DAY}T00:00Z"
         cassette = stored._replace(recorded=recorded)
         mode = _mode_for_import(first_task.mode, stored)
-        self._startup = case.open_session(suite, Redactor(suite), cassette, self._box, mode)
+        self._startup = case.open_session(suite, Redactor(suite), cassette, self._sandbox, mode)
         capture.install(self._patches, suite, live)
         self._target = self._import_target()
         self._startup_findings = self._startup.finish()
@@ -89,14 +89,14 @@ class Worker:
         gc.freeze()
         self.ready = Ready(
             forks=self._can_fork(),
-            day_bound=not live and date.was_read_at_import and not stored.recorded,
+            day_bound=not live and date.import_watch.date_was_read and not stored.recorded,
             secrets=self._startup.redactor.known,
         )
 
     def serve(self, inbox: BinaryIO, outbox: BinaryIO) -> None:
         """Answer each task with an exit status. A worker that can run no further case ends instead."""
         runs_several = self.ready.forks or self._is_shared
-        snapshot = Snapshot(self._box) if runs_several else None
+        snapshot = Snapshot(self._sandbox) if runs_several else None
         while True:
             task, late_imports = pickle.load(inbox)
             preload(late_imports)
@@ -114,9 +114,9 @@ class Worker:
     def _import_target(self) -> Target:
         faulthandler.dump_traceback_later(max(self._suite.timeout, _IMPORT_SECONDS), exit=True)
         try:
-            with date.told_by(None) if self._startup.live else nullcontext():
+            with date.watching_reads() if self._startup.live else nullcontext():
                 target = self._load_target()
-                swapping.require(self._suite.functions)
+                swapping.require_all_swapped(self._suite.functions)
         except EvalkitError:
             raise
         except BaseException as error:
@@ -124,8 +124,8 @@ class Worker:
         if self._patches.failure:
             raise self._patches.failure
         faulthandler.cancel_dump_traceback_later()
-        date.importing = False
-        children.release()
+        date.import_watch.stop()
+        children.close_unused_proxy()
         return target
 
     def _load_target(self) -> Target:
@@ -156,7 +156,7 @@ class Worker:
             return True
         if threading.active_count() > 1:
             return False
-        unshareable = ("socket:", str(self._box), str(self._suite.root))
+        unshareable = ("socket:", str(self._sandbox), str(self._suite.root))
         return not any(name.startswith(unshareable) for name in _open_files())
 
     def _run_in_fork(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> int:
@@ -227,15 +227,15 @@ def _mode_for_import(mode: Mode, stored: Cassette) -> Mode:
 
 def _forget_what_was_not_used(startup: Recorder) -> None:
     """Store the import's date and seed only if it used them, so that most cassettes can share one import."""
-    if not (date.was_read_at_import or startup.calls):
+    if not (date.import_watch.date_was_read or startup.calls):
         startup.cassette = startup.cassette._replace(recorded=None)
     if not randomness.was_used():
         startup.cassette = startup.cassette._replace(seed=None)
 
 
-def _remove_secret_variables(suite: Suite, box: Path) -> None:
+def _remove_secret_variables(suite: Suite, sandbox: Path) -> None:
     redactor = Redactor(suite, {})
-    allowed = Allowed(suite.allow, box)
+    allowed = Allowed(suite.allow, sandbox)
     for name, value in list(os.environ.items()):
         if session.is_withheld(name, value, suite, redactor, allowed):
             del os.environ[name]

@@ -273,7 +273,7 @@ class TestRealPace:
     def test_an_unaffected_block_leaves_the_pace_as_it_was(self, clock, was_paced):
         if was_paced:
             clock.keep_real_pace()
-        with clock.unaffected():
+        with clock.restoring_pace():
             clock.keep_real_pace()
         assert clock.is_paced() is was_paced
 

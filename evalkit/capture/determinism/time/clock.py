@@ -128,7 +128,7 @@ class Clock:
         self._outside_work.append(is_at_work)
 
     @contextmanager
-    def unaffected(self) -> Iterator[None]:
+    def restoring_pace(self) -> Iterator[None]:
         """Take back any `keep_real_pace` of the block, at its end."""
         was_paced = self._paced
         yield

@@ -16,9 +16,28 @@ DateSource: TypeAlias = Callable[[FrameType], int]
 # These read the date for their own bookkeeping, which does not affect the program's output.
 _BOOKKEEPING_MODULES = ("logging", "http.cookiejar", "requests.sessions")
 
-importing = True  # until the target is imported
-# Whether the project's own modules read the date meanwhile. Then each recording date needs its own import.
-was_read_at_import = False
+
+class ImportWatch:
+    """Notes whether the project's own modules read the date as they are imported.
+
+    If they do, each recording date needs an import of its own.
+    """
+
+    def __init__(self) -> None:
+        self.date_was_read = False
+        self._is_watching = True
+
+    def note_read(self, caller: FrameType) -> None:
+        """Hear that the code in this frame has asked for the date."""
+        if self._is_watching and caller.f_globals.get("__name__") not in _BOOKKEEPING_MODULES:
+            self.date_was_read = self.date_was_read or importer(caller) == "project"
+
+    def stop(self) -> None:
+        """Hear that the target is imported."""
+        self._is_watching = False
+
+
+import_watch = ImportWatch()
 
 
 def install(patches: Patches, source: DateSource | None) -> None:
@@ -27,10 +46,8 @@ def install(patches: Patches, source: DateSource | None) -> None:
         import time_machine
 
     def time_ns() -> int:
-        global was_read_at_import
         caller = sys._getframe(1)
-        if importing and not was_read_at_import and _is_read_by_project_import(caller):
-            was_read_at_import = True
+        import_watch.note_read(caller)
         if source is None:
             return time_machine.escape_hatch.time.time_ns()
         return source(caller)
@@ -42,14 +59,8 @@ def install(patches: Patches, source: DateSource | None) -> None:
 
 
 @contextmanager
-def told_by(source: DateSource | None) -> Iterator[None]:
-    """Do what `install` does, for the length of the block."""
+def watching_reads() -> Iterator[None]:
+    """Note reads of the date for the length of the block, and leave the date real."""
     with Patches() as patches:
-        install(patches, source)
+        install(patches, None)
         yield
-
-
-def _is_read_by_project_import(caller: FrameType) -> bool:
-    if caller.f_globals.get("__name__") in _BOOKKEEPING_MODULES:
-        return False
-    return importer(caller) == "project"

@@ -39,7 +39,7 @@ class _Children:
             return {}
         with self._lock, within_call():
             if self._proxy is None:
-                run_folder = current.box.parent.parent
+                run_folder = current.sandbox.parent.parent
                 self._proxy = Proxy(current.suite, run_folder)
             return self._proxy.environment
 
@@ -74,7 +74,7 @@ def install(patches: Patches) -> None:
         patches.wrap(os, "posix_spawnp")(_spawn)
 
 
-def release() -> None:
+def close_unused_proxy() -> None:
     """Close the proxy after the target's import, unless a child is still running, such as a tool server."""
     _children.close_proxy_if_unused()
 

@@ -13,7 +13,9 @@ from evalkit.capture.determinism import task_ids
 from evalkit.capture.network import allowed
 from evalkit.model import Suite
 
-INSTALL = 'pip install "evalkit-replay[proxy]", with the path or git URL that you installed evalkit from'
+INSTALL_COMMAND = (
+    'pip install "evalkit-replay[proxy]", with the path or git URL that you installed evalkit from'
+)
 HAS_EXTRA = bool(find_spec("h11") and find_spec("trustme"))
 
 _TOKEN_BYTES = 16
@@ -98,7 +100,9 @@ class Proxy:
 
             Relay(self, client).serve()
         else:
-            session.current().escaped("a child process or native client", f"to record it, run: {INSTALL}")
+            session.current().escaped(
+                "a child process or native client", f"to record it, run: {INSTALL_COMMAND}"
+            )
             client.close()
 
 

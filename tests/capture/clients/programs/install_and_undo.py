@@ -89,13 +89,13 @@ def changed_since(before):
 
 def open_session():
     folder = Path(FOLDER)
-    box = folder / "worker" / "box"
-    box.mkdir(parents=True)
+    sandbox = folder / "worker" / "box"
+    sandbox.mkdir(parents=True)
     suite = Suite("s", root=folder, goldens=folder, baseline=folder, cassettes=folder, functions=FUNCTIONS)
     if MODE == "record":
-        Recorder(suite, Redactor(suite), Cassette(), box, RecordMode()).activate()
+        Recorder(suite, Redactor(suite), Cassette(), sandbox, RecordMode()).activate()
     else:
-        Player(suite, Redactor(suite), Cassette(), box).activate()
+        Player(suite, Redactor(suite), Cassette(), sandbox).activate()
     return suite
 
 
@@ -142,7 +142,7 @@ def is_free(port):
 
 def are_functions_swapped():
     try:
-        swapping.require(FUNCTIONS)
+        swapping.require_all_swapped(FUNCTIONS)
     except EvalkitError:
         return False
     return True
