@@ -180,7 +180,7 @@ def test_a_shard_that_breaks_off_leaves_no_file_and_overwrites_no_other(given):
     with pytest.raises(EvalkitError, match="there is no case"):
         shard(given, "1/1", cases=["nope"])
     assert not path.exists()
-    with pytest.raises(EvalkitError, match="is a baseline, and stays"):
+    with pytest.raises(EvalkitError, match="is a baseline, so evalkit will not"):
         evalkit.check(root=given.root, shard="1/1", shard_file=given.root / "goldens/s/baseline.json")
     assert evalkit.check(root=given.root).ok
 
