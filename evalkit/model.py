@@ -3,8 +3,6 @@
 They are named tuples, since dataclasses take far longer to define, make and pickle.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -106,6 +104,17 @@ class Execution(NamedTuple):
     scheduler: str | None = None  # the address of a Dask cluster to replay on
 
 
+class FieldChange(NamedTuple):
+    """One field that differs between two outputs, or two requests."""
+
+    key: Json  # the result that holds the field; None outside the ranked list
+    path: str  # from that result, or from the top of the output
+    before: Json
+    after: Json
+    pattern: str  # the `ignore` entry that would drop this field; empty for the whole output
+    kind: Literal["changed", "added", "removed"] = "changed"  # the absent side is None
+
+
 class Finding(NamedTuple):
     """One of the matching rule's notes, with what a person needs to act on it."""
 
@@ -184,17 +193,6 @@ class Move(NamedTuple):
     key: Json
     before: int
     after: int
-
-
-class FieldChange(NamedTuple):
-    """One field that differs between two outputs, or two requests."""
-
-    key: Json  # the result that holds the field; None outside the ranked list
-    path: str  # from that result, or from the top of the output
-    before: Json
-    after: Json
-    pattern: str  # the `ignore` entry that would drop this field; empty for the whole output
-    kind: Literal["changed", "added", "removed"] = "changed"  # the absent side is None
 
 
 class Diff(NamedTuple):

@@ -1,7 +1,5 @@
 """The records that a cassette holds: calls, with their requests and outcomes, and races."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -33,7 +31,7 @@ class Request(NamedTuple):
     kind: CallKind = "http"
 
     @classmethod
-    def for_function(cls, name: str, arguments: bytes = b"") -> Request:
+    def for_function(cls, name: str, arguments: bytes = b"") -> "Request":
         """Make the request of a recorded function's call."""
         return cls(method="", url=name, body=arguments, kind="function")
 
@@ -148,7 +146,7 @@ class Cassette(NamedTuple):
     seed: int | None = None
     races: Mapping[str, Race] = {}
     paced: bool = False  # another program needs its answers to take as long as they did
-    startup: Cassette | None = None  # what was recorded while the target was imported
+    startup: "Cassette | None" = None  # what was recorded while the target was imported
 
     @property
     def every_call(self) -> tuple[Call, ...]:

@@ -10,10 +10,11 @@ from evalkit.errors import EvalkitError
 from evalkit.model import Case, Run
 from evalkit.recording.mismatch import find_mismatch
 from evalkit.recording.results import Mismatch
-from evalkit.runner.protocol import ProofFacts, Task
+from evalkit.runner.protocol import ProofFacts
 from evalkit.runner.slot import WorkerSlot
+from evalkit.runner.tasks import task_for
 
-_SPARE_SECONDS = 1  # on top of the live run's whole time, which no silence of it can have outlasted
+_SPARE_SECONDS = 1  # added to the live run's duration, which is the longest that any call can have waited
 
 
 class Prover:
@@ -33,8 +34,8 @@ class Prover:
     def calibrate(self, cassette: Cassette) -> tuple[Cassette, Mismatch | None]:
         """Return the cassette to store, and how its replay differs from the live run, if it does.
 
-        Computing takes no time at replay, which has two effects that only a replay can measure. A deadline
-        leaves more of itself for waiting than it did live. And a thread that the program left behind gets
+        Computing takes no time at replay, which has two effects that only a replay can measure. More time
+        is left before a deadline than there was live. And a thread that the program left behind gets
         as far as a call that it never made live. The cassette takes in both, so that anything beyond them
         means that the code has changed.
         """
@@ -86,14 +87,14 @@ class Prover:
 
     def _replay(self, path: Path, mode: ProofMode) -> tuple[Run, ProofFacts]:
         try:
-            outcome = self._slot.run(Task.for_case(self._case, mode, path))
+            outcome = self._slot.run(task_for(self._case, mode, path))
         except EvalkitError as error:  # the live answers are still worth keeping
             return Run(self._case.id, has_output=False, error=str(error)), ProofFacts()
         return outcome.run, outcome.proof or ProofFacts()
 
 
 def _with_silences(cassette: Cassette, silences: Mapping[int, float]) -> Cassette:
-    """Lengthen each silent call to as long as the program waits for it at replay."""
+    """Extend each unanswered call's recorded wait to as long as the program waits at replay."""
     calls = list(cassette.calls)
     for index, seconds in silences.items():
         timing = calls[index].timing

@@ -8,8 +8,8 @@ from evalkit.model import Case
 from evalkit.recording.proof import Prover
 from evalkit.recording.results import Recorded
 from evalkit.recording.throttle import Throttle
-from evalkit.runner.protocol import Task
 from evalkit.runner.slot import WorkerSlot
+from evalkit.runner.tasks import task_for
 
 
 def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, throttle: Throttle) -> Recorded:
@@ -17,7 +17,7 @@ def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, thr
     suite = slot.suite
     path = store.cassette_path(suite, case.id)
     old = store.load(path) if path.exists() else None
-    task = Task.for_case(case, mode, path if old and mode.reuse else None)
+    task = task_for(case, mode, path if old and mode.reuse else None)
     live = throttle.run(lambda: slot.run(task))
     recorded = Recorded(suite=suite.name, path=path, state="failed", live=live.run)
     if live.run.error or live.recording is None or live.recording.cassette is None:

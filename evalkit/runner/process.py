@@ -27,7 +27,15 @@ MAX_COMMAND_OUTPUT = 64 * MIB
 _EXTRA_SECONDS = 5  # a case ends itself at its time limit; after this much more, it is ended from here
 _MAX_CRASH_LINES = 60
 _PACKAGE = Path(evalkit.__file__).parent
-_START = "import sys; sys.path.append(sys.argv.pop()); from evalkit.runner.worker.main import main; main()"
+_START = """
+import gc, sys
+gc.disable()  # evalkit's own modules make no garbage as they load
+sys.path.append(sys.argv.pop())
+from evalkit.runner.worker.main import main
+gc.freeze()
+gc.enable()
+main()
+"""
 
 # What Python's faulthandler prints.
 _STACK_LINE = r'(?m)^(?:(?:Current t|T)hread 0x.*|  File ".*", line \d+.*)'

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.capture.mode import Mode, RecordMode
-from evalkit.cassette import store
 from evalkit.cassette.calls import Call, Cassette
-from evalkit.model import Case, Json, Run
+from evalkit.model import Json, Run
 
 TIMED_OUT = 1000  # in place of an exit status
 
@@ -22,22 +21,6 @@ class Task(NamedTuple):
     startup: bytes = b""  # the cassette's `import` section, unparsed
     has_startup_calls: bool = False
     day: str = ""  # on which the cassette was recorded
-
-    @classmethod
-    def for_case(cls, case: Case, mode: Mode, cassette: Path | None = None) -> "Task":
-        """Make a task, with what must be known of its cassette to choose a worker."""
-        if cassette is None:
-            return cls(case.id, case.input, mode)
-        head = store.peek(cassette)
-        return cls(
-            case=case.id,
-            input=case.input,
-            mode=mode,
-            cassette=cassette,
-            startup=head.startup,
-            has_startup_calls=head.has_startup_calls,
-            day=head.day,
-        )
 
     @property
     def is_live(self) -> bool:

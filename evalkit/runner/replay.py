@@ -8,6 +8,7 @@ from evalkit.model import Case, Execution, Fault, Run, Suite
 from evalkit.runner import pool
 from evalkit.runner.protocol import Task
 from evalkit.runner.slot import WorkerSlot
+from evalkit.runner.tasks import task_for
 
 
 def replayed_runs(
@@ -19,7 +20,7 @@ def replayed_runs(
     for case in cases:
         path = store.cassette_path(suite, case.id)
         if path.exists():
-            tasks.append(Task.for_case(case, mode, path))
+            tasks.append(task_for(case, mode, path))
         else:
             yield Run(case.id, has_output=False, stale="no cassette")
     tasks.sort(key=lambda task: (task.startup, task.day))  # cases that can share an import stay together
