@@ -74,6 +74,7 @@ class Suite(NamedTuple):
     measures: tuple[str, ...] = ()
     gate: Gate | None = None  # default: by the kind of case
     tolerance: float = 0.0
+    float_tolerance: float = 0.0  # relative, for floats in the output
     cascade: Mapping[str, Json] = {}  # `verified`, `judge` and `embedding`
 
     engines: Mapping[str, Engine] = {}
@@ -91,6 +92,7 @@ class Suite(NamedTuple):
     state_env: tuple[str, ...] = ()
     share: tuple[str, ...] = ()  # paths under the real HOME that every case sees
     timeout: float = 120.0  # real seconds for one case
+    pace: Literal["recorded", "instant"] = "recorded"  # of the answers to commands and child processes
     isolation: Isolation | None = None  # default: a process for each case, forked where that is safe
     wiki_flags: tuple[str, ...] | None = None  # only where `evalkit wiki` made this suite, not the settings
 
@@ -148,6 +150,11 @@ class Run(NamedTuple):
     calls: tuple[CallSummary, ...] = ()  # by engine, in an order that thread timing does not change
     recorded_at: str | None = None  # ISO 8601, UTC
     cassette_digest: str | None = None
+    latency_ms: int | None = None  # on the replay's clock; None where real time had a part in it
+    plays: str | None = None  # the recorded calls that were not played exactly once, as an opaque text
+    proved_latency_ms: int | None = None  # those two, as `record` found them for this cassette
+    proved_plays: str | None = None
+    hints: tuple[str, ...] = ()  # what may explain a difference, such as a variable that is not set here
 
 
 class Check(NamedTuple):

@@ -29,6 +29,7 @@ class ProofMode(NamedTuple):
     extra_wait: float = 0.0  # seconds that the program may wait for a silent engine, beyond the recording
     collect_unsent: bool = False  # an unrecorded call from a thread or task hangs, and is listed
     clock_skew: float = 0.0  # seconds by which the clock is off, to find the fields that only tell the time
+    ignore_request: tuple[str, ...] = ()  # more entries for that setting, to try them
 
 
 Mode: TypeAlias = RecordMode | ReplayMode | FaultMode | ProofMode

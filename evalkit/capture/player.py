@@ -3,19 +3,18 @@
 from pathlib import Path
 
 from evalkit.capture import made_up_calls
+from evalkit.capture.command_pace import timing_for_another_program
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.races.log import RaceLog
 from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.mode import FaultMode, ProofMode
 from evalkit.capture.playback import Playback
 from evalkit.capture.session import MAIN_TASK, Session
-from evalkit.cassette.calls import Call, Cassette, Request, Timing
+from evalkit.cassette.calls import Call, Cassette, Request
 from evalkit.cassette.matching import Matcher, describe_request
 from evalkit.cassette.secrets.redact import Redactor
 from evalkit.model import Finding, Suite
 
-_TURN_MS = 30  # between two answers to another program, for it to take in the first
-_MAX_TURNS = 40  # that one answer waits
 _FAULT_HANG_SECONDS = 300.0  # how long a failing engine hangs, where the client sets no time-out
 
 
@@ -73,16 +72,9 @@ class Player(Session):
         if not in_recorded_order:
             call = call._replace(timing=call.timing._replace(order=0))
         if task_ids.current.get().client_waits:
-            call = call._replace(timing=self._timing_for_another_program(call.timing))
+            timing = timing_for_another_program(call.timing, self.suite, self.cassette, self.playbacks)
+            call = call._replace(timing=timing)
         return call
-
-    def _timing_for_another_program(self, timing: Timing) -> Timing:
-        """That program's clock is not ours to move, so it waits only for the calls that ended earlier."""
-        if self.cassette.paced:
-            return timing._replace(order=0)
-        ended = sum(playback.has_ended for playback in self.playbacks)
-        turns = min(max(timing.order - 1 - ended, 0), _MAX_TURNS)
-        return timing._replace(order=0, latency=turns * _TURN_MS, transfer=0)
 
     def _answer_in_fork(self, engine: str, request: Request) -> Playback:
         self.escaped(engine, "a process that the target forked made this call")
@@ -124,18 +116,13 @@ class ProofPlayer(Player):
     def __init__(
         self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: ProofMode
     ) -> None:
+        suite = suite._replace(ignore_request=suite.ignore_request + mode.ignore_request)
         super().__init__(suite, redactor, cassette, sandbox)
         self._mode = mode
         self.unsent_calls: list[Call] = []
         self.pacing.extra_wait = mode.extra_wait
         if mode.clock_skew:
             self.pacing.lag = mode.clock_skew
-
-    def silences(self) -> dict[int, float]:
-        """Return how many seconds the program waited for each silent call, by its index in the cassette."""
-        waits = {id(playback.call): playback.waited for playback in self.playbacks if playback.waited}
-        calls = enumerate(self.cassette.calls)
-        return {index: waits[id(call)] for index, call in calls if id(call) in waits}
 
     def unreached_engines(self) -> tuple[str, ...]:
         """Return the engines that answered live and were never asked, unless a call was still under way."""

@@ -1,21 +1,29 @@
 """The session of a live run: it lets calls go out, watches them, and makes a cassette of them."""
 
 from copy import deepcopy
+from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import Path
 
-from evalkit.capture.determinism import task_ids
+from evalkit.capture.determinism import randomness, task_ids
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.mode import RecordMode
 from evalkit.capture.playback import Playback
 from evalkit.capture.session import MAIN_TASK, Session
 from evalkit.cassette import refresh
 from evalkit.cassette.calls import Call, Cassette, Race, Request
+from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.matching import Matcher
 from evalkit.cassette.outages import reusable_calls
 from evalkit.cassette.secrets.redact import Redactor
 from evalkit.errors import EvalkitError
 from evalkit.model import Suite
+
+
+def start_live_run(old: Cassette, mode: RecordMode) -> Cassette:
+    """Return the cassette that a live run starts from: the old calls, with a new date and seed."""
+    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return old._replace(recorded=now, seed=randomness.new_seed(), version=VERSION)
 
 
 class Recorder(Session):

@@ -11,8 +11,8 @@ from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.races.log import RaceLog
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.nested_calls import inside_call
-from evalkit.capture.network import namespace
 from evalkit.capture.network.allowed import Allowed
+from evalkit.capture.network.isolation import BypassWatch
 from evalkit.capture.playback import Pacing, Playback
 from evalkit.cassette import compression
 from evalkit.cassette.calls import Call, Cassette, Request, header
@@ -59,7 +59,7 @@ class Session(ABC):
         self.served_another_program = False  # through the proxy
         self._findings: dict[tuple[Note, str, str], Finding] = {}
         self._lock = RLock()
-        self._network_counters = namespace.counters()
+        self._bypass_watch = BypassWatch()
         self._pid = os.getpid()
         self._escape_log = sandbox / "escapes"
 
@@ -147,11 +147,8 @@ class Session(ABC):
         self.note(Finding("not_recorded", call.engine, f"{call.request}: {why}"))
 
     def _note_escapes(self) -> None:
-        if namespace.has_blocked_since(self._network_counters):
-            why = (
-                "native code or a child process went around the proxy, and was stopped. See docs/commands.md"
-            )
-            self.note(Finding("escaped", "the network", why))
+        for address, why in self._bypass_watch.attempts():
+            self.note(Finding("escaped", address, why))
         if self._escape_log.exists():
             for line in self._escape_log.read_text(encoding="utf-8").splitlines():
                 address, _, why = line.partition("\t")

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
+from evalkit.cassette.file_format import VERSION
+
 Headers: TypeAlias = tuple[tuple[str, str], ...]  # in order, with repeats; bytes are read as Latin-1
 Phase: TypeAlias = Literal["connect", "send", "read"]
 Match: TypeAlias = Literal["exact", "no-headers", "order"]  # how much of a request must be equal
@@ -99,6 +101,10 @@ class Timing(NamedTuple):
     silence: int = 0  # how long nothing came before a time-out fired or the program gave up
     pieces: tuple[int, ...] = ()  # sizes of a stream's pieces, where they are not its events or lines
     by: str = ""  # the thread or task that made the call, where others sent the same request
+    start: float | None = None  # when the proof's replay made the call, on its clock since the case began
+    # The `order` of the nearest calls that it must follow and precede, because it or they are writes.
+    after: int = 0
+    before: int = 0
 
 
 class Call(NamedTuple):
@@ -110,6 +116,7 @@ class Call(NamedTuple):
     failure: Failure | None = None
     timing: Timing = Timing()
     match: Match = "exact"  # looser only for calls from other tools' files, which hold less
+    model_cache: str = ""  # the library that made this call to download a model into its cache
 
     @property
     def kind(self) -> CallKind:
@@ -135,6 +142,7 @@ class Race(NamedTuple):
     at: tuple[int, ...] = ()  # when the program got each, in milliseconds since the case began
     timeout: float | None = None  # the wait's limit in seconds, if it ran out
     ended: float = 0.0  # in seconds since the case began
+    replayed: tuple[float, ...] = ()  # milliseconds on the clock of the proof's replay
 
 
 class Cassette(NamedTuple):
@@ -147,6 +155,13 @@ class Cassette(NamedTuple):
     races: Mapping[str, Race] = {}
     paced: bool = False  # another program needs its answers to take as long as they did
     startup: "Cassette | None" = None  # what was recorded while the target was imported
+    version: int = VERSION  # of the format that it was recorded in, which decides what a replay may compare
+    variables_set: tuple[str, ...] = ()  # other variables that the target read
+    variables_unset: tuple[str, ...] = ()  # those that it asked for in vain
+    kept_draws: Mapping[str, str] = {}  # random values and dates that an earlier recording's calls hold
+    failed_proof: str | None = None  # how its replay differed from the live run, if it did
+    latency_ms: int | None = None  # of the proof's replay
+    plays: str | None = None  # of the proof's replay; see `Run.plays`
 
     @property
     def every_call(self) -> tuple[Call, ...]:

@@ -1,6 +1,6 @@
 """The outline of a cassette's file, and the little that can be read from it without a YAML parser.
 
-    format: evalkit-cassette/1
+    format: evalkit-cassette/2
     import:     what happened while the target was imported, with the three sections below inside it
     secrets:    the secret variables that the target read
     engines:    the calls
@@ -14,6 +14,10 @@ every cassette before it starts a case, and parsing them, or even importing a pa
 import re
 from typing import NamedTuple
 
+FORMAT = "evalkit-cassette/"
+VERSION = 2
+
+_VERSION_LINE = re.compile(rb"format: .?evalkit-cassette/(\d{1,9})")
 # From the `import` key up to the next line that is not indented.
 _STARTUP_SECTION = re.compile(rb"\nimport:.*?\n(?=[^ \r\n])", re.DOTALL)
 # The date at the start of the `recorded` value, which may be in quotes.
@@ -25,6 +29,7 @@ class Preview(NamedTuple):
 
     startup: bytes = b""  # the `import` section, not parsed; empty if there is none
     day: str = ""  # the day of recording, as YYYY-MM-DD; empty if it is unknown
+    version: int = VERSION
 
     @property
     def has_startup_calls(self) -> bool:
@@ -43,10 +48,5 @@ def preview(data: bytes) -> Preview:
     run_start = max(data.rfind(b"\nrun:"), 0)  # the `import` section has a date of its own
     recorded = _RECORDED_DAY.search(data, run_start)
     day = recorded[1].decode() if recorded else ""
-    return Preview(startup, day)
-
-
-VERSION = 1
-
-
-FORMAT = "evalkit-cassette/"
+    version = _VERSION_LINE.search(data)
+    return Preview(startup, day, int(version[1]) if version else VERSION)

@@ -9,7 +9,7 @@ Two requests to one engine match if they have the same method, URL, headers and 
 
 A request is then answered by the first of these that exists:
 
-1. the first matching call that has not been played (`Matcher.same`);
+1. the first matching call that has not been played (`Matcher.play`);
 2. the matching call that was played last, once more, with the note `extra_attempts`;
 3. the most similar call with the same method and path (`Matcher.nearest`), which makes the case stale;
 4. nothing: the program gets a connection error, and the case is stale.
@@ -25,8 +25,8 @@ from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from evalkit import json_paths
 from evalkit.cassette.calls import Call, Match, Request, header
+from evalkit.cassette.ignore_request import drop_ignored_field
 from evalkit.cassette.secrets.names import ANY_STAND_IN
 from evalkit.model import Engine, Json, Note
 
@@ -142,7 +142,7 @@ def describe_request(request: Request, ignored: Iterable[str] = (), match: Match
         description["body"] = _describe_body(request.body)
 
     for entry in ignored:
-        _drop_ignored(description, entry)
+        drop_ignored_field(description, entry)
     for part in ("query", "headers"):  # but a body of `{}` differs from no body
         if description.get(part) == {}:
             del description[part]
@@ -217,16 +217,6 @@ def _describe_body(body: bytes) -> Json:
     if is_form:
         return _describe_parameters(text)
     return text
-
-
-def _drop_ignored(description: dict[str, Any], entry: str) -> None:
-    """Apply one entry of `ignore_request`: a bare name at any depth, and a path from the top."""
-    for part in ("query", "body"):
-        for path in json_paths.meanings(entry):
-            is_bare_name = path == (entry,)
-            json_paths.delete_matching(description.get(part), path, at_any_depth=is_bare_name)
-        json_paths.delete_matching(description.get(part), (entry,))  # a name that has dots in it
-    json_paths.delete_matching(description.get("headers"), (entry.lower(),))
 
 
 # How similar two requests are, where they do not match

@@ -29,6 +29,19 @@ from evalkit.errors import EvalkitError
 # The start of a body that is a literal block. The group is the indent of the block's lines.
 _BODY_START = re.compile(r"  body: \|-\n( +)(?=\S)")
 _BODY_MARKER = "⟦sliced⟧"  # with a number, takes the place of a body while the YAML is parsed
+_RUN_KEYS = (
+    "recorded",
+    "seed",
+    "pace",
+    "failed_proof",
+    "latency_ms",
+    "plays",
+    "variables_set",
+    "variables_unset",
+    "kept_draws",
+    "calls",
+    "races",
+)
 _MAX_SHOWN = 40  # characters of a bad value, in an error
 _HOW_TO_FIX = "Restore the file from git, or delete it and run `evalkit record`."
 
@@ -39,14 +52,14 @@ def parse(text: str, source: str) -> Cassette:
     try:
         document = yaml_reader.load(skeleton, source)
     except EvalkitError as error:
-        raise EvalkitError(f"{error}. {_HOW_TO_FIX}") from None
+        raise EvalkitError(f"{str(error).rstrip('.')}. {_HOW_TO_FIX}") from None
 
-    _check_format(document, source)
+    version = _format_version(document, source)
     if document.get("end") != "true":
         last_line = text.count("\n") + 1
         raise EvalkitError(f"{source}:{last_line}: the cassette is cut off. {_HOW_TO_FIX}")
 
-    reader = _Reader(blocks)
+    reader = _Reader(blocks, version)
     try:
         return reader.cassette(document, "format", "end", "import")
     except KeyError as error:
@@ -56,14 +69,15 @@ def parse(text: str, source: str) -> Cassette:
     raise EvalkitError(f"{source}:{reader.line}: the cassette is damaged: {problem}. {_HOW_TO_FIX}") from None
 
 
-def _check_format(document: Any, source: str) -> None:
-    """Raise unless the document is a cassette, of a version that this evalkit can read."""
+def _format_version(document: Any, source: str) -> int:
+    """Return the version. Raise unless the document is a cassette that this evalkit can read."""
     declared = str(document.get("format")) if isinstance(document, dict) else ""
     version = declared.removeprefix(FORMAT)
     if not declared.startswith(FORMAT) or not version.isdecimal():
         raise EvalkitError(f"{source}:1: this is not a cassette: it has no `format` line. {_HOW_TO_FIX}")
     if int(version) > VERSION:
         raise EvalkitError(f"{source}:1: a newer evalkit wrote this file ({declared}). Upgrade evalkit.")
+    return int(version)
 
 
 def _extract_bodies(text: str) -> tuple[str, list[str]]:
@@ -98,8 +112,9 @@ def _block_end(indent: int) -> re.Pattern[str]:
 class _Reader:
     """Builds the records from YAML nodes. Each method is named after what it returns."""
 
-    def __init__(self, blocks: list[str]) -> None:
+    def __init__(self, blocks: list[str], version: int) -> None:
         self.blocks = blocks
+        self.version = version
         self.line = 1  # of the mapping that was entered last, for errors
 
     def mapping(self, node: Any, *known_keys: str) -> Any:
@@ -118,7 +133,7 @@ class _Reader:
         engines = self.mapping(node["engines"])
         run = {}
         if "run" in node:
-            run = self.mapping(node["run"], "recorded", "seed", "pace", "calls", "races")
+            run = self.mapping(node["run"], *_RUN_KEYS)
         if "recorded" in run:
             datetime.fromisoformat(run["recorded"])  # raises if it is not a date
         seed = int(run["seed"]) if "seed" in run else None
@@ -130,6 +145,13 @@ class _Reader:
             races={str(name): self.race(race) for name, race in run.get("races", {}).items()},
             paced="pace" in run,
             startup=self.cassette(node["import"]) if "import" in node else None,
+            version=self.version,
+            variables_set=tuple(map(_text, run.get("variables_set", ()))),
+            variables_unset=tuple(map(_text, run.get("variables_unset", ()))),
+            kept_draws={str(name): _text(text) for name, text in run.get("kept_draws", {}).items()},
+            failed_proof=_text(run.get("failed_proof", "")) or None,
+            latency_ms=int(run["latency_ms"]) if "latency_ms" in run else None,
+            plays=_text(run["plays"]) if "plays" in run else None,
         )
 
     def calls(self, engines: Any, timings: Any) -> tuple[Call, ...]:
@@ -144,7 +166,7 @@ class _Reader:
         return tuple(calls)
 
     def call(self, engine: str, node: Any, timing: Any) -> Call:
-        self.mapping(node, "request", "match", "response", "error")
+        self.mapping(node, "request", "match", "model_cache", "response", "error")
         if "response" not in node and "error" not in node:
             raise ValueError("a call has neither a response nor an error")
         match = _one_of(node.get("match", "exact"), Match)
@@ -155,6 +177,7 @@ class _Reader:
             failure=self.failure(node["error"]) if "error" in node else None,
             timing=self.timing(timing),
             match=match,
+            model_cache=_text(node.get("model_cache", "")),
         )
 
     def request(self, node: Any) -> Request:
@@ -197,7 +220,7 @@ class _Reader:
         return bodies.to_bytes(text, node.get("form", "").split())
 
     def timing(self, node: Any) -> Timing:
-        self.mapping(node, "order", "ms", "transfer", "silence", "pieces", "by")
+        self.mapping(node, "order", "ms", "transfer", "silence", "pieces", "by", "start", "after", "before")
         return Timing(
             order=int(node.get("order", 0)),
             latency=int(node.get("ms", 0)),
@@ -205,16 +228,20 @@ class _Reader:
             silence=int(node.get("silence", 0)),
             pieces=tuple(map(int, node.get("pieces", ()))),
             by=_text(node.get("by", "")),
+            start=float(node["start"]) if "start" in node else None,
+            after=int(node.get("after", 0)),
+            before=int(node.get("before", 0)),
         )
 
     def race(self, node: Any) -> Race:
-        self.mapping(node, "winners", "at", "timeout", "ended")
+        self.mapping(node, "winners", "at", "timeout", "ended", "replayed")
         timeout = float(node["timeout"]) if "timeout" in node else None
         return Race(
             winners=tuple(map(int, node.get("winners", ()))),
             at=tuple(map(int, node.get("at", ()))),
             timeout=timeout,
             ended=float(node.get("ended", 0)),
+            replayed=tuple(map(float, node.get("replayed", ()))),
         )
 
 

@@ -67,7 +67,7 @@ def candidates(old: Cassette | None, new: Cassette, ignored: tuple[str, ...]) ->
         return [new]
     merged, is_unchanged = _merge(old, new, ignored)
     choices = []
-    if is_unchanged:
+    if is_unchanged and old.version == new.version:
         choices.append(old)
     if merged != new:
         choices.append(merged)

@@ -12,7 +12,7 @@ from operator import attrgetter
 
 from evalkit.cassette import bodies
 from evalkit.cassette.calls import Call, Cassette, Failure, Headers, Race, Response, Timing, header
-from evalkit.cassette.file_format import FORMAT, VERSION
+from evalkit.cassette.file_format import FORMAT
 
 # Text that needs no quotes. It starts with a letter, or with a number and a space as in `200 OK`, and it does
 # not end in a colon or a space.
@@ -24,7 +24,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff
 
 def dump(cassette: Cassette) -> str:
     """Return the text of a cassette's file."""
-    lines = [f"format: {FORMAT}{VERSION}", *_cassette_lines(cassette, ""), "end: true"]
+    lines = [f"format: {FORMAT}{cassette.version}", *_cassette_lines(cassette, ""), "end: true"]
     return "\n".join(lines) + "\n"
 
 
@@ -66,6 +66,20 @@ def _run_lines(cassette: Cassette, engines: dict[str, list[Call]]) -> Iterator[s
         yield f"seed: {cassette.seed}"
     if cassette.paced:
         yield "pace: real"
+    if cassette.failed_proof:
+        yield f"failed_proof: {_scalar(cassette.failed_proof)}"
+    if cassette.latency_ms is not None:
+        yield f"latency_ms: {cassette.latency_ms}"
+    if cassette.plays is not None:
+        yield f"plays: {_quoted(cassette.plays)}"
+    if cassette.variables_set:
+        yield f"variables_set: [{', '.join(map(_name_in_list, cassette.variables_set))}]"
+    if cassette.variables_unset:
+        yield f"variables_unset: [{', '.join(map(_name_in_list, cassette.variables_unset))}]"
+    if cassette.kept_draws:
+        yield "kept_draws:"
+        for name, value in sorted(cassette.kept_draws.items()):
+            yield f"  {_scalar(name)}: {_quoted(value)}"
     if engines:
         yield "calls:"
         for name, calls in engines.items():
@@ -86,6 +100,7 @@ def _call_lines(call: Call, indent: str) -> Iterator[str]:
     yield from _content_lines(request.headers, request.body, inner)
     if call.match != "exact":
         yield f"{indent}  match: {call.match}"
+    yield from _field_lines(indent + "  ", model_cache=call.model_cache)
     if call.response:
         yield f"{indent}  response:"
         yield from _response_lines(call.response, inner)
@@ -162,6 +177,9 @@ def _timing(timing: Timing) -> str:
         silence=timing.silence,
         pieces=list(timing.pieces),
         by=_quoted(timing.by) if timing.by else "",
+        start="" if timing.start is None else f"{timing.start:.3f}",
+        after=timing.after,
+        before=timing.before,
     )
 
 
@@ -171,6 +189,7 @@ def _race(race: Race) -> str:
         at=list(race.at),
         timeout="" if race.timeout is None else f"{race.timeout:.6f}",
         ended=f"{race.ended:.3f}",
+        replayed=[round(time, 3) for time in race.replayed],
     )
 
 
@@ -185,6 +204,10 @@ def _scalar(text: str) -> str:
     if _PLAIN.fullmatch(text) and ": " not in text and text.lower() not in _YAML_KEYWORDS:
         return text
     return _quoted(text)
+
+
+def _name_in_list(name: str) -> str:
+    return _scalar(name) if name.isidentifier() else _quoted(name)
 
 
 def _quoted(text: str) -> str:

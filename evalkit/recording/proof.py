@@ -1,6 +1,5 @@
 """Proves that a cassette replays to the output of the live run, and adds what the replay needs for that."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from evalkit.capture.mode import ProofMode
@@ -47,7 +46,7 @@ class Prover:
             if extended:
                 remaining, new_facts = self._prove(self._write_draft(extended), self._patient)
                 if remaining is None:
-                    return _with_silences(extended, new_facts.silences), None
+                    return _calibrated(extended, new_facts), None
 
         # Another program may depend on how long its answers take.
         if mismatch and facts.served_another_program and not cassette.paced:
@@ -55,7 +54,7 @@ class Prover:
             if remaining is None:
                 return paced, None
 
-        return _with_silences(cassette, facts.silences), mismatch
+        return _calibrated(cassette, facts), mismatch
 
     def _with_unsent_calls(self, cassette: Cassette, draft: Path) -> Cassette | None:
         """Add the calls that background threads make only at replay. Return None if there are none."""
@@ -93,11 +92,10 @@ class Prover:
         return outcome.run, outcome.proof or ProofFacts()
 
 
-def _with_silences(cassette: Cassette, silences: Mapping[int, float]) -> Cassette:
-    """Extend each unanswered call's recorded wait to as long as the program waits at replay."""
-    calls = list(cassette.calls)
-    for index, seconds in silences.items():
-        timing = calls[index].timing
-        silence = max(timing.silence, round(seconds * 1000))
-        calls[index] = calls[index]._replace(timing=timing._replace(silence=silence))
-    return cassette._replace(calls=tuple(calls))
+def _calibrated(cassette: Cassette, facts: ProofFacts) -> Cassette:
+    """Return the cassette with the times that its replay measured, if that ran to its end."""
+    if len(facts.timings) != len(cassette.calls):
+        return cassette
+    timed = zip(cassette.calls, facts.timings, strict=True)
+    calls = tuple(call._replace(timing=timing) for call, timing in timed)
+    return cassette._replace(calls=calls, races=facts.races or cassette.races)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.capture.mode import Mode, RecordMode
-from evalkit.cassette.calls import Call, Cassette
+from evalkit.cassette.calls import Call, Cassette, Race, Timing
+from evalkit.cassette.file_format import VERSION
 from evalkit.model import Json, Run
 
 TIMED_OUT = 1000  # in place of an exit status
@@ -21,6 +22,7 @@ class Task(NamedTuple):
     startup: bytes = b""  # the cassette's `import` section, unparsed
     has_startup_calls: bool = False
     day: str = ""  # on which the cassette was recorded
+    version: int = VERSION  # of the cassette's format
 
     @property
     def is_live(self) -> bool:
@@ -47,7 +49,8 @@ class Recording(NamedTuple):
 class ProofFacts(NamedTuple):
     """What `record` learns from replaying a new cassette, besides the output."""
 
-    silences: Mapping[int, float] = {}  # a silent call's index → the seconds that the program waited for it
+    timings: tuple[Timing, ...] = ()  # to store, one for each call of the cassette
+    races: Mapping[str, Race] = {}  # likewise
     unsent_calls: tuple[Call, ...] = ()  # made by threads that had not got so far in the live run
     unreached_engines: tuple[str, ...] = ()  # they answered live, and the replay never asked them
     played_nothing: bool = False  # it ran to its end without any of the cassette's calls

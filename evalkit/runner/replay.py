@@ -23,7 +23,7 @@ def replayed_runs(
             tasks.append(task_for(case, mode, path))
         else:
             yield Run(case.id, has_output=False, stale="no cassette")
-    tasks.sort(key=lambda task: (task.startup, task.day))  # cases that can share an import stay together
+    tasks.sort(key=lambda task: (task.version, task.startup, task.day))  # those that share an import
     yield from pool.run_all(_replay, tasks, suite, execution, "replaying")
 
 

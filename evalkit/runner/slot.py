@@ -16,6 +16,7 @@ class _Import(NamedTuple):
 
     is_live: bool
     startup: bytes
+    version: int
     fault: FaultMode | None
 
 
@@ -79,5 +80,5 @@ class WorkerSlot:
 
 def _import_for(task: Task) -> _Import:
     if isinstance(task.mode, FaultMode) and task.has_startup_calls:
-        return _Import(task.is_live, task.startup, task.mode)
-    return _Import(task.is_live, task.startup, None)
+        return _Import(task.is_live, task.startup, task.version, task.mode)
+    return _Import(task.is_live, task.startup, task.version, None)

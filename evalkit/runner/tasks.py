@@ -21,4 +21,5 @@ def task_for(case: Case, mode: Mode, cassette: Path | None = None) -> Task:
         startup=preview.startup,
         has_startup_calls=preview.has_startup_calls,
         day=preview.day,
+        version=preview.version,
     )

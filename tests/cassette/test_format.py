@@ -138,7 +138,7 @@ def test_a_cassette_cut_off_anywhere_is_an_error():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("cassette/1", "cassette/2", "x.yaml:1: a newer evalkit"),
+        ("cassette/2", "cassette/3", "x.yaml:1: a newer evalkit"),
         ("    response:", "    respons:", "x.yaml:4: .*unknown key 'respons'"),
         ("200 OK", "OK", "x.yaml:8: the cassette is damaged"),
         ("form: escaped", "form: pickled", "x.yaml:8: .*'pickled' is missing or unknown"),

@@ -14,7 +14,7 @@ CALL = Call("wiki", Request("GET", "https://wiki.test/"), Response(200, "OK", ()
 def test_peek_gives_the_day_of_the_case_and_the_import_section(cassette):
     startup = Cassette((CALL,), recorded="2019-05-06T00:00:00.000Z")
     preview = store.peek(cassette("one", CALL, startup=startup))
-    section, day = preview
+    section, day, _ = preview
     assert day == "2020-01-01"
     assert section.startswith(b"\nimport:\n")
     assert section.count(b"request:") == 1
@@ -28,7 +28,7 @@ def test_an_import_that_called_no_engine_has_no_startup_calls(cassette):
 
 
 def test_peek_is_empty_without_an_import_section_or_a_date(cassette):
-    assert store.peek(cassette("one", CALL, recorded=None)) == (b"", "")
+    assert store.peek(cassette("one", CALL, recorded=None)) == (b"", "", 2)
 
 
 def test_the_store_imports_no_yaml_parser():

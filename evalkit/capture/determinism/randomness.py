@@ -11,6 +11,7 @@ from evalkit.capture.determinism import task_ids
 from evalkit.capture.libraries import importer
 from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.patching import Patches
+from evalkit.cassette.calls import Cassette
 
 _SEED_BYTES = 8
 _NUMPY_SEED_LIMIT = 2**32
@@ -50,8 +51,9 @@ def new_seed() -> int:
     return int.from_bytes(os.urandom(_SEED_BYTES)) >> 1
 
 
-def start(seed: int) -> None:
+def start(cassette: Cassette) -> None:
     """Seed every source of randomness, for a case or for the import of the target."""
+    seed = cassette.seed or 0
     _draws.seed = seed
     random.seed(seed)
     _draws.state_at_start = random.getstate()

@@ -17,11 +17,15 @@ _MAX_TEXT_IN_LABEL = 200  # characters of each argument
 
 _creation_order = itertools.count()
 
+next_event = itertools.count(1).__next__  # numbers the starts of tasks and calls, and the ends of calls
+
 
 class TaskState:
     """What evalkit keeps for one thread, pool task or asyncio task."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, parent: "TaskState | None" = None) -> None:
+        self.parent = parent
+        self.created = next_event()
         self.path = path  # such as "search#1/fetch#2"; empty for the case's main thread
         self.random: Random | None = None  # the source of its UUIDs
         self.time = 0.0  # its last reading of the replay's clock; each reading puts it a little ahead
@@ -41,7 +45,7 @@ class TaskState:
     def new_child(self, work: object) -> "TaskState":
         """Return the state of a task that this one starts, named after the work that it will run."""
         kind = getattr(work, "__name__", type(work).__name__)
-        child = TaskState(self.next_name(kind))
+        child = TaskState(self.next_name(kind), self)
         child.time = self.time
         return child
 

@@ -3,16 +3,18 @@
 import json
 import os
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from evalkit import files
+from evalkit.capture import calibration
 from evalkit.capture.determinism import randomness, task_ids
 from evalkit.capture.determinism.time import stdlib
+from evalkit.capture.determinism.time.stopwatch import Stopwatch
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode
 from evalkit.capture.player import FaultPlayer, Player, ProofPlayer
-from evalkit.capture.recorder import Recorder
+from evalkit.capture.recorder import Recorder, start_live_run
 from evalkit.capture.session import Session
 from evalkit.cassette import reader, store
 from evalkit.cassette.calls import Call, Cassette
@@ -42,6 +44,7 @@ class _Result(NamedTuple):
     output_json: str = "null"
     view_json: str = "null"
     error: str | None = None
+    latency_ms: int | None = None
 
 
 def prepare(task: Task) -> Job:
@@ -56,15 +59,14 @@ def prepare(task: Task) -> Job:
 def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: Mode) -> Session:
     """Set the date, the seed and the stand-in keys, and open the session that answers calls."""
     if isinstance(mode, RecordMode):
-        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        cassette = cassette._replace(recorded=now, seed=randomness.new_seed())
+        cassette = start_live_run(cassette, mode)
     else:
         recorded_at = datetime.fromisoformat(cassette.recorded or f"{DEFAULT_DAY}T00:00Z")
         skew = mode.clock_skew if isinstance(mode, ProofMode) else 0.0
         stdlib.start(recorded_at.timestamp(), skew)
         os.environ.update(cassette.secrets)
     task_ids.current.set(task_ids.TaskState(""))
-    randomness.start(cassette.seed or 0)
+    randomness.start(cassette)
     session = _new_session(suite, redactor, cassette, sandbox, mode)
     session.activate()
     return session
@@ -95,8 +97,12 @@ def _new_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: 
 
 def _call_target(target: Target, case_input: Json) -> _Result:
     pid = os.getpid()
+    stopwatch = Stopwatch()
     try:
-        result = _Result(*target.run(case_input))
+        output = target.call(case_input)
+        latency_ms = stopwatch.elapsed_ms()
+        output_json, view_json = target.to_json(output)
+        result = _Result(output_json, view_json, latency_ms=latency_ms)
     except BaseException as error:
         result = _Result(error=describe_error(error))
     if os.getpid() != pid:  # a process that the target forked, and that has returned from it
@@ -128,13 +134,17 @@ def _replay_outcome(job: Job, player: Player, result: _Result, findings: tuple[F
     played_nothing = player.played_nothing and not result.error
     calls = [playback.call for playback in player.playbacks]
     replayed = _to_run(job, player, result, findings, calls)
-    stale = _why_stale(player, findings, played_nothing)
-    if stale:
-        replayed = replayed._replace(stale=stale)
+    replayed = replayed._replace(
+        stale=_why_stale(player, findings, played_nothing) or None,
+        latency_ms=None if player.suite.command else result.latency_ms,
+        proved_latency_ms=player.cassette.latency_ms,
+        proved_plays=player.cassette.plays,
+    )
     proof = None
     if isinstance(player, ProofPlayer):
         proof = ProofFacts(
-            silences=player.silences(),
+            timings=tuple(calibration.replayed_timings(player.cassette, player.playbacks)),
+            races=calibration.replayed_races(player.races),
             unsent_calls=tuple(player.unsent_calls),
             unreached_engines=player.unreached_engines(),
             played_nothing=played_nothing,
@@ -181,6 +191,8 @@ def _why_stale(player: Player, findings: tuple[Finding, ...], played_nothing: bo
         engines = {finding.engine for finding in findings if finding.note == note}
         if engines:
             reasons.append(f"{_STALE_WORDS[note]}: {', '.join(sorted(engines))}")
+    if player.cassette.failed_proof and not isinstance(player, ProofPlayer):
+        reasons.append(f"this cassette did not replay to its live output: {player.cassette.failed_proof}")
     if played_nothing:
         reasons.append("the cassette has calls and none was played: did a cache outside HOME answer?")
     if player.suite.command and not player.cassette.calls:

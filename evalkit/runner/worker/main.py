@@ -19,7 +19,7 @@ from evalkit.capture.determinism.time.clock import clock, real_now
 from evalkit.capture.functions import swapping
 from evalkit.capture.libraries import client_libraries_among, preload
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, ReplayMode
-from evalkit.capture.network import namespace
+from evalkit.capture.network import isolation
 from evalkit.capture.network.allowed import Allowed
 from evalkit.capture.network.proxy import children
 from evalkit.capture.patching import Patches
@@ -74,10 +74,9 @@ class Worker:
         stored = _stored_import(first_task)
         if not live:
             _remove_secret_variables(suite, self._sandbox)
-            if not suite.allow:
-                namespace.enter()
+        isolation.enter(suite, self._sandbox, live)
         recorded = stored.recorded or f"{first_task.day or case.DEFAULT_DAY}T00:00Z"
-        cassette = stored._replace(recorded=recorded)
+        cassette = stored._replace(recorded=recorded, version=first_task.version)
         mode = _mode_for_import(first_task.mode, stored)
         self._startup = case.open_session(suite, Redactor(suite), cassette, self._sandbox, mode)
         capture.install(self._patches, suite, live)

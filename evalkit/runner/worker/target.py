@@ -30,9 +30,8 @@ class Target(ABC):
         sys.path[:0] = [*folders, str(suite.root)]
         self._view = _import_function(suite.view) if suite.view else None
 
-    def run(self, case_input: Json) -> tuple[str, str]:
+    def to_json(self, output: Any) -> tuple[str, str]:
         """Return the output and its view, each as JSON text."""
-        output = self.call(case_input)
         output_json = to_json(output)  # before the view can change it
         if self._view is None:
             return output_json, "null"
