@@ -2,19 +2,23 @@
 
 from pathlib import Path
 
-from evalkit.capture import made_up_calls
+from evalkit.capture import made_up_calls, model_caches
+from evalkit.capture.call_log import CallLog, NumberedPlayback, Play
 from evalkit.capture.command_pace import timing_for_another_program
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.races.log import RaceLog
-from evalkit.capture.determinism.time.clock import clock
+from evalkit.capture.determinism.time.clock import clock, real_now, real_sleep
+from evalkit.capture.live_call import LiveCall
 from evalkit.capture.mode import FaultMode, ProofMode
 from evalkit.capture.playback import Playback
 from evalkit.capture.session import MAIN_TASK, Session
-from evalkit.cassette.calls import Call, Cassette, Request
+from evalkit.cassette.calls import Call, Cassette, Request, Timing
 from evalkit.cassette.matching import Matcher, describe_request
 from evalkit.cassette.secrets.redact import Redactor
 from evalkit.model import Finding, Suite
 
+_OVERTAKING_SECONDS = 2.0  # real; how long another program's call waits for one that it has overtaken
+_OVERTAKING_POLL_SECONDS = 0.005
 _FAULT_HANG_SECONDS = 300.0  # how long a failing engine hangs, where the client sets no time-out
 
 
@@ -27,31 +31,60 @@ class Player(Session):
         super().__init__(suite, redactor, cassette, sandbox)
         self.races = RaceLog(cassette.races)
         self.playbacks: list[Playback] = []
+        self.log = CallLog(cassette.calls)
+        self.hints: list[str] = []
+        self.moved_engines: set[str] = set()  # those with a call that has moved across a write
         self._matcher = Matcher(cassette.calls, suite.ignore_request)
 
     @property
     def played_nothing(self) -> bool:
         """Whether the cassette has calls, and the program made none."""
-        return bool(self.cassette.calls) and not self.playbacks
+        return not self.playbacks and not all(call.model_cache for call in self.cassette.calls)
+
+    def answer(self, request: Request, engine: str | None = None) -> LiveCall | Playback | None:
+        """Answer as any session does. Another program's call first waits for those that it has overtaken."""
+        exchange = super().answer(request, engine)
+        if isinstance(exchange, Playback) and task_ids.current.get().client_waits:
+            # If it sent both at once, either may arrive first. If it waits for this answer, it has changed.
+            deadline = real_now() + _OVERTAKING_SECONDS
+            while self.log.is_early(exchange) and real_now() < deadline:
+                real_sleep(_OVERTAKING_POLL_SECONDS)
+        return exchange
 
     def _answer(self, engine: str, request: Request, accepts: str) -> Playback:
         request = self.redactor.request(request)
-        call = self._call_for(engine, request)
-        playback = Playback(call, request, self.pacing, accepts, task_ids.current.get().client_waits)
+        task = task_ids.current.get()
+        call, recorded = self._call_for(engine, request)
+        playback = NumberedPlayback(call, request, self.pacing, accepts, task.client_waits)
         self.playbacks.append(playback)
+        if recorded and not recorded.model_cache:
+            self.log.add(Play(recorded, playback, task, started=task_ids.next_event()))
         return playback
 
-    def _call_for(self, engine: str, request: Request) -> Call:
-        """Apply the matching rule."""
+    def _call_for(self, engine: str, request: Request) -> tuple[Call, Call | None]:
+        """Apply the matching rule. Return the call to play, and the recorded call if the request has one."""
         call, note = self._matcher.play(engine, request, task_ids.current.get().path or MAIN_TASK)
         if call is None:
-            return self._call_for_unrecorded(engine, request)
+            return self._call_for_unrecorded(engine, request), None
+        if call.model_cache:  # the case takes as long with this machine's cache empty as with it full
+            return call._replace(timing=Timing(pieces=call.timing.pieces)), call
         if note:
+            why_not = self.log.why_not_repeatable(call)
+            if why_not:
+                return self._call_for_repeat(call, why_not), None
             self.note(Finding(note, engine, str(request)))
-        return self._timed(call, in_recorded_order=not note)
+        return self._timed(call, in_recorded_order=not note), call
+
+    def _call_for_repeat(self, call: Call, why_not: str) -> Call:
+        """Give an answer that cannot be known to hold again, so that the program can run to its end."""
+        self.note(Finding("not_recorded", call.engine, f"{call.request}: {why_not}"))
+        return self._timed(call, in_recorded_order=False)
 
     def _call_for_unrecorded(self, engine: str, request: Request) -> Call:
         """Answer with the most similar call, so that the report can show how the request changed."""
+        library = model_caches.downloading_library()
+        if library:
+            self.hints.append(model_caches.cold_cache_hint(library))
         nearest = self._matcher.nearest(engine, request)
         if nearest is None:
             self.note(Finding("not_recorded", engine, str(request)))
@@ -86,7 +119,16 @@ class Player(Session):
         for playback in self.playbacks:
             playback.end_silence()
         for call in self._matcher.unplayed():
-            self.note(Finding("unplayed", call.engine, str(call.request)))
+            if not call.model_cache:
+                self.note(Finding("unplayed", call.engine, str(call.request)))
+        self._note_moved_calls()
+
+    def _note_moved_calls(self) -> None:
+        on_real_clock = self.served_another_program or clock.is_paced()
+        for call, earlier in self.log.moved_calls(on_real_clock=on_real_clock):
+            why = f"it was recorded after {earlier.request}, and a write may change what the engine answers"
+            self.note(Finding("not_recorded", call.engine, f"{call.request}: {why}"))
+            self.moved_engines.add(call.engine)
 
 
 class FaultPlayer(Player):
@@ -100,9 +142,9 @@ class FaultPlayer(Player):
         self.races = RaceLog({})  # the recorded winners say nothing about a run with an engine down
         self.pacing.extra_wait = _FAULT_HANG_SECONDS
 
-    def _call_for(self, engine: str, request: Request) -> Call:
+    def _call_for(self, engine: str, request: Request) -> tuple[Call, Call | None]:
         if engine == self._mode.engine:
-            return made_up_calls.faulty(engine, request, self._mode.fault)
+            return made_up_calls.faulty(engine, request, self._mode.fault), None
         return super()._call_for(engine, request)
 
     def _note_longer_wait(self, call: Call, recorded_seconds: float) -> None:
@@ -128,14 +170,21 @@ class ProofPlayer(Player):
         """Return the engines that answered live and were never asked, unless a call was still under way."""
         if not all(playback.was_answered for playback in self.playbacks):
             return ()
-        answered = {call.engine for call in self.cassette.calls if not call.failure}
+        answered = {call.engine for call in self.cassette.calls if not (call.failure or call.model_cache)}
         asked = {playback.call.engine for playback in self.playbacks}
         return tuple(sorted(answered - asked))
 
     def _call_for_unrecorded(self, engine: str, request: Request) -> Call:
+        return self._unsent(engine, request) or super()._call_for_unrecorded(engine, request)
+
+    def _call_for_repeat(self, call: Call, why_not: str) -> Call:
+        return self._unsent(call.engine, call.request) or super()._call_for_repeat(call, why_not)
+
+    def _unsent(self, engine: str, request: Request) -> Call | None:
+        """Return a call that never answers, if those of background threads are being collected."""
         is_background = bool(task_ids.current.get().path)
         if not (self._mode.collect_unsent and is_background):
-            return super()._call_for_unrecorded(engine, request)
+            return None
         call = made_up_calls.unsent(engine, request)
         self.unsent_calls.append(call)
         return call

@@ -1,6 +1,7 @@
-"""Secret variables: which ones the target reads while recording, and their stand-ins at replay."""
+"""Tells the session which environment variables the target reads and sets, also through python-dotenv."""
 
 import os
+import sys
 from contextvars import ContextVar
 from typing import Any
 
@@ -11,15 +12,21 @@ _searching_for_proxies = ContextVar("searching_for_proxies", default=False)
 
 
 def install(patches: Patches, live: bool) -> None:
-    """Tell the session which variables the target sets and, while recording, which ones it reads."""
+    """Watch `os.environ`."""
     # Python looks special methods up on the class, which `os.environb` shares.
     environ_class = type(os.environ)
     original_get = environ_class.__getitem__
     original_set = environ_class.__setitem__
 
     def get_variable(environ: Any, name: Any) -> Any:
-        value = original_get(environ, name)
-        if session.active and environ is os.environ and not _searching_for_proxies.get():
+        try:
+            value = original_get(environ, name)
+        except KeyError:
+            if session.active and environ is os.environ:
+                session.active.variables.note(name, sys._getframe(1), is_set=False)
+            raise
+        if live and session.active and environ is os.environ and not _searching_for_proxies.get():
+            session.active.variables.note(name, sys._getframe(1), is_set=True)
             session.active.read_variable(name, value)
         return value
 
@@ -29,8 +36,7 @@ def install(patches: Patches, live: bool) -> None:
         original_set(environ, name, value)
 
     patches.replace(environ_class, "__setitem__", set_variable)
-    if live:
-        patches.replace(environ_class, "__getitem__", get_variable)
+    patches.replace(environ_class, "__getitem__", get_variable)
     patches.when_imported("urllib.request", _patch_proxy_search)
     patches.when_imported("dotenv.main", _patch_dotenv)
 

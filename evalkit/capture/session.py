@@ -10,14 +10,18 @@ from typing import ClassVar
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.races.log import RaceLog
 from evalkit.capture.live_call import LiveCall
+from evalkit.capture.local_places import local_engines, without_local_accounts
+from evalkit.capture.model_caches import downloading_library
 from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.network.allowed import Allowed
 from evalkit.capture.network.isolation import BypassWatch
 from evalkit.capture.playback import Pacing, Playback
+from evalkit.capture.variable_log import VariableLog
 from evalkit.cassette import compression
 from evalkit.cassette.calls import Call, Cassette, Request, header
-from evalkit.cassette.matching import engine_of, without_noise
+from evalkit.cassette.matching import endpoint_of, engine_of
 from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.unmatched import without_noise
 from evalkit.model import Finding, Note, Suite
 
 active: "Session | None" = None  # set only by `Session.activate`
@@ -55,6 +59,8 @@ class Session(ABC):
         self.allowed = Allowed(suite.allow, sandbox)
         self.races = RaceLog({})
         self.pacing = Pacing(on_waited_too_long=self._note_longer_wait)
+        self.variables = VariableLog(redactor.names)
+        self.downloads: dict[tuple[str, str, str], str] = {}  # an endpoint → the library that caches it
         self.is_over = False
         self.served_another_program = False  # through the proxy
         self._findings: dict[tuple[Note, str, str], Finding] = {}
@@ -85,9 +91,11 @@ class Session(ABC):
         if self.is_over:
             return self._next_session().answer(request, engine)
 
-        engine = engine or engine_of(request.url, self.suite.engines)
+        engine = engine or self._engine_of(request.url)
         accepts = header(request.headers, "accept-encoding")
-        request = _as_stored(request)
+        request = self._as_stored(request)
+        if self.live:
+            self._note_download(engine, request)
         if self.is_forked:
             return self._answer_in_fork(engine, request)
         with self._lock:
@@ -131,6 +139,27 @@ class Session(ABC):
     def _stop(self) -> None:
         """Set `is_over`, and settle the calls that were made."""
 
+    def _as_stored(self, request: Request) -> Request:
+        """Return the request decompressed, and without the parts that differ by run or by machine."""
+        encoding = header(request.headers, "content-encoding")
+        if encoding:
+            request = request._replace(body=compression.decompress(request.body, encoding) or request.body)
+        if self.cassette.version == 1:
+            return without_noise(request)
+        return without_local_accounts(without_noise(request, mark_demanded=True), self.suite)
+
+    def _engine_of(self, url: str) -> str:
+        """Return an engine's name, wherever its `base_url_env` points on this machine."""
+        for name, engine in local_engines(self.suite).items():
+            if engine_of(url, {name: engine}) == name:
+                return name
+        return engine_of(url, self.suite.engines)
+
+    def _note_download(self, engine: str, request: Request) -> None:
+        library = downloading_library()
+        if library:
+            self.downloads[endpoint_of(engine, request)] = library
+
     def _next_session(self) -> "Session":
         """Hold a thread that outlived its case, or the import, until another case begins."""
         while active is self:
@@ -154,11 +183,3 @@ class Session(ABC):
                 address, _, why = line.partition("\t")
                 self.note(Finding("escaped", self.redactor.text(address), why))
             self._escape_log.unlink()
-
-
-def _as_stored(request: Request) -> Request:
-    """Return the request decompressed, and without the parts that are new every time."""
-    encoding = header(request.headers, "content-encoding")
-    if encoding:
-        request = request._replace(body=compression.decompress(request.body, encoding) or request.body)
-    return without_noise(request)

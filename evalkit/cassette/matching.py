@@ -3,14 +3,15 @@
 Two requests to one engine match if they have the same method, URL, headers and body. These do not count:
 
 - the order of query parameters, form fields, headers, cookies and JSON keys;
-- headers that say how or when a request was sent (`without_noise` removes them first);
+- headers and signatures that say how or when a request was sent (`unmatched.py`);
 - the value of a secret (redaction replaces it with a stand-in first);
 - whatever the suite's `ignore_request` names.
 
 A request is then answered by the first of these that exists:
 
 1. the first matching call that has not been played (`Matcher.play`);
-2. the matching call that was played last, once more, with the note `extra_attempts`;
+2. the matching call that was played last, once more, with the note `extra_attempts`. The case is stale if
+   that answer cannot be known to hold again, or if a call has moved across a write (`capture/call_log.py`);
 3. the most similar call with the same method and path (`Matcher.nearest`), which makes the case stale;
 4. nothing: the program gets a connection error, and the case is stale.
 """
@@ -25,32 +26,12 @@ from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from evalkit.cassette.calls import Call, Match, Request, header
+from evalkit.cassette.calls import Call, Match, Request
 from evalkit.cassette.ignore_request import drop_ignored_field
 from evalkit.cassette.secrets.names import ANY_STAND_IN
+from evalkit.cassette.unmatched import BILLING_HEADERS, mask_signature
 from evalkit.model import Engine, Json, Note
 
-# Headers that say how or when a request was sent, and not what it asks. docs/cassettes.md lists them.
-UNMATCHED_HEADERS = re.compile(
-    # the client's own
-    r"user-agent|date|content-length|accept-encoding|host|expect"
-    # hop by hop
-    r"|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings"
-    # tracing
-    r"|traceparent|tracestate|baggage|b3|x-b3-.*|sentry-trace|newrelic|x-datadog-.*|uber-trace-id"
-    r"|x-amzn-trace-id|x-cloud-trace-context|(x-)?(ms-)?(client-)?(request|correlation)-id"
-    # idempotency
-    r"|(.*-)?idempotency-(key|token)"
-    # signatures
-    r"|(.*-)?signature(-input)?|(content-)?digest|content-md5|x-(amz|ms|goog)-date|x-amz-content-sha256"
-    r"|x-amz-security-token|x-amz-(sdk-)?checksum-.*"
-    # what SDKs and browsers say about themselves
-    r"|x-stainless-.*|amz-sdk-.*|x-goog-api-client|x-fern-.*|x-.*-user-agent|x-elastic-client-meta"
-    r"|sec-fetch-.*",
-    re.IGNORECASE,
-)
-_DEFAULT_HEADERS = {("accept", "*/*"), ("accept-language", "*")}  # to send these is to send nothing
-_MULTIPART_BOUNDARY = re.compile(r'boundary="?([^";]+)')
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _ANY_SECRET = "__SECRET__"
 
@@ -136,6 +117,8 @@ def describe_request(request: Request, ignored: Iterable[str] = (), match: Match
     description: dict[str, Any] = {"method": request.verb, "url": url}
     if query:
         description["query"] = _describe_parameters(query)
+        if "sig" in query.lower():
+            mask_signature(description["query"])
     if request.headers and match == "exact":
         description["headers"] = _describe_headers(request)
     if request.body:
@@ -147,29 +130,6 @@ def describe_request(request: Request, ignored: Iterable[str] = (), match: Match
         if description.get(part) == {}:
             del description[part]
     return description
-
-
-def without_noise(request: Request) -> Request:
-    """Return the request as a cassette stores it: no unmatched header, and no random multipart boundary."""
-    headers = []
-    for name, value in request.headers:
-        if not UNMATCHED_HEADERS.fullmatch(name) and (name.lower(), value) not in _DEFAULT_HEADERS:
-            headers.append((name, value))
-    request = Request(request.method, request.url, tuple(headers), request.body, request.kind)
-    if request.body:
-        return _with_fixed_boundary(request)
-    return request
-
-
-def _with_fixed_boundary(request: Request) -> Request:
-    boundary = _MULTIPART_BOUNDARY.search(header(request.headers, "content-type"))
-    if not boundary:
-        return request
-    headers = []
-    for name, value in request.headers:
-        headers.append((name, value.replace(boundary[0], "boundary=BOUNDARY").rstrip('"')))
-    body = request.body.replace(b"--" + boundary[1].encode("latin-1"), b"--BOUNDARY")
-    return request._replace(headers=tuple(headers), body=body)
 
 
 def _describe_parameters(query: str) -> dict[str, Json]:
@@ -190,6 +150,8 @@ def _describe_headers(request: Request) -> dict[str, str]:
     headers: dict[str, str] = {}
     for name, value in request.headers:
         name = name.lower()
+        if name in BILLING_HEADERS:  # a cassette of format 1 holds them
+            continue
         if name in headers:
             headers[name] += f", {value}"
         else:

@@ -11,6 +11,7 @@ from evalkit.cassette import matching, refresh
 from evalkit.cassette.calls import Call, Cassette, Request, Timing
 from evalkit.cassette.secrets.names import is_distinctive, placeholder
 from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.unmatched import without_noise
 from evalkit.interop.source_calls import LeftOutCall, SourceCalls
 from evalkit.model import Suite
 
@@ -85,7 +86,7 @@ def _playable_calls(source: SourceCalls, suite: Suite) -> tuple[list[Call], list
 
 
 def _request_key(request: Request, suite: Suite) -> str:
-    return matching.request_key(matching.without_noise(request), suite.ignore_request, "no-headers")
+    return matching.request_key(without_noise(request), suite.ignore_request, "no-headers")
 
 
 def _stored_http_call(call: Call, order: int, suite: Suite) -> Call:
@@ -93,7 +94,7 @@ def _stored_http_call(call: Call, order: int, suite: Suite) -> Call:
 
     The other headers are not matched, and some may be secrets that no rule knows.
     """
-    request = matching.without_noise(call.request)
+    request = without_noise(call.request)
     headers = tuple((name, value) for name, value in request.headers if name.lower() == "content-type")
     return call._replace(
         engine=matching.engine_of(request.url, suite.engines),

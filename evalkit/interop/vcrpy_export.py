@@ -8,6 +8,7 @@ import yaml
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette, Headers, Response
 from evalkit.cassette.secrets.names import PLACEHOLDER
+from evalkit.cassette.unmatched import without_marks
 from evalkit.model import Json
 from evalkit.text import count_of
 
@@ -74,7 +75,7 @@ def _interaction(call: Call) -> Json:
         "request": {
             "method": request.method,
             "uri": request.url,
-            "headers": _values_by_name(request.headers),
+            "headers": _values_by_name(without_marks(request).headers),
             "body": _text_if_utf8(request.body) or None,
         },
         "response": {

@@ -53,6 +53,7 @@ class ProofFacts(NamedTuple):
     races: Mapping[str, Race] = {}  # likewise
     unsent_calls: tuple[Call, ...] = ()  # made by threads that had not got so far in the live run
     unreached_engines: tuple[str, ...] = ()  # they answered live, and the replay never asked them
+    moved_engines: tuple[str, ...] = ()  # a call to each has moved across a write
     played_nothing: bool = False  # it ran to its end without any of the cassette's calls
     served_another_program: bool = False
 

@@ -43,15 +43,15 @@ def test_a_player_answers_from_the_cassette_and_notes_what_is_left(open_session)
 
 def test_a_player_notes_repeated_changed_and_unknown_requests(open_session):
     player = open_session(Player)
-    player.answer(MODEL)
-    player.answer(MODEL)
+    for request in (MODEL, MODEL, SEARCH, SEARCH):
+        player.answer(request)
     assert player.answer(SEARCH._replace(url="https://search.test/?q=rice")).call.response.body == b"results"
     assert player.answer(Request("GET", "https://other.test/")).call.failure.phase == "connect"
     assert notes(player) == [
-        ("extra_attempts", "model.test"),
+        ("extra_attempts", "search.test"),
+        ("not_recorded", "model.test"),
         ("not_recorded", "other.test"),
         ("request_changed", "search.test"),
-        ("unplayed", "search.test"),
     ]
 
 

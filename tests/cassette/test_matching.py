@@ -5,7 +5,8 @@ import json
 import pytest
 
 from evalkit.cassette.calls import Call, Request, Response
-from evalkit.cassette.matching import Matcher, describe_request, engine_of, request_key, without_noise
+from evalkit.cassette.matching import Matcher, describe_request, engine_of, request_key
+from evalkit.cassette.unmatched import without_noise
 from evalkit.model import Engine
 
 

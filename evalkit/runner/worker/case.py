@@ -12,10 +12,12 @@ from evalkit.capture import calibration
 from evalkit.capture.determinism import randomness, task_ids
 from evalkit.capture.determinism.time import stdlib
 from evalkit.capture.determinism.time.stopwatch import Stopwatch
+from evalkit.capture.local_places import LocalPlaces
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode
 from evalkit.capture.player import FaultPlayer, Player, ProofPlayer
 from evalkit.capture.recorder import Recorder, start_live_run
 from evalkit.capture.session import Session
+from evalkit.capture.surroundings import for_any_machine, unset_variables
 from evalkit.cassette import reader, store
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.secrets.env_file import read_env_file
@@ -36,6 +38,15 @@ class Job(NamedTuple):
     task: Task
     cassette: Cassette
     digest: str
+
+
+class Import(NamedTuple):
+    """The target, and what its import left for every case."""
+
+    target: Target
+    session: Session  # finished
+    findings: tuple[Finding, ...]
+    withheld: frozenset[str]  # the secret variables of this machine, which a replay does not get
 
 
 class _Result(NamedTuple):
@@ -65,6 +76,7 @@ def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: 
         skew = mode.clock_skew if isinstance(mode, ProofMode) else 0.0
         stdlib.start(recorded_at.timestamp(), skew)
         os.environ.update(cassette.secrets)
+    cassette = LocalPlaces(suite, sandbox).to_local(cassette)
     task_ids.current.set(task_ids.TaskState(""))
     randomness.start(cassette)
     session = _new_session(suite, redactor, cassette, sandbox, mode)
@@ -72,17 +84,18 @@ def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: 
     return session
 
 
-def run(job: Job, target: Target, startup: Session, startup_findings: tuple[Finding, ...]) -> Outcome:
-    """Run the case. `startup` is the finished session of the target's import."""
+def run(job: Job, imported: Import) -> Outcome:
+    """Run the case."""
+    startup = imported.session
     redactor = startup.redactor
     redactor.value(job.task.input)  # learns the input's secrets, which the target may echo
     session = open_session(startup.suite, redactor, job.cassette, startup.sandbox, job.task.mode)
-    result = _call_target(target, job.task.input)
-    findings = (*startup_findings, *session.finish())
+    result = _call_target(imported.target, job.task.input)
+    findings = (*imported.findings, *session.finish())
     if isinstance(session, Recorder) and isinstance(startup, Recorder):
         return _live_outcome(job, session, startup, result, findings)
     assert isinstance(session, Player)
-    return _replay_outcome(job, session, result, findings)
+    return _replay_outcome(job, session, imported, result, findings)
 
 
 def _new_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: Mode) -> Session:
@@ -119,7 +132,7 @@ def _live_outcome(
             recorder.read_variable(name, value)
     cassette = None
     try:
-        cassette = recorder.to_cassette(startup)
+        cassette = for_any_machine(recorder.to_cassette(startup), recorder, startup)
     except EvalkitError as error:
         result = result._replace(error=result.error or str(error))
     calls = cassette.calls if cassette else ()
@@ -130,24 +143,33 @@ def _live_outcome(
     )
 
 
-def _replay_outcome(job: Job, player: Player, result: _Result, findings: tuple[Finding, ...]) -> Outcome:
+def _replay_outcome(
+    job: Job, player: Player, imported: Import, result: _Result, findings: tuple[Finding, ...]
+) -> Outcome:
+    new_secrets, variable_hints = unset_variables(player, imported.session, imported.withheld)
+    findings += new_secrets
+    hints = (*dict.fromkeys(player.hints), *variable_hints)
     played_nothing = player.played_nothing and not result.error
     calls = [playback.call for playback in player.playbacks]
     replayed = _to_run(job, player, result, findings, calls)
     replayed = replayed._replace(
-        stale=_why_stale(player, findings, played_nothing) or None,
+        stale=_why_stale(player, findings, played_nothing, hints) or None,
+        plays=player.log.departures(),
+        hints=hints,
         latency_ms=None if player.suite.command else result.latency_ms,
         proved_latency_ms=player.cassette.latency_ms,
         proved_plays=player.cassette.plays,
     )
     proof = None
     if isinstance(player, ProofPlayer):
+        timings = calibration.replayed_timings(player.cassette, player.playbacks)
         proof = ProofFacts(
-            timings=tuple(calibration.replayed_timings(player.cassette, player.playbacks)),
+            timings=player.log.with_order(player.cassette.calls, timings),
             races=calibration.replayed_races(player.races),
             unsent_calls=tuple(player.unsent_calls),
             unreached_engines=player.unreached_engines(),
-            played_nothing=played_nothing,
+            moved_engines=tuple(sorted(player.moved_engines)),
+            played_nothing=played_nothing and not hints,
             served_another_program=player.served_another_program,
         )
     return Outcome(run=replayed, proof=proof, secrets=player.redactor.known)
@@ -156,10 +178,11 @@ def _replay_outcome(job: Job, player: Player, result: _Result, findings: tuple[F
 def _to_run(
     job: Job, session: Session, result: _Result, findings: tuple[Finding, ...], calls: Iterable[Call]
 ) -> Run:
-    output = _redacted(result.output_json, session)
-    view = _redacted(result.view_json, session)
+    output = _redacted(result.output_json, job, session)
+    view = _redacted(result.view_json, job, session)
     error = session.redactor.message(result.error) if result.error else None
-    summaries = sorted(map(_summarise, calls), key=lambda call: (call.engine, call.request))
+    summaries = [_summarise(call) for call in calls if not call.model_cache]
+    summaries.sort(key=lambda call: (call.engine, call.request))
     return Run(
         case=job.task.case,
         output=output,
@@ -173,10 +196,14 @@ def _to_run(
     )
 
 
-def _redacted(json_text: str, session: Session) -> Json:
-    """Parse JSON without its secrets, and without the sandbox's path, which is new in every run."""
+def _redacted(json_text: str, job: Job, session: Session) -> Json:
+    """Parse JSON without its secrets, and without the folders and addresses that belong to this machine."""
     sandbox_path = json.dumps(str(session.sandbox), ensure_ascii=False)[1:-1]
-    return json.loads(session.redactor.everywhere(json_text.replace(sandbox_path, "<sandbox>")))
+    json_text = json_text.replace(sandbox_path, "<sandbox>")
+    if session.cassette.version > 1:  # the baseline of an older cassette holds the project's folder as it is
+        stored = Cassette() if session.live else job.cassette
+        json_text = LocalPlaces(session.suite, session.sandbox).in_output(json_text, stored)
+    return json.loads(session.redactor.everywhere(json_text))
 
 
 def _summarise(call: Call) -> CallSummary:
@@ -184,7 +211,9 @@ def _summarise(call: Call) -> CallSummary:
     return CallSummary(call.engine, str(call.request), call.outcome, size)
 
 
-def _why_stale(player: Player, findings: tuple[Finding, ...], played_nothing: bool) -> str:
+def _why_stale(
+    player: Player, findings: tuple[Finding, ...], played_nothing: bool, hints: tuple[str, ...]
+) -> str:
     """Say why the cassette does not cover this run. The text is empty where it does."""
     reasons = []
     for note in STALE_NOTES:
@@ -194,7 +223,8 @@ def _why_stale(player: Player, findings: tuple[Finding, ...], played_nothing: bo
     if player.cassette.failed_proof and not isinstance(player, ProofPlayer):
         reasons.append(f"this cassette did not replay to its live output: {player.cassette.failed_proof}")
     if played_nothing:
-        reasons.append("the cassette has calls and none was played: did a cache outside HOME answer?")
+        guess = "" if hints else ": did a cache outside HOME answer?"
+        reasons.append(f"the cassette has calls and none was played{guess}")
     if player.suite.command and not player.cassette.calls:
         reasons.append(
             "no call was captured: make the command use HTTPS_PROXY, or give its engine a `base_url_env`"

@@ -18,6 +18,7 @@ from evalkit.capture.determinism.time import date
 from evalkit.capture.determinism.time.clock import clock, real_now
 from evalkit.capture.functions import swapping
 from evalkit.capture.libraries import client_libraries_among, preload
+from evalkit.capture.local_places import point_at_declared_engines
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, ReplayMode
 from evalkit.capture.network import isolation
 from evalkit.capture.network.allowed import Allowed
@@ -72,16 +73,19 @@ class Worker:
         self._patches = Patches()  # never undone: they end with the process
 
         stored = _stored_import(first_task)
+        withheld: frozenset[str] = frozenset()
         if not live:
-            _remove_secret_variables(suite, self._sandbox)
+            withheld = _remove_secret_variables(suite, self._sandbox)
+            if first_task.version > 1:  # an older cassette holds the address that was in use
+                point_at_declared_engines(suite, stored.variables_set)
         isolation.enter(suite, self._sandbox, live)
         recorded = stored.recorded or f"{first_task.day or case.DEFAULT_DAY}T00:00Z"
         cassette = stored._replace(recorded=recorded, version=first_task.version)
         mode = _mode_for_import(first_task.mode, stored)
         self._startup = case.open_session(suite, Redactor(suite), cassette, self._sandbox, mode)
         capture.install(self._patches, suite, live)
-        self._target = self._import_target()
-        self._startup_findings = self._startup.finish()
+        target = self._import_target()
+        self._import = case.Import(target, self._startup, self._startup.finish(), withheld)
         if isinstance(self._startup, Recorder):
             _forget_what_was_not_used(self._startup)
 
@@ -138,6 +142,7 @@ class Worker:
         findings = self._startup.finish()
         lines = [f"cannot import the target {self._suite.target}: {describe_error(cause)}"]
         lines += [f"{finding.note}: {finding.engine}: {finding.message}" for finding in findings]
+        lines += self._startup.variables.hints([self._startup.cassette])
         advice = "Check `target` and `python_path` in the settings."
         if not self._startup.live:
             advice = f"If the import needs a new key or makes a new call, record again. {advice}"
@@ -195,7 +200,7 @@ class Worker:
     def _run(self, job: case.Job) -> None:
         try:
             module_count = len(sys.modules)
-            outcome = case.run(job, self._target, self._startup, self._startup_findings)
+            outcome = case.run(job, self._import)
             if self.ready.forks and len(sys.modules) > module_count:
                 new_modules = list(sys.modules)[module_count:]
                 outcome = outcome._replace(late_imports=client_libraries_among(new_modules))
@@ -232,12 +237,16 @@ def _forget_what_was_not_used(startup: Recorder) -> None:
         startup.cassette = startup.cassette._replace(seed=None)
 
 
-def _remove_secret_variables(suite: Suite, sandbox: Path) -> None:
+def _remove_secret_variables(suite: Suite, sandbox: Path) -> frozenset[str]:
+    """Remove the secret variables from the environment, and return their names."""
+    removed = set()
     redactor = Redactor(suite, {})
     allowed = Allowed(suite.allow, sandbox)
     for name, value in list(os.environ.items()):
         if session.is_withheld(name, value, suite, redactor, allowed):
             del os.environ[name]
+            removed.add(name)
+    return frozenset(removed)
 
 
 def _open_files() -> list[str]:
