@@ -11,6 +11,7 @@ from evalkit.capture import playback, session, transport_errors
 from evalkit.capture.determinism import randomness
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.nested_calls import within_call
+from evalkit.capture.network import explained
 from evalkit.capture.playback import Event, Playback
 from evalkit.cassette import function_values
 from evalkit.cassette.calls import Failure, Request, Response, header
@@ -128,7 +129,7 @@ async def _record_async_items(live_call: LiveCall, items: AsyncIterator[Any]) ->
 def _recording_errors(live_call: LiveCall) -> Iterator[None]:
     """Run the function's own code in this block. Report what it raises to the live call, and raise it."""
     try:
-        with _inside_function():
+        with _inside_function(), explained.running_function():
             yield
     except function_values.Unstorable as error:
         live_call.fail(Failure("unstorable", message=f"{live_call.request.url}: {error}"))
