@@ -67,7 +67,7 @@ class Session(ABC):
         self._lock = RLock()
         self._bypass_watch = BypassWatch()
         self._pid = os.getpid()
-        self._escape_log = sandbox / "escapes"
+        self.escape_log = sandbox / "escapes"  # a line for each: the address, a tab, and why
 
     def activate(self) -> None:
         """Make this the session that `current` returns."""
@@ -111,7 +111,7 @@ class Session(ABC):
 
     def escaped(self, address: str, why: str) -> None:
         """Note an attempt to reach the network. It goes into a file, which a forked process can write too."""
-        with self._escape_log.open("a", encoding="utf-8") as file:
+        with self.escape_log.open("a", encoding="utf-8") as file:
             file.write(f"{address}\t{why}\n")
 
     def is_withheld(self, name: str, value: str) -> bool:
@@ -178,8 +178,8 @@ class Session(ABC):
     def _note_escapes(self) -> None:
         for address, why in self._bypass_watch.attempts():
             self.note(Finding("escaped", address, why))
-        if self._escape_log.exists():
-            for line in self._escape_log.read_text(encoding="utf-8").splitlines():
+        if self.escape_log.exists():
+            for line in self.escape_log.read_text(encoding="utf-8").splitlines():
                 address, _, why = line.partition("\t")
                 self.note(Finding("escaped", self.redactor.text(address), why))
-            self._escape_log.unlink()
+            self.escape_log.unlink()
