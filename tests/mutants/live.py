@@ -1,0 +1,159 @@
+"""Runs one case of a program live, in a fork of this server, which never imports evalkit.
+
+    python -m mutants.live SOCKET
+
+A client sends a line of JSON, and gets one back. Each fork has engines and a HOME of its own.
+"""
+
+import importlib
+import json
+import os
+import signal
+import socketserver
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from mutants.catalog import PROGRAMS
+from mutants.engines import example_module, serving
+
+TIME_LIMIT = 60  # seconds
+# Imported before the fork, so that no run pays for them.
+LIBRARIES = (
+    "requests",
+    "urllib.request",
+    "httpx",
+    "httpcore",
+    "anyio._backends._asyncio",
+    "aiohttp",
+    "openai",
+)
+LATE_IMPORTS = ("openai.resources.chat", "concurrent.futures.thread", "encodings.idna", "netrc")
+
+
+class Stopwatch:
+    """Measures the time since it was made, and how much of it new threads and this one were not waiting."""
+
+    def __init__(self):
+        self._earlier = {thread.native_id for thread in threading.enumerate()} - {threading.get_native_id()}
+        self._busy = {}
+        self._busy_before = self._read(threading.get_native_id())
+        self._started = time.monotonic()
+        run = threading.Thread.run
+
+        def run_and_read(thread):
+            try:
+                run(thread)
+            finally:
+                self._read(thread.native_id)  # the kernel forgets a thread that has ended
+
+        threading.Thread.run = run_and_read
+
+    def stop(self):
+        seconds = time.monotonic() - self._started
+        for thread in threading.enumerate():
+            if thread.native_id not in self._earlier:
+                self._read(thread.native_id)
+        return {"seconds": seconds, "busy": sum(list(self._busy.values())) - self._busy_before}
+
+    def _read(self, thread_id):
+        """Note and return how long a thread has computed or queued for a core. Only Linux tells."""
+        with suppress(OSError):
+            computing, queueing, _ = Path(f"/proc/self/task/{thread_id}/schedstat").read_text().split()
+            self._busy[thread_id] = (int(computing) + int(queueing)) / 1e9
+        return self._busy.get(thread_id, 0)
+
+
+def allow_only(servers):
+    """No edit touches an address. Should a new kind do so, its calls stop here."""
+    addresses = {("127.0.0.1", server.port) for server in servers.values()}
+
+    def audit(event, arguments):
+        if event == "socket.connect" and arguments[1] not in addresses:
+            raise PermissionError("not an engine")
+        if event == "socket.getaddrinfo" and arguments[0] not in ("127.0.0.1", b"127.0.0.1"):
+            raise PermissionError("not an engine")
+
+    sys.addaudithook(audit)
+
+
+def load(name):
+    module, _, function = name.partition(":")
+    return getattr(importlib.import_module(module), function)
+
+
+def run_function(program, case_input):
+    target = load(program.target)
+    stopwatch = Stopwatch()
+    output = target(case_input)
+    if hasattr(output, "__await__"):
+        output = importlib.import_module("asyncio").run(output)
+    times = stopwatch.stop()
+    if program.view:
+        output = {"output": output, "view": load(program.view)(json.loads(json.dumps(output)))}
+    return {"output": output, **times}
+
+
+def run_command(program, case_input):
+    command = [sys.executable, program.edited[0]]
+    options = {"encoding": "utf-8", "check": True, "timeout": TIME_LIMIT / 2}
+    printed = subprocess.run(command, input=case_input, capture_output=True, **options).stdout
+    try:
+        return {"output": json.loads(printed)}
+    except ValueError:
+        return {"output": printed}
+
+
+def described(arrival):
+    request = arrival.request
+    return {
+        "engine": arrival.engine,
+        "method": request.method,
+        "target": request.target,
+        "headers": {name.lower(): value for name, value in request.headers.items()},
+        "body": request.body.decode("latin-1"),
+        "began": arrival.began,
+        "ended": arrival.ended,
+    }
+
+
+class Case(socketserver.StreamRequestHandler):
+    def handle(self):
+        signal.alarm(TIME_LIMIT)
+        job = json.loads(self.rfile.readline())
+        program = PROGRAMS[job["program"]]
+        with serving(program.engines) as (servers, arrivals):
+            allow_only(servers)
+            os.environ.update(program.environment(servers), HOME=tempfile.mkdtemp())
+            os.chdir(job["folder"])
+            sys.path.insert(0, job["folder"])
+            try:
+                result = (run_function if program.target else run_command)(program, job["input"])
+            except (Exception, SystemExit) as error:
+                result = {"error": type(error).__name__}
+            assert "evalkit" not in sys.modules
+            result["requests"] = [described(arrival) for arrival in list(arrivals)]
+            self.wfile.write(json.dumps(result, default=repr).encode() + b"\n")
+
+
+class Forking(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
+    max_children = request_queue_size = 128
+    parent = os.getppid()
+
+    def service_actions(self):
+        super().service_actions()
+        if os.getppid() != self.parent:
+            sys.exit()
+
+
+if __name__ == "__main__":
+    for library in LIBRARIES + LATE_IMPORTS:
+        importlib.import_module(library)
+    example_module("metasearch.servers")
+    server = Forking(sys.argv[1], Case)
+    print("ready", flush=True)
+    server.serve_forever()
