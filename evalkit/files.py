@@ -1,15 +1,21 @@
 """Reads and writes files, so that none is ever half written and every error names its file."""
 
 import os
+import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from io import IncrementalNewlineDecoder
 from pathlib import Path
+from typing import BinaryIO
 
 from evalkit.errors import EvalkitError
 
 MAX_FILE_MB = 256  # for a file that the user wrote
+
+_DRAFT_PREFIX = ".evalkit-draft-"
+_NEW_FILE_MODE = 0o666  # less the umask, as `open` has it
 
 
 def display_path(path: Path) -> str:
@@ -52,17 +58,16 @@ def read_input(path: Path, max_mb: int = MAX_FILE_MB) -> str:
 def write_text(path: Path, text: str | Iterable[str]) -> None:
     """Replace a file in one step, so that a crash leaves the old file or the new one."""
     pieces = [text] if isinstance(text, str) else text
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _clear_drafts(path.parent)
+        with _replacing(path) as file:
             for piece in pieces:
                 file.write(piece.encode("utf-8", "backslashreplace"))
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise EvalkitError(f"{display_path(path)}: cannot write it: {error.strerror}") from None
 
 
 def write_output(path: Path, text: str) -> None:
@@ -79,8 +84,138 @@ def locked(path: Path) -> Iterator[None]:
     import hashlib
     import tempfile
 
-    from filelock import FileLock
-
     name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:24]
-    with FileLock(Path(tempfile.gettempdir(), f"evalkit-{name}.lock")):
+    lock_file = Path(tempfile.gettempdir(), f"evalkit-{name}.lock")
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        with FileLock(lock_file):
+            yield
+        return
+    claim = _claim_file(lock_file)
+    try:
+        if not claim.is_held:
+            raise EvalkitError(f"{lock_file.parent} has no file locks. Set TMPDIR to another folder.")
         yield
+    finally:
+        with suppress(OSError):  # it may be another user's
+            lock_file.unlink()  # while it is claimed, so that whoever waits for it starts over
+        claim.release()
+
+
+class Claim:
+    """Marks a file or a folder as in use, until it is released or this process ends, however that happens."""
+
+    def __init__(self, path: Path, *, wait: bool = True) -> None:
+        """Wait for any other claim to end. Raise `FileNotFoundError` if its holder has removed the path.
+
+        Without `wait`, raise `BlockingIOError` where there is another claim.
+        """
+        self.is_held = False  # some file systems have no locks, and Windows has none of this kind
+        self._descriptor: int | None = None
+        if sys.platform == "win32":
+            return
+        self._descriptor = _open_to_lock(path)
+        try:
+            self.is_held = _lock(self._descriptor, wait)
+            if not os.path.samestat(os.fstat(self._descriptor), os.stat(path)):
+                raise FileNotFoundError(path)
+        except BaseException:
+            self.release()
+            raise
+
+    def release(self) -> None:
+        """End the claim."""
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+
+def abandoned(folder: Path, prefix: str) -> Iterator[Path]:
+    """Yield what this user's killed commands left in a folder, each under a claim of our own.
+
+    Whoever makes something whose name starts with `prefix` must claim it, and start over if it is gone.
+    """
+    names = []
+    with suppress(OSError):
+        names = [name for name in os.listdir(folder) if name.startswith(prefix)]
+    for name in names:
+        path = folder / name
+        try:
+            if sys.platform == "win32" or path.is_symlink() or path.lstat().st_uid != os.geteuid():
+                continue
+            claim = Claim(path, wait=False)
+        except OSError:
+            continue
+        try:
+            if claim.is_held:
+                yield path
+        finally:
+            claim.release()
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """Lend a new file, and then put it in the place of `path`. Where it can, it has no name until then."""
+    draft = path.with_name(f"{_DRAFT_PREFIX}{os.urandom(6).hex()}.tmp")
+    with ExitStack() as cleanup:
+        cleanup.callback(draft.unlink, missing_ok=True)
+        unnamed = _open_unnamed(path.parent)
+        if unnamed is None:
+            cleanup.callback(_claim_file(draft).release)
+            with draft.open("wb") as file:
+                yield file
+        else:
+            file = cleanup.enter_context(open(unnamed, "wb"))
+            yield file
+            _lock(unnamed, wait=True)  # a claim, for the moment in which it is the draft
+            # Without a `src_dir_fd`, which an absolute path does not use, Python would not follow the link.
+            os.link(f"/proc/self/fd/{unnamed}", draft, src_dir_fd=unnamed)
+        draft.replace(path)
+
+
+def _open_unnamed(folder: Path) -> int | None:
+    """Open a file that can be given a name in the folder later, if the system has such files."""
+    if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, _NEW_FILE_MODE)
+    return None
+
+
+@cache  # once for each folder, which may hold thousands of files
+def _clear_drafts(folder: Path) -> None:
+    for draft in abandoned(folder, _DRAFT_PREFIX):
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _claim_file(path: Path) -> Claim:
+    """Claim a file, which is made where there is none."""
+    while True:
+        with suppress(FileExistsError):
+            path.touch(exist_ok=False)
+        try:
+            return Claim(path)
+        except FileNotFoundError:
+            if path.is_symlink():  # to nothing, so trying again would never end
+                raise
+
+
+def _open_to_lock(path: Path) -> int:
+    try:
+        return os.open(path, os.O_RDWR)  # NFS locks only what is open for writing
+    except (IsADirectoryError, PermissionError):
+        return os.open(path, os.O_RDONLY)
+
+
+def _lock(descriptor: int, wait: bool) -> bool:
+    """Lock an open file, and say whether its file system has locks."""
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise
+    except OSError:
+        return False
+    return True
