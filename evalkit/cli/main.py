@@ -4,7 +4,10 @@ import argparse
 import gc
 import io
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from evalkit import __version__
@@ -15,7 +18,8 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 _COULD_NOT_RUN = 1
-_INTERRUPTED = 130  # what a shell reports after Ctrl-C
+_SIGNALLED = 128  # plus the signal's number, as a shell reports it
+_ENDING_SIGNALS = ("SIGTERM", "SIGHUP")  # Windows lacks the second
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000  # a large suite is millions of objects and almost no cycles
 
 COMMANDS = {
@@ -47,6 +51,13 @@ class Parser(argparse.ArgumentParser):
         raise EvalkitError(f"{message}\nRun: {self.prog} --help")
 
 
+class _Ended(KeyboardInterrupt):
+    """A signal has asked the command to end. It cleans up as after Ctrl-C."""
+
+    def __init__(self, signal_number: int) -> None:
+        self.signal_number = signal_number
+
+
 def main(argv: list[str] | None = None) -> int:
     """Run the command in `argv` (by default the process's arguments), and return its exit status."""
     if argv is None:
@@ -56,7 +67,8 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
-        return _run_command(argv)
+        with _ending_on_signals():
+            return _run_command(argv)
     except BrokenPipeError:  # as in `evalkit replay | head`
         # Python flushes standard output as it exits, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -64,11 +76,37 @@ def main(argv: list[str] | None = None) -> int:
     except (EvalkitError, OSError, UnicodeEncodeError) as error:
         print(f"evalkit: {error}", file=sys.stderr)
         return _COULD_NOT_RUN
-    except KeyboardInterrupt:
-        print("evalkit: interrupted", file=sys.stderr)
-        return _INTERRUPTED
+    except KeyboardInterrupt as interrupt:
+        with suppress(OSError):  # after SIGHUP there is no terminal
+            print("evalkit: interrupted", file=sys.stderr)
+        return _SIGNALLED + (interrupt.signal_number if isinstance(interrupt, _Ended) else signal.SIGINT)
     finally:
         gc.freeze()  # or Python would search all that we loaded for cycles as it exits
+
+
+@contextmanager
+def _ending_on_signals() -> Iterator[None]:
+    """Raise `_Ended` at the first SIGTERM or SIGHUP. One that is ignored, as under nohup, stays so."""
+    handled = []
+    is_ending = False
+
+    def end(signal_number: int, frame: object) -> None:
+        nonlocal is_ending
+        if not is_ending:  # `timeout` sends its signal twice, and the second must not stop the clean-up
+            is_ending = True
+            raise _Ended(signal_number)
+
+    for name in _ENDING_SIGNALS:
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:
+            with suppress(ValueError):  # only the main thread can handle signals
+                signal.signal(number, end)
+                handled.append(number)
+    try:
+        yield
+    finally:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _run_command(argv: list[str]) -> int:

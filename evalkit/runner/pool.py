@@ -2,18 +2,17 @@
 
 import os
 import sys
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from typing import TypeVar
 
 from evalkit.model import Execution, Suite
+from evalkit.runner.scratch import Scratch, explaining_full_disk
 from evalkit.runner.slot import WorkerSlot
 
 Item = TypeVar("Item")
@@ -30,23 +29,24 @@ class _Pool:
     """The slots of one suite, and their scratch folder."""
 
     def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True)
+        self._scratch = Scratch()
         self._slots: list[WorkerSlot] = []
 
     def slots(self, count: int, suite: Suite) -> list[WorkerSlot]:
         """Return so many slots, new ones where there are too few."""
         suite = suite._replace(cases=())  # a worker needs only the settings
-        scratch = Path(self._folder.name).resolve()
         while len(self._slots) < count:
-            self._slots.append(WorkerSlot(suite, scratch))
+            self._slots.append(WorkerSlot(suite, self._scratch.path))
         for slot in self._slots:  # one that was started early does not know the command's isolation yet
             slot.suite = suite
         return self._slots[:count]
 
     def close(self) -> None:
+        for slot in self._slots:  # all at once, since each takes a moment to end
+            slot.stop()
         for slot in self._slots:
             slot.close()
-        self._folder.cleanup()
+        self._scratch.remove()
 
 
 # Pools that wait for their suite's next `run_all`, by the suite's name.
@@ -57,10 +57,12 @@ _kept_warm: ContextVar[dict[str, _Pool] | None] = ContextVar("kept_warm", defaul
 @contextmanager
 def head_start(suite: Suite) -> Iterator[None]:
     """Start a worker for the suite's next replay. It loads while the cases and the baseline are read."""
-    pool = _Pool()
+    with explaining_full_disk():
+        pool = _Pool()
     _started_early[suite.name] = pool
     try:
-        pool.slots(1, suite)[0].start_early()
+        with explaining_full_disk():
+            pool.slots(1, suite)[0].start_early()
         yield
     finally:
         was_never_used = _started_early.pop(suite.name, None) is not None
@@ -104,7 +106,7 @@ def run_all(
         except BaseException as error:
             finished.put(error)
 
-    with _pool_for(suite) as pool:
+    with explaining_full_disk(), _pool_for(suite) as pool:
         slots = pool.slots(slot_count, suite)
         threads = [Thread(target=drive, args=(slot,), daemon=True) for slot in slots]
         try:

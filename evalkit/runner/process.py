@@ -3,7 +3,6 @@
 import os
 import pickle
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -19,6 +18,7 @@ from evalkit.errors import EvalkitError
 from evalkit.model import Run, Suite
 from evalkit.runner import sandbox
 from evalkit.runner.protocol import TIMED_OUT, Outcome, Ready, Task
+from evalkit.runner.scratch import full_disk_error, remove_tree, require_room
 
 MIB = 2**20
 MAX_PRINTED = 1 * MIB
@@ -30,7 +30,11 @@ _PACKAGE = Path(evalkit.__file__).parent
 _START = """
 import gc, sys
 gc.disable()  # evalkit's own modules make no garbage as they load
-sys.path.append(sys.argv.pop())
+package, command_pid, scratch = sys.argv[1:]
+del sys.argv[1:]
+sys.path.append(package)
+from evalkit.runner.worker.keeper import fork_worker
+fork_worker(int(command_pid), scratch)
 from evalkit.runner.worker.main import main
 gc.freeze()
 gc.enable()
@@ -44,7 +48,7 @@ _BEFORE_STACKS = r"Timeout \(.*|Fatal Python error: Aborted"
 
 
 class WorkerProcess:
-    """Starts a worker at once. Call `import_target`, and then `run` for each task."""
+    """Starts a worker at once, under a keeper. Call `import_target`, and then `run` for each task."""
 
     def __init__(self, suite: Suite, scratch: Path, live: bool) -> None:
         self.last_used = time.monotonic()
@@ -60,7 +64,7 @@ class WorkerProcess:
         # A file, not the pipe: a case that is killed as it writes must not garble the next one's outcome.
         self._outcome_file = (self._folder / "outcome").open("a+b", buffering=0)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, str(_PACKAGE.parent)],
+            [sys.executable, "-P", "-c", _START, str(_PACKAGE.parent), str(os.getpid()), str(scratch)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -73,6 +77,8 @@ class WorkerProcess:
         """Have the worker import the target, as the first task's cassette says that the import went."""
         self._suite = suite
         reply = self._ask((suite, first_task, self._folder))
+        if not isinstance(reply, Ready):
+            require_room(self._folder)
         if isinstance(reply, EvalkitError):
             raise reply
         if reply is None:
@@ -91,8 +97,7 @@ class WorkerProcess:
     def run(self, task: Task) -> Outcome:
         """Run one task. A case that crashes or passes a limit gets an outcome that says so."""
         status = self._run_to_end(task)
-        outcome = self._take_outcome()
-        self._check_sizes()
+        outcome = self._take_outcome(status)
         printed = self._take_printed(outcome.secrets if outcome else {})
         if outcome is None or self._broken_limit:
             error = self._why_it_ended(status, printed)
@@ -115,22 +120,16 @@ class WorkerProcess:
 
     def stop(self) -> None:
         """End the worker and whatever it started, without waiting."""
-        ready = self._ready
         self._ready = None
-        with suppress(ProcessLookupError, PermissionError):
-            if (ready and ready.forks) or not hasattr(os, "killpg"):
-                self._process.terminate()  # it ends its case's processes first
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.terminate()
 
     def close(self) -> None:
         """End the worker, wait for it, and remove its folder."""
-        if self._process.returncode is None:
-            self.stop()
+        self.stop()
         with suppress(BrokenPipeError), self._process:
             self._log.close()
             self._outcome_file.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        remove_tree(self._folder)
 
     def _run_to_end(self, task: Task) -> int:
         """Return the exit status of the process that ran the task."""
@@ -157,11 +156,19 @@ class WorkerProcess:
         except (EOFError, OSError):
             return None
 
-    def _take_outcome(self) -> Outcome | None:
-        outcome = None
+    def _take_outcome(self, status: int) -> Outcome | None:
+        """Return what the case has left. Raise an `OSError` if it failed for lack of room on the disk."""
+        self._check_sizes()
         self._outcome_file.seek(0)
+        data = self._outcome_file.readall()
+        outcome: Outcome | None = None
         with suppress(EOFError, pickle.UnpicklingError):
-            outcome = pickle.loads(self._outcome_file.readall())
+            outcome = pickle.loads(data)
+        has_failed = outcome is None or outcome.run.error
+        if has_failed and not self._broken_limit:
+            require_room(self._folder)
+            if outcome is None and data and status == 0:  # cut short, though there is room again by now
+                raise full_disk_error()
         self._outcome_file.truncate(0)
         return outcome
 

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalkit.model import Suite
+from evalkit.runner.scratch import remove_tree
 
 _HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")
 _TEMP_VARIABLES = ("TMPDIR", "TEMP", "TMP")
@@ -38,10 +39,12 @@ def create(suite: Suite, box: Path, live: bool) -> dict[str, str]:
     state_folders = {name: box / "state" / name for name in suite.state_env}
     for folder in (home, temp, *state_folders.values()):
         folder.mkdir(parents=True)
-    for name in (*_MODELS_IN_HOME, *suite.share):
-        _share(Path.home() / os.path.expanduser(name), home)
+    real_home = _real_home()
+    if real_home:
+        for name in (*_MODELS_IN_HOME, *suite.share):
+            _share(real_home / os.path.expanduser(name), real_home, home)
 
-    environment = _real_locations()
+    environment = _real_locations(real_home)
     for name, value in os.environ.items():
         if _is_inherited(name, live):
             environment[name] = value
@@ -68,17 +71,26 @@ class Snapshot:
         """Put the sandbox back as it was, if anything in it has changed."""
         if self._box.is_dir() and list(_list_folder(str(self._box))) == self._listing:
             return
-        shutil.rmtree(self._box, ignore_errors=True)
+        remove_tree(self._box)
         shutil.copytree(self._copy, self._box, symlinks=True)
         self._listing = list(_list_folder(str(self._box)))
 
 
-def _real_locations() -> dict[str, str]:
+def _real_home() -> Path | None:
+    """Return the user's own HOME, or None if there is none that the user may enter."""
+    folder = os.path.expanduser("~")
+    if os.path.isabs(folder) and os.access(folder, os.X_OK):
+        return Path(folder)
+    return None
+
+
+def _real_locations(real_home: Path | None) -> dict[str, str]:
     """Return variables for what must still be found in the machine's own folders."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    cache = os.environ.get("XDG_CACHE_HOME") or (real_home and real_home / ".cache")
     locations = {}
-    for name, folder in _MODELS_IN_CACHE.items():
-        locations[name] = str(cache / folder)
+    if cache:
+        for name, folder in _MODELS_IN_CACHE.items():
+            locations[name] = str(Path(cache, folder))
     for name, folder in _MODELS_IN_TEMP.items():
         locations[name] = str(Path(tempfile.gettempdir(), folder))
     locations["PYTHONUSERBASE"] = site.getuserbase()
@@ -98,11 +110,11 @@ def _is_inherited(name: str, live: bool) -> bool:
     return live or name.lower() not in _PROXY_VARIABLES
 
 
-def _share(real_path: Path, home: Path) -> None:
+def _share(real_path: Path, real_home: Path, home: Path) -> None:
     """Make a path under the real HOME appear at the same place under the sandbox's."""
-    if not (real_path.exists() and real_path.is_relative_to(Path.home())):
+    if not (os.path.exists(real_path) and real_path.is_relative_to(real_home)):
         return
-    link = home / real_path.relative_to(Path.home())
+    link = home / real_path.relative_to(real_home)
     if link.exists():  # through a folder that is shared already
         return
     link.parent.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,10 @@ from evalkit.runner.protocol import Outcome, Task
 _MAX_WORKERS = 3  # recording needs a live one, and one each to replay the old and the new cassette
 
 
+class Stopped(Exception):
+    """The slot was stopped, so what became of its task says nothing about the target or the cassette."""
+
+
 class _Import(NamedTuple):
     """What decides how the target's import goes. Tasks that agree in this can share a worker."""
 
@@ -35,13 +39,12 @@ class WorkerSlot:
         self._early_worker = WorkerProcess(self.suite, self.scratch, live=False)
 
     def run(self, task: Task) -> Outcome:
-        """Run one task, and wait for its outcome."""
-        key = _import_for(task)
-        worker = self._workers.get(key)
-        if worker is None or not worker.can_run(task):
-            self._make_room(key)
-            worker = self._start(key, task)
-        return worker.run(task)
+        """Run one task, and wait for its outcome. Raise `Stopped` once the slot has been stopped."""
+        self._raise_if_stopped()
+        try:
+            return self._worker_for(task).run(task)
+        finally:
+            self._raise_if_stopped()
 
     def enforce_limits(self) -> None:
         """Stop a worker whose case has run for too long or printed too much."""
@@ -61,6 +64,18 @@ class WorkerSlot:
         for worker in list(self._workers.values()):
             worker.close()
 
+    def _raise_if_stopped(self) -> None:
+        if self._is_stopped:
+            raise Stopped
+
+    def _worker_for(self, task: Task) -> WorkerProcess:
+        key = _import_for(task)
+        worker = self._workers.get(key)
+        if worker and worker.can_run(task):
+            return worker
+        self._make_room(key)
+        return self._start(key, task)
+
     def _make_room(self, key: _Import) -> None:
         if key in self._workers:
             self._workers.pop(key).close()
@@ -72,8 +87,7 @@ class WorkerSlot:
         worker = self._early_worker or WorkerProcess(self.suite, self.scratch, task.is_live)
         self._workers[key] = worker
         self._early_worker = None
-        if self._is_stopped:
-            worker.stop()
+        self._raise_if_stopped()
         worker.import_target(self.suite, task)
         return worker
 

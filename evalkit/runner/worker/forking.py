@@ -10,9 +10,10 @@ from typing import NoReturn
 
 from evalkit.capture.determinism.time.clock import real_now
 from evalkit.runner.protocol import TIMED_OUT
+from evalkit.runner.worker.keeper import end_with_parent
 
-# The worker takes these by waiting for them, so the target's own handlers are left alone.
-_SIGNALS = {signal.SIGCHLD, signal.SIGTERM}
+# The worker takes it by waiting for it, so the target's own handler is left alone.
+_SIGNALS = {signal.SIGCHLD}
 _ABORT_SECONDS = 2  # for a case that has timed out to print its stacks
 
 
@@ -22,6 +23,7 @@ def run(case: Callable[[], NoReturn], timeout: float) -> int:
     child = fork()
     if child == 0:
         os.setpgid(0, 0)
+        end_with_parent()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         case()
     try:
@@ -41,10 +43,7 @@ def run(case: Callable[[], NoReturn], timeout: float) -> int:
 def _wait(child: int, seconds: float) -> int | None:
     """Return the child's exit status, or None if it is still running after so long."""
     deadline = real_now() + seconds
-    while received := signal.sigtimedwait(_SIGNALS, max(deadline - real_now(), 0)):
-        if received.si_signo == signal.SIGTERM:
-            os.kill(child, signal.SIGKILL)  # it may not have its own group yet
-            raise EOFError  # as when no more tasks come
+    while signal.sigtimedwait(_SIGNALS, max(deadline - real_now(), 0)):
         pid, status = os.waitpid(child, os.WNOHANG)
         if pid:
             return os.waitstatus_to_exitcode(status)
