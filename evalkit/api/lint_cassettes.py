@@ -14,7 +14,7 @@ from evalkit.text import count_of, shell_word
 
 
 def cassette_problems(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
-    """Yield cassettes with no case, cases with no cassette, cassettes past `max_age_days`, and secrets."""
+    """Yield cassettes with no case, cases with no cassette, cassettes too old or unproved, and secrets."""
     scanner = LeakScanner(suite)
     yield from _secrets_outside_cassettes(suite, cases, scanner)
     if not (suite.target or suite.command):
@@ -50,18 +50,27 @@ def _unused_cassettes(suite: Suite, cases: Sequence[Case]) -> list[Path]:
 
 
 def _problems_in_cassette(path: Path, suite: Suite, case: Case, scanner: LeakScanner) -> Iterator[Problem]:
-    """Yield a problem if the cassette is too old, and one for each secret in it."""
+    """Yield a problem if the cassette is too old or has failed its proof, and one for each secret in it."""
     text = read_text(path)
     cassette = reader.parse(text, display_path(path))
     command = _record_command(suite, case)
     if is_too_old(cassette, suite):
         age = count_of(age_in_days(cassette) or 0, "day")
-        line = text.count("\n", 0, text.rfind("  recorded:")) + 1
-        yield Problem(
-            path, line, f"recorded {age} ago, past max_age_days = {suite.max_age_days}. Run: {command}"
+        message = f"recorded {age} ago, past max_age_days = {suite.max_age_days}. Run: {command}"
+        yield Problem(path, _line_of("recorded", text), message)
+    if cassette.failed_proof:
+        message = (
+            f"this cassette did not replay to its live output: {cassette.failed_proof}. "
+            f"To see why, or once that is fixed, run: {command} --missing"
         )
+        yield Problem(path, _line_of("failed_proof", text), message)
     for line, name in scanner.find(cassette, text):
         yield Problem(path, line, f"{_describe_secret(name)}, delete the file and run: {command}")
+
+
+def _line_of(key: str, text: str) -> int:
+    """Return the line of a key in a cassette's `run` section, which is its last."""
+    return text.count("\n", 0, text.rfind(f"  {key}:")) + 1
 
 
 def _describe_secret(name: str) -> str:

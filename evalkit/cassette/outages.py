@@ -26,7 +26,7 @@ def lost_engines(old: Cassette, new: Cassette) -> dict[str, str]:
     lost = {}
     # A whole engine is lost if it only fails. One of its paths is lost only by an outage: a page may be gone.
     for group_of, is_failure in ((_engine, _has_failed), (_endpoint, is_outage)):
-        old_groups = _group(old.every_call, group_of)
+        old_groups = _group(_needed_calls(old), group_of)
         for name, new_calls in _group(new.every_call, group_of).items():
             if _stopped_answering(old_groups.get(name, []), new_calls, is_failure):
                 last_call = new_calls[-1]
@@ -101,14 +101,19 @@ def _engines_not_called(old: Cassette, new: Cassette) -> dict[str, str]:
     missing_variables = sorted(_secret_variables(old) - _secret_variables(new))
     if missing_variables:
         reason = f"{', '.join(missing_variables)} is not set"
-    elif not new.every_call:
+    elif not _needed_calls(new):
         reason = "no engine was called at all: did a cache answer instead?"
     else:
         return {}
-    answered_before = {call.engine for call in old.every_call if call.response}
+    answered_before = {call.engine for call in _needed_calls(old) if call.response}
     still_called = {call.engine for call in new.every_call}
     not_called = answered_before - still_called - {DNS_ENGINE}
     return dict.fromkeys(not_called, f"was not called this time ({reason})")
+
+
+def _needed_calls(cassette: Cassette) -> list[Call]:
+    """Return the calls without the downloads of models, which a warm cache makes unnecessary."""
+    return [call for call in cassette.every_call if not call.model_cache]
 
 
 def _received_secret(call: Call) -> bool:

@@ -18,27 +18,46 @@ _TIME_WORD = re.compile(r"time|remaining|left|(_|\b)(ms|s|secs?|seconds|at)$", r
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-?\d+)?")
 
 
-def find_mismatch(
-    suite: Suite, live: Run, replayed: Run, replay_again: Callable[[float], Run]
-) -> Mismatch | None:
-    """Return how the replay differs from the live run, or None if only fields that tell the time do.
-
-    `replay_again` replays the same cassette once more, with the clock off by so many seconds.
-    """
-    if replayed.error or replayed.stale:
-        replayed = with_request_changes(replayed)
-        return Mismatch(
-            replayed=replayed,
-            ignore_request=_changed_request_fields(replayed),
-            stand_ins=_stand_ins_in(replayed.error),
-        )
-    diff = _diff_runs(suite, live, replayed)
-    time_fields = _find_time_fields(suite, replayed, diff, replay_again)
-    diff = diff._replace(fields=tuple(field for field in diff.fields if _field_id(field) not in time_fields))
-    if not diff:
-        return None
+def unfinished(replayed: Run) -> Mismatch:
+    """Return the mismatch of a replay that is stale or has raised."""
+    replayed = with_request_changes(replayed)
     return Mismatch(
-        replayed=replayed, diff=diff, ignore=_paths_to_ignore(suite, diff), stand_ins=_stand_ins_in(diff)
+        kind="stale" if replayed.stale else "error",
+        replayed=replayed,
+        ignore_request=_changed_request_fields(replayed),
+        stand_ins=_stand_ins_in(replayed.error),
+    )
+
+
+def find_mismatch(
+    suite: Suite, live: Run, replayed: Run, other: Run, skewed: Callable[[float], Run]
+) -> Mismatch | None:
+    """Return how a replay differs from the live run or from another replay, or None if it does not.
+
+    Fields that only tell the time may differ from the live run's. `skewed` finds them: it replays the same
+    cassette once more, with the clock off by so many seconds.
+    """
+    unstable = _diff_runs(suite, other, replayed)
+    diff = _diff_runs(suite, live, replayed)
+    suspects = _field_ids(filter(_differs_only_in_numbers, diff.fields)) - _field_ids(unstable.fields)
+    time_fields = _find_time_fields(suite, replayed, suspects, skewed)
+    diff = diff._replace(fields=tuple(field for field in diff.fields if _field_id(field) not in time_fields))
+    if diff:
+        return _differing(suite, replayed, diff)
+    if unstable:
+        return _differing(suite, replayed, unstable)._replace(between_replays=True)
+    if other.plays != replayed.plays:
+        return Mismatch("plays", replayed, between_replays=True)
+    return None
+
+
+def _differing(suite: Suite, replayed: Run, diff: Diff) -> Mismatch:
+    return Mismatch(
+        kind="ranking" if diff.entered or diff.left or diff.moved else "fields",
+        replayed=replayed,
+        diff=diff,
+        ignore=_paths_to_ignore(suite, diff),
+        stand_ins=_stand_ins_in(diff),
     )
 
 
@@ -79,19 +98,15 @@ def _dotted_spellings(setting: str) -> list[str]:
 
 
 def _find_time_fields(
-    suite: Suite, replayed: Run, diff: Diff, replay_again: Callable[[float], Run]
+    suite: Suite, replayed: Run, suspects: set[str], skewed: Callable[[float], Run]
 ) -> set[str]:
-    """Return the fields that change when the clock is off, and at no other time."""
-    suspects = _field_ids(filter(_differs_only_in_numbers, diff.fields))
-    if not suspects:
-        return set()
-    suspects -= _field_ids(_diff_runs(suite, replayed, replay_again(0.0)).fields)
+    """Return those of the suspects that change when the clock is off."""
     confirmed: set[str] = set()
     for skew in _CLOCK_SKEWS:
         if confirmed == suspects:
             break
-        skewed = _diff_runs(suite, replayed, replay_again(skew))
-        confirmed |= suspects & _field_ids(filter(_moves_like_time, skewed.fields))
+        moved = _diff_runs(suite, replayed, skewed(skew))
+        confirmed |= suspects & _field_ids(filter(_moves_like_time, moved.fields))
     return confirmed
 
 

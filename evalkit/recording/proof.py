@@ -3,17 +3,21 @@
 from pathlib import Path
 
 from evalkit.capture.mode import ProofMode
-from evalkit.cassette import writer
+from evalkit.cassette import store, writer
 from evalkit.cassette.calls import Cassette
 from evalkit.errors import EvalkitError
 from evalkit.model import Case, Run
-from evalkit.recording.mismatch import find_mismatch
+from evalkit.recording.mismatch import find_mismatch, unfinished
 from evalkit.recording.results import Mismatch
 from evalkit.runner.protocol import ProofFacts
 from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.tasks import task_for
 
 _SPARE_SECONDS = 1  # added to the live run's duration, which is the longest that any call can have waited
+
+# A latency has changed if it has moved by more than both of these.
+_LATENCY_SHARE = 0.2
+_LATENCY_MS = 100
 
 
 class Prover:
@@ -26,9 +30,14 @@ class Prover:
         self._patient = ProofMode(extra_wait=live_seconds + _SPARE_SECONDS)
 
     def still_holds(self, path: Path) -> bool:
-        """Say whether a stored cassette, as it is, replays to the live output."""
-        mismatch, _ = self._prove(path, ProofMode())
-        return mismatch is None
+        """Say whether a stored cassette, as it is, replays to the live output and as its proof did."""
+        if store.load(path).failed_proof:
+            return False
+        first, facts = self._replay(path, ProofMode())
+        if self._why_unusable(first, facts):
+            return False
+        run, mismatch = self._confirm(path, first)
+        return mismatch is None and run.plays == run.proved_plays and _has_proved_latency(run)
 
     def calibrate(self, cassette: Cassette) -> tuple[Cassette, Mismatch | None]:
         """Return the cassette to store, and how its replay differs from the live run, if it does.
@@ -38,46 +47,68 @@ class Prover:
         as far as a call that it never made live. The cassette takes in both, so that anything beyond them
         means that the code has changed.
         """
-        draft = self._write_draft(cassette)
-        mismatch, facts = self._prove(draft, self._patient)
+        proved, mismatch, facts = self._prove(cassette)
+        if mismatch is None:
+            return proved, None
 
-        if mismatch and mismatch.replayed.stale:
-            extended = self._with_unsent_calls(cassette, draft)
+        if mismatch.replayed.stale:
+            extended = self._with_unsent_calls(cassette)
             if extended:
-                remaining, new_facts = self._prove(self._write_draft(extended), self._patient)
+                extended, remaining, _ = self._prove(extended)
                 if remaining is None:
-                    return _calibrated(extended, new_facts), None
+                    return extended, None
 
         # Another program may depend on how long its answers take.
-        if mismatch and facts.served_another_program and not cassette.paced:
+        if facts.served_another_program and not cassette.paced:
             paced, remaining = self.calibrate(cassette._replace(paced=True))
             if remaining is None:
                 return paced, None
 
-        return _calibrated(cassette, facts), mismatch
+        return proved._replace(failed_proof=mismatch.reason), mismatch
 
-    def _with_unsent_calls(self, cassette: Cassette, draft: Path) -> Cassette | None:
+    def _with_unsent_calls(self, cassette: Cassette) -> Cassette | None:
         """Add the calls that background threads make only at replay. Return None if there are none."""
-        _, facts = self._replay(draft, self._patient._replace(collect_unsent=True))
+        _, facts = self._replay(self._write_draft(cassette), self._patient._replace(collect_unsent=True))
         if not facts.unsent_calls:
             return None
         calls = sorted(cassette.calls + facts.unsent_calls, key=lambda call: call.engine)
         return cassette._replace(calls=tuple(calls))
 
-    def _prove(self, path: Path, mode: ProofMode) -> tuple[Mismatch | None, ProofFacts]:
-        def replay_again(clock_skew: float) -> Run:
-            run, _ = self._replay(path, mode._replace(clock_skew=clock_skew))
+    def _prove(self, cassette: Cassette) -> tuple[Cassette, Mismatch | None, ProofFacts]:
+        """Replay once to measure, and once more as `check` will. Return the cassette with what they found."""
+        first, facts = self._replay(self._write_draft(cassette), self._patient)
+        cassette = _calibrated(cassette, facts)
+        mismatch = self._why_unusable(first, facts)
+        if mismatch:
+            return cassette, mismatch, facts
+        run, mismatch = self._confirm(self._write_draft(cassette), first)
+        return cassette._replace(latency_ms=run.latency_ms, plays=run.plays), mismatch, facts
+
+    def _confirm(self, path: Path, first: Run) -> tuple[Run, Mismatch | None]:
+        """Replay as `check` will. Return that run, and how it differs from the live run or from `first`."""
+
+        def skewed(seconds: float) -> Run:
+            run, _ = self._replay(path, self._patient._replace(clock_skew=seconds))
             return run
 
-        replayed, facts = self._replay(path, mode)
-        if facts.unreached_engines and not (replayed.error or replayed.stale):
+        run, facts = self._replay(path, ProofMode())
+        mismatch = self._why_unusable(run, facts)
+        return run, mismatch or find_mismatch(self._slot.suite, self._live, run, first, skewed)
+
+    def _why_unusable(self, replayed: Run, facts: ProofFacts) -> Mismatch | None:
+        """Return the mismatch of a replay whose output is not worth comparing."""
+        escapes = tuple(finding for finding in self._live.findings if finding.note == "escaped")
+        if escapes:
+            addresses = ", ".join(sorted({finding.engine for finding in escapes}))
+            why = f"the live run went around evalkit to {addresses}"
+            return Mismatch("escaped", replayed._replace(stale=why, error=None, findings=escapes))
+        if replayed.error or replayed.stale:
+            return unfinished(replayed)._replace(suspects_cache=facts.played_nothing)
+        if facts.unreached_engines:
             engines = ", ".join(facts.unreached_engines)
             why = f"the replay never called {engines}: did a cache outside HOME answer?"
-            return Mismatch(replayed._replace(stale=why), suspects_cache=True), facts
-        mismatch = find_mismatch(self._slot.suite, self._live, replayed, replay_again)
-        if mismatch and facts.played_nothing:
-            mismatch = mismatch._replace(suspects_cache=True)
-        return mismatch, facts
+            return Mismatch("unreached", replayed._replace(stale=why), suspects_cache=True)
+        return None
 
     def _write_draft(self, cassette: Cassette) -> Path:
         path = self._slot.scratch / f"draft-{id(self._slot)}.yaml"
@@ -99,3 +130,10 @@ def _calibrated(cassette: Cassette, facts: ProofFacts) -> Cassette:
     timed = zip(cassette.calls, facts.timings, strict=True)
     calls = tuple(call._replace(timing=timing) for call, timing in timed)
     return cassette._replace(calls=calls, races=facts.races or cassette.races)
+
+
+def _has_proved_latency(run: Run) -> bool:
+    if run.latency_ms is None or run.proved_latency_ms is None:
+        return run.latency_ms == run.proved_latency_ms
+    allowed = max(_LATENCY_MS, _LATENCY_SHARE * run.proved_latency_ms)
+    return abs(run.latency_ms - run.proved_latency_ms) <= allowed

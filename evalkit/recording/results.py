@@ -7,17 +7,35 @@ from typing import Literal, NamedTuple, TypeAlias
 from evalkit.model import Diff, Run, Suite
 
 NextStep: TypeAlias = Literal["record the rest", "accept", "check"]
+MismatchKind: TypeAlias = Literal["escaped", "stale", "error", "unreached", "ranking", "fields", "plays"]
+
+_REASONS: Mapping[MismatchKind, str] = {
+    "escaped": "the live run made a connection that was not recorded",
+    "stale": "the replay's calls were not the recorded ones",
+    "error": "the replay ended in an error",
+    "unreached": "the replay left out an engine",
+    "ranking": "the ranking differed",
+    "fields": "the output differed",
+    "plays": "two replays made different calls",
+}
 
 
 class Mismatch(NamedTuple):
     """How the replay of a new cassette differs from the live run, and what may settle that."""
 
+    kind: MismatchKind
     replayed: Run
     diff: Diff = Diff()
     ignore: tuple[str, ...] = ()  # what to add to the setting of that name
     ignore_request: tuple[str, ...] = ()  # likewise
     stand_ins: tuple[str, ...] = ()  # the secrets whose stand-ins appear in the difference
     suspects_cache: bool = False  # the replay left out calls, as if a cache had answered them
+    between_replays: bool = False  # `diff` leads from one replay to another, and not from the live run
+
+    @property
+    def reason(self) -> str:
+        """What the cassette keeps of this: a few words, with no value in them."""
+        return _REASONS[self.kind]
 
 
 class Recorded(NamedTuple):

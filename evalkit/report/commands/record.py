@@ -53,12 +53,13 @@ def _problem_heading(case: Recorded, style: Style) -> str:
 
 
 def _mismatch_reason(mismatch: Mismatch) -> str:
-    diff = mismatch.diff
-    if diff.entered or diff.left or diff.moved:
-        return "the ranking differs from the live run's"
-    if mismatch.replayed.stale:
-        return mismatch.replayed.stale
-    return first_line(mismatch.replayed.error or "") or "these fields differ (live → replay)"
+    if mismatch.kind == "ranking":
+        other = "another replay's" if mismatch.between_replays else "the live run's"
+        return f"the ranking differs from {other}"
+    if mismatch.kind == "fields":
+        other = "replay" if mismatch.between_replays else "live"
+        return f"these fields differ ({other} → replay)"
+    return mismatch.replayed.stale or first_line(mismatch.replayed.error or "") or mismatch.reason
 
 
 def _problem_details(case: Recorded, detail: CaseDetail) -> Iterator[str]:
@@ -124,7 +125,7 @@ def _advice(suite: Suite, problems: list[Recorded]) -> Iterator[str]:
     if any(case.state == "outage" for case in problems):
         yield f"Try again later or, to store the failure, run: {command} --force"
     else:
-        yield f"Once that is fixed, run: {command} --case={shell_word(problems[0].live.case)}"
+        yield f"Once that is fixed, run: {command} --case={shell_word(problems[0].live.case)} --missing"
 
 
 def _setting_to_paste(suite: Suite, name: str, entries: list[str]) -> Iterator[str]:
