@@ -1,13 +1,208 @@
-"""How fast another program gets its answers. Its clock is real, and not ours to move."""
+"""How fast another program gets its answers. Its clock is real, and not ours to move.
 
-from collections.abc import Sequence
+Each answer takes as long as it did, so that the program's time-outs fire. But real time is inexact, so
+answers that are due at nearly the same moment are put in their recorded order, and set a little apart.
+"""
 
-from evalkit.capture.playback import Playback
-from evalkit.cassette.calls import Cassette, Timing
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+
+from evalkit.capture.call_log import NumberedPlayback
+from evalkit.capture.determinism.time.clock import real_now
+from evalkit.capture.pace_facts import PaceFacts
+from evalkit.capture.playback import Pacing, Playback, Steps, Timeout
+from evalkit.cassette.calls import SILENT_FAILURES, Call, Cassette, Phase, Request, Timing
 from evalkit.model import Suite
 
-_TURN_MS = 30  # between two answers, for the program to take in the first
-_MAX_TURNS = 40  # that one answer waits
+_CHANCE_SECONDS = 0.03  # an answer waits for one that was recorded before it, unless that is later by more
+_TURN_SECONDS = 0.02  # between two such answers, for the program to take in the first
+_ALL_TURNS_SECONDS = 0.06  # shared by the answers that are due together, since the program has deadlines
+_LONGEST_HOLD_SECONDS = 0.25  # behind an answer that its client does not read
+_POLL_SECONDS = 0.002
+
+_INSTANT_TURN_MS = 30
+_MAX_INSTANT_TURNS = 40  # that one answer waits
+
+
+class ProgramPace:
+    """Times the answers that one case gives to other programs. `playbacks` is its growing list of calls."""
+
+    def __init__(
+        self, suite: Suite, cassette: Cassette, pacing: Pacing, playbacks: Sequence[Playback]
+    ) -> None:
+        self._is_real = suite.pace == "recorded" or cassette.paced
+        self._pacing = pacing
+        self._playbacks = playbacks
+        self._playbacks_seen = 0
+        self._answers: list[_PacedPlayback] = []
+        self._recent: list[_PacedPlayback] = []  # those that another may yet have to take turns with
+        # The `order` of each call that is quick enough to be made, and answered, while another answer waits.
+        quick_calls = (call for call in cassette.calls if _seconds(call.timing) <= _CHANCE_SECONDS)
+        self._quick_orders = deque(sorted(map(_order_of, quick_calls)))
+        self._orders_made = {0}
+        self._next_quick_order = 0  # the first of those that has not been made
+
+    def playback(
+        self, call: Call, request: Request, accepts: str, client_waits: Callable[[], bool]
+    ) -> NumberedPlayback:
+        """Return the playback that answers a request. Call this under the session's lock."""
+        if not self._is_real:
+            at_once = call._replace(timing=self._instant_timing(call.timing))
+            return NumberedPlayback(at_once, request, self._pacing, accepts, client_waits)
+        answer = _PacedPlayback(call, request, self._pacing, accepts, client_waits, self._wait_for_turn)
+        self._answers.append(answer)
+        long_ago = answer.asked_at - _TURN_SECONDS
+        self._recent = [other for other in self._recent if not other.left_at or other.left_at > long_ago]
+        self._recent.append(answer)
+        self._note_made(answer.order)
+        return answer
+
+    def facts(self) -> PaceFacts | None:
+        """Say how the case went, or return None if no answer took real time."""
+        if not self._answers:
+            return None
+        delivered = [answer for answer in self._answers if answer.order and answer.left_at]
+        orders = [answer.order for answer in sorted(delivered, key=lambda answer: answer.left_at)]
+        was_missed = any(not (answer.was_taken or answer.call.failure) for answer in self._answers)
+        return PaceFacts(
+            waited_seconds=self._waited_seconds(),
+            cpu_seconds=_cpu_seconds(),
+            memory_bytes=_peak_memory_bytes(),
+            has_strayed=was_missed or orders != sorted(orders),
+        )
+
+    def _instant_timing(self, timing: Timing) -> Timing:
+        """Return a timing that keeps nothing but the order of the answers."""
+        ended = sum(playback.has_ended for playback in self._playbacks)
+        turns = min(max(timing.order - 1 - ended, 0), _MAX_INSTANT_TURNS)
+        return timing._replace(order=0, latency=turns * _INSTANT_TURN_MS, transfer=0)
+
+    def _note_made(self, order: int) -> None:
+        """Stop expecting a call, and those that the case's own process has made meanwhile."""
+        self._orders_made.add(order)
+        for playback in self._playbacks[self._playbacks_seen :]:
+            self._orders_made.add(playback.call.timing.order)
+        self._playbacks_seen = len(self._playbacks)
+        while self._quick_orders and self._quick_orders[0] in self._orders_made:
+            self._quick_orders.popleft()
+        self._next_quick_order = self._quick_orders[0] if self._quick_orders else sys.maxsize
+
+    def _wait_for_turn(self, answer: "_PacedPlayback") -> Iterator[float]:
+        """Hold back an answer that is due, until those that only chance has put behind it have gone."""
+        latest = answer.due + _CHANCE_SECONDS
+        yield from _wait_while(lambda: self._next_quick_order < answer.order, until=latest)
+        if self._next_quick_order < answer.order:  # it may never come, so no other answer is to wait for it
+            self._orders_made.add(self._next_quick_order)
+
+        close = [other for other in self._recent if other.due <= latest and other.overlaps(answer)]
+        earlier = [other for other in close if 0 < other.order < answer.order]
+        if not earlier:
+            return
+        yield from _wait_while(
+            lambda: not all(other.left_at for other in earlier), until=answer.due + _LONGEST_HOLD_SECONDS
+        )
+        due_together = sum(other.due >= answer.due - _CHANCE_SECONDS for other in close)
+        turn = min(_TURN_SECONDS, _ALL_TURNS_SECONDS / due_together)
+        yield from _wait_until(max(other.left_at for other in earlier) + turn)
+
+    def _waited_seconds(self) -> float:
+        """Return for how long at least one answer was on its way."""
+        waited = 0.0
+        counted_until = 0.0
+        for answer in self._answers:
+            until = answer.left_at or real_now()
+            waited += max(until - max(answer.asked_at, counted_until), 0)
+            counted_until = max(counted_until, until)
+        return waited
+
+
+class _PacedPlayback(NumberedPlayback):
+    """A playback that keeps to its times on the real clock, and waits for its turn before it ends."""
+
+    def __init__(
+        self,
+        call: Call,
+        request: Request,
+        pacing: Pacing,
+        accepts: str,
+        client_waits: Callable[[], bool],
+        wait_for_turn: Callable[["_PacedPlayback"], Iterator[float]],
+    ) -> None:
+        unordered = call._replace(timing=call.timing._replace(order=0))  # the replay's clock has no say in it
+        super().__init__(unordered, request, pacing, accepts, client_waits)
+        self.order = _order_of(call)
+        self.asked_at = real_now()
+        self.due = self.asked_at + _seconds(call.timing) + pacing.lag
+        self.left_at = 0.0  # once the last of it has gone
+        self.was_taken = False  # the client was still there when its turn came
+        self._wait_for_turn = wait_for_turn
+
+    def overlaps(self, later: "_PacedPlayback") -> bool:
+        """Say whether this was still on its way when the other was asked for."""
+        return not self.left_at or self.left_at > later.asked_at
+
+    def _play(self, timeout: Timeout, phase: Phase) -> Steps:
+        # A client may act on the head alone, so only a stream's head goes ahead of its turn.
+        is_stream = self.call.timing.transfer / 1000 > _CHANCE_SECONDS
+        has_had_turn = False
+        planned = self.asked_at  # so that neither our own work nor a late wake-up adds to the latency
+        try:
+            with closing(super()._play(timeout, phase)) as steps:
+                for step in steps:
+                    if isinstance(step, float | int):
+                        planned += step
+                        yield from _wait_until(planned)
+                        continue
+                    if not has_had_turn and (self.has_ended or not is_stream):
+                        has_had_turn = True
+                        yield from self._wait_for_turn(self)
+                        self.was_taken = self.is_awaited()
+                    if self.has_ended:
+                        self.left_at = real_now()
+                    yield step
+        finally:
+            self.left_at = self.left_at or real_now()
+
+
+def _wait_until(moment: float) -> Iterator[float]:
+    seconds = moment - real_now()
+    if seconds > 0:
+        yield seconds
+
+
+def _wait_while(condition: Callable[[], bool], until: float) -> Iterator[float]:
+    while condition() and real_now() < until:
+        yield _POLL_SECONDS
+
+
+def _seconds(timing: Timing) -> float:
+    return (timing.latency + timing.transfer) / 1000
+
+
+def _order_of(call: Call) -> int:
+    """Return the call's place among the answers, or 0 if it ends in silence and so has none."""
+    if call.failure and call.failure.kind in SILENT_FAILURES:
+        return 0
+    return call.timing.order
+
+
+def _cpu_seconds() -> float:
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system
+
+
+def _peak_memory_bytes() -> int:
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * sum(
+        resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
 
 
 def timing_for_another_program(
@@ -17,5 +212,5 @@ def timing_for_another_program(
     if cassette.paced:
         return timing._replace(order=0)
     ended = sum(playback.has_ended for playback in playbacks)
-    turns = min(max(timing.order - 1 - ended, 0), _MAX_TURNS)
-    return timing._replace(order=0, latency=turns * _TURN_MS, transfer=0)
+    turns = min(max(timing.order - 1 - ended, 0), _MAX_INSTANT_TURNS)
+    return timing._replace(order=0, latency=turns * _INSTANT_TURN_MS, transfer=0)
