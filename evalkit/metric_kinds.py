@@ -8,6 +8,18 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 COMPARED_DECIMALS = 4  # every metric is stored and compared at this precision
+LATENCY = "latency_ms"
+
+
+class Margin(NamedTuple):
+    """How far a value may move: by an amount or by a share of itself, whichever is more."""
+
+    amount: float
+    share: float
+
+    def covers(self, before: float, after: float) -> bool:
+        """Say whether the move stays within the margin, either way."""
+        return abs(after - before) <= max(self.amount, self.share * abs(before))
 
 
 class MetricKind(NamedTuple):
@@ -16,8 +28,11 @@ class MetricKind(NamedTuple):
     better: Literal["higher", "lower"] | None  # None: neither direction is good or bad in itself
     decimals: int  # of a mean in a report
     is_quality: bool = False  # a change for the worse is `regressed`; any other metric fails only a limit
-    needs: Literal["labels", "checks"] | None = None  # "checks" are asserts, `expected` or a `rubric`
+    # "checks" are asserts, `expected` or a `rubric`. "clock" is the replay's, which only a `target` runs on.
+    needs: Literal["labels", "checks", "clock"] | None = None
     is_count: bool = False  # one case's value is a whole number
+    noise: Margin | None = None  # a move within it is a tie: reports leave it out, and `accept` too
+    bound: Margin | None = None  # a move past it is `changed`, though the output is the same
 
 
 # In the order in which `ablate` prefers them for ranking the engines.
@@ -27,6 +42,14 @@ METRICS = {
     "score": MetricKind(better="higher", decimals=4, is_quality=True, needs="checks"),
     "kept": MetricKind(better=None, decimals=2, is_count=True),
     "bytes": MetricKind(better=None, decimals=0, is_count=True),
+    LATENCY: MetricKind(
+        better="lower",
+        decimals=0,
+        needs="clock",
+        is_count=True,
+        noise=Margin(amount=10, share=0.01),
+        bound=Margin(amount=100, share=0.2),
+    ),
 }
 
 # The kind of every name in a suite's `measures`, which ir-measures computes.
@@ -41,6 +64,26 @@ def kind_of(metric: str) -> MetricKind:
 def is_quality(metric: str) -> bool:
     """Say whether a change in this metric makes a case `regressed` or `improved`."""
     return kind_of(metric).is_quality
+
+
+def is_tie(metric: str, before: float, after: float) -> bool:
+    """Say whether two values are equal, or within the metric's noise."""
+    if before == after:
+        return True
+    noise = kind_of(metric).noise
+    return noise is not None and noise.covers(before, after)
+
+
+def is_negligible(metric: str, value: float) -> bool:
+    """Say whether a value is no more than the metric's noise, and so not worth a reader's time."""
+    noise = kind_of(metric).noise
+    return noise is not None and noise.covers(0, value)
+
+
+def is_past_bound(metric: str, before: float, after: float) -> bool:
+    """Say whether a move is enough to make a case `changed`."""
+    bound = kind_of(metric).bound
+    return bound is not None and not bound.covers(before, after)
 
 
 def improvement(metric: str, change: float) -> float:
@@ -61,3 +104,8 @@ def format_metric(value: float) -> str:
     """Write a value at the precision that it is compared at, without trailing zeros."""
     rounded = round(value, COMPARED_DECIMALS) + 0  # adding 0 turns -0.0 into 0.0
     return f"{rounded:.{COMPARED_DECIMALS}f}".rstrip("0").rstrip(".")
+
+
+def describe_change(name: str, before: float, after: float) -> str:
+    """Write a number's change, as in "ndcg 1 → 0.5"."""
+    return f"{name} {format_metric(before)} → {format_metric(after)}"

@@ -74,7 +74,7 @@ class Suite(NamedTuple):
     measures: tuple[str, ...] = ()
     gate: Gate | None = None  # default: by the kind of case
     tolerance: float = 0.0
-    float_tolerance: float = 0.0  # relative, for floats in the output
+    float_tolerance: float = 0.0  # relative, for floats in the output and the view
     cascade: Mapping[str, Json] = {}  # `verified`, `judge` and `embedding`
 
     engines: Mapping[str, Engine] = {}
@@ -95,6 +95,10 @@ class Suite(NamedTuple):
     pace: Literal["recorded", "instant"] = "recorded"  # of the answers to commands and child processes
     isolation: Isolation | None = None  # default: a process for each case, forked where that is safe
     wiki_flags: tuple[str, ...] | None = None  # only where `evalkit wiki` made this suite, not the settings
+
+    def for_view(self, view: Json) -> "Suite":
+        """Return the settings by which to find a view's ranked list. A view that is a list is that list."""
+        return self._replace(results=None) if isinstance(view, list) else self
 
 
 class Execution(NamedTuple):
@@ -187,6 +191,16 @@ class Result(NamedTuple):
     decision: Decision | None = None
     calls: Mapping[str, int] | None = None  # engine → how many
     sources: Mapping[str, str] | None = None  # digests of the cassette, labels and input behind it
+    asserts: Mapping[str, bool] | None = None  # a digest of each assert's text → whether it held
+    view: Json = None  # without the `ignore` paths too
+    has_view: bool = False
+    ignored: Mapping[str, Json] = {}  # path → an ignored value of the output, which the view may spell out
+    plays: str | None = None  # see `Run.plays`
+    unmeasured: tuple[str, ...] = ()  # metrics that were looked for, and that this run could not give
+
+    def knows(self, metric: str) -> bool:
+        """Say whether the result has this metric, or has noted that it could not be measured."""
+        return metric in self.metrics or metric in self.unmeasured
 
     @property
     def status(self) -> Status | None:
@@ -232,6 +246,8 @@ class Comparison(NamedTuple):
     broken_limits: tuple[str, ...] = ()
     causes: tuple[Cause, ...] = ()  # what a difference comes with; empty where that is not known
     unlabelled: tuple[Json, ...] = ()  # results without a label that newly entered the top 10
+    view_diff: Diff = Diff()
+    hints: tuple[str, ...] = ()  # what may explain the verdict; a case that is `same` has none
 
     @property
     def is_unusable(self) -> bool:

@@ -84,7 +84,10 @@ class _Experiment:
                 f"Run: evalkit replay {shell_word(suite.name)}"
             )
 
-        self.healthy = {case.id: self.grader.grade(case, runs[case.id]) for case in usable}
+        self.healthy = {}
+        for case in usable:
+            untimed = runs[case.id]._replace(latency_ms=None)  # since how long a failure takes is made up
+            self.healthy[case.id] = self.grader.grade(case, untimed)
         require_readable(suite, usable, [result.output for result in self.healthy.values()])
         self.called_at_import: set[str] = set()
         self.callers: dict[str, list[Case]] = defaultdict(list)  # engine → the cases that call it

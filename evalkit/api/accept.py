@@ -7,11 +7,15 @@ from typing import TypeAlias
 from evalkit.api.evaluation import evaluate, load_evaluations
 from evalkit.compare import baseline
 from evalkit.compare.baseline import Baseline, Dialect
-from evalkit.compare.equality import identical, same
+from evalkit.compare.behaviour import has_same_cassette
+from evalkit.compare.diff import is_same_output
+from evalkit.compare.spellings import spelled_out
+from evalkit.compare.views import is_same_view
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.grade.audit import require_readable
 from evalkit.grade.metrics import json_size
+from evalkit.metric_kinds import LATENCY, is_tie
 from evalkit.model import Comparison, Execution, Report, Result, Suite, SuiteReport
 from evalkit.text import clip, count_of
 
@@ -84,17 +88,30 @@ def _changes(suite: Suite, cases: Sequence[Comparison], old: Baseline, partial: 
 
 
 def _result_to_store(new: Result | None, old: Result | None, suite: Suite) -> Result | None:
-    """Return the new result, but with the old output if they differ only by float noise or key order.
+    """Return the new result, but with the old values where the two differ only by noise.
 
     Such differences then do not rewrite the entry's lines.
     """
-    if not (new and old and new.has_output and old.has_output):
+    if not (new and new.has_output):
         return new
-    if identical(old.output, new.output) or not same(old.output, new.output):
+    if old and old.has_output:
+        new = _with_old_latency(new, old)
+        # All or nothing, since the view spells out this very output's floats and ignored fields.
+        if is_same_output(old.output, new.output, suite) and is_same_view(old, new, suite):
+            metrics = {**new.metrics, "bytes": json_size(old.view if old.has_view else old.output)}
+            return new._replace(output=old.output, view=old.view, ignored=old.ignored, metrics=metrics)
+    if new.ignored:
+        return new._replace(ignored=spelled_out(new.ignored, new.view))
+    return new
+
+
+def _with_old_latency(new: Result, old: Result) -> Result:
+    """Return the new result, with the old latency if the cassette is the same and the two are a tie."""
+    if LATENCY not in new.metrics or LATENCY not in old.metrics or not has_same_cassette(old, new):
         return new
-    if suite.view:  # the size is then the view's, and not the output's
-        return new._replace(output=old.output)
-    return new._replace(output=old.output, metrics={**new.metrics, "bytes": json_size(old.output)})
+    if not is_tie(LATENCY, old.metrics[LATENCY], new.metrics[LATENCY]):
+        return new
+    return new._replace(metrics={**new.metrics, LATENCY: old.metrics[LATENCY]})
 
 
 def _require_readable_after(changes: _Changes, old: Baseline, suite: Suite) -> None:
@@ -113,6 +130,7 @@ def _refuse_unusable(cases: Sequence[Comparison], has_settings: bool) -> None:
     for case in unusable[:_MAX_CASES_LISTED]:
         name = clip(f"{case.suite}/{case.id}")
         lines.append(f"  {case.verdict} {name}: {clip(case.reasons[0], _REASON_WIDTH)}")
+        lines += [f"    hint: {clip(hint, _REASON_WIDTH)}" for hint in case.hints]
     if len(unusable) > _MAX_CASES_LISTED:
         lines.append(f"  … and {len(unusable) - _MAX_CASES_LISTED:,} more")
     if has_settings:  # these commands do not work in a wikieval project

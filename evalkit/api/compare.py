@@ -93,10 +93,10 @@ def _grade_old_runs(evaluation: Evaluation, old_runs: dict[str, Run], old_suite:
         if not run.has_output:
             continue
         result = grader.grade(case, run)
-        if evaluation.suite.view and not old_suite.view:  # there was no view to measure
+        if evaluation.suite.view and not old_suite.view:  # there was no view to compare
             metrics = dict(result.metrics)
             metrics.pop("bytes", None)
-            result = result._replace(metrics=metrics)
+            result = result._replace(metrics=metrics, has_view=False)
         results[case.id] = result
     return results
 

@@ -1,9 +1,11 @@
 """The baseline store: loads and saves a suite's accepted results.
 
-    {"schema": "evalkit-baseline/1", "cases": {ID: ENTRY, …}}
+    {"schema": "evalkit-baseline/2", "cases": {ID: ENTRY, …}}
 
-An entry may lack any of its fields: what it did not store is not compared. A file from
-`replay --save-baseline` can hold several suites, as `"suites": {NAME: {ID: ENTRY, …}}` in place of `cases`.
+An entry may lack any of its fields: what it did not store is not compared. So one of format 1 stays as it
+is until its case is accepted again. A metric that is null could not be measured.
+
+A file from `replay --save-baseline` can hold several suites, as `"suites": {NAME: {ID: ENTRY, …}}`.
 A wikieval file is turned into this shape on the way in, and back on the way out.
 """
 
@@ -112,6 +114,10 @@ def _write_wikieval(path: Path, entries: dict[str, Json], file: BaselineFile | N
 
 def _to_result(case_id: str, entry: dict[str, Json]) -> Result:
     metrics = entry.get("metrics") or {}
+    unmeasured: tuple[str, ...] = ()
+    if None in metrics.values():
+        unmeasured = tuple(name for name, value in metrics.items() if value is None)
+        metrics = {name: value for name, value in metrics.items() if value is not None}
     decision = None
     if entry.get("status"):
         decision = Decision(entry["status"], entry.get("score"), entry.get("decided_by"), entry.get("model"))
@@ -125,6 +131,12 @@ def _to_result(case_id: str, entry: dict[str, Json]) -> Result:
         decision=decision,
         calls=entry.get("calls"),
         sources=entry.get("sources"),
+        asserts=entry.get("asserts"),
+        view=entry.get("view"),
+        has_view="view" in entry,
+        ignored=entry.get("ignored") or {},
+        plays=entry.get("plays"),
+        unmeasured=unmeasured,
     )
 
 
@@ -138,16 +150,22 @@ def _to_entry(result: Result) -> dict[str, Json]:
             fields["score"] = round(decision.score, COMPARED_DECIMALS)
         fields["decided_by"] = decision.decided_by
         fields["model"] = decision.model
-    metrics = {}
+    fields["asserts"] = result.asserts
+    metrics: dict[str, float | None] = {}
     for name, value in result.metrics.items():
         if name != "score":  # it is stored with the decision
             metrics[name] = round(value, COMPARED_DECIMALS)
+    metrics |= dict.fromkeys(result.unmeasured)
     if metrics:
         fields["metrics"] = metrics
     fields["calls"] = result.calls
+    fields["plays"] = result.plays
     fields["sources"] = result.sources
+    fields["ignored"] = result.ignored or None
 
     entry = {name: value for name, value in fields.items() if value is not None}
     if result.has_output:
         entry["output"] = result.output  # which may be null
+    if result.has_view:
+        entry["view"] = result.view
     return entry

@@ -8,13 +8,22 @@ from pathlib import Path
 from typing import get_args
 
 from evalkit import files
-from evalkit.compare.baseline_text import SCHEMA, SCHEMA_FAMILY, WIKIEVAL_SCHEMA, is_number, read_one_suite
+from evalkit.compare.baseline_text import (
+    READABLE_SCHEMAS,
+    SCHEMA,
+    SCHEMA_FAMILY,
+    WIKIEVAL_SCHEMA,
+    is_number,
+    read_one_suite,
+)
 from evalkit.errors import EvalkitError
 from evalkit.model import Json, Status, Suite
 from evalkit.text import as_json, suite_command
 
 _STATUSES = get_args(Status)
-_FIELDS = ("status", "score", "decided_by", "model", "metrics", "calls", "sources", "output")
+_FIELDS_OF_DECISION = ("status", "score", "decided_by", "model", "asserts")
+_FIELDS_OF_ANY_VALUE = ("output", "view")
+_FIELDS = (*_FIELDS_OF_DECISION, "metrics", "calls", "plays", "sources", "ignored", *_FIELDS_OF_ANY_VALUE)
 _CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>")
 _BEFORE_ENTRY = "\n    "  # what precedes a case's id in the file of one suite
 
@@ -36,25 +45,24 @@ class BaselineFile:
         self.document: Json = self.as_stored  # in evalkit's format
         if self.is_wikieval:
             self.document = self._convert_wikieval()
-        elif schema != SCHEMA:
+        elif schema not in READABLE_SCHEMAS:
             raise self._schema_error(schema)
 
     @property
     def is_of_one_suite(self) -> bool:
         """Whether the file has one suite's `cases`, and not a table of `suites`."""
-        return "suites" not in self.document
+        return not isinstance(self.document.get("suites"), dict)
 
     def entries(self) -> dict[str, Json]:
         """Return the suite's entries by case id, after checking each."""
-        suites = self.document.get("suites")
         entries = self.document.get("cases")
-        if isinstance(suites, dict):
-            entries = suites.get(self._suite.name, {})
+        if not self.is_of_one_suite:
+            entries = self.document["suites"].get(self._suite.name, {})
         if not isinstance(entries, dict):
             raise self._damaged('it has no "cases"')
         for case_id, entry in entries.items():
             self._check_entry(case_id, entry)
-        if suites is None and not self._was_read_in_pieces:  # that reader has counted the cases already
+        if self.is_of_one_suite and not self._was_read_in_pieces:  # that reader has counted the cases
             self._refuse_repeated_case(len(entries))
         return entries
 
@@ -135,12 +143,18 @@ def _is_valid_field(field: str, value: Json) -> bool:
     """Say whether an entry may have this field with this value. Any known field may be null."""
     if field not in _FIELDS:
         return False
-    if value is None or field == "output":
+    if value is None or field in _FIELDS_OF_ANY_VALUE:
         return True
-    if field in ("metrics", "calls"):
+    if field == "metrics":
+        return isinstance(value, dict) and all(item is None or is_number(item) for item in value.values())
+    if field == "calls":
         return isinstance(value, dict) and all(map(is_number, value.values()))
     if field == "sources":
         return isinstance(value, dict) and all(map(_is_text, value.values()))
+    if field == "asserts":
+        return isinstance(value, dict) and all(isinstance(held, bool) for held in value.values())
+    if field == "ignored":
+        return isinstance(value, dict)
     if field == "status":
         return value in _STATUSES
     if field == "score":

@@ -12,16 +12,19 @@ from evalkit.model import Json
 from evalkit.text import as_json
 
 SCHEMA_FAMILY = "evalkit-baseline/"
-SCHEMA = f"{SCHEMA_FAMILY}1"
+SCHEMA = f"{SCHEMA_FAMILY}2"
+READABLE_SCHEMAS = (f"{SCHEMA_FAMILY}1", SCHEMA)  # format 2 only gave an entry more fields
 WIKIEVAL_SCHEMA = "wikieval-baseline/v1"
 
 _INDENT = "  "
 _MAX_INDENT = 24  # spaces; what lies deeper goes on one line
 _MAX_NUMBER = 1e300
+_BROKEN_UP_FIELDS = ("output", "view")  # of an entry; each of the others is one line
 _BLOCK_SIZE = 2**20  # bytes
 
 # The landmarks in the file of one suite.
-_FILE_START = f'{{\n  "schema": "{SCHEMA}",\n  "cases": {{'.encode()
+_FILE_STARTS = {f'{{\n  "schema": "{schema}",\n  "cases": {{'.encode(): schema for schema in READABLE_SCHEMAS}
+_FILE_START_SIZE = max(map(len, _FILE_STARTS))
 _ENTRY_START = b'\n    "'
 _ENTRY_END = b"\n    }"
 _CASES_END = b"\n  }\n"
@@ -60,13 +63,13 @@ def _pieces(value: Json, levels_to_entry: int, indent: str = "") -> Iterator[str
 
 
 def _lay_out(value: Json, indent: str, is_entry: bool = False) -> str:
-    """Return JSON with a line for each field and list item. In an entry, only `output` is broken up."""
+    """Return JSON with a line for each field and list item."""
     inner = indent + _INDENT
     separator = f",\n{inner}"
     if isinstance(value, dict) and value and len(indent) < _MAX_INDENT:
         lines = []
         for name, item in value.items():
-            if is_entry and name != "output":
+            if is_entry and name not in _BROKEN_UP_FIELDS:
                 lines.append(f"{as_json(name)}: {as_json(item)}")
             else:
                 lines.append(f"{as_json(name)}: {_lay_out(item, inner)}")
@@ -83,17 +86,16 @@ def read_one_suite(path: Path) -> dict[str, Json] | None:
     """
     try:
         with path.open("rb") as file:
-            cases = _read_cases(file)
+            schema = _FILE_STARTS.get(file.read(_FILE_START_SIZE))
+            cases = _read_cases(file) if schema else None
     except (OSError, RecursionError, ValueError):
         return None
     if cases is None:
         return None
-    return {"schema": SCHEMA, "cases": cases}
+    return {"schema": schema, "cases": cases}
 
 
 def _read_cases(file: BinaryIO) -> dict[str, Json] | None:
-    if file.read(len(_FILE_START)) != _FILE_START:
-        return None
     cases: dict[str, Json] = {}
     entry_count = 0
     unparsed = b""

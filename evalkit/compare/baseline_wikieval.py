@@ -8,11 +8,14 @@ from pathlib import Path
 from evalkit.compare.baseline_text import SCHEMA, WIKIEVAL_SCHEMA
 from evalkit.errors import EvalkitError
 from evalkit.model import Json, Status, Suite
+from evalkit.project.redacted_cases import RedactedCases
 
 PASSES: dict[str | None, bool] = {"pass": True, "fail": False}  # status → wikieval's "pass"; else it is null
 
 _SHARED_FIELDS = ("score", "decided_by")
 _ADDED_FIELDS = ("model", "output")  # ours; wikieval's readers skip them
+_OWN_KEY = "evalkit"  # holds our other fields, whose names wikieval or another tool may use
+_REPLAY_FIELDS = ("metrics", "calls", "plays", "sources", "ignored", "view")  # kept where there is a cassette
 
 
 def from_wikieval(document: Json) -> dict[str, Json]:
@@ -25,7 +28,14 @@ def from_wikieval(document: Json) -> dict[str, Json]:
         has_pass = isinstance(golden, dict) and "pass" in golden
         if not has_pass or not isinstance(golden["pass"], bool | None):
             raise EvalkitError(f'the entry of {case_id} needs a "pass" of true, false or null')
-        entry: dict[str, Json] = {"status": _status_of(golden)}
+        own_fields = golden.get(_OWN_KEY, {})
+        if not isinstance(own_fields, dict):
+            raise EvalkitError(f"the entry of {case_id} has a bad {_OWN_KEY!r}")
+        entry: dict[str, Json] = {**own_fields, "status": _status_of(golden)}
+        if (
+            entry["status"] == "no-output" and "sources" in own_fields
+        ):  # a replayed case with nothing to check
+            del entry["status"]
         for field in (*_SHARED_FIELDS, *_ADDED_FIELDS):
             if field in golden:
                 entry[field] = golden[field]
@@ -39,7 +49,7 @@ def to_wikieval(entries: dict[str, Json], previous: dict[str, Json], suite: Suit
     `previous` is the document that it replaces, and is empty if there is none. Keys that other tools added
     to it are kept, and so is its date if nothing else changed.
     """
-    asserts = {case.id: case.asserts for case in suite.cases}
+    asserts = {case.id: case.asserts for case in map(RedactedCases(suite).case, suite.cases)}
     old_entries = from_wikieval(previous)["cases"] if previous else {}
     old_goldens = previous.get("goldens", {})
     goldens = {}
@@ -78,10 +88,23 @@ def _to_golden(
     for field in _ADDED_FIELDS:
         if field in entry:
             golden[field] = entry[field]
+    own_fields = _own_fields(entry)
+    if own_fields:
+        golden[_OWN_KEY] = own_fields
     for field, value in old_golden.items():
-        if field not in ("pass", "asserts", *_SHARED_FIELDS, *_ADDED_FIELDS):  # another tool's
+        if field not in ("pass", "asserts", _OWN_KEY, *_SHARED_FIELDS, *_ADDED_FIELDS):  # another tool's
             golden[field] = value
     return golden
+
+
+def _own_fields(entry: dict[str, Json]) -> dict[str, Json]:
+    """Return what the gate needs of an entry, and wikieval's format has no place for."""
+    names = []
+    if entry.get("status") == "fail":  # a pass says that every assert held
+        names.append("asserts")
+    if "cassette" in (entry.get("sources") or {}):
+        names += _REPLAY_FIELDS
+    return {name: entry[name] for name in names if name in entry}
 
 
 def _summary(goldens: dict[str, Json]) -> dict[str, int]:

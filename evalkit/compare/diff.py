@@ -42,7 +42,7 @@ def diff_outputs(before: Json, after: Json, suite: Suite) -> Diff:
     old_location, old = locate(before, suite)
     location, new = locate(after, suite)
     if old is None or new is None or old_location != location:
-        return Diff(fields=diff_values(before, after))
+        return Diff(fields=_field_changes([_Pair(before, after)], suite.float_tolerance))
 
     entered = []
     moved = []
@@ -68,14 +68,21 @@ def diff_outputs(before: Json, after: Json, suite: Suite) -> Diff:
         entered=tuple(entered),
         left=tuple(left),
         moved=tuple(moved),
-        fields=_field_changes(pairs),
+        fields=_field_changes(pairs, suite.float_tolerance),
         came_from=tuple(came_from),
     )
 
 
+def is_same_output(before: Json, after: Json, suite: Suite) -> bool:
+    """Say whether two outputs have no diff, without the cost of finding one."""
+    if not same(before, after, suite.float_tolerance):
+        return False
+    return not diff_outputs(before, after, suite)  # a result's key must be equal even if it is a float
+
+
 def diff_values(before: Json, after: Json) -> tuple[FieldChange, ...]:
     """Return the field changes between any two values, such as two requests."""
-    return _field_changes([_Pair(before, after)])
+    return _field_changes([_Pair(before, after)], float_tolerance=0.0)
 
 
 def with_request_changes(run: Run) -> Run:
@@ -95,7 +102,12 @@ def _align(old: list[Json], new: list[Json], suite: Suite) -> list[int | None]:
     Results pair up by key and occurrence. Those without a key pair up by content, and then by order.
     """
     keys = key_texts(new, suite)
-    if keys == key_texts(old, suite) and None not in keys:
+    old_keys = key_texts(old, suite)
+    if keys == old_keys and None not in keys:
+        return list(range(len(new)))
+    # Where results are known by their content, as in a vector, float noise must not make them other results.
+    are_known_by_content = keys == old_keys or all(type(result) in (int, float) for result in new)
+    if are_known_by_content and same(old, new, suite.float_tolerance):
         return list(range(len(new)))
 
     unpaired: dict[_Identity, deque[int]] = defaultdict(deque)
@@ -151,13 +163,13 @@ def _without_list(value: Json, location: Location) -> Json:
     return value
 
 
-def _field_changes(pairs: Sequence[_Pair]) -> tuple[FieldChange, ...]:
+def _field_changes(pairs: Sequence[_Pair], float_tolerance: float) -> tuple[FieldChange, ...]:
     changes = []
     for pair in pairs:
-        if same(pair.before, pair.after):
+        if same(pair.before, pair.after, float_tolerance):
             continue
         # One call for all the pairs is slower: deepdiff's cost for each field grows with the field's depth.
-        differences = _find_differences(pair.before, pair.after)
+        differences = _find_differences(pair.before, pair.after, float_tolerance)
         if not differences:  # `same` decides: a difference that deepdiff cannot place is still reported
             differences = [_Difference((), "changed", pair.before, pair.after)]
         for difference in sorted(differences, key=_path_order):
@@ -179,7 +191,7 @@ def _field_change(pair: _Pair, difference: _Difference) -> FieldChange:
     )
 
 
-def _find_differences(before: Json, after: Json) -> list[_Difference]:
+def _find_differences(before: Json, after: Json, float_tolerance: float) -> list[_Difference]:
     """Return the differences that deepdiff finds inside two values. It finds none in values too deep."""
     if _is_one_field(before, after):
         return []
@@ -193,7 +205,7 @@ def _find_differences(before: Json, after: Json) -> list[_Difference]:
             ignore_private_variables=False,  # or it skips keys such as `__typename`
             threshold_to_diff_deeper=0,  # or it reports objects that share few keys as one change
             zip_ordered_iterables=True,  # its other way with lists takes 1 and true for equal
-            custom_operators=[_EqualityOperator()],
+            custom_operators=[_EqualityOperator(float_tolerance)],
         )
     except RecursionError:
         return []
@@ -224,13 +236,16 @@ def _is_one_field(before: Json, after: Json) -> bool:
 class _EqualityOperator:
     """A deepdiff operator that puts our equality in place of its own, and skips what is equal."""
 
+    def __init__(self, float_tolerance: float) -> None:
+        self._float_tolerance = float_tolerance
+
     def match(self, level: Any) -> bool:
         """Apply to every pair of values."""
         return True
 
     def give_up_diffing(self, level: Any, diff_instance: Any) -> bool:
         """Return True where deepdiff need not look inside the two values."""
-        if same(level.t1, level.t2):
+        if same(level.t1, level.t2, self._float_tolerance):
             return True
         if _is_one_field(level.t1, level.t2):
             diff_instance.custom_report_result("values_changed", level)

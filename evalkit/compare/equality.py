@@ -32,8 +32,11 @@ def identical(a: Json, b: Json) -> bool:
         return False
 
 
-def same(a: Json, b: Json) -> bool:
-    """Say whether two values are equal apart from key order and float noise, however deep they are."""
+def same(a: Json, b: Json, float_tolerance: float = 0.0) -> bool:
+    """Say whether two values are equal apart from key order and float noise, however deep they are.
+
+    `float_tolerance` widens that noise. It is relative.
+    """
     pairs = [(a, b)]
     while pairs:
         a, b = pairs.pop()
@@ -53,13 +56,13 @@ def same(a: Json, b: Json) -> bool:
         elif type(a) is not type(b):
             return False
         elif a != b:
-            is_noise = type(a) is float and _is_noise(a, b)
+            is_noise = type(a) is float and _is_noise(a, b, float_tolerance)
             if not is_noise:
                 return False
     return True
 
 
-def _is_noise(a: float, b: float) -> bool:
+def _is_noise(a: float, b: float, tolerance: float) -> bool:
     """Say whether two floats that are not `==` differ only by rounding, or are both NaN."""
     if not (math.isfinite(a) and math.isfinite(b)):
         return math.isnan(a) and math.isnan(b)
@@ -67,6 +70,9 @@ def _is_noise(a: float, b: float) -> bool:
     if a == 0 or b == 0:
         return _MIN_RESIDUE < gap < _MAX_RESIDUE
     size = max(abs(a), abs(b))
+    are_whole = a.is_integer() and b.is_integer()  # such as ids or counts that went through a data frame
+    if gap <= tolerance * size and not are_whole:
+        return True
     is_close_for_float32 = gap <= _FLOAT32_RELATIVE_NOISE * size and size < _MAX_FLOAT32_SCORE
     if is_close_for_float32 and _is_float32(a) and _is_float32(b):
         return True

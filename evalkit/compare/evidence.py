@@ -2,17 +2,24 @@
 
 from typing import NamedTuple
 
+from evalkit.compare.assert_changes import assert_changes
+from evalkit.compare.behaviour import call_changes, latency_changes, play_changes
 from evalkit.compare.diff import diff_outputs
 from evalkit.compare.equality import identical
+from evalkit.compare.views import diff_views, is_same_view, unstored_view_change
 from evalkit.grade.grader import Grader
 from evalkit.grade.limits import broken_limits
-from evalkit.grade.metrics import json_size
-from evalkit.metric_kinds import COMPARED_DECIMALS, format_metric, improvement, is_quality
+from evalkit.grade.metrics import SCORE
+from evalkit.metric_kinds import (
+    COMPARED_DECIMALS,
+    LATENCY,
+    describe_change,
+    format_metric,
+    improvement,
+    is_quality,
+)
 from evalkit.model import STALE_NOTES, Case, Diff, Result, Run, Suite
 from evalkit.text import first_line
-
-_LONGEST_NUMBER = 24  # bytes
-_VIEW_BYTES_PER_IGNORED_BYTE = 2  # how much longer a view may spell an ignored field than JSON does
 
 
 class Evidence(NamedTuple):
@@ -21,14 +28,20 @@ class Evidence(NamedTuple):
     before: Result | None  # the baseline's entry, graded with today's labels
     after: Result
     diff: Diff
+    view_diff: Diff
     metric_pairs: dict[str, tuple[float, float]]  # metric → before, after
     errors: list[str]
     stale: list[str]
     broken_limits: tuple[str, ...]
-    lost: list[str]  # a pass, the output or a metric is gone; a good mean does not excuse these
+    lost: list[str]  # a pass, an assert, the output or a metric is gone; a good mean does not excuse these
     worse: list[str]  # quality metrics that got worse
-    better: list[str]  # a pass that was won, and quality metrics that got better
-    other_changes: list[str]  # of the status, the calls or the view
+    better: list[str]  # a pass or an assert that was won, and quality metrics that got better
+    other_changes: list[str]  # of the status, the calls, the latency or the size of a view
+
+    @property
+    def has_changes_beside_diffs(self) -> bool:
+        """Whether anything differs from the baseline, apart from the output and the view."""
+        return bool(self.lost or self.worse or self.better or self.other_changes)
 
 
 class _Sides(NamedTuple):
@@ -37,7 +50,8 @@ class _Sides(NamedTuple):
     before: Result | None
     after: Result
     diff: Diff = Diff()
-    view_change: str | None = None
+    view_diff: Diff = Diff()
+    view_change: str | None = None  # where the entry has no view to diff
     labels_miss_baseline: bool = False  # today's labels know none of the entry's results
 
 
@@ -68,13 +82,21 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
                 better.insert(0, _status_change(before, after))
             elif not lost and before.status not in (None, after.status):
                 other_changes.append(_status_change(before, after))
-            other_changes += _call_changes(before, after)
+            lost_asserts, won_asserts = assert_changes(case, grader.redacted.case(case), before, after)
+            lost += lost_asserts
+            better += won_asserts
+            if stale or not after.has_output:  # its plays and its time then say nothing about the code
+                other_changes += call_changes(before, after)
+            else:
+                other_changes += call_changes(before, after) or play_changes(before, after, run)
+                other_changes += latency_changes(before, after, run)
         if sides.view_change:
             other_changes.append(sides.view_change)
     return Evidence(
         before=before,
         after=after,
         diff=sides.diff,
+        view_diff=sides.view_diff,
         metric_pairs=metric_pairs,
         errors=errors,
         stale=stale,
@@ -95,27 +117,33 @@ def _make_comparable(grader: Grader, case: Case, run: Run, stored: Result | None
 
     labels_edited = _labels_digest(stored) != _labels_digest(after)
     is_identical = identical(stored.output, after.output)
+    if is_identical and stored.has_view and after.has_view:
+        is_identical = identical(stored.view, after.view)
     labels_miss_baseline = False
+    diff = view_diff = Diff()
     if is_identical:
         if not isinstance(after.output, str):  # keep one copy in memory
             after = after._replace(output=stored.output)
-        before = _regrade_identical(stored, after, suite)
-        diff = Diff()
+        before = _regrade_identical(stored, after)
     else:
         before = grader.regrade(case, stored)
         diff = diff_outputs(before.output, after.output, suite)
+        view_diff = diff_views(before, after, suite)
+        if not diff:
+            after = _without_noise_in_size(before, after, suite)
         if diff and labels_edited and grader.is_unmatched(case, stored):
             labels_miss_baseline = True
             before = before._replace(metrics={**before.metrics, **stored.metrics})
     if after.decision and labels_edited:
         before = grader.rescore(case, before, after)
     view_change = None
-    if suite.view and not diff:
-        view_change = _view_change(before, after, run, suite, is_identical)
+    if after.has_view and not before.has_view and not diff:
+        view_change = unstored_view_change(before, after, run, is_identical)
     return _Sides(
         before=before,
         after=after,
         diff=diff,
+        view_diff=view_diff,
         view_change=view_change,
         labels_miss_baseline=labels_miss_baseline,
     )
@@ -128,44 +156,22 @@ def _labels_digest(result: Result) -> str | None:
     return result.sources.get("labels")
 
 
-def _regrade_identical(stored: Result, after: Result, suite: Suite) -> Result:
-    """Return what `Grader.regrade` would make of an entry whose output is today's, at no cost."""
+def _regrade_identical(stored: Result, after: Result) -> Result:
+    """Return what `Grader.regrade` would make of an entry whose output and view are today's, at no cost."""
     today = dict(after.metrics)
-    today.pop("score", None)
-    if suite.view:
+    today.pop(SCORE, None)
+    today.pop(LATENCY, None)
+    if after.has_view and not stored.has_view:
         del today["bytes"]
-    return Result(
-        case=stored.case,
-        output=after.output,
-        has_output=True,
-        metrics={**stored.metrics, **today},
-        decision=stored.decision,
-        calls=stored.calls,
-        sources=stored.sources,
-    )
+    return stored._replace(output=after.output, metrics={**stored.metrics, **today})
 
 
-def _view_change(before: Result, after: Result, run: Run, suite: Suite, is_identical: bool) -> str | None:
-    """Describe a change in the size of the view, for an output that did not change.
-
-    A view may spell out ignored fields, or a float's noise. So its size may move by as much as those could
-    explain, which is never more than half of the view.
-    """
-    if "bytes" not in before.metrics:
-        return None
-    old_size = before.metrics["bytes"]
-    new_size = after.metrics["bytes"]
-    if old_size == new_size:
-        return None
-    allowed = max(old_size, new_size) / 2
-    if is_identical and suite.ignore:
-        ignored_size = json_size(run.output) - json_size(after.output)
-        allowed = min(allowed, _VIEW_BYTES_PER_IGNORED_BYTE * ignored_size + _LONGEST_NUMBER)
-    elif is_identical:
-        allowed = min(allowed, 0)
-    if abs(new_size - old_size) <= allowed:
-        return None
-    return f"the view changed: {_number_change('bytes', old_size, new_size)}"
+def _without_noise_in_size(before: Result, after: Result, suite: Suite) -> Result:
+    """Return an unchanged output's result, with the baseline's `bytes` if only a float's digits moved it."""
+    # An ignored field that the view spells out does take up room, so it is not excused here.
+    if after.has_view and not is_same_view(before._replace(ignored={}), after, suite):
+        return after
+    return after._replace(metrics={**after.metrics, "bytes": before.metrics["bytes"]})
 
 
 def _stale_reasons(run: Run) -> list[str]:
@@ -205,9 +211,9 @@ def _quality_changes(metric_pairs: dict[str, tuple[float, float]]) -> tuple[list
         after = round(after, COMPARED_DECIMALS)
         gain = improvement(name, after - before)
         if gain < 0:
-            worse.append(_number_change(name, before, after))
+            worse.append(describe_change(name, before, after))
         elif gain > 0:
-            better.append(_number_change(name, before, after))
+            better.append(describe_change(name, before, after))
     return worse, better
 
 
@@ -238,22 +244,5 @@ def _losses(case: Case, sides: _Sides) -> list[str]:
     return losses
 
 
-def _call_changes(before: Result, after: Result) -> list[str]:
-    """Describe each engine that was called more or less often."""
-    if before.calls is None or after.calls is None or before.calls == after.calls:
-        return []
-    changes = []
-    for engine in sorted({*before.calls, *after.calls}):
-        old_count = before.calls.get(engine, 0)
-        new_count = after.calls.get(engine, 0)
-        if old_count != new_count:
-            changes.append(_number_change(f"calls to {engine}", old_count, new_count))
-    return changes
-
-
 def _status_change(before: Result, after: Result) -> str:
     return f"{before.status} → {after.status or 'not graded'}"
-
-
-def _number_change(name: str, before: float, after: float) -> str:
-    return f"{name} {format_metric(before)} → {format_metric(after)}"

@@ -8,7 +8,7 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 
-from evalkit.metric_kinds import COMPARED_DECIMALS, is_quality
+from evalkit.metric_kinds import COMPARED_DECIMALS, is_quality, is_tie, kind_of
 from evalkit.model import Shift
 
 ALPHA = 0.05
@@ -29,13 +29,14 @@ _NORMAL_QUANTILE = 1.959963984540054
 def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shift]:
     """Return each metric's shift, from its (before, after) values.
 
-    Holm's correction is applied to the quality metrics and to the others separately.
+    Holm's correction is applied separately to the quality metrics, the sizes, and the costs such as time.
     """
-    uncorrected = {name: _shift(values) for name, values in pairs.items()}
+    uncorrected = {name: _shift(name, values) for name, values in pairs.items()}
     quality = [name for name in pairs if is_quality(name)]
-    others = [name for name in pairs if not is_quality(name)]
+    sizes = [name for name in pairs if kind_of(name).better is None]
+    costs = [name for name in pairs if name not in quality + sizes]
     corrected = dict(uncorrected)
-    for family in (quality, others):
+    for family in (quality, sizes, costs):
         p_values = holm([uncorrected[name].p for name in family])
         for name, p_holm in zip(family, p_values, strict=True):
             shift = uncorrected[name]._replace(p_holm=p_holm)
@@ -45,12 +46,12 @@ def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shif
     return corrected
 
 
-def _shift(pairs: Sequence[tuple[float, float]]) -> Shift:
+def _shift(metric: str, pairs: Sequence[tuple[float, float]]) -> Shift:
     """Return one metric's shift. It is never "significant", since that depends on the correction."""
     steps = []
     rises = 0
     for before, after in pairs:
-        if before == after:
+        if is_tie(metric, before, after):
             steps.append(0)
             continue
         change = round(after, COMPARED_DECIMALS) - round(before, COMPARED_DECIMALS)

@@ -2,8 +2,9 @@
 
 from typing import Literal, TypeAlias
 
-from evalkit.compare.diff import with_request_changes
+from evalkit.compare.diff import is_same_output, with_request_changes
 from evalkit.compare.evidence import Evidence, gather_evidence
+from evalkit.compare.views import is_same_view
 from evalkit.grade.grader import Grader
 from evalkit.grade.ranking import TOP_RANKS, label_keys, ranked_list
 from evalkit.model import Case, Cause, Comparison, Diff, Gate, Result, Run, Suite, Verdict
@@ -12,6 +13,7 @@ from evalkit.text import count_of
 AnyGate: TypeAlias = Gate | Literal["limits"]  # `limits` is the gate of `replay --check`
 
 _SOURCES: tuple[Cause, ...] = ("cassette", "labels", "input")  # a result keeps a digest of each
+_TOLERANCES_TO_SUGGEST = ("1e-3", "1e-4", "1e-5", "1e-6")  # as they are written in the settings
 
 
 def verdict_for(evidence: Evidence) -> Verdict:
@@ -29,7 +31,7 @@ def verdict_for(evidence: Evidence) -> Verdict:
         return "new"
     if evidence.better:
         return "improved"
-    if evidence.diff or evidence.other_changes:
+    if evidence.diff or evidence.view_diff or evidence.other_changes:
         return "changed"
     return "same"
 
@@ -81,6 +83,8 @@ def compare_case(
         broken_limits=evidence.broken_limits,
         causes=_causes(evidence, suite),
         unlabelled=_newly_unlabelled(case, evidence, suite),
+        view_diff=evidence.view_diff,
+        hints=_hints(verdict, run, evidence, suite),
     )
 
 
@@ -105,12 +109,22 @@ def describe_diff(diff: Diff, *, subject: str = "the output") -> str:
         parts.append(f"{len(diff.left):,} left")
     if diff.moved:
         parts.append(f"{len(diff.moved):,} moved")
-    changed_as_a_whole = len(diff.fields) == 1 and diff.fields[0].key is None and not diff.fields[0].path
-    if changed_as_a_whole:
+    if _is_of_whole_value(diff):
         parts.append(f"{subject} changed")
     elif diff.fields:
         parts.append(f"{count_of(len(diff.fields), 'field')} changed")
     return ", ".join(parts)
+
+
+def describe_view_diff(diff: Diff) -> str:
+    """Return the diff of a view in a few words."""
+    if _is_of_whole_value(diff):
+        return "the view changed"
+    return f"in the view, {describe_diff(diff)}"
+
+
+def _is_of_whole_value(diff: Diff) -> bool:
+    return len(diff.fields) == 1 and diff.fields[0].key is None and not diff.fields[0].path
 
 
 def _reasons(verdict: Verdict, evidence: Evidence) -> tuple[str, ...]:
@@ -129,7 +143,40 @@ def _reasons(verdict: Verdict, evidence: Evidence) -> tuple[str, ...]:
     ]
     if evidence.diff:
         reasons.append(describe_diff(evidence.diff))
+    if evidence.view_diff:
+        reasons.append(describe_view_diff(evidence.view_diff))
     return (*reasons, *evidence.other_changes)
+
+
+def _hints(verdict: Verdict, run: Run, evidence: Evidence, suite: Suite) -> tuple[str, ...]:
+    """Return what may explain a verdict other than `same`."""
+    if verdict == "same":
+        return ()
+    tolerance = _tolerance_that_settles(evidence, suite)
+    if tolerance is None:
+        return run.hints
+    advice = (
+        f"only the last digits of floats differ. If they vary by machine, set float_tolerance = {tolerance}"
+    )
+    return (*run.hints, advice)
+
+
+def _tolerance_that_settles(evidence: Evidence, suite: Suite) -> str | None:
+    """Return the least small `float_tolerance` that would leave no difference at all, if one would."""
+    before, after = evidence.before, evidence.after
+    if before is None or not (evidence.diff or evidence.view_diff):
+        return None
+    if evidence.errors or evidence.stale or evidence.has_changes_beside_diffs:
+        return None
+    least = None
+    for tolerance in _TOLERANCES_TO_SUGGEST:
+        tolerant = suite._replace(float_tolerance=float(tolerance))
+        if not is_same_output(before.output, after.output, tolerant):
+            break
+        if evidence.view_diff and not is_same_view(before, after, tolerant):
+            break
+        least = tolerance
+    return least
 
 
 def _run_to_keep(run: Run, result: Result, suite: Suite) -> Run:
@@ -137,7 +184,7 @@ def _run_to_keep(run: Run, result: Result, suite: Suite) -> Run:
     if run.output is result.output:
         return run
     if suite.view and suite.ignore:
-        # `merge` compares a shard's runs again, and needs their ignored fields to judge the view's size.
+        # `merge` compares a shard's runs again, and needs the ignored fields that the view spells out.
         return run
     return run._replace(output=result.output)
 
@@ -147,7 +194,7 @@ def _causes(evidence: Evidence, suite: Suite) -> tuple[Cause, ...]:
     before, after = evidence.before, evidence.after
     if before is None or before.sources is None or after.sources is None:
         return ()
-    if not (evidence.lost or evidence.worse or evidence.better or evidence.diff or evidence.other_changes):
+    if not (evidence.diff or evidence.view_diff or evidence.has_changes_beside_diffs):
         return ()
     changed = tuple(name for name in _SOURCES if before.sources.get(name) != after.sources.get(name))
     if changed:

@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections import Counter
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from evalkit.grade.metrics import SCORE, Metrics
+from evalkit.grade.ignored_fields import ignored_fields
+from evalkit.grade.metrics import SCORE, Metrics, json_size
 from evalkit.grade.ranking import drop_ignored, label_keys, ranked_list
-from evalkit.metric_kinds import improvement, kind_of
+from evalkit.metric_kinds import LATENCY, improvement, kind_of
 from evalkit.model import Case, Decision, Json, Result, Run, Suite
 from evalkit.project.redacted_cases import RedactedCases
 
@@ -38,13 +39,19 @@ class Grader:
         """Return the run's result: its output without the ignored paths, its metrics and its decision."""
         suite = self.suite
         output = drop_ignored(run.output, suite.ignore)
+        has_view = run.has_output and bool(suite.view)
+        view = drop_ignored(run.view, suite.ignore) if has_view else None
         metrics: dict[str, float] = {}
         if run.has_output:
-            view = drop_ignored(run.view, suite.ignore) if suite.view else output
-            metrics = self._metrics.of(case, output, view)
+            metrics = self._metrics.of(case, output, view if has_view else output)
         decision = self._decide(case, run, output)
         if decision and decision.score is not None:
             metrics[SCORE] = decision.score
+        unmeasured: tuple[str, ...] = ()
+        if run.has_output and run.latency_ms is not None:
+            metrics[LATENCY] = run.latency_ms
+        elif run.has_output and run.cassette_digest:
+            unmeasured = (LATENCY,)
         return Result(
             case=case.id,
             output=output,
@@ -53,6 +60,12 @@ class Grader:
             decision=decision,
             calls=_calls_by_engine(run),
             sources=_source_digests(case, run),
+            asserts=_assert_states(case, decision),
+            view=view,
+            has_view=has_view,
+            ignored=ignored_fields(run.output, output) if has_view else {},
+            plays=run.plays,
+            unmeasured=unmeasured,
         )
 
     def _decide(self, case: Case, run: Run, output: Json) -> Decision | None:
@@ -77,7 +90,15 @@ class Grader:
             return stored
         output = drop_ignored(stored.output, self.suite.ignore)
         metrics = self._metrics.recompute(case, output, stored.metrics)
-        return stored._replace(output=output, metrics=metrics)
+        if not (stored.has_view and self.suite.view):
+            return stored._replace(output=output, metrics=metrics)
+        view = drop_ignored(stored.view, self.suite.ignore)
+        return stored._replace(
+            output=output,
+            metrics={**metrics, "bytes": json_size(view)},
+            view=view,
+            ignored={**stored.ignored, **ignored_fields(stored.output, output)},
+        )
 
     def is_unmatched(self, case: Case, stored: Result) -> bool:
         """Say whether a baseline's entry had relevant results, yet today's labels know none of its keys."""
@@ -96,6 +117,23 @@ class Grader:
             return stored
         decision = stored.decision._replace(score=score)
         return stored._replace(decision=decision, metrics={**stored.metrics, SCORE: score})
+
+
+@cache
+def assert_key(text: str) -> str:
+    """Return the name under which an assert's state is stored.
+
+    The text itself may hold a secret, and what redaction leaves of it depends on the machine's variables.
+    """
+    return _digest(text)
+
+
+def _assert_states(case: Case, decision: Decision | None) -> dict[str, bool] | None:
+    """Return whether each assert held. A failure without asserts says that none was accepted with it."""
+    if decision is None or not (decision.checks or decision.status == "fail"):
+        return None
+    states = zip(case.asserts, decision.checks, strict=True)
+    return dict(sorted((assert_key(text), check.passed) for text, check in states))
 
 
 def _had_relevant_results(stored: Result) -> bool:

@@ -12,23 +12,25 @@ def require_measurable(case: Case, suite: Suite) -> None:
     """Raise an error for a limit on a metric that the case cannot have. Such a limit would never fail."""
     for limit in case.limit:
         _, _, metric = limit.partition("_")
-        missing = _missing_for(metric, case, suite)
-        if missing:
+        remedy = _remedy_for(metric, case, suite)
+        if remedy:
             raise EvalkitError(
                 f"{display_path(case.source or suite.goldens)}: case {case.id} has the limit {limit}, "
-                f"but {metric} cannot be computed for this case. Add {missing}, or remove the limit."
+                f"but {metric} cannot be computed for this case. {remedy}, or remove the limit."
             )
 
 
-def _missing_for(metric: str, case: Case, suite: Suite) -> str | None:
-    """Return what the user must add before the case can have this metric, if anything."""
+def _remedy_for(metric: str, case: Case, suite: Suite) -> str | None:
+    """Return what the user must do before the case can have this metric, if anything."""
     if metric not in METRICS and metric not in suite.measures:
-        return f"{metric!r} to the suite's `measures`"
+        return f"Add {metric!r} to the suite's `measures`"
     needs = kind_of(metric).needs
     if needs == "labels" and not case.relevant:
-        return "`relevant` labels"
+        return "Add `relevant` labels"
     if needs == "checks" and not (case.asserts or case.expected or case.rubric):
-        return "`asserts`, `expected` or `rubric`"
+        return "Add `asserts`, `expected` or `rubric`"
+    if needs == "clock" and not suite.target:
+        return "Only a Python `target` runs on the replay's clock. Use one"
     return None
 
 
@@ -38,7 +40,10 @@ def broken_limits(case: Case, metrics: Mapping[str, float]) -> tuple[str, ...]:
     for limit, bound in case.limit.items():
         side, _, metric = limit.partition("_")
         if metric not in metrics:
-            messages.append(f"{limit} {format_metric(bound)} is not met, because this run has no {metric}")
+            message = f"{limit} {format_metric(bound)} is not met, because this run has no {metric}"
+            if kind_of(metric).needs == "clock":
+                message += ": it waits in real time, as for a child process"
+            messages.append(message)
             continue
         value = round(metrics[metric], COMPARED_DECIMALS)
         bound = round(bound, COMPARED_DECIMALS)

@@ -49,7 +49,7 @@ class Metrics:
             # The list or its key has been renamed since. Grading it as empty would hide a fall.
             metrics = {"bytes": metrics["bytes"]}
         if self._suite.view:
-            del metrics["bytes"]  # only the code of that day could make its view
+            del metrics["bytes"]  # it is the view's
         return {**stored, **metrics}
 
     def _has_keys(self, output: Json) -> bool:

@@ -6,7 +6,7 @@ from operator import attrgetter
 from statistics import fmean
 from typing import NamedTuple
 
-from evalkit.compare.equality import same
+from evalkit.compare.diff import is_same_output
 from evalkit.compare.significance import shifts
 from evalkit.grade.grader import Grader
 from evalkit.metric_kinds import COMPARED_DECIMALS, improvement, in_table_order, kind_of
@@ -135,7 +135,7 @@ def measure_outage(
             continue
 
         after = grader.grade(cases[run.case], run)
-        if not same(before.output, after.output):
+        if not is_same_output(before.output, after.output, grader.suite):
             changed.append(run.case)
         vanished = before.metrics.keys() - after.metrics.keys()
         # A count that vanished is 0: an output with no list has no results.

@@ -1,6 +1,5 @@
 """Compares two versions of a cassette or a baseline, with the same diff that compares outputs."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from difflib import unified_diff
 from pathlib import Path
@@ -12,10 +11,11 @@ from evalkit.cassette.matching import describe_request
 from evalkit.cassette.pairing import pair_calls
 from evalkit.cassette.refresh import VOLATILE_HEADER
 from evalkit.compare.diff import diff_outputs, diff_values
-from evalkit.compare.equality import identical
+from evalkit.compare.views import diff_views
 from evalkit.grade.ranking_rows import RankingRow, ranking_rows
+from evalkit.inspection import entry_diff
 from evalkit.inspection.guess_ranking import guess_ranking
-from evalkit.metric_kinds import COMPARED_DECIMALS, is_quality
+from evalkit.metric_kinds import is_quality
 from evalkit.model import Case, Diff, FieldChange, Json, Result, Suite
 
 State: TypeAlias = Literal["added", "removed", "changed"]
@@ -35,6 +35,7 @@ class Change(NamedTuple):
     fields: tuple[FieldChange, ...] = ()  # of the request, outcome and headers; or the metrics and status
     call: Call | None = None
     case: Case | None = None
+    view_diff: Diff = Diff()
 
     @property
     def quality_changes(self) -> list[tuple[str, float, float]]:
@@ -123,6 +124,7 @@ def diff_baselines(
     old_entries = old or {}
     new_entries = new or {}
     cases = {case.id: case for case in suite.cases}
+    assert_texts = entry_diff.assert_texts(suite)
     changes = []
     minor = 0
     for case_id in sorted({*old_entries, *new_entries}):
@@ -133,18 +135,17 @@ def diff_baselines(
         if before and after:
             change = change._replace(
                 diff=diff_outputs(before.output, after.output, suite),
-                fields=diff_values(_entry_fields(before), _entry_fields(after)),
+                view_diff=diff_views(before, after, suite),
+                fields=entry_diff.field_changes(before, after, assert_texts),
             )
         if _is_worth_showing(change):
             changes.append(change)
-        elif (
-            before and after and not identical([before.sources, before.output], [after.sources, after.output])
-        ):
+        elif before and after and not entry_diff.are_identical(before, after):
             minor += 1
 
     fields: tuple[FieldChange, ...] = ()
     if old and new:
-        fields = diff_values(_mean_fields(old), _mean_fields(new))
+        fields = entry_diff.mean_changes(old, new)
     return FileChange(
         path=path, kind="baseline", state=_state(old, new), changes=tuple(changes), fields=fields, minor=minor
     )
@@ -171,28 +172,7 @@ def _state(old: object, new: object) -> State:
 
 
 def _is_worth_showing(change: Change) -> bool:
-    return bool(change.state != "changed" or change.diff or change.fields)
-
-
-def _entry_fields(result: Result) -> dict[str, Json]:
-    """Return what is compared of a baseline's entry, apart from its output."""
-    fields: dict[str, Json] = {**result.metrics, "calls": result.calls or {}, "has output": result.has_output}
-    if result.decision:
-        fields["status"] = result.decision.status
-        fields["decided_by"] = result.decision.decided_by
-        fields["model"] = result.decision.model
-    return fields
-
-
-def _mean_fields(entries: Mapping[str, Result]) -> dict[str, float]:
-    values_by_metric = defaultdict(list)
-    for entry in entries.values():
-        for metric, value in entry.metrics.items():
-            values_by_metric[metric].append(value)
-    means = {}
-    for metric, values in values_by_metric.items():
-        means[f"mean {metric}"] = round(sum(values) / len(values), COMPARED_DECIMALS)
-    return means
+    return bool(change.state != "changed" or change.diff or change.view_diff or change.fields)
 
 
 def _cassette_fields(cassette: Cassette) -> dict[str, Json]:
@@ -216,7 +196,7 @@ def _diff_calls(old: Call | None, new: Call | None, suite: Suite) -> Change:
     guess = guess_ranking(answers)
     if guess:
         answers = [guess.with_list(answer) for answer in answers]
-        ranked_suite = guess.apply_to(suite)
+        ranked_suite = guess.apply_to(suite)._replace(float_tolerance=0.0)  # which is for outputs
 
     before = after = None
     if old:

@@ -7,7 +7,13 @@ from evalkit.grade.ranking import key_text
 from evalkit.grade.ranking_rows import RankingRow, ranking_rows
 from evalkit.model import Comparison, Decision, Diff, FieldChange, Json, Run, Suite
 from evalkit.report import outline
-from evalkit.report.differences import call_notes, has_aligned_rankings, texts_to_compare, varied_fields
+from evalkit.report.differences import (
+    call_notes,
+    has_aligned_rankings,
+    texts_to_compare,
+    varied_fields,
+    view_ranking,
+)
 from evalkit.report.style import Style
 from evalkit.text import as_json, clip, count_of, escape_controls
 
@@ -43,6 +49,7 @@ class CaseDetail(NamedTuple):
     style: Style
     max_lines: int | None = 12  # lines of each kind; None for all of them
     width: int = 100  # of one value; longer kinds of text get a multiple of it
+    subject: str = "output"  # what a value is called where it changed as a whole
 
     @classmethod
     def for_terminal(cls, style: Style, *, full: bool) -> "CaseDetail":
@@ -54,8 +61,9 @@ class CaseDetail(NamedTuple):
     def lines(self, case: Comparison, suite: Suite, *, whole: bool = False) -> list[str]:
         """Return why the case has its verdict. `whole` adds what did not change: ranking, output, calls."""
         lines = self._reason_lines(case)
+        lines += [f"{self.style('hint:', 'yellow')} {clip(hint, 3 * self.width)}" for hint in case.hints]
         if whole and case.metrics:
-            lines.append(self.style(escape_controls(outline.metrics_line(case)), "dim"))
+            lines.append(self.style(escape_controls(outline.metrics_line(case.metrics)), "dim"))
         if case.run:
             lines += self.run_lines(case.run)
         if case.result and case.result.decision:
@@ -71,6 +79,13 @@ class CaseDetail(NamedTuple):
             lines.append(self.style(f"new in the top 10, with no label: {keys}", "dim"))
         if ranking is None:
             lines += self._output_lines(case, whole)
+        if case.view_diff:
+            old_ranking, ranking = (
+                view_ranking(side, case.case, suite) for side in (case.before, case.result)
+            )
+            lines += self.view_lines(case.view_diff, old_ranking, ranking)
+        if whole and case.result and case.result.has_view:
+            lines.append(f"view: {clip(as_json(case.result.view), 20 * self.width)}")
         if whole and case.run:
             lines += self._call_lines(case.run)
         return lines
@@ -97,6 +112,13 @@ class CaseDetail(NamedTuple):
         lines = [self._result_line(results[index]) for index in sorted(chosen)]
         return self._with_count_of_rest(lines, len(results))
 
+    def view_lines(self, diff: Diff, before: list[RankingRow], after: list[RankingRow]) -> list[str]:
+        """Return a heading, and the view's changes as those of an output are shown."""
+        lines = self.ranking_lines(diff, before, after) + self._replace(subject="view").field_lines(
+            diff.fields
+        )
+        return [self.style("in the view:", "dim"), *lines]
+
     def field_lines(self, changes: Sequence[FieldChange]) -> list[str]:
         """Return a line for each changed field, or for a varied choice of them where there are too many."""
         lines = [self.field_line(change) for change in varied_fields(changes, self.max_lines)]
@@ -109,7 +131,7 @@ class CaseDetail(NamedTuple):
             names.append(clip(key_text(change.key), self.width))
         if change.path:
             names.append(clip(change.path, self.width))
-        label = "  ".join(names) or "output"
+        label = "  ".join(names) or self.subject
         return f"~ {label}: {self._describe_change(change)}"
 
     def _describe_change(self, change: FieldChange) -> str:

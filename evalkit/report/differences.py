@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from evalkit.model import STALE_NOTES, Diff, FieldChange, Finding, Note, Run
+from evalkit.grade.ranking_rows import RankingRow, ranking_rows
+from evalkit.model import STALE_NOTES, Case, Diff, FieldChange, Finding, Note, Result, Run, Suite
 from evalkit.text import as_text
 
 CallNote: TypeAlias = tuple[Note, str, tuple[FieldChange, ...]]  # with its text, and how the request changed
@@ -16,6 +17,13 @@ _MIN_FIELDS_SHOWN = 4  # there is always room for this many different fields
 def has_aligned_rankings(diff: Diff) -> bool:
     """Say whether the diff pairs the results of an old ranking with those of a new one."""
     return bool(diff.came_from or diff.left)
+
+
+def view_ranking(result: Result | None, case: Case | None, suite: Suite) -> list[RankingRow]:
+    """Return the ranking in a result's view. It is empty where there is none."""
+    if result is None:
+        return []
+    return ranking_rows(result._replace(output=result.view), case, suite.for_view(result.view)) or []
 
 
 def call_notes(run: Run) -> list[CallNote]:

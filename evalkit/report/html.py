@@ -10,10 +10,10 @@ from string import Template
 
 from evalkit.grade.ranking import key_text
 from evalkit.grade.ranking_rows import ranking_rows
-from evalkit.metric_kinds import COMPARED_DECIMALS, in_table_order, kind_of
+from evalkit.metric_kinds import COMPARED_DECIMALS, in_table_order, is_negligible, is_tie, kind_of
 from evalkit.model import Comparison, Decision, FieldChange, Json, Report, Run, Suite, SuiteReport
 from evalkit.report import outline
-from evalkit.report.differences import call_notes, has_aligned_rankings, texts_to_compare
+from evalkit.report.differences import call_notes, has_aligned_rankings, texts_to_compare, view_ranking
 from evalkit.report.json_report import dumps
 from evalkit.report.metric_table import metric_table
 from evalkit.report.next_steps import next_steps
@@ -104,12 +104,14 @@ def _case_data(case: Comparison, suite: Suite) -> dict[str, Json]:
         "failed": case.failed,
         "unusable": case.is_unusable,
         "reasons": case.reasons,
+        "hints": case.hints,
         "cause": outline.describe_causes(case.causes),
         "status": case.status,
         "metrics": _metric_data(case),
         "cameFrom": case.diff.came_from,
         "unlabelled": case.unlabelled,
         "fields": [_field_data(change) for change in case.diff.fields],
+        "view": _view_data(case, suite),
     }
     data |= _output_data(case, suite)
     if case.case and case.case.input is not None:
@@ -127,10 +129,14 @@ def _metric_data(case: Comparison) -> list[Json]:
     """Return each metric's name, its value in the baseline or None, and its value in this run."""
     rows = []
     for metric in in_table_order(case.metrics):
+        now = round(case.metrics[metric], COMPARED_DECIMALS)
         before = None
         if metric in case.changes:
             before = round(case.changes[metric][0], COMPARED_DECIMALS)
-        rows.append([metric, before, round(case.metrics[metric], COMPARED_DECIMALS)])
+            if is_tie(metric, before, now):
+                before = now
+        if before not in (None, now) or not is_negligible(metric, now):
+            rows.append([metric, before, now])
     return rows
 
 
@@ -142,6 +148,19 @@ def _output_data(case: Comparison, suite: Suite) -> dict[str, Json]:
         data["before"] = ranking_rows(case.before, case.case, suite)
     if ranking is None and result and result.has_output:
         data["output"] = _elide(as_text(result.output))
+    return data
+
+
+def _view_data(case: Comparison, suite: Suite) -> dict[str, Json]:
+    """Return a view that changed, in the form that the page reads an output's changes in."""
+    diff = case.view_diff
+    if not diff:
+        return {}
+    data: dict[str, Json] = {"fields": [_field_data(change) for change in diff.fields]}
+    if has_aligned_rankings(diff):
+        data["cameFrom"] = diff.came_from
+        data["before"] = view_ranking(case.before, case.case, suite)
+        data["now"] = view_ranking(case.result, case.case, suite)
     return data
 
 

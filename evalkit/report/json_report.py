@@ -80,7 +80,9 @@ def _case(case: Comparison) -> dict[str, Json]:
         "failed": case.failed,
         "reasons": case.reasons,
         "causes": case.causes,
+        "hints": case.hints,
         "output": case.output,
+        "view": case.result.view if case.result else None,
         "metrics": case.metrics,
         "baseline_metrics": case.before.metrics if case.before else None,
         "status": case.status,
@@ -90,6 +92,7 @@ def _case(case: Comparison) -> dict[str, Json]:
         "calls": _engines_by_note(findings),
         "findings": [_finding(finding) for finding in findings],
         "diff": _diff(case.diff),
+        "view_diff": _diff(case.view_diff),
         "unlabelled": case.unlabelled,
     }
 

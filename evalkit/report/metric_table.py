@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from evalkit.metric_kinds import improvement, kind_of
+from evalkit.metric_kinds import improvement, is_negligible, kind_of
 from evalkit.model import Shift, SuiteReport
 
 _MAX_DECIMALS = 9
@@ -29,7 +29,12 @@ class MetricTable(NamedTuple):
 
 def metric_table(suite_report: SuiteReport) -> MetricTable:
     """Return the suite's means as a table. It has columns for their changes only if a metric moved."""
-    means, shifts = suite_report.means, suite_report.shifts
+    shifts = suite_report.shifts
+    means = {}
+    for metric, mean in suite_report.means.items():
+        has_moved = metric in shifts and shifts[metric].finding != "unchanged"
+        if has_moved or not is_negligible(metric, mean):
+            means[metric] = mean
     if all(shift.finding == "unchanged" for shift in shifts.values()):
         rows = [MetricRow(metric, [format_mean(metric, mean)]) for metric, mean in means.items()]
         return MetricTable(_MEAN_HEADINGS, rows, has_changes=False)

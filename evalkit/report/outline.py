@@ -1,11 +1,11 @@
 """The cases as every format presents them: their order, and the short phrases about them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
 from evalkit.grade.ranking import key_text
-from evalkit.metric_kinds import format_metric, improvement, is_quality
+from evalkit.metric_kinds import format_metric, improvement, is_negligible, is_quality
 from evalkit.model import Cause, Comparison, Report, SuiteReport, Verdict
 from evalkit.text import count_of
 
@@ -44,16 +44,17 @@ def tally(cases: Iterable[Comparison]) -> str:
 
 
 def reasons_line(case: Comparison) -> str:
-    """Join a case's reasons on one line. For a regression, also name the best labelled result that fell."""
+    """Join a case's reasons and hints. For a regression, also name the best labelled result that fell."""
     fall = _best_result_that_fell(case)
     if fall:
-        return "; ".join([*case.reasons[:-1], fall, case.reasons[-1]])
-    return "; ".join(case.reasons)
+        return "; ".join([*case.reasons[:-1], fall, case.reasons[-1], *case.hints])
+    return "; ".join([*case.reasons, *case.hints])
 
 
-def metrics_line(case: Comparison) -> str:
-    """List a case's metrics on one line."""
-    return "  ".join(f"{name} {format_metric(value)}" for name, value in case.metrics.items())
+def metrics_line(metrics: Mapping[str, float]) -> str:
+    """List a case's metrics on one line, without those that say nothing."""
+    shown = [name for name, value in metrics.items() if not is_negligible(name, value)]
+    return "  ".join(f"{name} {format_metric(metrics[name])}" for name in shown)
 
 
 def describe_causes(causes: Sequence[Cause]) -> str:

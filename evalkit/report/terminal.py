@@ -180,7 +180,7 @@ def _one_line_each(cases: Sequence[Comparison], limit: int, style: Style) -> lis
     lines = []
     for case in shown:
         if case.verdict in ("same", "new"):
-            text = f"{case.status or ''}  {outline.metrics_line(case)}".strip()
+            text = f"{case.status or ''}  {outline.metrics_line(case.metrics)}".strip()
         else:
             text = outline.reasons_line(case)
         padding = " " * (id_width - len(case.id))

@@ -32,7 +32,7 @@ def test_the_file_has_a_line_for_each_result(suite):
     baseline.save(suite, {"q": result, "a": Result("a", decision=Decision("no-output"))})
     assert suite.baseline.read_text(encoding="utf-8") == (
         """{
-  "schema": "evalkit-baseline/1",
+  "schema": "evalkit-baseline/2",
   "cases": {
     "a": {
       "status": "no-output"
@@ -117,7 +117,7 @@ def test_git_merges_changes_to_neighbouring_cases(suite, tmp_path):
         (lambda text: json.dumps({"schema": SCHEMA, "cases": {"a": {}}}), ":1: .*holds no result"),
         (lambda text: "{}", ':1: .*"schema"'),
         (lambda text: "[" * 100_000, ":1: .*damaged"),
-        (lambda text: text.replace("baseline/1", "baseline/2"), ": .*newer than this evalkit"),
+        (lambda text: text.replace("baseline/2", "baseline/3"), ": .*newer than this evalkit"),
     ],
 )
 def test_damage_is_named_and_never_overwritten(suite, damage, message):

@@ -85,30 +85,6 @@ def test_a_new_ignore_applies_to_the_baseline_too():
     assert report.cases[0].verdict == "same"
 
 
-def test_a_changed_view_is_a_change():
-    case = one(Case("q"), Run("q", 1, view="short"), Run("q", 1, view="much longer"), view="app:view")
-    assert (case.verdict, case.reasons) == ("changed", ("the view changed: bytes 7 → 13",))
-
-
-@pytest.mark.parametrize(
-    ("ignored", "before", "after", "verdict"),
-    [
-        (1, [{"id": 1, "t": "hello"}], [], "changed"),
-        ("trace" * 999, "x" * 300, "", "changed"),
-        (1, "x" * 300, "x" * 240, "changed"),
-        (0.1, "3 results for tea, in 0.30000000000000004 s", "3 results for tea, in 0.1 s", "same"),
-        ("log " * 30, "x" * 300 + "log " * 10, "x" * 300 + "log " * 30, "same"),
-    ],
-    ids=range(5),
-)
-def test_ignored_fields_excuse_only_so_much_of_a_view(ignored, before, after, verdict):
-    old, new = (Run("q", {"took": ignored, "n": 3}, view=view) for view in (before, after))
-    case = one(Case("q"), old, new, view="app:view", ignore=("took",))
-    assert case.verdict == verdict
-    compared_again = one(Case("q"), old, case.run, view="app:view", ignore=("took",))  # as in `merge`
-    assert compared_again.verdict == verdict
-
-
 def test_labels_for_another_key_hide_no_fall():
     old, new = (suite_of(Case("q", relevant={key: 3}), gate="mean", tolerance=1) for key in ("1", "a"))
     report = compared(new, {"q": ranking("123")}, {"q": ranking("cba")}, earlier=old)

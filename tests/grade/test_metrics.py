@@ -76,7 +76,7 @@ def test_every_metric_is_in_the_table_or_in_the_suite_s_measures():
     # A metric with no row would be taken for one of ir-measures, where higher is better.
     case = Case("q", relevant={"a": 1}, asserts=("is-json",))
     grader = Grader(suite_of(case, measures=("P@5",)))
-    result = grader.grade(case, Run("q", ranking("ab")))
+    result = grader.grade(case, Run("q", ranking("ab"), latency_ms=0))
     assert result.metrics.keys() == {*METRICS, "P@5"}
     assert grader.regrade(case, result).metrics.keys() == {*METRICS, "P@5"}
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from evalkit.compare.verdicts import describe_diff
+from evalkit.compare.verdicts import describe_diff, describe_view_diff
 from evalkit.files import display_path
 from evalkit.inspection import diff_summary
 from evalkit.inspection.file_diff import Change, FileChange
-from evalkit.metric_kinds import format_metric
+from evalkit.metric_kinds import describe_change
 from evalkit.report.case_detail import CaseDetail
+from evalkit.report.differences import view_ranking
+from evalkit.report.outline import metrics_line
 from evalkit.report.style import Style
 from evalkit.text import clip, count_of, escape_controls, first_line
 
@@ -23,7 +25,7 @@ _STATE_MARKS = {"added": "+", "removed": "-", "changed": "~"}
 _ENTRY_NOUNS = {"cassette": "call", "baseline": "case"}
 _MINOR_IN_ENTRY = {
     "cassette": "dates, ids, timings, layout or the pieces of a stream",
-    "baseline": "layout, float noise or what results were computed from",
+    "baseline": "layout, format, noise or what results were computed from",
 }
 _MINOR_IN_FILE = {
     "cassette": "the seed, timings, finishing order or layout",
@@ -127,13 +129,15 @@ def _summarise(change: Change) -> str:
         return _summarise_added_or_removed(change)
     parts = []
     for metric, before, after in change.quality_changes:
-        parts.append(f"{metric} {format_metric(before)} → {format_metric(after)}")
+        parts.append(describe_change(metric, before, after))
     if change.is_request_changed:
         parts.append("request changed")
     elif change.outcome_change:
         parts.append(f"{change.outcome_change.before} → {change.outcome_change.after}")
     if change.diff:
         parts.append(describe_diff(change.diff, subject="the answer" if change.call else "the output"))
+    if change.view_diff:
+        parts.append(describe_view_diff(change.view_diff))
     return "; ".join(parts) or f"{count_of(len(change.fields), 'field')} changed"
 
 
@@ -145,12 +149,7 @@ def _summarise_added_or_removed(change: Change) -> str:
         if ranking:
             return f"{change.call.outcome}, {count_of(len(ranking), 'result')}"
         return change.call.outcome
-    parts: list[str] = []
-    if result.status:
-        parts.append(result.status)
-    for metric, value in result.metrics.items():
-        parts.append(f"{metric} {format_metric(value)}")
-    return "  ".join(parts)
+    return f"{result.status or ''}  {metrics_line(result.metrics)}".strip()
 
 
 def _change_lines(change: Change, detail: CaseDetail) -> list[str]:
@@ -159,7 +158,12 @@ def _change_lines(change: Change, detail: CaseDetail) -> list[str]:
     lines = detail.field_lines([field for field in change.fields if field.path not in metrics_in_heading])
     if change.is_ranking_changed:
         lines += _ranking_lines(change, detail)
-    return lines + detail.field_lines(change.diff.fields)
+    lines += detail.field_lines(change.diff.fields)
+    if change.view_diff and change.suite:
+        before = view_ranking(change.before, change.case, change.suite)
+        after = view_ranking(change.after, change.case, change.suite)
+        lines += detail.view_lines(change.view_diff, before, after)
+    return lines
 
 
 def _ranking_lines(change: Change, detail: CaseDetail) -> list[str]:

@@ -16,11 +16,13 @@ function casePage(item) {
     h("p.question.text", item.input),
     h("div.figures", item.metrics?.map(metricFigure)),
     h("p.small.dim.text", item.reasons?.join("  ·  ")),
+    item.hints?.map((text) => h("p.alert.warn.small.text", text)),
     item.error && section("Error", h("pre.block", item.error)),
     item.findings && section("Notes on calls", item.findings.map(finding)),
     (item.checks || item.remarks) && section("Grading", item.checks?.map(check), h("p.dim.small.text", item.remarks?.join(" · "))),
     item.before ? rankings(item) : item.now && section("Ranking", item.now.map((row, index) => result(row, index))),
     item.fields && section(`Field changes (${item.fields.length})`, table(item.fields, fieldRow)),
+    item.view && section("Changes in the view", item.view.before && rankings(item.view), table(item.view.fields, (row) => fieldRow(row, "view"))),
     item.output && section("Output", h("div.block.text", item.output)),
     item.expected && section("Expected", h("div.block.text", item.expected)),
     item.calls && section(`Calls${item.recorded ? `, recorded ${item.recorded.slice(0, 10)}` : ""}`, table(item.calls, callRow)),
@@ -46,22 +48,22 @@ function finding([note, message, fields]) {
 }
 
 function table(rows, draw) {
-  const node = h("table", rows.slice(0, FIRST_ROWS).map(draw));
+  const node = h("table", rows.slice(0, FIRST_ROWS).map((row) => draw(row)));
   const more = rows.length > FIRST_ROWS && h("button", `Show all ${figure(rows.length)}`);
   if (more) {
     more.onclick = () => {
-      fill(node, rows.slice(FIRST_ROWS).map(draw));
+      fill(node, rows.slice(FIRST_ROWS).map((row) => draw(row)));
       more.remove();
     };
   }
   return [node, more];
 }
 
-function fieldRow([key, path, spans]) {
+function fieldRow([key, path, spans], subject = "output") {
   const tags = { "=": "span", "-": "del", "+": "ins" };
   return h(
     "tr",
-    h("td.key.mono", key !== null && h("span.dim", `${key} `), h("b", path || (key === null && "output"))),
+    h("td.key.mono", key !== null && h("span.dim", `${key} `), h("b", path || (key === null && subject))),
     h("td.text", spans.map(([mark, text]) => h(tags[mark], text))),
   );
 }
