@@ -91,7 +91,7 @@ def test_a_failed_proof_sticks_until_it_is_mended_for_free(project):
         assert "stale" in project.evalkit("accept", status=1).stderr
         assert "the ranking differed" in project.evalkit("lint", status=2).stdout
         project.edit("app.py", "os.urandom(4).hex()", '"a"')
-        assert project.cases("replay", status=1)["one"]["verdict"] == "stale"
+        assert project.cases("replay")["one"]["verdict"] == "stale"
         project.evalkit("record", "s", "--case=one", "--missing")
         assert len(server.requests) == 1
     assert store.load(project.root / "cassettes/s/one.yaml").failed_proof is None
