@@ -93,7 +93,7 @@ _PROGRAMS = [
         {"books": search(1.4), "web": search(FAST, 2), "news": search(0.7, 3)},
         has_races=True,
     ),
-    small("gather", "rank fusion", {"web": search(FAST), "archive": search(STUCK, 2)}, has_races=True),
+    small("gather", "rank fusion", {"web": search(MEDIUM), "archive": search(STUCK, 2)}, has_races=True),
     small("hedge", "rank fusion", {"primary": search(SLOW * 2), "mirror": search(MEDIUM, 2)}, has_races=True),
     small(
         "auth",

@@ -5,6 +5,7 @@
 A client sends a line of JSON, and gets one back. Each fork has engines and a HOME of its own.
 """
 
+import asyncio
 import importlib
 import json
 import os
@@ -36,11 +37,11 @@ LATE_IMPORTS = ("openai.resources.chat", "concurrent.futures.thread", "encodings
 
 
 class Stopwatch:
-    """Measures the time since it was made, and how much of it new threads and this one were not waiting."""
+    """Measures the time since it was made, and how much of it this thread and new ones were not waiting."""
 
     def __init__(self):
-        self._earlier = {thread.native_id for thread in threading.enumerate()} - {threading.get_native_id()}
-        self._busy = {}
+        self._earlier_threads = set(threading.enumerate())
+        self._busy = {}  # by the thread's id
         self._busy_before = self._read(threading.get_native_id())
         self._started = time.monotonic()
         run = threading.Thread.run
@@ -55,10 +56,10 @@ class Stopwatch:
 
     def stop(self):
         seconds = time.monotonic() - self._started
-        for thread in threading.enumerate():
-            if thread.native_id not in self._earlier:
-                self._read(thread.native_id)
-        return {"seconds": seconds, "busy": sum(list(self._busy.values())) - self._busy_before}
+        self._read(threading.get_native_id())
+        for thread in set(threading.enumerate()) - self._earlier_threads:
+            self._read(thread.native_id)
+        return {"seconds": seconds, "busy": sum(self._busy.copy().values()) - self._busy_before}
 
     def _read(self, thread_id):
         """Note and return how long a thread has computed or queued for a core. Only Linux tells."""
@@ -90,8 +91,8 @@ def run_function(program, case_input):
     target = load(program.target)
     stopwatch = Stopwatch()
     output = target(case_input)
-    if hasattr(output, "__await__"):
-        output = importlib.import_module("asyncio").run(output)
+    if asyncio.iscoroutine(output):
+        output = asyncio.run(output)
     times = stopwatch.stop()
     if program.view:
         output = {"output": output, "view": load(program.view)(json.loads(json.dumps(output)))}

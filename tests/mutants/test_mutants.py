@@ -13,6 +13,7 @@ from mutants.measure import measure, summary
 SEED = os.environ.get("MUTANTS_SEED", "1")
 EDITS_EACH = int(os.environ.get("MUTANTS_EDITS", "30"))
 CHOSEN = [PROGRAMS[name] for name in os.environ.get("MUTANTS_PROGRAMS", ",".join(PROGRAMS)).split(",")]
+SAMPLE_EACH = 2
 MAX_UNDECIDED_SHARE = 0.02
 MAX_UNDECIDED_IN_FEW = 3
 
@@ -24,6 +25,11 @@ def assert_all_right(outcomes, capsys):
     wrong = [str(outcome) for outcome in outcomes if outcome.fault in ("survivor", "false red")]
     if wrong or len(faults) > max(MAX_UNDECIDED_SHARE * len(outcomes), MAX_UNDECIDED_IN_FEW):
         pytest.fail("\n".join([summary(outcomes), *wrong[:1]]), pytrace=False)
+
+
+@pytest.mark.large
+def test_a_sample_of_edits_of_every_program(tmp_path, capsys):
+    assert_all_right(measure(PROGRAMS.values(), SAMPLE_EACH, SEED, tmp_path), capsys)
 
 
 @pytest.mark.large

@@ -10,11 +10,10 @@ from urllib.request import urlopen
 
 ENGINES = {"books": os.environ["BOOKS_URL"], "web": os.environ["WEB_URL"], "news": os.environ["NEWS_URL"]}
 DELAYS = {"web": 0.2}  # it asks its clients not to rush
-JITTER = 0.01
 
 
 def collect(name, query, found, lock):
-    time.sleep(DELAYS.get(name, 0) + random.random() * JITTER)
+    time.sleep(DELAYS.get(name, 0) + random.uniform(0.002, 0.01))
     parameters = urlencode({"q": query, "n": 3})
     with urlopen(f"{ENGINES[name]}/search?{parameters}", timeout=10) as response:
         results = json.load(response)["results"]

@@ -7,7 +7,7 @@ import httpx
 
 WEB = os.environ["WEB_URL"]
 ARCHIVE = os.environ["ARCHIVE_URL"]
-PATIENCE = 0.6
+PATIENCE = 0.8
 
 
 async def search(client, url, query):

@@ -7,7 +7,7 @@ import aiohttp
 
 PRIMARY = os.environ["PRIMARY_URL"]
 MIRROR = os.environ["MIRROR_URL"]
-HEDGE_AFTER = 0.3
+HEDGE_AFTER = 0.4
 
 
 async def ask(session, name, url, query):
