@@ -1,9 +1,11 @@
 """Latency and plays are held to the baseline with the same cassette, and else to the cassette's proof."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support.graded import compared, suite_of
+from support.server import Server
 
 from evalkit.api.accept import save_results
 from evalkit.api.evaluation import Evaluation, runnable
@@ -153,3 +155,21 @@ def test_a_forgotten_sleep_is_red_until_it_is_accepted(project):
     assert "latency_ms 0 → 60000" in project.evalkit("check", status=2).stdout
     project.evalkit("accept")
     project.evalkit("check")
+
+
+def test_calls_turned_serial_or_swapped_are_red_though_the_output_is_the_same(project):
+    def answer(request):
+        request.wait(0.3)
+        return "ok"
+
+    code = (Path(__file__).parent / "programs" / "two_calls.py").read_text("utf-8")
+    with Server({"*": answer}) as server:
+        project.pipeline(code, settings=f'env = {{URL = "{server.url}"}}')
+        project.evalkit("record")
+    project.evalkit("accept")
+
+    project.write("app.py", code.replace("Executor(2)", "Executor(1)"))
+    case = project.cases("check", status=2)["one"]
+    assert (case["verdict"], case["reasons"][0].split()[0]) == ("changed", "latency_ms")
+    project.write("app.py", code.replace('["a", "b"]', '["a", "a"]'))
+    assert "it plays other recorded calls than before" in project.evalkit("check", status=2).stdout

@@ -33,6 +33,7 @@ def test_engines_are_ranked_and_crashes_and_fallbacks_are_named(project):
     project.write("goldens/s/cases.yaml", json.dumps([*cases, {"id": "lacking", "input": "q"}]))
     ablations = evalkit.ablate(root=project.root, faults=["timeout", "429"])
     suite = json.loads(render_json(ablations))["suites"]["s"]
+    assert "latency_ms" not in suite["means"]
     good, noise, primary = suite["engines"]
     assert [(worth["engine"], worth["rank"]) for worth in suite["engines"]] == [
         ("good", 1),

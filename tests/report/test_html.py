@@ -6,7 +6,7 @@ import pytest
 from support.graded import compared, hostile_report, ranking, shuffled_report, suite_of
 
 from evalkit.metric_kinds import METRICS
-from evalkit.model import Case
+from evalkit.model import Case, Run
 from evalkit.report import html
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -45,6 +45,20 @@ def test_the_report_in_a_browser(show, monkeypatch):
     passed = show(compared(suite_of(Case("q")), {"q": "words"}, {"q": "words"}), "passed")
     expect(passed.locator("h1")).to_have_text("✓ Passed: 1 case")
     colours_follow_the_metric_table(show, monkeypatch)
+    read_a_view_and_a_hint(show)
+
+
+def read_a_view_and_a_hint(show):
+    def show_views(before, after, name):
+        runs = ({"q": Run("q", 1, view=view, hints=("REGION is not set",))} for view in (before, after))
+        return show(compared(suite_of(Case("q"), view="app:view"), *runs), name)
+
+    page = show_views(["kept", "dropped"], ["kept"], "listed")
+    expect(page.locator(".result.bad")).to_contain_text("dropped")
+    expect(page.locator("#case .alert")).to_have_text("REGION is not set")
+    page = show_views("the old words", "the new words", "worded")
+    expect(page.locator("#case td.key")).to_have_text("view")
+    expect(page.locator("#case ins")).to_have_text("new")
 
 
 def small_report():
