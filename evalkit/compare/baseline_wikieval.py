@@ -32,10 +32,8 @@ def from_wikieval(document: Json) -> dict[str, Json]:
         if not isinstance(own_fields, dict):
             raise EvalkitError(f"the entry of {case_id} has a bad {_OWN_KEY!r}")
         entry: dict[str, Json] = {**own_fields, "status": _status_of(golden)}
-        if (
-            entry["status"] == "no-output" and "sources" in own_fields
-        ):  # a replayed case with nothing to check
-            del entry["status"]
+        if entry["status"] == "no-output" and "sources" in own_fields:
+            del entry["status"]  # it is a replayed case with nothing to check
         for field in (*_SHARED_FIELDS, *_ADDED_FIELDS):
             if field in golden:
                 entry[field] = golden[field]

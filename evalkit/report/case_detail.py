@@ -80,10 +80,9 @@ class CaseDetail(NamedTuple):
         if ranking is None:
             lines += self._output_lines(case, whole)
         if case.view_diff:
-            old_ranking, ranking = (
-                view_ranking(side, case.case, suite) for side in (case.before, case.result)
-            )
-            lines += self.view_lines(case.view_diff, old_ranking, ranking)
+            before = view_ranking(case.before, case.case, suite)
+            after = view_ranking(case.result, case.case, suite)
+            lines += self.view_lines(case.view_diff, before, after)
         if whole and case.result and case.result.has_view:
             lines.append(f"view: {clip(as_json(case.result.view), 20 * self.width)}")
         if whole and case.run:
@@ -114,10 +113,8 @@ class CaseDetail(NamedTuple):
 
     def view_lines(self, diff: Diff, before: list[RankingRow], after: list[RankingRow]) -> list[str]:
         """Return a heading, and the view's changes as those of an output are shown."""
-        lines = self.ranking_lines(diff, before, after) + self._replace(subject="view").field_lines(
-            diff.fields
-        )
-        return [self.style("in the view:", "dim"), *lines]
+        fields = self._replace(subject="view").field_lines(diff.fields)
+        return [self.style("in the view:", "dim"), *self.ranking_lines(diff, before, after), *fields]
 
     def field_lines(self, changes: Sequence[FieldChange]) -> list[str]:
         """Return a line for each changed field, or for a varied choice of them where there are too many."""
