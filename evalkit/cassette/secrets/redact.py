@@ -21,6 +21,7 @@ from evalkit.cassette.secrets.redact_text import (
     with_value,
     without_auth_scheme,
 )
+from evalkit.cassette.unmatched import NOT_MATCHED
 from evalkit.model import Json, Suite
 
 # One setting of a connection string, as in `host=a password=b` or `Name=a;AccountKey=b`.
@@ -156,6 +157,8 @@ class Redactor(TextRedactor):
         return tuple([(name, self._redact_header(name, value)) for name, value in headers])
 
     def _redact_header(self, name: str, value: str) -> str:
+        if value == NOT_MATCHED:  # our own mark, which must not be learnt as a secret
+            return value
         if not self.names.secrecy(name):
             return self.text(value)
         if name.lower() == "cookie":
