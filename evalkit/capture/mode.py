@@ -30,6 +30,7 @@ class ProofMode(NamedTuple):
     collect_unsent: bool = False  # an unrecorded call from a thread or task hangs, and is listed
     clock_skew: float = 0.0  # seconds by which the clock is off, to find the fields that only tell the time
     ignore_request: tuple[str, ...] = ()  # more entries for that setting, to try them
+    list_requests: bool = False  # report every request, to find the parts that are unstable
 
 
 Mode: TypeAlias = RecordMode | ReplayMode | FaultMode | ProofMode

@@ -56,6 +56,9 @@ class ProofFacts(NamedTuple):
     moved_engines: tuple[str, ...] = ()  # a call to each has moved across a write
     played_nothing: bool = False  # it ran to its end without any of the cassette's calls
     served_another_program: bool = False
+    # With `list_requests`: calls without their outcomes, the import's first, as this machine spells them.
+    recorded_requests: tuple[Call, ...] = ()
+    sent_requests: tuple[Call, ...] = ()
 
 
 class Outcome(NamedTuple):

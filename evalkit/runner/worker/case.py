@@ -172,7 +172,19 @@ def _replay_outcome(
             played_nothing=played_nothing and not hints,
             served_another_program=player.served_another_program,
         )
+        if isinstance(job.task.mode, ProofMode) and job.task.mode.list_requests:
+            proof = _with_requests(proof, imported.session, player)
     return Outcome(run=replayed, proof=proof, secrets=player.redactor.known)
+
+
+def _with_requests(proof: ProofFacts, *sessions: Session) -> ProofFacts:
+    recorded: list[Call] = []
+    sent: list[Call] = []
+    for player in sessions:
+        assert isinstance(player, Player)
+        recorded += [Call(call.engine, call.request) for call in player.cassette.calls]
+        sent += [Call(playback.call.engine, playback.request) for playback in player.playbacks]
+    return proof._replace(recorded_requests=tuple(recorded), sent_requests=tuple(sent))
 
 
 def _to_run(
