@@ -117,6 +117,7 @@ class Call(NamedTuple):
     timing: Timing = Timing()
     match: Match = "exact"  # looser only for calls from other tools' files, which hold less
     model_cache: str = ""  # the library that made this call to download a model into its cache
+    outage: str = ""  # what came with a status of success, such as an HTML page, in place of an answer
 
     @property
     def kind(self) -> CallKind:

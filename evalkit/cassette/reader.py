@@ -166,7 +166,7 @@ class _Reader:
         return tuple(calls)
 
     def call(self, engine: str, node: Any, timing: Any) -> Call:
-        self.mapping(node, "request", "match", "model_cache", "response", "error")
+        self.mapping(node, "request", "match", "model_cache", "outage", "response", "error")
         if "response" not in node and "error" not in node:
             raise ValueError("a call has neither a response nor an error")
         match = _one_of(node.get("match", "exact"), Match)
@@ -178,6 +178,7 @@ class _Reader:
             timing=self.timing(timing),
             match=match,
             model_cache=_text(node.get("model_cache", "")),
+            outage=_text(node.get("outage", "")),
         )
 
     def request(self, node: Any) -> Request:

@@ -100,7 +100,7 @@ def _call_lines(call: Call, indent: str) -> Iterator[str]:
     yield from _content_lines(request.headers, request.body, inner)
     if call.match != "exact":
         yield f"{indent}  match: {call.match}"
-    yield from _field_lines(indent + "  ", model_cache=call.model_cache)
+    yield from _field_lines(indent + "  ", model_cache=call.model_cache, outage=call.outage)
     if call.response:
         yield f"{indent}  response:"
         yield from _response_lines(call.response, inner)
