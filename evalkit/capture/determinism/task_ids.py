@@ -6,7 +6,9 @@ Cassettes store these names, and digests of the labels. A change to either makes
 import itertools
 import threading
 from collections.abc import Callable
-from contextvars import ContextVar, copy_context
+from contextlib import suppress
+from contextvars import Context, ContextVar, copy_context
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -50,7 +52,44 @@ class TaskState:
         return child
 
 
-current: ContextVar[TaskState] = ContextVar("task", default=TaskState("unknown"))  # noqa: B039
+class _Thread(threading.local):
+    """What each thread knows of itself."""
+
+    task: TaskState | None = None  # the thread's own, or the pool task that it is running
+
+
+class _CurrentTask:
+    """Holds the task that is running, as a context variable would.
+
+    `asyncio.to_thread` and frameworks run their work in a copy of the submitter's context, which names the
+    submitter. Such work is a task of its own all the same.
+    """
+
+    def __init__(self) -> None:
+        self.sees_through_contexts = False  # format 1 holds the submitter's name
+        self.thread = _Thread()
+        self._in_context = ContextVar("task", default=TaskState("unknown"))  # noqa: B039
+        self.set = self._in_context.set
+        self.reset = self._in_context.reset
+
+    def get(self) -> TaskState:
+        """Return the task that is running."""
+        named = self._in_context.get()
+        own = ancestor = self.thread.task
+        if own is None or own is named or not self.sees_through_contexts:
+            return named
+        while ancestor is not None and ancestor is not named:
+            ancestor = ancestor.parent
+        return own if ancestor else named
+
+
+current = _CurrentTask()
+
+
+def start(version: int) -> None:
+    """Begin a case, or the import of the target, whose cassette is of this format."""
+    current.sees_through_contexts = version > 1
+    current.set(TaskState(""))
 
 
 def sort_key(future: Any) -> tuple[str, int]:
@@ -82,10 +121,23 @@ def _as_new_task(function: Callable[..., Any], work: object) -> Callable[..., An
 
     def run_as_task(*args: Any, **kwargs: Any) -> Any:
         current.set(task)
+        current.thread.task = task
         inside_call.set(is_inside_call)
         return function(*args, **kwargs)
 
     return run_as_task
+
+
+def _real_work(work: Any, args: tuple[Any, ...]) -> Any:
+    """Return the function that will run, where `work` only passes arguments or a context on to it."""
+    while current.sees_through_contexts:
+        if isinstance(work, partial):
+            work, args = work.func, (*work.args, *args)
+        elif args and isinstance(getattr(work, "__self__", None), Context):
+            work, args = args[0], args[1:]
+        else:
+            break
+    return work
 
 
 def _name_pool_tasks(patches: Patches, module: Any) -> None:
@@ -94,7 +146,7 @@ def _name_pool_tasks(patches: Patches, module: Any) -> None:
         instance = getattr(work, "__self__", None)
         label = _label(instance, work, *args, *kwargs.values())
         current.get().submitted_label = label
-        future = original(pool, _as_new_task(work, work), *args, **kwargs)
+        future = original(pool, _as_new_task(work, _real_work(work, args)), *args, **kwargs)
         _set_sort_key(future, label)
         return future
 
@@ -106,6 +158,9 @@ def _name_asyncio_tasks(patches: Patches, asyncio: Any) -> None:
             context = copy_context()
             context.run(current.set, current.get().new_child(coro))
             options["context"] = context
+        elif current.sees_through_contexts and loop.is_running():  # `asyncio.run` goes on as its caller
+            with suppress(RuntimeError):  # the context is the caller's own, and in use
+                options["context"].run(current.set, current.get().new_child(coro))
         frame = getattr(coro, "cr_frame", None)
         arguments = list(getattr(frame, "f_locals", {}).values())
         task = original(loop, coro, **options)

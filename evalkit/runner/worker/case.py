@@ -77,7 +77,7 @@ def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: 
         stdlib.start(recorded_at.timestamp(), skew)
         os.environ.update(cassette.secrets)
     cassette = LocalPlaces(suite, sandbox).to_local(cassette)
-    task_ids.current.set(task_ids.TaskState(""))
+    task_ids.start(cassette.version)
     randomness.start(cassette)
     session = _new_session(suite, redactor, cassette, sandbox, mode)
     session.activate()

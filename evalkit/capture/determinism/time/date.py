@@ -39,6 +39,8 @@ class ImportWatch:
 
 import_watch = ImportWatch()
 
+shift: DateSource | None = None  # gives the nanoseconds to add, where a cassette keeps an earlier date
+
 
 def install(patches: Patches, source: DateSource | None) -> None:
     """Take the date from `source`, and note whether an import reads it. With None, the date stays real."""
@@ -48,9 +50,8 @@ def install(patches: Patches, source: DateSource | None) -> None:
     def time_ns() -> int:
         caller = sys._getframe(1)
         import_watch.note_read(caller)
-        if source is None:
-            return time_machine.escape_hatch.time.time_ns()
-        return source(caller)
+        now = source(caller) if source else time_machine.escape_hatch.time.time_ns()
+        return now + shift(caller) if shift else now
 
     travel = time_machine.travel(0)
     traveller = travel.start()
