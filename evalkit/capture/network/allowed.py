@@ -1,9 +1,12 @@
 """The addresses that stay live: the `allow` setting, and what the target itself listens on."""
 
 import ipaddress
+import os
 import socket
 import weakref
+from _socket import getaddrinfo  # not the patched one
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,7 +19,8 @@ _DEFAULT_PORTS = {
     "mysql": 3306,
     "redis": 6379,
 }
-_LOCAL_ADDRESSES = ("127.0.0.1", "::1", "0.0.0.0", "")
+ANY_HOST = ("0.0.0.0", "::")
+_LOCAL_ADDRESSES = ("127.0.0.1", "::1", "", *ANY_HOST)
 
 
 class LearnedAddresses:
@@ -75,12 +79,13 @@ class Allowed:
         paths = [str(sandbox)]
         self._hosts_and_ports: set[tuple[str, int | None]] = set()  # with no port, any port is allowed
         for entry in entries:
-            if entry.startswith("/"):
+            if entry.startswith(("/", "@")):
                 paths.append(entry)
             else:
                 parts = urlsplit(f"//{entry}")
                 self._hosts_and_ports.add((_normalise_host(parts.hostname or ""), parts.port))
         self._socket_paths = tuple(paths)
+        self._resolved: set[tuple[str, str]] = set()  # each name, with every IP address that it has had
 
     def url(self, url: str) -> bool:
         """Return whether the URL's host and port are allowed."""
@@ -108,6 +113,54 @@ class Allowed:
         if (host, port) in self._hosts_and_ports or (host, None) in self._hosts_and_ports:
             return True
         return host == "localhost" and learned.is_own_port(port)
+
+    def real_path(self, path: str) -> bool:
+        """Return whether a Unix socket is allowed, given its path without symbolic links."""
+        return any(path.startswith((start, os.path.realpath(start))) for start in self._socket_paths)
+
+    def needs_name_server(self) -> bool:
+        """Return whether an allowed host has a name that must be looked up."""
+        return not all(is_local_or_numeric(host) for host, _ in self._hosts_and_ports)
+
+    def add_addresses(self, name: str, ip_addresses: Iterable[str]) -> None:
+        """Note what the name of an allowed host resolved to, for `by_name`."""
+        self._resolved.update((name.lower(), _normalise_host(address)) for address in ip_addresses)
+
+    def by_name(self, ip_address: str, port: int | None) -> bool:
+        """Return whether an allowed name has this IP address, for this port or else for any.
+
+        The name is looked up if need be.
+        """
+        host = _normalise_host(ip_address)
+        names = [name for name, its_port in self._hosts_and_ports if port is None or its_port in (port, None)]
+        if not any((name, host) in self._resolved for name in names):
+            for name in names:
+                with suppress(OSError, UnicodeError):
+                    self.add_addresses(name, [str(found[4][0]) for found in getaddrinfo(name, None)])
+        return any((name, host) in self._resolved for name in names)
+
+
+def serves(server: tuple[str, int] | str, address: tuple[str, int] | str) -> bool:
+    """Return whether a server that is bound to one address is the one meant by another address."""
+    if isinstance(server, str) or isinstance(address, str):
+        return server == address
+    if server[1] != address[1]:
+        return False
+    if server[0] in ANY_HOST:
+        return is_this_machine(address[0])
+    return _normalise_host(server[0]) == _normalise_host(address[0])
+
+
+def is_this_machine(host: str) -> bool:
+    """Return whether an IP address is this machine's."""
+    if host.startswith("127.") or host in ("::1", *ANY_HOST):
+        return True
+    if ipaddress.ip_address(host).is_multicast or host.endswith(".255"):  # these can be bound too
+        return False
+    with suppress(OSError), socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        probe.bind((host, 0))
+        return True
+    return False
 
 
 def is_local_or_numeric(host: str) -> bool:

@@ -1,12 +1,26 @@
 """The connections that evalkit can account for, which are therefore no way around it."""
 
+import ipaddress
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from evalkit.capture.determinism.time.clock import real_now
+from evalkit.capture.nested_calls import inside_call
+from evalkit.capture.network.attempts import Attempt
+from evalkit.capture.patching import Patches
 
 _function_runs: list[list[float]] = []  # the real times at which each began and ended
+_function_processes: set[int] = set()
+_python_addresses: set[str | tuple[str | None, int]] = set()  # with no host, where a name was given
+
+
+def install(patches: Patches) -> None:
+    """In a live run, hear of the connections that uvloop makes for a client without `socket`."""
+    patches.on_undo(_python_addresses.clear)
+    patches.when_imported("uvloop", _patch_uvloop)
 
 
 @contextmanager
@@ -18,3 +32,64 @@ def running_function() -> Iterator[None]:
         yield
     finally:
         run[1] = real_now()
+
+
+def add_process(pid: int) -> None:
+    """Note a process that a recorded function has started. It may go on after the function has returned."""
+    _function_processes.add(pid)
+
+
+def add_address(address: Any) -> None:
+    """Note an address that Python connects to in a live run. It is recorded, or every replay blocks it."""
+    if isinstance(address, str | bytes):
+        path = os.fsdecode(address)
+        _python_addresses.add(path.replace("\0", "@") if path.startswith("\0") else os.path.realpath(path))
+    elif isinstance(address, tuple) and len(address) > 1:
+        _python_addresses.add((_ip_address_or_none(address[0]), address[1]))
+
+
+def covers(attempt: Attempt, own_processes: tuple[int, ...]) -> bool:
+    """Return whether an attempt was a recorded function's, or Python's in one of `own_processes`."""
+    if not _function_processes.isdisjoint(attempt.origin.processes):
+        return True
+    if attempt.origin.processes[0] in own_processes:
+        address = attempt.address
+        if address in _python_addresses:
+            return True
+        if isinstance(address, tuple) and (None, address[1]) in _python_addresses:
+            return True
+    return any(began <= attempt.latest and attempt.earliest <= ended for began, ended in _function_runs)
+
+
+def _ip_address_or_none(host: Any) -> str | None:
+    try:
+        address = ipaddress.ip_address(str(host).partition("%")[0])
+    except ValueError:
+        return None
+    if address.is_unspecified:  # the kernel takes it for another
+        return None
+    return str(getattr(address, "ipv4_mapped", None) or address)
+
+
+def _patch_uvloop(patches: Patches, uvloop: Any) -> None:
+    patches.wrap(uvloop.Loop, "sock_connect")(_sock_connect)
+
+    @patches.wrap(uvloop.Loop, "create_connection")
+    def connect(
+        original: Any, loop: Any, factory: Any, host: Any = None, port: Any = None, **options: Any
+    ) -> Any:
+        if inside_call.get() and port:
+            add_address((host, int(port)))
+        return original(loop, factory, host, port, **options)
+
+    @patches.wrap(uvloop.Loop, "create_unix_connection")
+    def connect_to_path(original: Any, loop: Any, factory: Any, path: Any = None, **options: Any) -> Any:
+        if inside_call.get() and path:
+            add_address(os.fspath(path))
+        return original(loop, factory, path, **options)
+
+
+def _sock_connect(original: Any, loop: Any, sock: Any, address: Any) -> Any:
+    if inside_call.get():
+        add_address(address)
+    return original(loop, sock, address)

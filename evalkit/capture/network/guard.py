@@ -11,7 +11,7 @@ from evalkit.capture import session
 from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.functions import function_calls
 from evalkit.capture.nested_calls import inside_call, within_call
-from evalkit.capture.network import allowed
+from evalkit.capture.network import allowed, explained, isolation
 from evalkit.capture.patching import Patches
 from evalkit.cassette.calls import DNS_ENGINE
 
@@ -44,7 +44,9 @@ def install(patches: Patches, live: bool) -> None:
         patches.wrap(socket.socket, name)(_connect_or_send)
     patches.wrap(socket.socket, "listen")(_listen)
     patches.wrap(socket, "socketpair")(_socketpair)
-    if not live:
+    if live:
+        explained.install(patches)
+    else:
         # This catches `_socket`, and functions that were imported before the patches.
         sys.addaudithook(partial(_audit, patches))
 
@@ -71,7 +73,9 @@ def _socketpair(original: Any, *args: Any, **kwargs: Any) -> Any:
 
 def _connect_or_send(original: Any, sock: socket.socket, *args: Any) -> Any:
     _raise_pending_error()
-    if args and not session.current().live:
+    if args and session.current().live:
+        explained.add_address(args[-1])
+    elif args:
         _check_address(args[-1])
     return original(sock, *args)
 
@@ -112,7 +116,9 @@ def _look_up(original: Any, *args: Any, **kwargs: Any) -> Any:
     if session.current().allowed.host(host):
         result = run()
         if function_name == "getaddrinfo":
-            allowed.learned.add_host(host, [address[0] for *_, address in result])
+            ip_addresses = [address[0] for *_, address in result]
+            allowed.learned.add_host(host, ip_addresses)
+            isolation.add_allowed_host(host, ip_addresses)
         return result
     if not _asks_name_server(function_name, host):
         with within_call():

@@ -1,15 +1,119 @@
-"""Cuts a worker off from the network below Python, so that native code and child processes cannot get out."""
+"""Watches the network below Python, so that native code and child processes cannot go around evalkit.
 
+A replay is cut off by a supervisor, which names each attempt, and by a namespace, which also gives the worker
+ports of its own. Either does alone. A live run is only watched: by the supervisor, or else by polling.
+"""
+
+import os
+from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from evalkit.capture.network import namespace
+from evalkit.capture.network import allowed, explained, namespace, procfs
+from evalkit.capture.network.attempts import DNS_PORT, Attempt, Birth, Origin, address_text
 from evalkit.model import Suite
+
+if TYPE_CHECKING:
+    from evalkit.capture.network.polling import Poller
+    from evalkit.capture.network.supervisor import Logs
+
+_BYPASS = "native code or a child process went around the proxy"
+_ADVICE = (
+    "Make it use HTTPS_PROXY, give its engine a `base_url_env`, "
+    "name the function that calls it in the `functions` setting, or add the address to `allow`"
+)
+
+
+class _Observer(ABC):
+    """One way to learn of a worker's attempts."""
+
+    def __init__(self, services: allowed.Allowed, live: bool) -> None:
+        self.services = services
+        self.live = live
+        self.worker = os.getpid()
+
+    @abstractmethod
+    def begin(self) -> None:
+        """Begin to watch the import or a case."""
+
+    @abstractmethod
+    def end(self) -> list[Attempt]:
+        """Return the attempts that belong to it."""
+
+
+class _Supervised(_Observer):
+    """Reads what the supervisor reports."""
+
+    def __init__(self, services: allowed.Allowed, live: bool, logs: "Logs") -> None:
+        super().__init__(services, live)
+        self.logs = logs
+        self._began: Birth = (0, 0)
+        self._import_ended: Birth | None = None
+
+    def begin(self) -> None:
+        self._began = procfs.latest_birth()
+
+    def end(self) -> list[Attempt]:
+        events = self.logs.events.take()
+        servers = {address for kind, address in events if kind == "served"}
+        attempts = []
+        for address, origin, time in (facts for kind, facts in events if kind == "attempt"):
+            attempt = Attempt(address, Origin(*origin), time, time)
+            # A program may try a server of its own until that has started.
+            was_early = any(allowed.serves(server, address) for server in servers)
+            if not was_early and not self._is_of_earlier_case(attempt.origin):
+                attempts.append(attempt)
+        self._import_ended = self._import_ended or procfs.latest_birth()
+        return attempts
+
+    def _is_of_earlier_case(self, origin: Origin) -> bool:
+        if not (origin.birth and self._import_ended) or os.getpid() in origin.processes[:-1]:
+            return False
+        return self._import_ended < origin.birth <= self._began
+
+
+class _Polled(_Observer):
+    """Polls during a live run."""
+
+    def __init__(self, services: allowed.Allowed, poller: "Poller") -> None:
+        super().__init__(services, live=True)
+        self._poller = poller
+
+    def begin(self) -> None:
+        self._poller.start()
+
+    def end(self) -> list[Attempt]:
+        return self._poller.stop()
+
+
+_observer: _Observer | None = None
 
 
 def enter(suite: Suite, sandbox: Path, live: bool) -> None:
     """Isolate this process and all that it starts. Call this before any thread starts."""
+    global _observer
     if not live and not suite.allow:
         namespace.enter()
+    if os.name != "posix":
+        return
+    from evalkit.capture.network import supervisor
+
+    services = allowed.Allowed(suite.allow, sandbox)
+    if logs := supervisor.submit(suite.allow, sandbox, live):
+        _observer = _Supervised(services, live, logs)
+    elif live:
+        from evalkit.capture.network import polling
+
+        look = polling.choose_look(sandbox.parent)
+        _observer = _Polled(services, polling.Poller(look)) if look else None
+
+
+def add_allowed_host(name: str, ip_addresses: list[str]) -> None:
+    """Note what an allowed name resolved to. Another look-up might give other addresses."""
+    if _observer:
+        _observer.services.add_addresses(name, ip_addresses)
+    if isinstance(_observer, _Supervised):
+        _observer.logs.look_ups.append((str(name), ip_addresses))
 
 
 class BypassWatch:
@@ -17,10 +121,42 @@ class BypassWatch:
 
     def __init__(self) -> None:
         self._counters = namespace.counters()
+        self._observer = _observer
+        if self._observer:
+            self._observer.begin()
 
     def attempts(self) -> list[tuple[str, str]]:
-        """Return each attempt since this was made, as its address and an explanation."""
-        if not namespace.has_blocked_since(self._counters):
-            return []
-        why = "native code or a child process went around the proxy, and was stopped. See docs/commands.md"
-        return [("the network", why)]
+        """End the watch, and return each attempt as its address and an explanation."""
+        observer, self._observer = self._observer, None
+        if observer:
+            attempts = [attempt for attempt in observer.end() if _is_bypass(attempt, observer)]
+            if attempts:
+                addresses = {attempt.address: attempt for attempt in attempts}
+                return [(address_text(address), _explain(attempt)) for address, attempt in addresses.items()]
+            # A supervisor does not see what is sent on a datagram socket that is connected to a closed port.
+            was_blocked = namespace.counters().no_receiver > self._counters.no_receiver
+        else:
+            was_blocked = namespace.has_blocked_since(self._counters)
+        return [("the network", f"{_BYPASS}. {_ADVICE}")] if was_blocked else []
+
+
+def _is_bypass(attempt: Attempt, observer: _Observer) -> bool:
+    if explained.covers(attempt, (os.getpid(), observer.worker)):
+        return False
+    if not observer.live or isinstance(attempt.address, str):  # the supervisor has asked `allow` already
+        return True
+    return not (observer.services.address(attempt.address) or observer.services.by_name(*attempt.address))
+
+
+def _explain(attempt: Attempt) -> str:
+    from evalkit.capture.network.proxy.extra import HAS_EXTRA, INSTALL_COMMAND
+
+    if isinstance(attempt.address, str):
+        return (
+            "native code or a child process connected to this socket, which evalkit cannot record. "
+            "Name the function that calls it in the `functions` setting, or add the socket's path to `allow`"
+        )
+    what = f"{_BYPASS}, and asked this name server" if attempt.address[1] == DNS_PORT else _BYPASS
+    if not HAS_EXTRA:
+        return f"{what}. For the proxy, run: {INSTALL_COMMAND}. {_ADVICE}"
+    return f"{what}. {_ADVICE}"

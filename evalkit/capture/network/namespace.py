@@ -4,11 +4,14 @@ import os
 import socket
 import struct
 import sys
+from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
 from evalkit.capture.network import allowed
 
 # From Linux's headers.
+_CAP_NET_ADMIN = 12
 _CLONE_NEWNET = 0x40000000
 _CLONE_NEWUSER = 0x10000000
 _SIOCSIFFLAGS = 0x8914  # sets the flags of a network interface
@@ -19,6 +22,14 @@ _COUNTER_PATHS = ("/proc/self/net/snmp", "/proc/self/net/snmp6")
 _COUNTER_BYTES = 4096  # the counters that we read are within the start of each file
 
 _counter_files: list[int] = []  # open descriptors, once the process is in its namespace
+
+
+class Counters(NamedTuple):
+    """How often the kernel has refused to send."""
+
+    no_route: int = 0
+    no_listener: int = 0
+    no_receiver: int = 0  # for a datagram
 
 
 def enter() -> None:
@@ -32,31 +43,36 @@ def enter() -> None:
                 _counter_files.append(os.open(path, os.O_RDONLY))
 
 
-def counters() -> tuple[int, int]:
-    """Return how often the kernel has refused to send: for lack of a route, and for lack of a listener."""
+def counters() -> Counters:
+    """Return the namespace's counters, which stay at zero where there is no namespace."""
     if not _counter_files:
-        return 0, 0
+        return Counters()
     tables = [os.pread(file, _COUNTER_BYTES, 0) for file in _counter_files]
     return _parse_counters(*tables)
 
 
-def has_blocked_since(before: tuple[int, int]) -> bool:
+def has_blocked_since(before: Counters) -> bool:
     """Return whether the kernel has stopped an attempt to get out since `counters` returned `before`."""
-    no_route_before, no_listener_before = before
-    no_route, no_listener = counters()
-    if no_route > no_route_before:
+    now = counters()
+    if now.no_route > before.no_route or now.no_receiver > before.no_receiver:
         return True
     # A target that waits for a server of its own to start is refused too, and that is harmless.
-    return no_listener > no_listener_before and not allowed.learned.has_listeners()
+    return now.no_listener > before.no_listener and not allowed.learned.has_listeners()
 
 
 @lru_cache(1)  # they seldom change
-def _parse_counters(ipv4_table: bytes, ipv6_table: bytes = b"Ip6OutNoRoutes 0") -> tuple[int, int]:
+def _parse_counters(ipv4_table: bytes, ipv6_table: bytes = b"") -> Counters:
     lines = ipv4_table.splitlines()
-    ipv6_no_route = int(ipv6_table.partition(b"Ip6OutNoRoutes")[2].split()[0])
-    no_route = _ipv4_counter(lines, b"OutNoRoutes") + ipv6_no_route
-    no_listener = _ipv4_counter(lines, b"AttemptFails") + _ipv4_counter(lines, b"NoPorts")
-    return no_route, no_listener
+    return Counters(
+        no_route=_ipv4_counter(lines, b"OutNoRoutes") + _ipv6_counter(ipv6_table, b"Ip6OutNoRoutes"),
+        no_listener=_ipv4_counter(lines, b"AttemptFails"),
+        no_receiver=_ipv4_counter(lines, b"NoPorts") + _ipv6_counter(ipv6_table, b"Udp6NoPorts"),
+    )
+
+
+def _ipv6_counter(table: bytes, name: bytes) -> int:
+    """Return one counter from a table with a name and a value on each line, or 0 if it is not there."""
+    return int(table.partition(name)[2].partition(b"\n")[0] or 0)
 
 
 def _ipv4_counter(lines: list[bytes], name: bytes) -> int:
@@ -67,7 +83,7 @@ def _ipv4_counter(lines: list[bytes], name: bytes) -> int:
 
 
 def _try_to_enter() -> bool:
-    if _unshare(_CLONE_NEWNET):
+    if _may_start_loopback() and _unshare(_CLONE_NEWNET):
         _start_loopback()
         return True
     # Some systems grant a user namespace and then forbid everything in it. So try it in a fork first.
@@ -76,6 +92,14 @@ def _try_to_enter() -> bool:
         os._exit(0 if _enter_as_user() else 1)
     _, status = os.waitpid(pid, 0)
     return status == 0 and _enter_as_user()
+
+
+def _may_start_loopback() -> bool:
+    """Return whether we could start a new network's loopback. Making the network takes another privilege."""
+    with suppress(OSError), open("/proc/self/status", "rb") as file:
+        capabilities = int(file.read().partition(b"\nCapEff:")[2].split()[0], 16)
+        return bool(capabilities >> _CAP_NET_ADMIN & 1)
+    return False
 
 
 def _enter_as_user() -> bool:

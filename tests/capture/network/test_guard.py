@@ -10,13 +10,13 @@ PROGRAM = (Path(__file__).with_name("programs") / "escapes.py").read_text(encodi
 
 def test_nothing_gets_out_and_nothing_is_hidden(project):
     escapes = ["raw_socket", "native_socket", "datagram", "in_a_fork"]
-    counts = iter(range(99))
-    with Server({"*": answer}) as server, Server({"/": lambda _: max(next(counts), 1)}) as database:
+    with Server({"*": answer}) as server, Server({"/": lambda _: 1}) as database:
         names = [*escapes, "new_path", "new_word", "from_a_cache", "own_server", "allowed"]
         write_scenarios(project, PROGRAM, names, f'allow = ["localhost:{database.port}"]')
         env = {"PORT": str(server.port), "ALLOWED": database.url}
         project.evalkit("record", env=env)
         project.edit("app.py", "CHANGED = False", "CHANGED = True")
+        database.routes["/"] = lambda _: 2
         before = len(server.requests)
         cases = project.cases("replay", env=env)
         report = project.evalkit("replay", "--check", env=env, status=2).stdout

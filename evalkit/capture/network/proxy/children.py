@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalkit.capture import session
 from evalkit.capture.nested_calls import inside_call, within_call
+from evalkit.capture.network import explained
 from evalkit.capture.patching import Patches
 
 if TYPE_CHECKING:
@@ -26,10 +27,13 @@ class _Children:
 
     def add(self, process: Any) -> None:
         self._processes.append(process)
+        if inside_call.get():
+            explained.add_process(process.pid)
 
     def proxy_variables(self) -> Mapping[str, str]:
         """Return the variables that send a child to the proxy, which is started on first use."""
-        from evalkit.capture.network.proxy.listener import HAS_EXTRA, Proxy
+        from evalkit.capture.network.proxy.extra import HAS_EXTRA
+        from evalkit.capture.network.proxy.listener import Proxy
 
         current = session.current()
         if current.is_forked:  # it has them already

@@ -4,19 +4,15 @@ import os
 import socket
 from _thread import start_new_thread
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
 from evalkit.capture import session
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.network import allowed
+from evalkit.capture.network.proxy.extra import HAS_EXTRA as HAS_EXTRA
+from evalkit.capture.network.proxy.extra import INSTALL_COMMAND as INSTALL_COMMAND
 from evalkit.model import Suite
-
-INSTALL_COMMAND = (
-    'pip install "evalkit-replay[proxy]", with the path or git URL that you installed evalkit from'
-)
-HAS_EXTRA = bool(find_spec("h11") and find_spec("trustme"))
 
 _TOKEN_BYTES = 16
 _BACKLOG = 512
