@@ -203,14 +203,3 @@ def _peak_memory_bytes() -> int:
     return unit * sum(
         resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
     )
-
-
-def timing_for_another_program(
-    timing: Timing, suite: Suite, cassette: Cassette, playbacks: Sequence[Playback]
-) -> Timing:
-    """Return the timing to play a call at. `playbacks` are the case's earlier calls."""
-    if cassette.paced:
-        return timing._replace(order=0)
-    ended = sum(playback.has_ended for playback in playbacks)
-    turns = min(max(timing.order - 1 - ended, 0), _MAX_INSTANT_TURNS)
-    return timing._replace(order=0, latency=turns * _INSTANT_TURN_MS, transfer=0)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from evalkit.capture import made_up_calls, model_caches
 from evalkit.capture.call_log import CallLog, NumberedPlayback, Play
-from evalkit.capture.command_pace import timing_for_another_program
+from evalkit.capture.command_pace import ProgramPace
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.races.log import RaceLog
 from evalkit.capture.determinism.time.clock import clock, real_now, real_sleep
@@ -32,6 +32,7 @@ class Player(Session):
         self.races = RaceLog(cassette.races)
         self.playbacks: list[Playback] = []
         self.log = CallLog(cassette.calls)
+        self.program_pace: ProgramPace | None = None  # once another program has made a call
         self.hints: list[str] = []
         self.moved_engines: set[str] = set()  # those with a call that has moved across a write
         self._matcher = Matcher(cassette.calls, suite.ignore_request)
@@ -55,7 +56,12 @@ class Player(Session):
         request = self.redactor.request(request)
         task = task_ids.current.get()
         call, recorded = self._call_for(engine, request)
-        playback = NumberedPlayback(call, request, self.pacing, accepts, task.client_waits)
+        if task.client_waits:
+            if self.program_pace is None:
+                self.program_pace = ProgramPace(self.suite, self.cassette, self.pacing, self.playbacks)
+            playback = self.program_pace.playback(call, request, accepts, task.client_waits)
+        else:
+            playback = NumberedPlayback(call, request, self.pacing, accepts)
         self.playbacks.append(playback)
         if recorded and not recorded.model_cache:
             self.log.add(Play(recorded, playback, task, started=task_ids.next_event()))
@@ -104,9 +110,6 @@ class Player(Session):
         """Return the call with the timing that it is to be played at."""
         if not in_recorded_order:
             call = call._replace(timing=call.timing._replace(order=0))
-        if task_ids.current.get().client_waits:
-            timing = timing_for_another_program(call.timing, self.suite, self.cassette, self.playbacks)
-            call = call._replace(timing=timing)
         return call
 
     def _answer_in_fork(self, engine: str, request: Request) -> Playback:

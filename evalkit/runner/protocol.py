@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.capture.mode import Mode, RecordMode
+from evalkit.capture.pace_facts import PaceFacts
 from evalkit.cassette.calls import Call, Cassette, Race, Timing
 from evalkit.cassette.file_format import VERSION
 from evalkit.model import Json, Run
@@ -67,5 +68,6 @@ class Outcome(NamedTuple):
     run: Run
     recording: Recording | None = None
     proof: ProofFacts | None = None
+    pace: PaceFacts | None = None
     late_imports: tuple[str, ...] = ()  # libraries that the worker should load once, for the cases to come
     secrets: Mapping[str, str] = {}  # for redacting what the target printed

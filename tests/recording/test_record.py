@@ -206,13 +206,14 @@ def test_a_body_past_the_limit_is_refused_and_nothing_is_stored(project):
     assert not (project.root / "cassettes").exists()
 
 
-def test_a_command_that_depends_on_latency_is_replayed_at_its_real_pace(project):
+def test_a_command_that_depends_on_latency_keeps_its_real_pace_among_instant_answers(project):
     def slow(request):
         request.wait(0.8)
         return "late"
 
     project.write("client.py", (PROGRAMS / "times_its_call.py").read_text("utf-8"))
-    project.write("evalkit.toml", f"[suites.s]\ncommand = {json.dumps([sys.executable, 'client.py'])}")
+    command = json.dumps([sys.executable, "client.py"])
+    project.write("evalkit.toml", f'[suites.s]\ncommand = {command}\npace = "instant"')
     project.write("goldens/s/cases.yaml", "- {id: one, input: q}")
     with Server({"/": slow}) as server:
         env = {"URL": server.url}

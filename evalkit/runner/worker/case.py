@@ -174,7 +174,8 @@ def _replay_outcome(
         )
         if isinstance(job.task.mode, ProofMode) and job.task.mode.list_requests:
             proof = _with_requests(proof, imported.session, player)
-    return Outcome(run=replayed, proof=proof, secrets=player.redactor.known)
+    pace = player.program_pace.facts() if player.program_pace else None
+    return Outcome(run=replayed, proof=proof, pace=pace, secrets=player.redactor.known)
 
 
 def _with_requests(proof: ProofFacts, *sessions: Session) -> ProofFacts:
