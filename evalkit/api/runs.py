@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from evalkit.model import Case, Execution, Fault, Run, Suite
+from evalkit.runner.second_look import Differs
 
 
 def run_cases(
@@ -13,10 +14,12 @@ def run_cases(
     fault: tuple[str, Fault] | None = None,
     *,
     provisional: bool = False,
+    differs: Differs | None = None,
 ) -> Iterator[Run]:
     """Return one run for each case, in any order. `fault` names an engine, and how it is to fail.
 
     Cases share a process only where `shares_workers` is true and the caller takes the runs as `provisional`.
+    A case on the real clock whose run `differs` is run again alone, before that is believed.
     """
     if suite.outputs:
         return _runs_from_file(suite, cases, suite.outputs)
@@ -25,10 +28,10 @@ def run_cases(
     if execution.scheduler is not None:
         from evalkit.remote.dask_cluster import cluster_runs
 
-        return cluster_runs(suite, cases, execution, fault)
+        return cluster_runs(suite, cases, execution, fault, differs)
     from evalkit.runner.replay import replayed_runs
 
-    return replayed_runs(suite, cases, execution, fault)
+    return replayed_runs(suite, cases, execution, fault, differs)
 
 
 def shares_workers(suite: Suite, execution: Execution) -> bool:

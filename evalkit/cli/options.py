@@ -38,7 +38,11 @@ def add_gate(parser: argparse.ArgumentParser) -> None:
 def add_execution(parser: argparse.ArgumentParser) -> None:
     """Add the flags that say how cases run on this machine."""
     parser.add_argument(
-        "-j", "--jobs", type=_positive_int, metavar="N", help="cases at once (default: one a core)"
+        "-j",
+        "--jobs",
+        type=_positive_int,
+        metavar="N",
+        help="cases at once (default: one a core, and more where they mostly wait)",
     )
     parser.add_argument(
         "--isolation",

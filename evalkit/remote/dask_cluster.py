@@ -19,7 +19,9 @@ from evalkit.errors import EvalkitError
 from evalkit.model import Case, Execution, Fault, Run, Suite
 from evalkit.remote.bundle import Bundle, pack, unpack
 from evalkit.remote.secret_scan import SecretScan
-from evalkit.runner.replay import replayed_runs
+from evalkit.runner import pool
+from evalkit.runner.replay import replay_once
+from evalkit.runner.second_look import Attempt, Differs, settled_runs
 
 _WORKER_WAIT_SECONDS = 60.0  # how long the cluster may have no worker
 _WORKER_POLL_SECONDS = 0.2
@@ -32,7 +34,11 @@ _MAX_BATCH_BYTES = 32 * 2**20
 
 
 def cluster_runs(
-    suite: Suite, cases: Sequence[Case], execution: Execution, fault: tuple[str, Fault] | None
+    suite: Suite,
+    cases: Sequence[Case],
+    execution: Execution,
+    fault: tuple[str, Fault] | None,
+    differs: Differs | None = None,
 ) -> Iterator[Run]:
     """Replay the cases on the cluster at `execution.scheduler`, and yield each run as it comes back."""
     try:
@@ -44,15 +50,25 @@ def cluster_runs(
     # The client logs a traceback of each error that it raises.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
 
+    # Each of the cluster's threads has one core. Cases that mostly wait share it, unless `jobs` is given.
+    on_one_core = Execution(jobs=1 if execution.jobs else None, isolation=execution.isolation)
     scan = SecretScan(suite)
     pickled_bundle = pickle.dumps(pack(suite, scan))
     try:
         with distributed.Client(address, set_as_default=False) as client:  # type: ignore[no-untyped-call]
-            threads = _wait_for_workers(client)
-            batches = _batches(suite, cases, _batch_size(len(cases), threads), scan)
-            options = (execution.isolation, fault)
-            jobs = (pickle.dumps((batch, cassettes, options)) for batch, cassettes in batches)
-            runs = _run_jobs(client, pickled_bundle, jobs, threads)
+
+            def replay(chosen: Sequence[Case]) -> Iterator[Attempt]:
+                threads = _wait_for_workers(client)
+                batches = _batches(suite, chosen, _batch_size(len(chosen), threads), scan)
+                options = (on_one_core, fault)
+                jobs = (pickle.dumps((batch, cassettes, options)) for batch, cassettes in batches)
+                return _run_jobs(client, pickled_bundle, jobs, threads)
+
+            def run_alone(case_id: str) -> Attempt:
+                (attempt,) = replay([case for case in cases if case.id == case_id])
+                return attempt
+
+            runs = settled_runs(replay(cases), run_alone, differs)
             disable = None if execution.progress else True  # None: the bar is shown on a terminal only
             yield from tqdm(runs, desc="replaying", total=len(cases), leave=False, disable=disable, delay=1)
     except EvalkitError:
@@ -112,8 +128,8 @@ def _batches(
         yield batch, cassettes
 
 
-def _run_jobs(client: Any, pickled_bundle: bytes, jobs: Iterator[bytes], threads: int) -> Iterator[Run]:
-    """Submit the jobs a few at a time, and yield their runs as they finish."""
+def _run_jobs(client: Any, pickled_bundle: bytes, jobs: Iterator[bytes], threads: int) -> Iterator[Attempt]:
+    """Submit the jobs a few at a time, and yield their attempts as they finish."""
     import dask.config
 
     running: set[Any] = set()
@@ -142,14 +158,14 @@ def _run_jobs(client: Any, pickled_bundle: bytes, jobs: Iterator[bytes], threads
 
 
 def run_batch(version: str, pickled_bundle: bytes, job: bytes) -> bytes | str:
-    """Replay one batch on a worker. Return its pickled runs, or a message that says why there are none.
+    """Replay one batch on a worker. Return its pickled attempts, or a message that says why there are none.
 
     Keep this signature, so that a worker with any other version of evalkit can refuse.
     """
     if version != __version__:
         return f"a worker of the cluster has evalkit {__version__}, not {version}. Install {version} there."
     bundle: Bundle = pickle.loads(pickled_bundle)
-    cases, cassettes, (isolation, fault) = pickle.loads(job)
+    cases, cassettes, (execution, fault) = pickle.loads(job)
     original = bundle.suite
     with _scratch_folder() as scratch:
         root = Path(scratch, "project", original.root.name).resolve()
@@ -164,14 +180,16 @@ def run_batch(version: str, pickled_bundle: bytes, job: bytes) -> bytes | str:
             cassette_folder.mkdir()
             for name, data in cassettes.items():
                 (cassette_folder / name).write_bytes(data)
-            runs = list(replayed_runs(suite, cases, Execution(jobs=1, isolation=isolation), fault))
+            with pool.lent(suite) as workers:
+                attempts = list(replay_once(workers, suite, cases, execution, fault, cores=1))
         except EvalkitError as error:
             return with_original_paths(str(error))
 
-    for index, run in enumerate(runs):
-        if run.error:
-            runs[index] = run._replace(error=with_original_paths(run.error))
-    return pickle.dumps(runs)
+    for index, attempt in enumerate(attempts):
+        if attempt.run.error:
+            run = attempt.run._replace(error=with_original_paths(attempt.run.error))
+            attempts[index] = attempt._replace(run=run)
+    return pickle.dumps(attempts)
 
 
 def _scratch_folder() -> tempfile.TemporaryDirectory[str]:

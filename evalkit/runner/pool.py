@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from evalkit.model import Execution, Suite
+from evalkit.runner.crowd import Crowd
 from evalkit.runner.scratch import Scratch, explaining_full_disk
 from evalkit.runner.slot import WorkerSlot
 
@@ -25,7 +26,7 @@ _FEW_ITEMS = 8
 _FIRST_SLOT_LEAD_SECONDS = 0.4
 
 
-class _Pool:
+class Pool:
     """The slots of one suite, and their scratch folder."""
 
     def __init__(self) -> None:
@@ -49,16 +50,16 @@ class _Pool:
         self._scratch.remove()
 
 
-# Pools that wait for their suite's next `run_all`, by the suite's name.
-_started_early: dict[str, _Pool] = {}
-_kept_warm: ContextVar[dict[str, _Pool] | None] = ContextVar("kept_warm", default=None)
+# Pools that wait for their suite's next batch, by the suite's name.
+_started_early: dict[str, Pool] = {}
+_kept_warm: ContextVar[dict[str, Pool] | None] = ContextVar("kept_warm", default=None)
 
 
 @contextmanager
 def head_start(suite: Suite) -> Iterator[None]:
     """Start a worker for the suite's next replay. It loads while the cases and the baseline are read."""
     with explaining_full_disk():
-        pool = _Pool()
+        pool = Pool()
     _started_early[suite.name] = pool
     try:
         with explaining_full_disk():
@@ -73,7 +74,7 @@ def head_start(suite: Suite) -> Iterator[None]:
 @contextmanager
 def kept_warm() -> Iterator[None]:
     """Keep each suite's workers from one replay to the next, so that the target is imported only once."""
-    pools: dict[str, _Pool] = {}
+    pools: dict[str, Pool] = {}
     token = _kept_warm.set(pools)
     try:
         yield
@@ -91,90 +92,137 @@ def run_all(
     label: str,
 ) -> Iterator[Done]:
     """Yield `work(slot, item)` for every item, as they finish. `label` names the progress bar."""
-    suite = suite._replace(isolation=execution.isolation or suite.isolation)
-    slot_count = min(execution.jobs or _core_count(), len(items))
-    waiting = deque(items)
-    finished: SimpleQueue[Done | BaseException] = SimpleQueue()
-    all_done = Event()
+    with lent(suite) as pool:
+        yield from Batch(pool, work, items, suite, execution).results(label)
 
-    def drive(slot: WorkerSlot) -> None:
-        try:
-            if slot is not slots[0] and len(items) <= _FEW_ITEMS:
-                all_done.wait(_FIRST_SLOT_LEAD_SECONDS)
-            for item in _drain(waiting):
-                finished.put(work(slot, item))
-        except BaseException as error:
-            finished.put(error)
 
-    with explaining_full_disk(), _pool_for(suite) as pool:
-        slots = pool.slots(slot_count, suite)
-        threads = [Thread(target=drive, args=(slot,), daemon=True) for slot in slots]
+class Batch(Generic[Item, Done]):
+    """Runs items in a pool, with a thread for each slot that it uses. `cores` is by default all of them."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        work: Callable[[WorkerSlot, Item], Done],
+        items: Sequence[Item],
+        suite: Suite,
+        execution: Execution,
+        cores: int | None = None,
+    ) -> None:
+        self._pool = pool
+        self._work = work
+        self._count = len(items)
+        self._waiting = deque(items)
+        self._suite = suite._replace(isolation=execution.isolation or suite.isolation)
+        self._execution = execution
+        self._crowd = Crowd(execution.jobs or cores or _core_count())
+        self._slots: list[WorkerSlot] = []
+        self._threads: list[Thread] = []
+        self._finished: SimpleQueue[Done | BaseException] = SimpleQueue()
+        self._all_done = Event()
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether it has come to use more slots than cores."""
+        return len(self._slots) > self._crowd.cores
+
+    def results(self, label: str) -> Iterator[Done]:
+        """Yield `work(slot, item)` for every item, as they finish. `label` names the progress bar."""
         try:
-            for thread in threads:
-                thread.start()
-            results = _collect(finished, len(items), slots)
-            yield from _with_progress(results, len(items), execution, label)
+            self._add_slots()
+            yield from _with_progress(self._collect(), self._count, self._execution, label)
         except BaseException:
-            waiting.clear()
-            for slot in slots:
+            self._waiting.clear()
+            for slot in self._slots:
                 slot.stop()
             raise
         finally:
-            all_done.set()
-            for thread in threads:
+            self._all_done.set()
+            for thread in self._threads:
                 if thread.is_alive():
                     thread.join()
 
+    def _add_slots(self) -> None:
+        """Put as many slots to work as the crowd has room for."""
+        count = min(self._crowd.size, self._count)
+        if count <= len(self._slots):
+            return
+        self._slots = self._pool.slots(count, self._suite)
+        for number in range(len(self._threads), count):
+            self._threads.append(Thread(target=self._drive, args=(number,), daemon=True))
+            self._threads[-1].start()
+
+    def _drive(self, number: int) -> None:
+        """Run items in one slot, until none is left."""
+        slot = self._slots[number]
+        try:
+            if 0 < number < self._crowd.cores and self._count <= _FEW_ITEMS:
+                self._all_done.wait(_FIRST_SLOT_LEAD_SECONDS)
+            for item in _drain(self._waiting, lambda: self._wait_for_room(number)):
+                done = self._work(slot, item)
+                if slot.usage and not self._execution.jobs:  # which is a hard limit
+                    self._crowd.add(slot.usage)
+                self._finished.put(done)
+        except BaseException as error:
+            self._finished.put(error)
+
+    def _wait_for_room(self, number: int) -> None:
+        start_up_seconds = 0.0
+        if not self._slots[number].start_up_seconds:
+            start_up_seconds = max(slot.start_up_seconds for slot in self._slots[: self._crowd.cores])
+        while self._waiting and (seconds := self._crowd.delay(number, start_up_seconds)):
+            self._all_done.wait(seconds)
+
+    def _collect(self) -> Iterator[Done]:
+        """Yield the results, and meanwhile stop the workers that pass a limit."""
+        remaining = self._count
+        last_check = time.monotonic()
+        while remaining:
+            if time.monotonic() > last_check + _LIMIT_CHECK_SECONDS:
+                last_check = time.monotonic()
+                for slot in self._slots:
+                    slot.enforce_limits()
+            try:
+                result = self._finished.get(timeout=_LIMIT_CHECK_SECONDS)
+            except Empty:
+                continue
+            if isinstance(result, BaseException):
+                raise result
+            remaining -= 1
+            self._add_slots()
+            yield result
+
 
 @contextmanager
-def _pool_for(suite: Suite) -> Iterator[_Pool]:
+def lent(suite: Suite) -> Iterator[Pool]:
     """Lend the suite's waiting pool, or a new one. It is closed afterwards, unless it is to be kept warm."""
     warm_pools = _kept_warm.get()
-    if warm_pools and suite.name in warm_pools:
-        pool = warm_pools.pop(suite.name)
-    elif suite.name in _started_early:
-        pool = _started_early.pop(suite.name)
-    else:
-        pool = _Pool()
-    try:
-        yield pool
-    except BaseException:
-        pool.close()
-        raise
+    with explaining_full_disk():
+        if warm_pools and suite.name in warm_pools:
+            pool = warm_pools.pop(suite.name)
+        elif suite.name in _started_early:
+            pool = _started_early.pop(suite.name)
+        else:
+            pool = Pool()
+        try:
+            yield pool
+        except BaseException:
+            pool.close()
+            raise
     if warm_pools is None:
         pool.close()
     else:
         warm_pools[suite.name] = pool
 
 
-def _drain(waiting: deque[Item]) -> Iterator[Item]:
+def _drain(waiting: deque[Item], before_each: Callable[[], None]) -> Iterator[Item]:
     """Yield items until none is left. Several threads may do so at once."""
     while True:
+        before_each()
         try:
             item = waiting.popleft()
         except IndexError:
             return
         yield item
-
-
-def _collect(
-    finished: SimpleQueue[Done | BaseException], count: int, slots: list[WorkerSlot]
-) -> Iterator[Done]:
-    """Yield `count` results, and meanwhile stop the workers that pass a limit."""
-    last_check = time.monotonic()
-    while count:
-        if time.monotonic() > last_check + _LIMIT_CHECK_SECONDS:
-            last_check = time.monotonic()
-            for slot in slots:
-                slot.enforce_limits()
-        try:
-            result = finished.get(timeout=_LIMIT_CHECK_SECONDS)
-        except Empty:
-            continue
-        if isinstance(result, BaseException):
-            raise result
-        count -= 1
-        yield result
 
 
 def _with_progress(results: Iterator[Done], count: int, execution: Execution, label: str) -> Iterable[Done]:

@@ -1,20 +1,45 @@
 """Replays a suite's cases from their cassettes, in worker processes on this machine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 
 from evalkit.capture.mode import FaultMode, ReplayMode
 from evalkit.cassette import store
 from evalkit.model import Case, Execution, Fault, Run, Suite
 from evalkit.runner import pool
-from evalkit.runner.protocol import Task
+from evalkit.runner.second_look import Attempt, Differs, settled_runs
 from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.tasks import task_for
 
 
 def replayed_runs(
-    suite: Suite, cases: Sequence[Case], execution: Execution, fault: tuple[str, Fault] | None
+    suite: Suite,
+    cases: Sequence[Case],
+    execution: Execution,
+    fault: tuple[str, Fault] | None,
+    differs: Differs | None = None,
 ) -> Iterator[Run]:
     """Yield one run for each case, as they finish. `fault` names an engine, and how it is to fail."""
+    with pool.lent(suite) as workers:
+
+        def run_alone(case_id: str) -> Attempt:
+            chosen = [case for case in cases if case.id == case_id]
+            (attempt,) = replay_once(workers, suite, chosen, execution._replace(progress=False), fault)
+            return attempt
+
+        with closing(replay_once(workers, suite, cases, execution, fault)) as attempts:  # before the pool is
+            yield from settled_runs(attempts, run_alone, differs)
+
+
+def replay_once(
+    workers: pool.Pool,
+    suite: Suite,
+    cases: Sequence[Case],
+    execution: Execution,
+    fault: tuple[str, Fault] | None,
+    cores: int | None = None,
+) -> Generator[Attempt, None, None]:
+    """Yield one attempt at each case, as they finish."""
     mode = FaultMode(*fault) if fault else ReplayMode()
     tasks = []
     for case in cases:
@@ -22,10 +47,14 @@ def replayed_runs(
         if path.exists():
             tasks.append(task_for(case, mode, path))
         else:
-            yield Run(case.id, has_output=False, stale="no cassette")
+            yield Attempt(Run(case.id, has_output=False, stale="no cassette"))
     tasks.sort(key=lambda task: (task.version, task.startup, task.day))  # those that share an import
-    yield from pool.run_all(_replay, tasks, suite, execution, "replaying")
 
-
-def _replay(slot: WorkerSlot, task: Task) -> Run:
-    return slot.run(task).run
+    batch = pool.Batch(workers, WorkerSlot.run, tasks, suite, execution, cores)
+    for outcome in batch.results("replaying"):
+        if fault:  # it is meant to go wrong
+            yield Attempt(outcome.run)
+        elif outcome.pace:
+            yield Attempt(outcome.run, is_timed=True, has_strayed=outcome.pace.has_strayed)
+        else:  # among many, a case that computes may pass its time limit
+            yield Attempt(outcome.run, is_timed=batch.is_crowded and bool(outcome.run.error))

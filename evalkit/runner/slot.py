@@ -1,10 +1,12 @@
 """One of the places in which cases run in parallel, with the worker processes that it keeps."""
 
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.capture.mode import FaultMode
 from evalkit.model import Suite
+from evalkit.runner.crowd import Usage
 from evalkit.runner.process import WorkerProcess
 from evalkit.runner.protocol import Outcome, Task
 
@@ -30,6 +32,8 @@ class WorkerSlot:
     def __init__(self, suite: Suite, scratch: Path) -> None:
         self.suite = suite
         self.scratch = scratch
+        self.usage: Usage | None = None  # of its last replay
+        self.start_up_seconds = 0.0  # of its last worker, with the target's import; 0 before the first
         self._early_worker: WorkerProcess | None = None
         self._workers: dict[_Import, WorkerProcess] = {}
         self._is_stopped = False
@@ -42,9 +46,14 @@ class WorkerSlot:
         """Run one task, and wait for its outcome. Raise `Stopped` once the slot has been stopped."""
         self._raise_if_stopped()
         try:
-            return self._worker_for(task).run(task)
+            worker = self._worker_for(task)
+            started = time.monotonic()
+            outcome = worker.run(task)
         finally:
             self._raise_if_stopped()
+        if not task.is_live:
+            self.usage = _usage(outcome, time.monotonic() - started)
+        return outcome
 
     def enforce_limits(self) -> None:
         """Stop a worker whose case has run for too long or printed too much."""
@@ -74,7 +83,10 @@ class WorkerSlot:
         if worker and worker.can_run(task):
             return worker
         self._make_room(key)
-        return self._start(key, task)
+        started = time.monotonic()
+        worker = self._start(key, task)
+        self.start_up_seconds = time.monotonic() - started
+        return worker
 
     def _make_room(self, key: _Import) -> None:
         if key in self._workers:
@@ -90,6 +102,14 @@ class WorkerSlot:
         self._raise_if_stopped()
         worker.import_target(self.suite, task)
         return worker
+
+
+def _usage(outcome: Outcome, seconds: float) -> Usage:
+    pace = outcome.pace
+    if pace is None:
+        return Usage(seconds, busy_seconds=seconds)
+    # The first counts the time that a busy machine made it wait; the second, what it computed while waiting.
+    return Usage(seconds, max(seconds - pace.waited_seconds, pace.cpu_seconds), pace.memory_bytes)
 
 
 def _import_for(task: Task) -> _Import:
