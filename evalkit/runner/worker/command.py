@@ -11,7 +11,7 @@ from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
-from evalkit.capture.network.proxy.listener import HAS_EXTRA, INSTALL_COMMAND
+from evalkit.capture.network.proxy.extra import HAS_EXTRA, INSTALL_COMMAND
 from evalkit.errors import EvalkitError
 from evalkit.model import Json, Suite
 from evalkit.runner.worker.target import Target, TargetFailed

@@ -25,11 +25,13 @@ def fork_worker(command_pid: int, scratch: str) -> None:
     """
     if not hasattr(os, "fork"):
         return
+    from evalkit.capture.network import supervisor  # it imports only on Unix
+
     signals = {signal.SIGCHLD, signal.SIGALRM, signal.SIGTERM}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where it is ignored, no exit status is kept
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # orphans become our children, even those in a session of their own
-    worker = os.fork()
+    worker = supervisor.fork()  # from a thread, this process also answers the worker's socket calls
     if worker == 0:
         os.setpgid(0, 0)
         end_with_parent()

@@ -10,8 +10,7 @@ from urllib.parse import SplitResult, urlsplit
 from evalkit.capture import session
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.network import allowed
-from evalkit.capture.network.proxy.extra import HAS_EXTRA as HAS_EXTRA
-from evalkit.capture.network.proxy.extra import INSTALL_COMMAND as INSTALL_COMMAND
+from evalkit.capture.network.proxy.extra import HAS_EXTRA, INSTALL_COMMAND
 from evalkit.model import Suite
 
 _TOKEN_BYTES = 16
