@@ -65,16 +65,16 @@ def _read_chunks(reader: Any) -> tuple[list[bytes], bool]:
     """Return each chunk of the body as a piece, and whether the body is whole."""
     from http.client import IncompleteRead
 
-    pieces = []
+    pieces: list[bytes] = []
+    chunk: list[bytes] = []  # a long one takes several reads
     try:
-        while piece := reader.read1(_READ_BYTES):
-            if reader.chunk_left:
-                pieces.append(piece + reader.read(reader.chunk_left))
-            else:
-                pieces.append(piece)
-    except IncompleteRead as error:
-        pieces.append(piece if reader.chunk_left else error.partial)
-        return pieces, False
+        while data := reader.read1(_READ_BYTES):
+            chunk.append(data)
+            if not reader.chunk_left:
+                pieces.append(b"".join(chunk))
+                chunk.clear()
+    except IncompleteRead:
+        return [*pieces, b"".join(chunk)], False
     return pieces, True
 
 
