@@ -4,12 +4,15 @@ A playback is a generator of steps: events to hand to the client, and seconds to
 waits itself, so the same logic serves threads (`events`) and asyncio (`async_events`).
 """
 
+import sys
 import time
-from collections.abc import AsyncIterator, Callable, Generator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
 from contextlib import closing
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from evalkit.capture import http_framing
+from evalkit.capture.determinism.races.log import SAME_TIME_SECONDS
+from evalkit.capture.determinism.time.clock import clock
 from evalkit.cassette.calls import SILENT_FAILURES, Call, Failure, Phase, Request, Response, header
 
 Event: TypeAlias = Response | bytes | Failure  # the head, then the body's pieces; a failure is the last
@@ -23,6 +26,7 @@ _SHORTEST_WAIT = 0.02  # a stream's pauses are gathered into waits of this long,
 # A program may wait a little longer for a silent engine than the recording did, since timers are inexact.
 _SILENCE_FACTOR = 1.02
 _SILENCE_MARGIN = 0.002
+_SILENCE_ROUNDING = 0.001  # instead of both, where the proof has measured the wait on the replay's clock
 _SILENCE_MARGIN_ON_REAL_CLOCK = 0.5  # for another program, whose deadlines we do not control
 
 
@@ -38,6 +42,7 @@ class Pacing:
     ) -> None:
         self.on_waited_too_long = on_waited_too_long  # gets the call, and how long its silence is known for
         self.now = now
+        self.began = now()
         self.lag = _LEAST_SECONDS  # added to every call
         self.extra_wait = 0.0  # seconds that a silence may last beyond its recorded length
         self.in_flight: dict[Playback, None] = {}  # a set that keeps its order
@@ -62,6 +67,7 @@ class Playback:
         self.accepts: str | None = accepts  # the request's Accept-Encoding; None to get the body as stored
         self.is_awaited = client_waits or _always
         self.last_activity = pacing.now()
+        self.start = self.last_activity - pacing.began  # in seconds since the case began
         self.has_ended = False
         self.was_answered = False
         self.waited = 0.0  # how long the program waited while the engine was silent
@@ -179,7 +185,7 @@ class Playback:
             due = 0.0
             for other in list(self._pacing.in_flight):
                 other_order = other.call.timing.order
-                if 0 < other_order < order:
+                if 0 < other_order < order and not self._has_gained_on(other):
                     due = max(due, other._due + (order - other_order) * _ORDER_STEP)
             self._due = due
             now = self._pacing.now()
@@ -187,10 +193,28 @@ class Playback:
                 return
             yield due - now
 
+    def _has_gained_on(self, other: "Playback") -> bool:
+        """Say whether this call now starts earlier, beside the other, than in the proof's replay."""
+        shift, other_shift = self._shift(), other._shift()
+        if shift is None or other_shift is None:
+            return False
+        return shift < other_shift - SAME_TIME_SECONDS
+
+    def _shift(self) -> float | None:
+        """Return how many seconds later the call started than in the proof's replay, if that is known."""
+        proved_start = self.call.timing.start
+        if proved_start is None or not clock.is_exact():
+            return None
+        return self.start - proved_start / 1000
+
     def _stay_silent(self, timeout: float | None) -> Steps:
         """Say nothing for as long as the engine did. What it would have said after that is not known."""
         recorded = self.call.timing.silence / 1000
-        wait = recorded * _SILENCE_FACTOR + self._margin + self._pacing.extra_wait
+        if self._shift() is None:
+            wait = recorded * _SILENCE_FACTOR + self._margin
+        else:
+            wait = recorded + _SILENCE_ROUNDING
+        wait += self._pacing.extra_wait
         self._silent_since = self._pacing.now()
         try:
             if timeout is not None and timeout <= wait:
@@ -217,14 +241,22 @@ def events(steps: Steps) -> Iterator[Event]:
 
 async def async_events(steps: Steps) -> AsyncIterator[Event]:
     """Yield a playback's events, and sleep between them without blocking the event loop."""
-    import asyncio
-
+    sleep = _async_sleep()
     with closing(steps):
         for step in steps:
             if isinstance(step, float | int):
-                await asyncio.sleep(step)
+                await sleep(step)
             else:
                 yield step
+
+
+def _async_sleep() -> Callable[[float], Awaitable[None]]:
+    """Return the `sleep` of the library that runs the current task."""
+    asyncio, trio = sys.modules.get("asyncio"), sys.modules.get("trio")
+    library: Any = asyncio
+    if trio and not (asyncio and asyncio._get_running_loop()):
+        library = trio
+    return library.sleep  # type: ignore[no-any-return]
 
 
 def _always() -> bool:

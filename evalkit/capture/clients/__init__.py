@@ -30,6 +30,7 @@ def install(patches: Patches, suite: Suite, live: bool) -> None:
     for library, adapter in ADAPTERS.items():
         patches.when_imported(library, partial(_install_adapter, adapter))
     if not live:
+        patches.when_imported("concurrent.interpreters", partial(_install_adapter, "interpreters"))
         # These only make a replay faster.
         patches.when_imported("requests", partial(_install_requests_shortcut, suite))
         patches.when_imported("httpx", _warm_up_httpx)

@@ -19,8 +19,15 @@ def install(patches: Patches, live: bool) -> None:
         stdlib.install(patches)
     task_ids.install(patches)
     randomness.install(patches)
+    patches.when_imported("trio", partial(_install_trio, live))
     for library, race_module in _RACE_MODULES.items():
         patches.when_imported(library, partial(_install_race_module, race_module))
+
+
+def _install_trio(live: bool, patches: Patches, trio: ModuleType) -> None:
+    from evalkit.capture.determinism import trio_runs
+
+    trio_runs.install(patches, trio, live)
 
 
 def _install_race_module(name: str, patches: Patches, library: ModuleType) -> None:

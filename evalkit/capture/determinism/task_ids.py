@@ -4,16 +4,20 @@ Cassettes store these names, and digests of the labels. A change to either makes
 """
 
 import itertools
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.patching import Patches
+
+if TYPE_CHECKING:
+    from evalkit.capture.determinism.time.spins import Spin
 
 _MAX_TEXT_IN_LABEL = 200  # characters of each argument
 
@@ -31,8 +35,9 @@ class TaskState:
         self.path = path  # such as "search#1/fetch#2"; empty for the case's main thread
         self.random: Random | None = None  # the source of its UUIDs
         self.time = 0.0  # its last reading of the replay's clock; each reading puts it a little ahead
-        self.readings = 0  # how many it has made since the clock last caught up with it
-        self.first_reading_at = 0.0  # the real time of the first of those
+        self.readings: Spin | None = None  # those that it has made since the clock last caught up with it
+        self.yields: Spin | None = None  # its latest run of sleeps of no length
+        self.yields_until = 0.0  # the time after which another such sleep begins a new run
         # Set in the proxy, where the task serves another program: whether that program still waits.
         self.client_waits: Callable[[], bool] | None = None
         self.submitted_label = ""  # the label of the work that it is submitting to a thread pool
@@ -146,9 +151,17 @@ def _name_pool_tasks(patches: Patches, module: Any) -> None:
         instance = getattr(work, "__self__", None)
         label = _label(instance, work, *args, *kwargs.values())
         current.get().submitted_label = label
-        future = original(pool, _as_new_task(work, _real_work(work, args)), *args, **kwargs)
+        if not _runs_in_other_interpreters(pool):
+            work = _as_new_task(work, _real_work(work, args))
+        future = original(pool, work, *args, **kwargs)
         _set_sort_key(future, label)
         return future
+
+
+def _runs_in_other_interpreters(pool: Any) -> bool:
+    """Such a pool pickles its work, and nothing of evalkit's is in the interpreter that runs it."""
+    module = sys.modules.get("concurrent.futures.interpreter")
+    return module is not None and isinstance(pool, module.InterpreterPoolExecutor)
 
 
 def _name_asyncio_tasks(patches: Patches, asyncio: Any) -> None:

@@ -1,6 +1,7 @@
 """The rules of the replay's clock, and of the lock and the queue that wait on it. Nothing here sleeps."""
 
 import queue
+import sys
 import threading
 import time
 from collections import deque
@@ -23,6 +24,7 @@ class Machine:
         self.seconds = 0.0
         self.cpu_seconds = 0.0
         self.is_busy = False
+        self.is_descheduled_until = 0.0
         self._give_up_at = time.monotonic() + HANG_SECONDS
 
     def real_time(self):
@@ -31,6 +33,9 @@ class Machine:
 
     def cpu_time(self):
         return self.cpu_seconds
+
+    def wants_a_core(self, waiting):
+        return self.seconds < self.is_descheduled_until
 
     def seconds_to_wait(self, clock, timeout):
         """Wait on the clock until the time-out, and return the real seconds that it would have taken."""
@@ -67,7 +72,7 @@ def machine():
 @pytest.fixture
 def clock(machine, monkeypatch):
     """A clock at zero, which counts the test's thread."""
-    clock = Clock(machine.real_time, machine.cpu_time)
+    clock = Clock(machine)
     clock.now = 0.0
     monkeypatch.setattr(locks, "clock", clock)
     token = task_ids.current.set(task_ids.TaskState(""))
@@ -85,7 +90,7 @@ def start_thread(clock, function, *args, path="thread"):
         try:
             function(*args)
         finally:
-            clock.exit_thread()
+            clock.remove_thread(token)
 
     threading.Thread(target=run, daemon=True).start()
 
@@ -97,9 +102,14 @@ def in_uncounted_thread(function):
     return results.get(timeout=HANG_SECONDS)
 
 
+def reading(clock):
+    """Read the clock as the calling code would."""
+    return clock.read_and_tick(sys._getframe(1))
+
+
 def about(seconds):
-    """A waiting thread looks at the real time every 0.05 s."""
-    return pytest.approx(seconds, abs=0.06)
+    """A waiting thread looks at the real time every 0.05 s, and its first look counts for nothing."""
+    return pytest.approx(seconds, abs=0.11)
 
 
 class TestWaiting:
@@ -205,42 +215,50 @@ class TestWaiting:
 class TestReadings:
     def test_only_the_programs_readings_tick(self, clock):
         assert [clock.read(), clock.read()] == [0, 0]
-        assert [clock.read_and_tick(), clock.read_and_tick()] == [TICK, 2 * TICK]
+        assert [reading(clock), reading(clock)] == [TICK, 2 * TICK]
         assert clock.read() == 2 * TICK
 
     def test_one_tasks_readings_do_not_move_anothers(self, clock):
-        clock.read_and_tick()
+        reading(clock)
         task_ids.current.set(task_ids.TaskState("other"))
         assert clock.read() == 0
 
     def test_a_sleep_counts_from_the_tasks_last_reading(self, clock):
-        before = clock.read_and_tick()
+        before = reading(clock)
         clock.sleep(1)
         assert clock.read() == before + 1
 
-    def test_a_loop_on_the_clock_reaches_a_far_deadline(self, clock):
-        readings = 1
-        while clock.read_and_tick() < 60 and readings < 200_000:
-            readings += 1
-        assert 100_000 < readings < 200_000
+    def test_any_loop_on_the_clock_reaches_a_far_deadline(self, clock):
+        readings = next(count for count in range(200_000) if reading(clock) > 60)
+        assert readings > 100_000
 
-    @pytest.mark.parametrize(("readings", "elapsed"), [(20, 20 * TICK), (21, 20)])
-    def test_a_loop_that_works_between_many_readings_gets_the_real_time(
-        self, clock, machine, readings, elapsed
-    ):
-        for _ in range(readings):
-            clock.read_and_tick()
+    def test_real_time_between_readings_does_not_count(self, clock, machine):
+        for _ in range(1000):
+            reading(clock)
             machine.seconds += 1
-        assert clock.read() == pytest.approx(elapsed)
+        assert clock.read() == pytest.approx(1000 * TICK)
 
 
 class TestStalledThreads:
-    @pytest.mark.parametrize(("is_busy", "grace"), [(False, 1), (True, 10)])
-    def test_a_thread_that_never_waits_holds_the_clock_only_for_a_while(self, clock, machine, is_busy, grace):
+    def test_a_thread_that_is_blocked_unseen_holds_the_clock_only_for_a_while(self, clock, machine):
         clock.add_thread()
-        machine.is_busy = is_busy
-        assert machine.seconds_to_wait(clock, 3) == about(3 + grace)
-        assert clock.now == 3
+        assert machine.seconds_to_wait(clock, 3) == about(4)
+        assert (clock.now, clock.met_real_time, clock.is_exact()) == (3, True, False)
+
+    def test_a_thread_that_computes_holds_it_for_a_minute_of_computing(self, clock, machine):
+        clock.add_thread()
+        machine.is_busy = True
+        assert machine.seconds_to_wait(clock, 3) == about(60)
+
+    def test_a_thread_that_waits_for_a_core_holds_it_for_as_long_as_that_takes(self, clock, machine):
+        clock.add_thread()
+        machine.is_descheduled_until = 100
+        assert machine.seconds_to_wait(clock, 3) == about(104)
+
+    def test_so_does_a_chore(self, clock, machine):
+        clock.add_thread()
+        clock.stand_still_while(lambda: machine.seconds < 100)
+        assert machine.seconds_to_wait(clock, 3) == about(104)
 
     def test_each_stalled_thread_gets_its_grace_once(self, clock, machine):
         clock.add_thread()

@@ -213,3 +213,21 @@ def test_asyncio_races_have_the_names_that_cassettes_hold(case):
         "_wait#1/asyncio.wait(1)#1",
         "asyncio.as_completed(1)#1",
     ]
+
+
+def test_a_task_has_the_same_label_live_and_at_replay():
+    def label():
+        arguments = (time.monotonic, threading.Lock(), threading.RLock(), queue.SimpleQueue())
+        return task_ids._label(time.sleep.__self__, time.sleep, *arguments)
+
+    live = label()
+    with replaying():
+        assert label() == live
+
+
+def test_a_log_that_is_older_than_the_patches_counts_on_the_replays_clock():
+    stdlib.start(RECORDED.timestamp(), skew=0)
+    log = RaceLog({})
+    with replaying():
+        time.sleep(HOUR)
+        assert log.now() == pytest.approx(HOUR)

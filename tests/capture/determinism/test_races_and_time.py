@@ -120,8 +120,9 @@ def changed(recorded):
 
 
 @pytest.mark.parametrize("name", ["deadline_loops", "sleeping_under_a_lock"])
-def test_a_longer_back_off_costs_no_real_time(changed, name):
-    assert changed[name]["verdict"] == "same"
+def test_a_longer_back_off_costs_no_real_time(recorded, changed, name):
+    assert changed[name]["output"] == recorded.cases[name]["output"]
+    assert changed[name]["metrics"]["latency_ms"] >= 1_200_000
 
 
 @pytest.mark.parametrize("name", ["finishing_order", "first_wins", "async_order"])

@@ -20,3 +20,4 @@ def test_a_program_on_uvloop_records_and_replays_offline(project):
 
     case = project.cases("replay", env=env)["one"]
     assert case["output"] == {"loop": "uvloop", "names": ["fast", "slow", "q"]}
+    assert case["metrics"].get("latency_ms") is None

@@ -4,12 +4,13 @@ import math
 from concurrent.futures import Future
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evalkit.capture.determinism.races import log as race_log
+from evalkit.capture.determinism.races import waits
+from evalkit.capture.determinism.races.timetable import ALL_COMPLETED, FIRST_COMPLETED, FIRST_EXCEPTION
 from evalkit.capture.determinism.races.waits import (
-    ALL_COMPLETED,
-    FIRST_COMPLETED,
-    FIRST_EXCEPTION,
     Futures,
     RecordedWait,
 )
@@ -24,6 +25,7 @@ NEVER = math.inf
 def clock(monkeypatch):
     clock = Clock()
     monkeypatch.setattr(race_log, "clock", clock)
+    monkeypatch.setattr(waits, "clock", clock)
     return clock
 
 
@@ -44,6 +46,11 @@ class Timeline(race_log.RaceLog):
 
     def now(self):
         return self.seconds
+
+    shared_now = now
+
+    def finish_time(self, future):
+        return self.finish_times[future.name]
 
     def wait(self, return_when, timeout=None, name=NAME):
         """Return the names of the futures that `wait` says are done."""
@@ -209,6 +216,36 @@ class TestTimeOuts:
         timeline.pass_time(3)
         assert timeline.as_completed(timeout=5) == "a!"
         assert timeline.now() == 8
+
+
+class TestProvedRaces:
+    """Races that have the times of their proof's replay. Times are in whole milliseconds, and all differ."""
+
+    TIMES = st.lists(st.integers(1, 40), min_size=4, max_size=4, unique=True)
+
+    @staticmethod
+    def timeline(race, milliseconds):
+        return Timeline(race, **{name: time / 1000 for name, time in zip("abcd", milliseconds, strict=True)})
+
+    def proved(self, live, at_replay, timeout=None):
+        """Return the live run's order, and its race as the proof would store it."""
+        recording = self.timeline(None, live)
+        order = recording.as_completed(timeout)
+        proof = self.timeline(recording.outcomes()[NAME], at_replay)
+        assert proof.as_completed(timeout) == order
+        return order, proof.replayed[NAME]()
+
+    @given(TIMES, TIMES, st.integers(0, 9000))
+    def test_an_order_that_computing_decided_survives_a_delay_of_all(self, live, at_replay, delay):
+        order, race = self.proved(live, at_replay)
+        assert self.timeline(race, [time + delay for time in at_replay]).as_completed() == order
+
+    @given(TIMES, TIMES, st.integers(1, 45), st.integers(1, 45))
+    def test_changed_waits_give_the_order_that_a_live_run_would(self, before, after, old_limit, new_limit):
+        _, race = self.proved(before, before, (old_limit + 0.25) / 1000)
+        timeout = (new_limit + 0.25) / 1000
+        expected = self.timeline(None, after).as_completed(timeout)
+        assert self.timeline(race, after).as_completed(timeout) == expected
 
 
 def test_a_set_of_futures_has_the_order_of_their_work():

@@ -2,18 +2,20 @@
 
 Only a task that has not begun can be cancelled. So a task that never began in the recording is held back, and
 a cancellation waits for the tasks that did begin. Cassettes store these two facts as races, under the names
-"never begun" and "begun at cancel".
+"never begun" and "begun at cancel". The proof adds when each such wait began and ended, and a later replay
+waits no longer than that.
 """
 
 import threading
 import time
 import zlib
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from evalkit.capture import session
 from evalkit.capture.determinism import task_ids
-from evalkit.capture.determinism.races.log import RaceLog
+from evalkit.capture.determinism.races.log import SAME_TIME_SECONDS, RaceLog, note_finish
 from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.patching import Patches
@@ -55,19 +57,45 @@ def _patch_work_items(patches: Patches, work_item_class: Any, held_tasks: _HeldT
     def create(original: Any, item: Any, *args: Any) -> None:
         original(item, *args)
         patches.require(item, "future")
+        item.future.add_done_callback(note_finish)
         item._evalkit_name = _watch_new_task()
 
     @patches.wrap(work_item_class, "run")
     def run(original: Any, item: Any, *args: Any) -> None:
         log = session.current().races
         name = item._evalkit_name
-        never_begun = log.recorded.get(name)
-        if never_begun:
-            held_tasks.hold(item.future, log.time_left(never_begun.ended))
+        if name in log.recorded:
+            _hold_back(log, name, item.future, held_tasks)
         if name and not item.future.cancelled():
             log.watched.pop(name, None)
             log.begun.append(name)
         original(item, *args)
+
+
+def _hold_back(log: RaceLog, name: str, future: Any, held_tasks: _HeldTasks) -> None:
+    """Give the program time to cancel a task that never began in the recording."""
+    race = log.recorded[name]
+    taken = log.now()
+
+    def as_replayed() -> Race:
+        released = log.finish_time(future) if future.cancelled() else log.now()
+        return _with_wait(race, taken, released)
+
+    log.replayed[name] = as_replayed
+    held_tasks.hold(future, _longest_wait(log, race) + SAME_TIME_SECONDS)
+    if not future.cancelled():
+        log.replayed[name] = lambda: race
+
+
+def _longest_wait(log: RaceLog, race: Race) -> float:
+    """Return for how many seconds from now a pool may be held to what it did in the recording."""
+    if not (race.replayed and clock.is_exact()):
+        return log.time_left(race.ended)
+    return max(race.replayed[-1] - race.replayed[0], 0) / 1000
+
+
+def _with_wait(race: Race, began: float, ended: float) -> Race:
+    return race._replace(replayed=(began * 1000, ended * 1000))
 
 
 def _watch_new_task() -> str:
@@ -84,6 +112,8 @@ def _watch_new_task() -> str:
     digest = zlib.crc32(label.encode(errors="replace"))
     name = submitter.next_name(f"never begun {digest:08x}")
     log.watched[name] = lambda: Race((), ended=log.now())
+    if name in log.recorded:  # until a thread takes it, nothing has to hold it back
+        log.replayed[name] = partial(_with_wait, log.recorded[name], log.now(), log.now())
     return name
 
 
@@ -131,5 +161,8 @@ def _wait_for_begun_count(log: RaceLog, name: str) -> None:
     if race is None:
         return
     recorded_count = sum(race.winners)  # in this kind of race, `winners` holds only the count
-    while len(log.begun) < recorded_count and log.time_left(race.ended) > 0:
+    began = log.now()
+    give_up_at = began + _longest_wait(log, race) - SAME_TIME_SECONDS
+    while len(log.begun) < recorded_count and log.now() < give_up_at:
         time.sleep(_POLL_SECONDS)
+    log.replayed[name] = partial(_with_wait, race, began, log.now())

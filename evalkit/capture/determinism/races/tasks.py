@@ -9,7 +9,9 @@ import asyncio
 from collections.abc import Coroutine, Iterable, Iterator
 from typing import Any
 
-from evalkit.capture.determinism.races.waits import ALL_COMPLETED, Futures, Steps, begin_wait, is_race
+from evalkit.capture.determinism.races.log import note_finish
+from evalkit.capture.determinism.races.timetable import ALL_COMPLETED
+from evalkit.capture.determinism.races.waits import Futures, Steps, begin_wait, is_race
 from evalkit.capture.patching import Patches
 
 _real_wait = asyncio.wait
@@ -19,6 +21,12 @@ def install(patches: Patches, module: Any) -> None:
     """Patch `asyncio`."""
     patches.replace(module, "wait", _wait)
     patches.replace(module, "as_completed", _AsCompleted)
+
+    @patches.wrap(module.BaseEventLoop, "create_task")
+    def create_task(original: Any, *args: Any, **options: Any) -> Any:
+        task = original(*args, **options)
+        task.add_done_callback(note_finish)
+        return task
 
 
 async def _run_steps(steps: Steps[Any]) -> Any:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from evalkit.capture import session
-from evalkit.capture.determinism.races.waits import ALL_COMPLETED, Futures, Steps, begin_wait, is_race
+from evalkit.capture.determinism.races.timetable import ALL_COMPLETED
+from evalkit.capture.determinism.races.waits import Futures, Steps, begin_wait, is_race
 from evalkit.capture.patching import Patches
 
 
@@ -17,7 +18,8 @@ def install(patches: Patches, module: Any) -> None:
     real_as_completed = module.as_completed
 
     def wait(fs: Iterable[Any], timeout: float | None = None, return_when: str = ALL_COMPLETED) -> Any:
-        if is_race(timeout, return_when):
+        fs = list(fs)
+        if fs and is_race(timeout, return_when):
             race = begin_wait("wait", fs, timeout)
             done, pending = _run_steps(race.wait(return_when), real_wait)
         else:

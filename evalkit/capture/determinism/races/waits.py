@@ -7,18 +7,22 @@ to do, and are sent the futures that were done at its end.
 import math
 from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from evalkit.capture import session
 from evalkit.capture.determinism import task_ids
-from evalkit.capture.determinism.races.log import RaceLog
+from evalkit.capture.determinism.races.log import RaceLog, note_finish
+from evalkit.capture.determinism.races.timetable import (
+    ALL_COMPLETED,
+    FIRST_COMPLETED,
+    FIRST_EXCEPTION,
+    Timetable,
+    to_replayed,
+)
+from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.nested_calls import inside_call
 from evalkit.cassette.calls import Race
-
-# asyncio and concurrent.futures use the same values.
-ALL_COMPLETED = "ALL_COMPLETED"
-FIRST_COMPLETED = "FIRST_COMPLETED"
-FIRST_EXCEPTION = "FIRST_EXCEPTION"
 
 _SAME_TIMEOUT_SECONDS = 1e-6  # two time-outs this close are the same
 _SAME_DEADLINE_SECONDS = 0.002  # and so are two deadlines this close
@@ -80,6 +84,7 @@ class RecordedWait:
         self._positions = {future: position for position, future in enumerate(self.futures)}
         self._log = log
         self._timeout = timeout
+        self._return_when = FIRST_COMPLETED
         self._began = log.now()
 
         # The outcome so far.
@@ -89,18 +94,21 @@ class RecordedWait:
         self._ended = self._began
 
         self._recorded: Race | None = None
-        self._finish_times: dict[Any, float] = {}
+        self._timetable: Timetable | None = None
         self._ready: deque[Any] = deque()  # finished futures, in the order that the program will get them
         if name is not None:
             log.watched[name] = self._outcome
             self._recorded = log.recorded.get(name)
-        if self._recorded:
-            # If the recorded order fails, the futures that finished meanwhile come in their own order.
-            for future in self.futures:
-                future.add_done_callback(self._note_finish_time)
+        if name is not None and self._recorded:
+            for future in self.futures:  # where the recorded order fails, they come in their own
+                future.add_done_callback(note_finish)
+            log.replayed[name] = partial(self._as_replayed, self._recorded)
+            if Timetable.fits(self.futures, self._recorded.replayed):
+                self._timetable = Timetable(log, self.futures, self._recorded.replayed)
 
     def wait(self, return_when: str) -> Steps[tuple[Futures, Futures]]:
         """Return the done and the pending futures, as the library's `wait` does."""
+        self._return_when = return_when
         done = None
         if self._recorded:
             done = yield from self._repeat_wait(self._recorded)
@@ -122,7 +130,7 @@ class RecordedWait:
             self._recorded = None  # the code has changed, so the natural order takes over
         if not self._ready:
             done = yield Wait(list(self.pending), self._time_to_deadline(), FIRST_COMPLETED)
-            self._ready.extend(sorted(Futures(done), key=self._finish_time))
+            self._ready.extend(sorted(Futures(done), key=self._log.finish_time))
         if not self._ready:
             raise self.time_out()
         return self.add_winner(self._ready.popleft())
@@ -144,14 +152,20 @@ class RecordedWait:
     def _repeat_wait(self, recorded: Race) -> Steps[list[Any] | None]:
         """Return the recorded winners, or None if the wait cannot end as it did in the recording."""
         winners = self._futures_at(recorded.winners)
+        if not winners and recorded.timeout is None:  # the case ended first
+            return None
+        timetable = self._exact_timetable()
+        if timetable:
+            losers = self.pending.keys() - winners
+            if not timetable.is_for(self._return_when) or timetable.has_gained_on_start(losers, self._began):
+                return None
         in_time = yield from self._wait_for_winners(winners, recorded.at)
         if not in_time:
             return None
-        if recorded.timeout is not None:
-            if not self._times_out_again(recorded):
-                return None
-            yield Wait([], self._time_to_deadline())
-        return winners
+        if recorded.timeout is None:
+            return winners
+        self._timed_out = yield from self._wait_for_deadline(recorded, self.pending.keys() - winners)
+        return winners if self._timed_out else None
 
     def _repeat_next(self, recorded: Race) -> Steps[Any]:
         """Return the next recorded winner, or None if it is late or there is none.
@@ -162,52 +176,82 @@ class RecordedWait:
         winners = self._futures_at(recorded.winners[turn : turn + 1])
         if winners:
             in_time = yield from self._wait_for_winners(winners, recorded.at[turn : turn + 1])
-            if in_time:
-                return winners[0]
-        elif self._times_out_again(recorded):
-            yield Wait([], self._time_to_deadline())
+            return winners[0] if in_time else None
+        timed_out = yield from self._wait_for_deadline(recorded, self.pending)
+        if timed_out:
             raise self.time_out()
         return None
+
+    def _exact_timetable(self) -> Timetable | None:
+        """Return the proof's times, unless this replay's cannot be held to them."""
+        return self._timetable if clock.is_exact() else None
 
     def _wait_for_winners(self, winners: list[Any], recorded_times_ms: Iterable[int]) -> Steps[bool]:
         """Return whether all these futures finish in time.
 
         The program's own deadline still holds. The wait has a limit too, so changed code never hangs here.
         """
+        for winner in self._timetable.in_order(winners) if self._timetable else ():
+            while not winner.done() and (timetable := self._exact_timetable()):
+                next_finish = timetable.next_finish()
+                limit = self._within_deadline(timetable.time_left(winner, self.pending))
+                if not (yield Wait([winner, next_finish], limit, FIRST_COMPLETED)):
+                    return False
+        if timetable := self._exact_timetable():
+            return timetable.are_on_time(winners, self.pending)
         if not _all_done(winners):
             limit = self._log.time_left(max(recorded_times_ms, default=0) / 1000)
-            time_to_deadline = self._time_to_deadline()
-            if time_to_deadline is not None:
-                limit = min(limit, time_to_deadline)
-            yield Wait(winners, limit)
+            yield Wait(winners, self._within_deadline(limit))
         return _all_done(winners)
 
-    def _times_out_again(self, recorded: Race) -> bool:
-        """Return whether the recorded wait timed out, and the program has not made its time-out longer."""
+    def _wait_for_deadline(self, recorded: Race, losers: Collection[Any]) -> Steps[bool]:
+        """Let the time run out and return True, if it did in the recording and no loser is now in time."""
         if recorded.timeout is None or self._timeout is None:
             return False
-        is_longer = self._timeout > recorded.timeout + _SAME_TIMEOUT_SECONDS
+        timetable = self._exact_timetable()
+        if timetable is None:
+            if not self._times_out_again(recorded.timeout, self._timeout, recorded.ended):
+                return False
+            yield Wait([], self._time_to_deadline())
+            return True
+        while True:
+            next_finish = timetable.next_finish()
+            if timetable.has_gained_on_deadline(losers, self._began + self._timeout):
+                return False
+            if not (yield Wait([next_finish], self._time_to_deadline())):
+                return True
+
+    def _times_out_again(self, recorded_timeout: float, timeout: float, recorded_end: float) -> bool:
+        """Return whether the program has not made its time-out longer, going by the live run alone."""
+        is_longer = timeout > recorded_timeout + _SAME_TIMEOUT_SECONDS
         if not is_longer:
             return True
         # A time-out that is computed from a deadline grows at replay, where computing takes no time.
         # So compare the deadlines.
-        was_computed = recorded.timeout == 0 or recorded.timeout != round(recorded.timeout, _WRITTEN_DECIMALS)
-        deadline = self._began + self._timeout
-        return was_computed and deadline <= recorded.ended + _SAME_DEADLINE_SECONDS
+        was_computed = recorded_timeout == 0 or recorded_timeout != round(recorded_timeout, _WRITTEN_DECIMALS)
+        return was_computed and self._began + timeout <= recorded_end + _SAME_DEADLINE_SECONDS
 
     def _time_to_deadline(self) -> float | None:
         if self._timeout is None:
             return None
         return max(self._began + self._timeout - self._log.now(), 0)
 
+    def _within_deadline(self, seconds: float) -> float | None:
+        """Return the time-out for a wait of so many seconds, which may be endless."""
+        if self._timeout is not None:
+            seconds = min(seconds, self._began + self._timeout - self._log.now())
+        return None if seconds == math.inf else max(seconds, 0)
+
     def _futures_at(self, positions: Iterable[int]) -> list[Any]:
         return [self.futures[position] for position in positions if position < len(self.futures)]
 
-    def _note_finish_time(self, future: Any) -> None:
-        self._finish_times.setdefault(future, self._log.now())
-
-    def _finish_time(self, future: Any) -> float:
-        return self._finish_times.get(future, math.inf)
+    def _as_replayed(self, recorded: Race) -> Race:
+        """Return the recorded race with this replay's times, and with its outcome where that differs."""
+        outcome = self._outcome()
+        is_same = outcome.winners == recorded.winners and self._timed_out == (recorded.timeout is not None)
+        deadline = self._began + (self._timeout or 0)
+        replayed = to_replayed(self._log, self.futures, self._return_when, self._began, deadline)
+        return (recorded if is_same else outcome)._replace(replayed=replayed)
 
     def _outcome(self) -> Race:
         return Race(

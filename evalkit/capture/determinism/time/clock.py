@@ -7,61 +7,49 @@ import heapq
 import itertools
 import threading
 import time
-from _thread import RLock, allocate_lock
+from _thread import RLock, allocate_lock, get_ident, get_native_id
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 from typing import NamedTuple
 
 from evalkit.capture.determinism import task_ids
+from evalkit.capture.determinism.time.spins import Spin
+from evalkit.capture.determinism.time.stalls import CountedThread, Machine, StallWatch
 
 # Taken before `time` is patched.
 real_now = time.monotonic
 real_sleep = time.sleep
-_real_cpu_time = time.process_time
 
 TICK = 1e-6  # the seconds that one reading by the program takes
 _START = 1000.0  # the first reading
 _SHORTEST_SLEEP = 1e-9
 _NO_TIMEOUT = -1  # as a lock takes it
 
-# A thread that neither waits nor ends may be blocked on something that we cannot see, or be computing. After
-# so many real seconds, time goes on without it.
-_GRACE_WHEN_IDLE = 1.0
-_GRACE_WHEN_BUSY = 10.0
-_BUSY_CPU_SHARE = 0.1  # a process that uses more of a core than this is computing
-
 # How often a waiting thread looks at the real time, in seconds.
 _SHORTEST_POLL = 0.002
 _LONGEST_POLL = 0.05
-
-# A loop that only reads the clock must reach its deadline soon. So after many readings the tick grows.
-_READINGS_AT_NORMAL_TICK = 100_000
-_READINGS_PER_DOUBLING = 5_000
-_MAX_DOUBLINGS = 20
-
-# A loop that does real work between its readings would need too long for that. It gets the real time spent.
-_SLOW_LOOP_READINGS = 20
-_SLOW_LOOP_SECONDS = 2.0
 
 
 class Waiter:
     """One wait by one thread."""
 
-    __slots__ = ("gate", "since", "thread", "woken")
+    __slots__ = ("gate", "since", "task", "thread", "woken")
 
     def __init__(self) -> None:
         self.gate = allocate_lock()  # the thread blocks on this, until the wait ends
         self.gate.acquire()
         self.woken: bool | None = None  # None while it waits, and False once it has timed out
-        self.thread: object = None
-        self.since = (0.0, 0.0)  # the real time and the CPU time at which it began
+        self.thread: CountedThread | None = None
+        self.since = 0.0  # the real time at which it began
+        self.task = task_ids.current.get()
 
 
 class _Timer(NamedTuple):
     """The time-out of one wait. Timers fire in the order of these fields."""
 
     due: float
-    task_path: str  # so that timers that are due together fire in the same order in every run
+    rank: str  # so that timers that are due together fire in the same order in every run
     number: int
     waiter: Waiter
 
@@ -69,27 +57,50 @@ class _Timer(NamedTuple):
 class Clock:
     """Simulated time, shared by the threads that it counts. Any other thread lives in real time."""
 
-    def __init__(
-        self, real_time: Callable[[], float] = real_now, cpu_time: Callable[[], float] = _real_cpu_time
-    ) -> None:
+    def __init__(self, machine: Machine | None = None) -> None:
         self.now = _START
         self.tick = TICK
-        self._real_time = real_time
-        self._cpu_time = cpu_time
+        self._machine = machine or Machine()
+        self._real_time = self._machine.real_time
         self._local = threading.local()  # in a counted thread, its `thread` is that thread's token
         self._timer_numbers = itertools.count()
         self.reset()
 
     def reset(self) -> None:
-        """Forget all timers, and count only the calling thread, as is needed after a fork."""
+        """Forget all timers and the pace, and count only the calling thread."""
         self.mutex = RLock()
-        self._local.thread = object()
-        self._running = {self._local.thread}
-        self._stalled: set[object] = set()  # running threads that have used up their grace
+        self.met_real_time = False  # something of this case took real time, which the clock does not show
+        self._has_drifted = False  # real time, or a skew, has moved the clock in this case
+        self._running: set[CountedThread] = set()
+        self._waiting: set[CountedThread] = set()
+        self._stalled: set[CountedThread] = set()  # running threads that have used up their grace
+        self._stall_watch: StallWatch | None = None
         self._timers: list[_Timer] = []  # a heap
-        self._last_moved = self._real_and_cpu_time()
+        self._last_moved = self._real_time()
+        self._task_with_turn: task_ids.TaskState | None = None  # the one whose timer fired last
         self._paced = False
+        self._forked_while_paced = False
         self._outside_work: list[Callable[[], bool]] = []
+        self._chores: list[Callable[[], bool]] = []
+        self.enter_thread(self.add_thread())
+
+    def enter_fork(self) -> None:
+        """Start afresh in a forked process, which has none of its parent's threads and children."""
+        was_paced = self.is_paced()
+        self.reset()
+        self._forked_while_paced = was_paced
+
+    def begin_case(self, tick: float) -> None:
+        """Forget what real time did to the import and to earlier cases, unless it is still at work."""
+        self.now = self.read()
+        self.tick = tick
+        self._stalled.discard(self._local.thread)  # it may have waited long for this case
+        self.met_real_time = self.is_paced() or self._forked_while_paced
+        self._has_drifted = self.met_real_time or tick != TICK
+
+    def is_exact(self) -> bool:
+        """Return whether every replay of this case has read the same times so far."""
+        return not (self._has_drifted or self.is_paced())
 
     def read(self) -> float:
         """Return the time as the current task sees it, without moving it."""
@@ -97,42 +108,46 @@ class Clock:
             return max(self.now, task_ids.current.get().time)
         return self._real_time()
 
-    def read_and_tick(self) -> float:
+    def read_and_tick(self, caller: FrameType) -> float:
         """Return a time that is later than the current task's last reading.
 
         The program reads the clock this way, so that nothing takes zero time and a loop on the clock ends.
         """
         task = task_ids.current.get()
-        if task.time <= self.now:
-            task.time = self.now
-            task.readings = 0
-            task.first_reading_at = self._real_time()
-        task.readings += 1
-        tick = self.tick
-        if task.readings > _READINGS_AT_NORMAL_TICK:
-            doublings = (task.readings - _READINGS_AT_NORMAL_TICK) // _READINGS_PER_DOUBLING
-            tick *= 2 ** min(doublings, _MAX_DOUBLINGS)
-        task.time += tick
-        if task.readings > _SLOW_LOOP_READINGS:
-            real_seconds = self._real_time() - task.first_reading_at
-            if real_seconds > _SLOW_LOOP_SECONDS:
-                task.time = max(task.time, self.now + real_seconds)
+        if task.time <= self.now or task.readings is None:
+            task.readings = Spin()
+        doublings = task.readings.count_reading(caller)
+        if doublings and self.is_exact() and self._is_counted():
+            self.sleep(0)  # the other threads keep up, since the loop may be waiting for one
+        task.time = max(task.time, self.now) + self.tick * 2.0**doublings
         return task.time
 
     def keep_real_pace(self) -> None:
         """Make all later waits take as long as they say, since something live may end them."""
+        self.met_real_time = True
         self._paced = True
 
     def keep_real_pace_while(self, is_at_work: Callable[[], bool]) -> None:
         """Make waits take as long as they say, until something outside this process stops working."""
+        self.met_real_time = True
         self._outside_work.append(is_at_work)
+
+    def stand_still_while(self, is_at_work: Callable[[], bool]) -> None:
+        """Let no time pass, as for computing, while a thread is blocked on this work of another process."""
+        self._chores.append(is_at_work)
+
+    def drift(self) -> None:
+        """Hear that the program has waited in real time, so that the case's times differ from run to run."""
+        self.met_real_time = True
+        self._has_drifted = True
 
     @contextmanager
     def restoring_pace(self) -> Iterator[None]:
         """Take back any `keep_real_pace` of the block, at its end."""
-        was_paced = self._paced
+        was_paced, met_real_time = self._paced, self.met_real_time
         yield
-        self._paced = was_paced
+        if self._paced and not was_paced:
+            self._paced, self.met_real_time = False, met_real_time
 
     def is_paced(self) -> bool:
         """Return whether waits take real time."""
@@ -140,30 +155,35 @@ class Clock:
             self._outside_work = [is_at_work for is_at_work in self._outside_work if is_at_work()]
         return self._paced or bool(self._outside_work)
 
-    def add_thread(self) -> object:
+    def add_thread(self) -> CountedThread:
         """Count a thread that is about to start as running, and return its token for `enter_thread`."""
-        token = object()
+        token = CountedThread()
         with self.mutex:
             self._running.add(token)
         return token
 
-    def enter_thread(self, token: object) -> None:
-        """Make the calling thread the one that was given this token. It must end with `exit_thread`."""
+    def enter_thread(self, token: CountedThread) -> None:
+        """Make the calling thread the one that was given this token. It must end with `remove_thread`."""
+        token.ident = get_ident()
+        token.native_id = get_native_id()
         self._local.thread = token
 
-    def exit_thread(self) -> None:
-        """Stop counting the calling thread as running, for good."""
+    def remove_thread(self, token: CountedThread) -> None:
+        """Stop counting a thread that has ended, or that could not start."""
         with self.mutex:
-            self._stop_running()
+            self._stop_running(token)
             self._advance()
 
     def sleep(self, seconds: float) -> None:
-        """Wait for so many simulated seconds. This replaces `time.sleep`."""
+        """Wait for so many simulated seconds."""
         if seconds < 0:
             raise ValueError("sleep length must be non-negative")
+        if not self._is_counted():  # as when the proxy plays a call to native code
+            self.drift()
         is_alone = len(self._running) == 1 and not self._timers
         if is_alone and not self.is_paced() and self._is_counted():
             self.now = self.read() + seconds
+            self._task_with_turn = task_ids.current.get()
         else:
             self.wait(Waiter(), max(seconds, _SHORTEST_SLEEP))
 
@@ -179,27 +199,27 @@ class Clock:
         if len(self._running) > 1:
             self.sleep(0)
 
+    def needs_turn(self) -> bool:
+        """Return whether the current task could get ahead of another by chance, unless it takes its turn."""
+        if task_ids.current.get() is self._task_with_turn or not self._is_counted():
+            return False
+        return self.is_exact() and self._local.thread in self._running  # a finalizer may run inside a wait
+
+    def take_turn(self) -> None:
+        """Wait, for no time, until the other threads wait and older tasks have had their turn."""
+        ages = []
+        task: task_ids.TaskState | None = task_ids.current.get()
+        while task:
+            ages.append(f"{task.created:020}")
+            task = task.parent
+        self._wait_until(Waiter(), self.now, rank="".join(reversed(ages)))
+
     def wait(self, waiter: Waiter, timeout: float | None) -> bool:
         """Block until `wake` is called or the time is up. Return whether the waiter was woken."""
         if not self._is_counted():
             return self._wait_in_real_time(waiter, timeout)
-        with self.mutex:
-            if waiter.woken is not None:
-                return waiter.woken
-            waiter.thread = self._stop_running()
-            if timeout is not None:
-                self._add_timer(waiter, timeout)
-            self._advance()
-        poll_seconds: float = _NO_TIMEOUT
-        if timeout is not None:
-            poll_seconds = min(max(timeout, _SHORTEST_POLL), _LONGEST_POLL)
-        try:
-            while not waiter.gate.acquire(timeout=poll_seconds):
-                self._follow_real_time()
-        except BaseException:  # raised by a signal's handler
-            self.wake(waiter, woken=False)
-            raise
-        return bool(waiter.woken)
+        due = None if timeout is None else self.read() + timeout
+        return self._wait_until(waiter, due, rank=task_ids.current.get().path)
 
     def wake(self, waiter: Waiter, woken: bool = True) -> bool:
         """End a wait, which then returns `woken`. Return False if it had already ended."""
@@ -208,6 +228,7 @@ class Clock:
                 return False
             waiter.woken = woken
             if waiter.thread:
+                self._waiting.discard(waiter.thread)
                 self._running.add(waiter.thread)
             waiter.gate.release()
             return True
@@ -216,8 +237,29 @@ class Clock:
         """Return False in a thread that `threading` did not start, such as the proxy's."""
         return hasattr(self._local, "thread")
 
-    def _real_and_cpu_time(self) -> tuple[float, float]:
-        return self._real_time(), self._cpu_time()
+    def _wait_until(self, waiter: Waiter, due: float | None, rank: str) -> bool:
+        with self.mutex:
+            if waiter.woken is not None:
+                return waiter.woken
+            waiter.thread = self._local.thread
+            self._stop_running(self._local.thread)
+            self._waiting.add(self._local.thread)
+            if due is not None:
+                waiter.since = self._real_time()
+                heapq.heappush(self._timers, _Timer(due, rank, next(self._timer_numbers), waiter))
+            self._advance()
+        poll_seconds: float = _NO_TIMEOUT
+        if due is not None:
+            poll_seconds = min(max(due - self.now, _SHORTEST_POLL), _LONGEST_POLL)
+        try:
+            while not waiter.gate.acquire(timeout=poll_seconds):
+                self._follow_real_time()
+                if not (self.is_paced() or self._stalled):  # looking must not pass for computing
+                    poll_seconds = _LONGEST_POLL
+        except BaseException:  # raised by a signal's handler
+            self.wake(waiter, woken=False)
+            raise
+        return bool(waiter.woken)
 
     def _wait_in_real_time(self, waiter: Waiter, timeout: float | None) -> bool:
         if timeout is None:
@@ -227,17 +269,9 @@ class Clock:
         timed_out = self.wake(waiter, woken=False)  # False if it was woken at the last moment
         return not timed_out
 
-    def _stop_running(self) -> object:
-        """Stop counting the calling thread as running, and return its token."""
-        token = self._local.thread
+    def _stop_running(self, token: CountedThread) -> None:
         self._running.discard(token)
         self._stalled.discard(token)
-        return token
-
-    def _add_timer(self, waiter: Waiter, timeout: float) -> None:
-        waiter.since = self._real_and_cpu_time()
-        timer = _Timer(self.read() + timeout, task_ids.current.get().path, next(self._timer_numbers), waiter)
-        heapq.heappush(self._timers, timer)
 
     def _next_timer(self) -> _Timer | None:
         """Return the earliest timer whose wait has not ended, and drop those before it."""
@@ -251,7 +285,8 @@ class Clock:
     def _fire_next_timer(self) -> None:
         timer = heapq.heappop(self._timers)
         self.now = max(self.now, timer.due)
-        self._last_moved = self._real_and_cpu_time()
+        self._last_moved = self._real_time()
+        self._task_with_turn = timer.waiter.task
         self.wake(timer.waiter, woken=False)
 
     def _advance(self) -> None:
@@ -264,22 +299,21 @@ class Clock:
         with self.mutex:
             self._advance()
             timer = self._next_timer()
-            if timer is None:
-                return
-            real_since, cpu_since = max(timer.waiter.since, self._last_moved)
-            real_seconds = self._real_time() - real_since
-            cpu_seconds = self._cpu_time() - cpu_since
-            if real_seconds >= timer.due - self.now + self._grace(real_seconds, cpu_seconds):
+            if timer and self._is_overdue(timer):
+                self.drift()
                 self._stalled = set(self._running)
                 self._fire_next_timer()
 
-    def _grace(self, real_seconds: float, cpu_seconds: float) -> float:
-        """Return for how many real seconds the running threads may delay a timer that is due."""
+    def _is_overdue(self, timer: _Timer) -> bool:
+        """Return whether the running threads may delay the next timer no longer."""
         if self._running <= self._stalled or self.is_paced():
-            return 0.0
-        if cpu_seconds > real_seconds * _BUSY_CPU_SHARE:
-            return _GRACE_WHEN_BUSY
-        return _GRACE_WHEN_IDLE
+            real_seconds = self._real_time() - max(timer.waiter.since, self._last_moved)
+            return real_seconds >= timer.due - self.now
+        if self._stall_watch is None or self._stall_watch.timer_number != timer.number:
+            self._stall_watch = StallWatch(self._machine, timer.number)
+        has_chore = any(is_at_work() for is_at_work in self._chores)
+        self._stall_watch.look(self._running, self._waiting, has_chore)
+        return self._stall_watch.has_stalled(timer.due - self.now)
 
 
 clock = Clock()

@@ -6,11 +6,11 @@ from weakref import WeakSet
 
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.time.clock import Waiter, clock
-from evalkit.capture.determinism.time.readings import is_client_library
+from evalkit.capture.determinism.time.readings import is_client_library, yield_seconds
 from evalkit.capture.patching import Patches
 
 _CLOCK_RESOLUTION = 1e-9
-_POLL_SECONDS = 0.002  # how often a loop looks at its real sockets and pipes
+POLL_SECONDS = 0.002  # how often a loop looks at its real sockets and pipes
 
 
 def install(patches: Patches, asyncio: Any) -> None:
@@ -32,13 +32,25 @@ def install(patches: Patches, asyncio: Any) -> None:
     patches.on_undo(restore_loops)
     patches.replace(asyncio.BaseEventLoop, "time", _loop_time)
 
+    @patches.wrap(asyncio.tasks, "__sleep0")  # what `asyncio.sleep(0)` awaits
+    def sleep_no_time(original: Any) -> Any:
+        seconds = yield_seconds(sys._getframe())
+        return asyncio.sleep(seconds) if seconds else original()
+
+    @patches.wrap(asyncio, "_set_running_loop")  # only other libraries' loops call it by this name
+    def set_running_loop(original: Any, loop: Any) -> None:
+        if loop is not None and not isinstance(loop, asyncio.BaseEventLoop):
+            clock.drift()
+            clock.keep_real_pace_while(loop.is_running)
+        original(loop)
+
 
 def _loop_time(loop: Any) -> float:
     caller = sys._getframe(1)
     if is_client_library(str(caller.f_globals.get("__name__", ""))):
         # Not `clock.read()`: a task's own readings must not make the loop's timers early or late.
         return clock.now
-    return clock.read_and_tick()
+    return clock.read_and_tick(caller)
 
 
 class _PatchedLoop:
@@ -71,8 +83,8 @@ class _PatchedLoop:
         if events or timeout == 0 or self._loop._ready:
             return events
         if self._has_real_files() or clock.is_paced():
-            if timeout is None or timeout > _POLL_SECONDS:
-                timeout = _POLL_SECONDS
+            if timeout is None or timeout > POLL_SECONDS:
+                timeout = POLL_SECONDS
             clock.keep_real_pace()
         task_ids.current.get().time = 0.0  # so that the wait counts from `clock.now`, as the loop's timers do
         clock.wait(waiter, timeout)

@@ -1,9 +1,11 @@
 """A lock and a queue whose waits the clock can see.
 
-Conditions, events, the other queues and futures are all built on this lock.
+Conditions, events, the other queues and futures are all built on this lock. Threads that want one of the
+project's own locks, or a semaphore, at the same moment get it by age, however the system runs them.
 """
 
 import queue
+import sys
 import threading
 import types
 from _thread import allocate_lock
@@ -12,6 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 from evalkit.capture.determinism.time.clock import Waiter, clock
+from evalkit.capture.libraries import importer, is_installed
 from evalkit.capture.patching import Patches
 
 
@@ -19,23 +22,30 @@ def install(patches: Patches) -> None:
     """Make `threading` and `queue` wait on the clock."""
     patches.replace(threading, "Lock", Lock)
     patches.replace(threading, "_allocate_lock", Lock)
-    patches.replace(threading, "_CRLock", None)  # `RLock` is then the Python class, which uses our lock
+    patches.require(threading, "_PyRLock")
+    patches.replace(threading, "_CRLock", RLock)
     patches.replace(threading, "_time", clock.read)
     patches.replace(queue, "SimpleQueue", SimpleQueue)
     patches.replace(queue, "time", clock.read)
+    patches.wrap(threading.Semaphore, "acquire")(_acquire_semaphore)
+    patches.wrap(threading.Semaphore, "__enter__")(_acquire_semaphore)
 
 
 class Lock:
     """Replaces `threading.Lock`."""
 
-    __slots__ = ("__weakref__", "_lock", "_waiters")
+    __slots__ = ("__weakref__", "_lock", "_waiters", "is_projects")
+    __name__ = "lock"  # as the real one is called, in the label of a task that is given one
 
     def __init__(self) -> None:
         self._lock = allocate_lock()
         self._waiters: deque[Waiter] | None = None  # made when needed, since most locks never have any
+        self.is_projects = not is_installed(sys._getframe(1).f_code.co_filename)
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         """Take the lock, and return whether that succeeded. A negative time-out means no limit."""
+        if self.is_projects:
+            _take_turn()
         if self._lock.acquire(False):
             return True
         if not blocking or timeout == 0:
@@ -56,12 +66,24 @@ class Lock:
         """Return whether the lock is taken."""
         return self._lock.locked()
 
+    def _at_fork_reinit(self) -> None:
+        """Start afresh. The standard library calls this in a forked child."""
+        self._lock = allocate_lock()
+        self._waiters = None
+
     def _try_acquire(self) -> bool:
         return self._lock.acquire(False)
 
     __enter__ = acquire
     __exit__ = release
-    _at_fork_reinit = __init__  # the standard library calls this in a forked child
+
+
+class RLock(threading._PyRLock):  # type: ignore[name-defined, misc]
+    """What `threading.RLock` returns: the Python class, which uses our lock, under the usual name."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._block.is_projects = not is_installed(sys._getframe(2).f_code.co_filename)
 
 
 class SimpleQueue:
@@ -108,6 +130,20 @@ class SimpleQueue:
 
     put_nowait = put
     __class_getitem__: Any = classmethod(types.GenericAlias)
+
+
+def _acquire_semaphore(
+    original: Any, semaphore: Any, blocking: bool = True, timeout: float | None = None
+) -> Any:
+    if blocking and timeout != 0:  # a thread pool only looks at its own
+        _take_turn()
+    return original(semaphore, blocking, timeout)
+
+
+def _take_turn() -> None:
+    # Not during an import, for which other threads may be waiting where the clock cannot see.
+    if clock.needs_turn() and importer(sys._getframe()) is None:
+        clock.take_turn()
 
 
 def _wait_until(attempt: Callable[[], bool], waiters: deque[Waiter], timeout: float | None) -> bool:

@@ -6,13 +6,16 @@ from collections.abc import Callable
 from functools import cache
 from types import FrameType
 
+from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.time import date
-from evalkit.capture.determinism.time.clock import clock
+from evalkit.capture.determinism.time.clock import TICK, clock
+from evalkit.capture.determinism.time.spins import Spin
 from evalkit.capture.libraries import CLIENT_LIBRARIES
 from evalkit.capture.patching import Patches
 
 _NS_PER_SECOND = 1e9
 _NS_PER_MS = 10**6
+_LONGEST_YIELD = 0.001  # the seconds that a sleep of no length grows to, in a loop that polls
 
 
 class Calendar:
@@ -56,11 +59,29 @@ def is_client_library(module_name: str) -> bool:
     return module_name.partition(".")[0] in CLIENT_LIBRARIES
 
 
-class _TimeFunction:
-    """Replaces a function of `time`. Like a built-in function, it does not become a method in a class."""
+def yield_seconds(caller: FrameType) -> float:
+    """Return how long the program's sleep of no length takes: nothing, unless it is polling."""
+    task = task_ids.current.get()
+    if clock.now > task.yields_until or task.yields is None:
+        task.yields = Spin()
+    doublings = task.yields.count_sleep(caller)
+    seconds = min(TICK * 2.0**doublings, _LONGEST_YIELD) if doublings else 0.0
+    task.yields_until = clock.read() + seconds + _LONGEST_YIELD
+    return seconds
 
-    def __init__(self, read: Callable[[FrameType], float]) -> None:
-        self.__name__ = "clock"
+
+class BuiltIn:
+    """Replaces a function of `time`. Like a built-in function, it does not become a method in a class.
+
+    It has that function's `__name__` and `__self__`, so a task that runs it has the label that it had live.
+    """
+
+    __self__ = time
+
+
+class _TimeFunction(BuiltIn):
+    def __init__(self, name: str, read: Callable[[FrameType], float]) -> None:
+        self.__name__ = name
         self._read = read  # a plain function, so that `copy.deepcopy` goes no further
 
     def __call__(self) -> float:
@@ -76,13 +97,13 @@ def _patch_timer(patches: Patches, name: str, read: Callable[[FrameType], float]
             return read(caller)
         return original()  # a module that imported the timer by name still holds ours after the undo
 
-    patches.replace(time, name, _TimeFunction(read_while_patched))
+    patches.replace(time, name, _TimeFunction(name, read_while_patched))
 
 
 def _read_seconds(caller: FrameType) -> float:
     if is_client_library(caller.f_globals.get("__name__", "")):
         return clock.read()
-    return clock.read_and_tick()
+    return clock.read_and_tick(caller)
 
 
 def _read_ns(caller: FrameType) -> int:

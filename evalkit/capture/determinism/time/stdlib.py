@@ -1,17 +1,13 @@
 """Puts the standard library on the replay's clock."""
 
-import os
+import sys
 import threading
 import time
-from types import SimpleNamespace
 from typing import Any
 
-from evalkit.capture.determinism.time import alarms, locks, readings
-from evalkit.capture.determinism.time.clock import TICK, clock, real_now, real_sleep
+from evalkit.capture.determinism.time import alarms, children, locks, readings
+from evalkit.capture.determinism.time.clock import TICK, clock
 from evalkit.capture.patching import Patches
-
-# In place of `time`, for the modules that wait for other processes.
-_REAL_TIME = SimpleNamespace(monotonic=real_now, sleep=real_sleep)
 
 # A skewed replay shows which outputs depend on the time. Its date is later by this many times the skew.
 _DATE_SHIFT_PER_SKEW = 81_000
@@ -22,8 +18,7 @@ def start(timestamp: float, skew: float) -> None:
 
     With a `skew`, each reading of the clock takes that many seconds, and the date is shifted.
     """
-    clock.now = clock.read()
-    clock.tick = skew or TICK
+    clock.begin_case(skew or TICK)
     readings.calendar.set_date(timestamp + skew * _DATE_SHIFT_PER_SKEW)
 
 
@@ -33,16 +28,21 @@ def install(patches: Patches) -> None:
     # Locks that were made under the patches outlive them. Their waits must then take real time.
     patches.on_undo(clock.keep_real_pace)
     readings.install(patches)
-    patches.replace(time, "sleep", clock.sleep)
+    patches.replace(time, "sleep", _Sleep())
     locks.install(patches)
     _patch_threads(patches)
     patches.when_imported("signal", alarms.install)
     patches.when_imported("asyncio", _patch_event_loops)
-    patches.when_imported("subprocess", _patch_subprocess)
-    patches.when_imported("multiprocessing.connection", _patch_multiprocessing_connection)
-    patches.when_imported("multiprocessing.process", _patch_multiprocessing_process)
-    if hasattr(os, "register_at_fork"):
-        _watch_forks(patches)
+    children.install(patches)
+
+
+class _Sleep(readings.BuiltIn):
+    """Replaces `time.sleep`."""
+
+    __name__ = "sleep"
+
+    def __call__(self, seconds: float) -> None:
+        clock.sleep(seconds or readings.yield_seconds(sys._getframe(1)))
 
 
 def _patch_threads(patches: Patches) -> None:
@@ -50,9 +50,10 @@ def _patch_threads(patches: Patches) -> None:
 
     @patches.wrap(threading.Thread, "start")
     def start(original: Any, thread: Any) -> None:
-        if thread.ident is None:  # otherwise it was started before, and the original raises
-            _count_thread(thread)
-        original(thread)
+        if thread.ident is None:
+            _start_counted(original, thread)
+        else:  # it was started before, so this raises
+            original(thread)
 
     @patches.wrap(threading.Thread, "join")
     def join(original: Any, thread: Any, timeout: float | None = None) -> None:
@@ -68,8 +69,8 @@ def _patch_threads(patches: Patches) -> None:
         return bool(original(thread))
 
 
-def _count_thread(thread: Any) -> None:
-    """Make the clock count a thread that is about to start, until it ends."""
+def _start_counted(start: Any, thread: Any) -> None:
+    """Start a thread, and make the clock count it until it ends."""
     run = thread.run
     token = clock.add_thread()
     thread._evalkit_ended = threading.Event()
@@ -80,45 +81,19 @@ def _count_thread(thread: Any) -> None:
             run()
         finally:
             thread._evalkit_ended.set()
-            clock.exit_thread()
+            clock.remove_thread(token)
 
     thread.run = run_counted
+    try:
+        start(thread)
+    except RuntimeError:  # the system has no thread to give
+        thread.run = run
+        del thread._evalkit_ended
+        clock.remove_thread(token)
+        raise
 
 
 def _patch_event_loops(patches: Patches, asyncio: Any) -> None:
     from evalkit.capture.determinism.time import event_loops  # most programs never need it
 
     event_loops.install(patches, asyncio)
-
-
-def _patch_subprocess(patches: Patches, subprocess: Any) -> None:
-    patches.replace(subprocess, "time", _REAL_TIME)
-    patches.replace(subprocess, "_time", real_now)
-
-    @patches.wrap(subprocess.Popen, "__init__")
-    def start(original: Any, process: Any, *args: Any, **kwargs: Any) -> None:
-        original(process, *args, **kwargs)
-        clock.keep_real_pace_while(lambda: process.returncode is None)
-
-
-def _patch_multiprocessing_connection(patches: Patches, module: Any) -> None:
-    patches.replace(module, "time", _REAL_TIME)
-
-
-def _patch_multiprocessing_process(patches: Patches, module: Any) -> None:
-    @patches.wrap(module.BaseProcess, "start")
-    def start(original: Any, process: Any) -> None:
-        clock.keep_real_pace()
-        original(process)
-
-
-def _watch_forks(patches: Patches) -> None:
-    def in_child() -> None:
-        if patches.is_active:
-            clock.reset()
-
-    def in_parent() -> None:
-        if patches.is_active:
-            clock.keep_real_pace()
-
-    os.register_at_fork(after_in_child=in_child, after_in_parent=in_parent)

@@ -2,15 +2,18 @@
 
 from evalkit.capture.determinism.time.clock import clock
 
+_MICROSECOND_DECIMALS = 3
+
 
 class Stopwatch:
-    """Starts when it is made."""
+    """Starts when it is made, which must be after `clock.begin_case`."""
 
     def __init__(self) -> None:
         self._started = clock.read()
 
     def elapsed_ms(self) -> int | None:
-        """Return the milliseconds since the start, or None if real time has had a part in them."""
-        if clock.is_paced():
+        """Return the milliseconds since the start, or None if real time has had a part in the case."""
+        if clock.met_real_time:
             return None
-        return round((clock.read() - self._started) * 1000)
+        milliseconds = (clock.read() - self._started) * 1000
+        return round(round(milliseconds, _MICROSECOND_DECIMALS))  # float error must not decide a half
