@@ -67,12 +67,25 @@ def candidates(old: Cassette | None, new: Cassette, ignored: tuple[str, ...]) ->
         return [new]
     merged, is_unchanged = _merge(old, new, ignored)
     choices = []
-    if is_unchanged and old.version == new.version:
+    if is_unchanged and old.version == new.version and not old.failed_proof:
         choices.append(old)
     if merged != new:
         choices.append(merged)
     choices.append(new)
     return choices
+
+
+def has_same_order(old: Cassette, proved: Cassette) -> bool:
+    """Say whether a new proof of a cassette has put each call between the same two as before."""
+    return _neighbours(old) == _neighbours(proved)
+
+
+def _neighbours(cassette: Cassette) -> list[tuple[int, int]]:
+    return [(call.timing.after, call.timing.before) for call in cassette.calls]
+
+
+def _variables(cassette: Cassette) -> object:
+    return cassette.secrets, set(cassette.variables_set), set(cassette.variables_unset)
 
 
 def _merge(old: Cassette, new: Cassette, ignored: tuple[str, ...]) -> tuple[Cassette, bool]:
@@ -81,7 +94,7 @@ def _merge(old: Cassette, new: Cassette, ignored: tuple[str, ...]) -> tuple[Cass
     for call in old.calls:
         old_calls[_stable_parts(call, ignored)].append(call)
 
-    is_unchanged = len(old.calls) == len(new.calls) and old.secrets == new.secrets
+    is_unchanged = len(old.calls) == len(new.calls) and _variables(old) == _variables(new)
     calls = []
     for call in new.calls:
         equal_calls = old_calls[_stable_parts(call, ignored)]
@@ -107,4 +120,4 @@ def _stable_parts(call: Call, ignored: tuple[str, ...]) -> object:
         headers = [(name, value) for name, value in response.headers if not VOLATILE_HEADER.fullmatch(name)]
         answer = response.status, tuple(sorted(headers)), _VOLATILE_VALUE.sub(b"", response.body)
     failure_kind = call.failure.kind if call.failure else None
-    return call.engine, request_key(call.request, ignored, call.match), answer, failure_kind
+    return call.engine, request_key(call.request, ignored, call.match), answer, failure_kind, call.model_cache

@@ -3,8 +3,10 @@
 from evalkit import files
 from evalkit.capture.mode import RecordMode
 from evalkit.cassette import outages, refresh, store, writer
+from evalkit.cassette.calls import Cassette
 from evalkit.cassette.inventory import is_too_old
 from evalkit.model import Case
+from evalkit.recording import reuse
 from evalkit.recording.proof import Prover
 from evalkit.recording.results import Recorded
 from evalkit.recording.throttle import Throttle
@@ -17,8 +19,10 @@ def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, thr
     suite = slot.suite
     path = store.cassette_path(suite, case.id)
     old = store.load(path) if path.exists() else None
-    task = task_for(case, mode, path if old and mode.reuse else None)
-    live = throttle.run(lambda: slot.run(task))
+    if old and mode.reuse:
+        live = reuse.run_live(slot, case, old, mode, throttle)
+    else:
+        live = throttle.run(lambda: slot.run(task_for(case, mode)))
     recorded = Recorded(suite=suite.name, path=path, state="failed", live=live.run)
     if live.run.error or live.recording is None or live.recording.cassette is None:
         return recorded
@@ -36,7 +40,16 @@ def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, thr
             cassette, mismatch = prover.calibrate(candidate)
             if mismatch is None:
                 break
-        elif not is_too_old(old, suite) and prover.still_holds(path):
+        elif not is_too_old(old, suite) and prover.still_holds(path) and _keeps_its_order(old, prover):
             return recorded._replace(state="unchanged")
     files.write_text(path, writer.dump(cassette))
     return recorded._replace(state="written", mismatch=mismatch)
+
+
+def _keeps_its_order(old: Cassette, prover: Prover) -> bool:
+    """Say whether the code orders the calls around writes as the cassette says.
+
+    Which of several parallel calls is the nearest depends on latencies, so the old ones are replayed.
+    """
+    proved, _ = prover.calibrate(old)
+    return refresh.has_same_order(old, proved)

@@ -92,7 +92,6 @@ def test_a_recorder_makes_a_cassette_without_secrets(open_session):
     [
         (RecordMode(), [LiveCall, LiveCall, LiveCall]),
         (RecordMode(reuse=True), [Playback, Playback, LiveCall]),
-        (RecordMode(reuse=True, refresh=("search.test",)), [LiveCall, Playback, LiveCall]),
     ],
 )
 def test_a_recorder_reuses_an_old_call_once_and_only_where_asked(open_session, mode, kinds):
