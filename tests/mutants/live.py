@@ -24,16 +24,8 @@ from mutants.engines import example_module, serving
 
 TIME_LIMIT = 60  # seconds
 # Imported before the fork, so that no run pays for them.
-LIBRARIES = (
-    "requests",
-    "urllib.request",
-    "httpx",
-    "httpcore",
-    "anyio._backends._asyncio",
-    "aiohttp",
-    "openai",
-)
-LATE_IMPORTS = ("openai.resources.chat", "concurrent.futures.thread", "encodings.idna", "netrc")
+LIBRARIES = ("requests", "urllib.request", "httpx", "aiohttp", "openai.resources.chat")
+LATE_IMPORTS = ("httpcore", "anyio._backends._asyncio", "concurrent.futures.thread", "encodings.idna")
 
 
 class Stopwatch:

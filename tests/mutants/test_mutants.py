@@ -13,7 +13,7 @@ from mutants.measure import measure, summary
 SEED = os.environ.get("MUTANTS_SEED", "1")
 EDITS_EACH = int(os.environ.get("MUTANTS_EDITS", "30"))
 CHOSEN = [PROGRAMS[name] for name in os.environ.get("MUTANTS_PROGRAMS", ",".join(PROGRAMS)).split(",")]
-SAMPLE_EACH = 2
+SAMPLE_SEED = 29  # its edits include a dropped header, swapped writes, a lost call and a long sleep
 MAX_UNDECIDED_SHARE = 0.02
 MAX_UNDECIDED_IN_FEW = 3
 
@@ -27,9 +27,8 @@ def assert_all_right(outcomes, capsys):
         pytest.fail("\n".join([summary(outcomes), *wrong[:1]]), pytrace=False)
 
 
-@pytest.mark.large
-def test_a_sample_of_edits_of_every_program(tmp_path, capsys):
-    assert_all_right(measure(PROGRAMS.values(), SAMPLE_EACH, SEED, tmp_path), capsys)
+def test_a_sample_of_one_edit_of_each_program(tmp_path, capsys):
+    assert_all_right(measure(PROGRAMS.values(), 1, SAMPLE_SEED, tmp_path), capsys)
 
 
 @pytest.mark.large
