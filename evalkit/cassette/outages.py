@@ -22,17 +22,39 @@ _ROUTING_COOKIE = re.compile(r"_*cf|awsalb|arraffinity|gclb", re.IGNORECASE)
 
 
 def lost_engines(old: Cassette, new: Cassette) -> dict[str, str]:
-    """Return the engines that answered in `old` and do not in `new`, each with what happened instead."""
-    lost = {}
+    """Return the engines that answered in `old` and do not in `new`, each with what happened instead.
+
+    `new` must have its outages marked.
+    """
+    lost = _engines_with_lost_answers(old, new)
+    calls = _without_known_outages(old, new)
     # A whole engine is lost if it only fails. One of its paths is lost only by an outage: a page may be gone.
-    for group_of, is_failure in ((_engine, _has_failed), (_endpoint, is_outage)):
+    for group_of, is_failure in ((_engine, _is_any_error), (_endpoint, is_outage)):
         old_groups = _group(_needed_calls(old), group_of)
-        for name, new_calls in _group(new.every_call, group_of).items():
+        for name, new_calls in _group(calls, group_of).items():
             if _stopped_answering(old_groups.get(name, []), new_calls, is_failure):
                 last_call = new_calls[-1]
-                lost[last_call.engine] = f"now it only fails ({last_call.outcome})"
+                lost[last_call.engine] = f"now it only fails ({_outcome(last_call)})"
     lost |= _engines_not_called(old, new)
     return dict(sorted(lost.items()))
+
+
+def with_outages_marked(old: Cassette | None, new: Cassette) -> Cassette:
+    """Return `new` with a mark on each answer that only those in `old` show to be an outage."""
+    from evalkit.cassette.hidden_errors import wrong_form  # every worker would pay for it
+
+    if old is None:
+        return new
+    by_request = _group(old.every_call, _exact_request)
+    by_endpoint = _group(old.every_call, _endpoint)
+
+    def marked(call: Call) -> Call:
+        earlier = by_request.get(_exact_request(call)) or by_endpoint.get(_endpoint(call), [])
+        return call._replace(outage=wrong_form(call, earlier) or "") if earlier else call
+
+    if new.startup:
+        new = new._replace(startup=with_outages_marked(old, new.startup))
+    return new._replace(calls=tuple(map(marked, new.calls)))
 
 
 def failing_engines(calls: Iterable[Call]) -> dict[str, str]:
@@ -40,7 +62,7 @@ def failing_engines(calls: Iterable[Call]) -> dict[str, str]:
     failing = {}
     for engine, engine_calls in _group(calls, _engine).items():
         if all(map(is_outage, engine_calls)):
-            failing[engine] = engine_calls[-1].outcome
+            failing[engine] = _outcome(engine_calls[-1])
     return failing
 
 
@@ -52,7 +74,7 @@ def reusable_calls(calls: Iterable[Call]) -> list[Call]:
     """
     reusable = []
     for attempts in _group(calls, _exact_request).values():
-        was_answered = any(call.response and not is_outage(call) for call in attempts)
+        was_answered = any(map(_is_usable, attempts))
         if was_answered and not any(map(_received_secret, attempts)):
             reusable += attempts
     return reusable
@@ -60,10 +82,54 @@ def reusable_calls(calls: Iterable[Call]) -> list[Call]:
 
 def is_outage(call: Call) -> bool:
     """Return whether a recorded call's outcome says that its engine cannot be used at present."""
+    if _hidden_outage(call):
+        return True
     if call.kind == "http" and call.response:
         status = call.response.status
         return status in _OUTAGE_STATUSES or status >= _FIRST_SERVER_ERROR
     return _has_failed(call)
+
+
+def _is_usable(call: Call) -> bool:
+    return call.response is not None and not is_outage(call)
+
+
+def _hidden_outage(call: Call) -> str | None:
+    """Return what makes an outage of an answer whose status is one of success."""
+    from evalkit.cassette.hidden_errors import reported_error  # every worker would pay for it
+
+    return call.outage or reported_error(call)
+
+
+def _outcome(call: Call) -> str:
+    hidden = _hidden_outage(call)
+    return f"{call.outcome}, with {hidden}" if hidden else call.outcome
+
+
+def _engines_with_lost_answers(old: Cassette, new: Cassette) -> dict[str, str]:
+    """Return the engines that answered some request before, and now answer that request with an outage."""
+    old_attempts = _group(_needed_calls(old), _exact_request)
+    lost = {}
+    for request, attempts in _group(new.every_call, _exact_request).items():
+        is_out = all(call.response and is_outage(call) for call in attempts)
+        if is_out and any(map(_is_good_answer, old_attempts.get(request, []))):
+            lost[attempts[-1].engine] = f"now a request fails ({_outcome(attempts[-1])})"
+    return lost
+
+
+def _without_known_outages(old: Cassette, new: Cassette) -> list[Call]:
+    """Return the new calls, apart from those whose request got nothing but a hidden error before, too."""
+    old_attempts = _group(old.every_call, _exact_request)
+    known = {request for request, attempts in old_attempts.items() if all(map(_hidden_outage, attempts))}
+    return [call for call in new.every_call if _exact_request(call) not in known]
+
+
+def _is_good_answer(call: Call) -> bool:
+    return _is_usable(call) and not _has_failed(call)
+
+
+def _is_any_error(call: Call) -> bool:
+    return _has_failed(call) or is_outage(call)
 
 
 def _has_failed(call: Call) -> bool:
@@ -80,7 +146,7 @@ def _stopped_answering(
     old_calls: list[Call], new_calls: list[Call], is_failure: Callable[[Call], bool]
 ) -> bool:
     """Return whether some old call was answered, and every new one failed or hung."""
-    answered = [call for call in old_calls if call.response and not _has_failed(call)]
+    answered = [call for call in old_calls if _is_good_answer(call)]
     if not answered:
         return False
     slowest = max(call.timing.latency + call.timing.transfer for call in answered)
