@@ -18,6 +18,7 @@ from evalkit.cassette.calls import SILENT_FAILURES, Call, Cassette, Phase, Reque
 from evalkit.model import Suite
 
 _CHANCE_SECONDS = 0.03  # an answer waits for one that was recorded before it, unless that is later by more
+_LONGEST_CHANCE_SECONDS = 0.25  # by which a busy machine may have put off a call as it was recorded
 _TURN_SECONDS = 0.02  # between two such answers, for the program to take in the first
 _ALL_TURNS_SECONDS = 0.06  # shared by the answers that are due together, since the program has deadlines
 _LONGEST_HOLD_SECONDS = 0.25  # behind an answer that its client does not read
@@ -39,11 +40,9 @@ class ProgramPace:
         self._playbacks_seen = 0
         self._answers: list[_PacedPlayback] = []
         self._recent: list[_PacedPlayback] = []  # those that another may yet have to take turns with
-        # The `order` of each call that is quick enough to be made, and answered, while another answer waits.
-        quick_calls = (call for call in cassette.calls if _seconds(call.timing) <= _CHANCE_SECONDS)
-        self._quick_orders = deque(sorted(map(_order_of, quick_calls)))
-        self._orders_made = {0}
-        self._next_quick_order = 0  # the first of those that has not been made
+        self._orders_made: set[int] = set()
+        self._calls_to_come = deque(sorted(filter(_order_of, cassette.calls), key=_order_of))
+        self._next_call: Timing | None = None  # of the first of those, for the proxy's threads to read
 
     def playback(
         self, call: Call, request: Request, accepts: str, client_waits: Callable[[], bool]
@@ -74,6 +73,17 @@ class ProgramPace:
             has_strayed=was_missed or orders != sorted(orders),
         )
 
+    def with_starts(self, timings: Sequence[Timing]) -> list[Timing]:
+        """Return the cassette's timings, with when each of the program's calls was made in this replay."""
+        asked_at = {answer.order: answer.asked_at for answer in self._answers if answer.order}
+        first = min(asked_at.values(), default=0.0)
+        started = []
+        for timing in timings:
+            if timing.order in asked_at:
+                timing = timing._replace(start=round((asked_at[timing.order] - first) * 1000))
+            started.append(timing)
+        return started
+
     def _instant_timing(self, timing: Timing) -> Timing:
         """Return a timing that keeps nothing but the order of the answers."""
         ended = sum(playback.has_ended for playback in self._playbacks)
@@ -86,26 +96,28 @@ class ProgramPace:
         for playback in self._playbacks[self._playbacks_seen :]:
             self._orders_made.add(playback.call.timing.order)
         self._playbacks_seen = len(self._playbacks)
-        while self._quick_orders and self._quick_orders[0] in self._orders_made:
-            self._quick_orders.popleft()
-        self._next_quick_order = self._quick_orders[0] if self._quick_orders else sys.maxsize
+        while self._calls_to_come and self._calls_to_come[0].timing.order in self._orders_made:
+            self._calls_to_come.popleft()
+        self._next_call = self._calls_to_come[0].timing if self._calls_to_come else None
 
     def _wait_for_turn(self, answer: "_PacedPlayback") -> Iterator[float]:
         """Hold back an answer that is due, until those that only chance has put behind it have gone."""
-        latest = answer.due + _CHANCE_SECONDS
-        yield from _wait_while(lambda: self._next_quick_order < answer.order, until=latest)
-        if self._next_quick_order < answer.order:  # it may never come, so no other answer is to wait for it
-            self._orders_made.add(self._next_quick_order)
+        while (missing := self._next_call) and missing.order < answer.order:
+            if not answer.gives_way(missing, due=real_now() + _seconds(missing)):
+                self._orders_made.add(missing.order)  # it may never come, so no later answer waits for it
+                break
+            yield _POLL_SECONDS
 
-        close = [other for other in self._recent if other.due <= latest and other.overlaps(answer)]
-        earlier = [other for other in close if 0 < other.order < answer.order]
+        others = [other for other in self._recent if other.overlaps(answer)]
+        earlier = [other for other in others if 0 < other.order < answer.order]
+        earlier = [other for other in earlier if answer.gives_way(other.call.timing, other.due)]
         if not earlier:
             return
-        yield from _wait_while(
-            lambda: not all(other.left_at for other in earlier), until=answer.due + _LONGEST_HOLD_SECONDS
-        )
-        due_together = sum(other.due >= answer.due - _CHANCE_SECONDS for other in close)
-        turn = min(_TURN_SECONDS, _ALL_TURNS_SECONDS / due_together)
+        give_up_at = max(other.due for other in earlier) + _LONGEST_HOLD_SECONDS
+        while not all(other.left_at for other in earlier) and real_now() < give_up_at:
+            yield _POLL_SECONDS
+        due_together = sum(abs(other.due - answer.due) <= _CHANCE_SECONDS for other in others)
+        turn = min(_TURN_SECONDS, _ALL_TURNS_SECONDS / max(due_together, len(earlier)))
         yield from _wait_until(max(other.left_at for other in earlier) + turn)
 
     def _waited_seconds(self) -> float:
@@ -144,6 +156,19 @@ class _PacedPlayback(NumberedPlayback):
         """Say whether this was still on its way when the other was asked for."""
         return not self.left_at or self.left_at > later.asked_at
 
+    def gives_way(self, earlier: Timing, due: float) -> bool:
+        """Say whether to wait for a call that was recorded as ending first, and is now due at that time.
+
+        A slower call ended first because it had a head start. What the proof's replay did not show of
+        that was chance, and need not come about again.
+        """
+        own = self.call.timing
+        head_start = _seconds(earlier) - _seconds(own)
+        if own.start is not None and earlier.start is not None:
+            head_start -= max(own.start - earlier.start, 0) / 1000
+        by_chance = min(max(head_start, 0), _LONGEST_CHANCE_SECONDS)
+        return due <= self.due + by_chance + _CHANCE_SECONDS
+
     def _play(self, timeout: Timeout, phase: Phase) -> Steps:
         # A client may act on the head alone, so only a stream's head goes ahead of its turn.
         is_stream = self.call.timing.transfer / 1000 > _CHANCE_SECONDS
@@ -171,11 +196,6 @@ def _wait_until(moment: float) -> Iterator[float]:
     seconds = moment - real_now()
     if seconds > 0:
         yield seconds
-
-
-def _wait_while(condition: Callable[[], bool], until: float) -> Iterator[float]:
-    while condition() and real_now() < until:
-        yield _POLL_SECONDS
 
 
 def _seconds(timing: Timing) -> float:

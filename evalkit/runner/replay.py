@@ -27,7 +27,8 @@ def replayed_runs(
             (attempt,) = replay_once(workers, suite, chosen, execution._replace(progress=False), fault)
             return attempt
 
-        with closing(replay_once(workers, suite, cases, execution, fault)) as attempts:  # before the pool is
+        # Whatever goes wrong, the slots' threads must end before the pool is closed.
+        with closing(replay_once(workers, suite, cases, execution, fault)) as attempts:
             yield from settled_runs(attempts, run_alone, differs)
 
 
@@ -56,5 +57,7 @@ def replay_once(
             yield Attempt(outcome.run)
         elif outcome.pace:
             yield Attempt(outcome.run, is_timed=True, has_strayed=outcome.pace.has_strayed)
+        elif suite.command:  # it may have given up before its first call
+            yield Attempt(outcome.run, is_timed=True)
         else:  # among many, a case that computes may pass its time limit
             yield Attempt(outcome.run, is_timed=batch.is_crowded and bool(outcome.run.error))

@@ -13,14 +13,20 @@ from evalkit.model import Suite
 REQUEST = Request("GET", "http://engine.test/")
 
 
-def play(*calls, gives_up=False):
+def play(*calls, gives_up=False, proved_starts=None):
     """Play calls, each a start and a latency in milliseconds, which were recorded as ending in this order.
 
-    A call that starts at None is never made. Return when each answer's head came, and the facts.
+    A call that starts at None is never made. Return when each answer's head came, the pace, and its facts.
     """
     now = 1.0
+    starts = proved_starts or [None] * len(calls)
     recorded = [
-        Call("engine", REQUEST, Response(200, body=b"x"), timing=Timing(order, latency))
+        Call(
+            "engine",
+            REQUEST,
+            Response(200, body=b"x"),
+            timing=Timing(order, latency, start=starts[order - 1]),
+        )
         for order, (_, latency) in enumerate(calls, 1)
     ]
     playbacks = []
@@ -47,11 +53,11 @@ def play(*calls, gives_up=False):
                 elif isinstance(step, float):
                     heapq.heappush(timers, (now + step, number, steps))
                     break
-        return [heads.get(number) for number in range(len(calls))], pace.facts()
+        return [heads.get(number) for number in range(len(calls))], pace, pace.facts()
 
 
 def test_calls_in_a_row_take_just_as_long_as_they_did():
-    heads, facts = play((0, 1000), (1001, 2), (1004, 2))
+    heads, _, facts = play((0, 1000), (1001, 2), (1004, 2))
     assert heads == [1000, 1003, 1006]
     assert facts.waited_seconds == pytest.approx(1.004, abs=0.001)
     assert not facts.has_strayed
@@ -59,30 +65,43 @@ def test_calls_in_a_row_take_just_as_long_as_they_did():
 
 @pytest.mark.parametrize("latency", [1, 1000])
 def test_an_answer_that_chance_made_late_still_comes_first_and_a_turn_ahead(latency):
-    (first, second), facts = play((20, latency), (0, latency + 2))
+    (first, second), _, facts = play((20, latency), (0, latency + 2))
     assert (first, second) == (20 + latency, 40 + latency)
     assert not facts.has_strayed
 
 
 @pytest.mark.parametrize("latency", [1, 1000])
 def test_an_answer_that_the_code_made_late_comes_second(latency):
-    (first, second), facts = play((60, latency), (0, latency + 2))
+    (first, second), _, facts = play((60, latency), (0, latency + 2))
     assert second < first == 60 + latency
     assert facts.has_strayed
 
 
+def test_a_head_start_that_chance_gave_the_recording_is_given_again():
+    calls = [(0, 200), (5, 100)]
+    heads, pace, _ = play(*calls)
+    assert heads == [200, 220]
+    starts = [timing.start for timing in pace.with_starts([Timing(1), Timing(2), Timing(3)])]
+    assert starts == [0, 5, None]
+    assert play(*calls, proved_starts=starts)[0] == [200, 220]
+
+
+def test_a_head_start_that_the_code_no_longer_gives_is_not():
+    assert play((0, 200), (5, 100), proved_starts=[0, 150])[0] == [200, 105]
+
+
 def test_a_call_that_is_no_longer_made_holds_up_only_one_answer():
-    heads, _ = play((None, 1), (0, 100), (200, 100))
+    heads, *_ = play((None, 1), (0, 100), (200, 100))
     assert heads[1:] == [pytest.approx(131, abs=2), 300]
 
 
 def test_a_client_that_has_given_up_has_strayed():
-    assert play((0, 100), gives_up=True)[1].has_strayed
+    assert play((0, 100), gives_up=True)[2].has_strayed
 
 
 @given(strategies.lists(strategies.integers(0, 25), min_size=1, max_size=40))
 def test_any_number_of_answers_at_once_keep_their_order_and_are_hardly_late(starts):
-    heads, facts = play(*((start, 1000) for start in starts))
+    heads, _, facts = play(*((start, 1000) for start in starts))
     assert heads == sorted(heads)
     assert all(1000 + start <= head < 1000 + 150 for start, head in zip(starts, heads, strict=True))
     assert not facts.has_strayed
