@@ -4,7 +4,7 @@ import os
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from io import IncrementalNewlineDecoder
 from pathlib import Path
@@ -64,8 +64,6 @@ def write_text(path: Path, text: str | Iterable[str]) -> None:
         with _replacing(path) as file:
             for piece in pieces:
                 file.write(piece.encode("utf-8", "backslashreplace"))
-            file.flush()
-            os.fsync(file.fileno())
     except OSError as error:
         raise EvalkitError(f"{display_path(path)}: cannot write it: {error.strerror}") from None
 
@@ -112,13 +110,13 @@ class Claim:
         Without `wait`, raise `BlockingIOError` where there is another claim.
         """
         self.is_held = False  # some file systems have no locks, and Windows has none of this kind
-        self._descriptor: int | None = None
+        self.descriptor: int | None = None
         if sys.platform == "win32":
             return
-        self._descriptor = _open_to_lock(path)
+        self.descriptor = _open_to_lock(path)
         try:
-            self.is_held = _lock(self._descriptor, wait)
-            if not os.path.samestat(os.fstat(self._descriptor), os.stat(path)):
+            self.is_held = _lock(self.descriptor, wait)
+            if not os.path.samestat(os.fstat(self.descriptor), os.stat(path)):
                 raise FileNotFoundError(path)
         except BaseException:
             self.release()
@@ -126,9 +124,10 @@ class Claim:
 
     def release(self) -> None:
         """End the claim."""
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-            self._descriptor = None
+        if self.descriptor is not None:
+            _unlock(self.descriptor)  # closing is not enough, where a forked process has it too
+            os.close(self.descriptor)
+            self.descriptor = None
 
 
 def abandoned(folder: Path, prefix: str) -> Iterator[Path]:
@@ -158,27 +157,60 @@ def abandoned(folder: Path, prefix: str) -> Iterator[Path]:
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     """Lend a new file, and then put it in the place of `path`. Where it can, it has no name until then."""
     draft = path.with_name(f"{_DRAFT_PREFIX}{os.urandom(6).hex()}.tmp")
-    with ExitStack() as cleanup:
-        cleanup.callback(draft.unlink, missing_ok=True)
-        unnamed = _open_unnamed(path.parent)
-        if unnamed is None:
-            cleanup.callback(_claim_file(draft).release)
-            with draft.open("wb") as file:
-                yield file
-        else:
-            file = cleanup.enter_context(open(unnamed, "wb"))
+    unnamed = _open_unnamed(path.parent)
+    if unnamed is None:
+        with _replacing_by_name(path, draft) as file:
             yield file
-            _lock(unnamed, wait=True)  # a claim, for the moment in which it is the draft
-            # Without a `src_dir_fd`, which an absolute path does not use, Python would not follow the link.
-            os.link(f"/proc/self/fd/{unnamed}", draft, src_dir_fd=unnamed)
+        return
+    with open(unnamed, "r+b") as file:
+        yield file
+        _sync(file)
+        _lock(unnamed, wait=True)  # a claim, for the moment in which it is the draft
+        try:
+            if _link(unnamed, draft):
+                draft.replace(path)
+                return
+        finally:
+            draft.unlink(missing_ok=True)
+        file.seek(0)
+        with _replacing_by_name(path, draft) as copy:
+            copy.writelines(file)
+
+
+@contextmanager
+def _replacing_by_name(path: Path, draft: Path) -> Iterator[BinaryIO]:
+    claim = _claim_file(draft)
+    try:
+        # On an SMB share, a locked file can be written only through the descriptor that locked it.
+        with open(draft if claim.descriptor is None else os.dup(claim.descriptor), "wb") as file:
+            yield file
+            _sync(file)
         draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+        claim.release()
+
+
+def _sync(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _link(descriptor: int, path: Path) -> bool:
+    """Give an unnamed file a name, and say whether the system allowed that."""
+    try:
+        # Without a `src_dir_fd`, which an absolute path does not use, Python would not follow the link.
+        os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
+    except OSError:
+        return False
+    return True
 
 
 def _open_unnamed(folder: Path) -> int | None:
     """Open a file that can be given a name in the folder later, if the system has such files."""
-    if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
+    if hasattr(os, "O_TMPFILE"):
         with suppress(OSError):
-            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, _NEW_FILE_MODE)
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, _NEW_FILE_MODE)
     return None
 
 
@@ -219,3 +251,10 @@ def _lock(descriptor: int, wait: bool) -> bool:
     except OSError:
         return False
     return True
+
+
+def _unlock(descriptor: int) -> None:
+    import fcntl
+
+    with suppress(OSError):
+        fcntl.flock(descriptor, fcntl.LOCK_UN)

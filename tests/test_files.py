@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
@@ -26,10 +27,12 @@ def killed_at(function):
     return f"os.{function} = lambda *_: os.kill(os.getpid(), 9)"
 
 
-@pytest.fixture(params=["unnamed", "named"])
+@pytest.fixture(params=["unnamed", "named", "no links"])
 def either_draft(request, monkeypatch):
     if request.param == "named":
         monkeypatch.delattr(os, "O_TMPFILE")
+    if request.param == "no links":
+        monkeypatch.setattr(os, "link", Mock(side_effect=PermissionError))
 
 
 def test_a_kill_during_accept_leaves_no_file(project):

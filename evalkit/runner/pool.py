@@ -43,6 +43,7 @@ class Pool:
         return self._slots[:count]
 
     def close(self) -> None:
+        """End every worker, and remove the scratch folder."""
         for slot in self._slots:  # all at once, since each takes a moment to end
             slot.stop()
         for slot in self._slots:
