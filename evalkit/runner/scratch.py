@@ -37,6 +37,20 @@ class Scratch:
         self._claim.release()
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Lend a `Scratch` folder. If the block fails and the folder is full, that is the error."""
+    with explaining_full_disk():
+        scratch = Scratch()
+        try:
+            yield scratch.path
+        except EvalkitError:
+            require_room(scratch.path)
+            raise
+        finally:
+            scratch.remove()
+
+
 def remove_tree(folder: Path | str) -> None:
     """Remove as much of a folder as can be, even where a program has made parts of it read-only."""
     shutil.rmtree(folder, ignore_errors=True)
