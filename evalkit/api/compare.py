@@ -64,10 +64,9 @@ def _compare_suite(evaluation: Evaluation, checkout: RevisionCheckout, execution
         ) from None
     shared_files = checkout.shared_files(suite)
     old_results = _grade_old_runs(evaluation, old_runs, old_suite)
-    runs = (
-        _with_old_failure(run, old_runs[run.case], checkout) for run in run_cases(suite, cases, execution)
-    )
-    report = evaluation._replace(baseline=old_results).assess(runs)
+    evaluation = evaluation._replace(baseline=old_results)
+    runs = run_cases(suite, cases, execution, differs=evaluation.difference_test())
+    report = evaluation.assess(_with_old_failure(run, old_runs[run.case], checkout) for run in runs)
 
     warnings = list(report.warnings)
     remarks = [f"Compared with {checkout.revision}, on today's cases and cassettes. No baseline was used."]

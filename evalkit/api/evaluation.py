@@ -1,6 +1,7 @@
 """The way from cases to a report, shared by every operation that grades."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -17,6 +18,7 @@ from evalkit.grade.grader import Grader
 from evalkit.grade.limits import require_measurable
 from evalkit.model import Case, Comparison, Execution, Gate, Json, Report, Run, Suite, SuiteReport
 from evalkit.project.arguments import as_name_list
+from evalkit.runner.second_look import Differs
 
 
 class Evaluation(NamedTuple):
@@ -41,12 +43,26 @@ class Evaluation(NamedTuple):
             comparisons = self._confirm_in_shared_workers(execution)
         remaining = [case for case in self.cases if case.id not in comparisons]
         if remaining:
-            comparisons |= self._compare(remaining, run_cases(self.suite, remaining, execution))
+            runs = run_cases(self.suite, remaining, execution, differs=self.difference_test())
+            comparisons |= self._compare(remaining, runs)
         return self._report(comparisons)
 
     def assess(self, runs: Iterable[Run]) -> SuiteReport:
         """Return the report on runs of the cases that were made elsewhere."""
         return self._report(self._compare(self.cases, runs))
+
+    def difference_test(self) -> Differs:
+        """Return a function that says whether a run is other than `same`, if the baseline has its case."""
+        cases = {case.id: case for case in self.cases}
+        grader = cache(lambda: Grader(self.suite))  # most suites have no run that is asked about
+
+        def differs(run: Run) -> bool | None:
+            entry = self._entries.get(run.case)
+            if entry is None:
+                return None
+            return compare_case(grader(), cases[run.case], run, entry, self._effective_gate).verdict != "same"
+
+        return differs
 
     def missing_ids(self) -> list[str]:
         """Return the ids that are in the baseline and no longer in the suite."""

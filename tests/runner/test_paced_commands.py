@@ -54,3 +54,13 @@ def test_a_delay_that_flips_a_race_is_seen(project, server):
     accepted_script(project, '(sleep 0; curl -s "$URL/a?wait=0.3") & curl -s "$URL/b?wait=0.6"; wait')
     project.edit("run.sh", "sleep 0", "sleep 0.7")
     assert project.cases("check", status=2)["one"]["output"] == "/b/a"
+
+
+def test_a_case_that_differs_once_is_run_again_and_one_that_goes_on_differing_fails(project, server):
+    script = 'curl -s "$URL/a?wait=0"; if [ -e once ]; then rm once; echo slow; fi'
+    accepted_script(project, script)
+    project.write("once", "")
+    project.evalkit("check")
+    project.write("once", "")
+    project.edit("run.sh", "rm once", "true")
+    project.evalkit("check", status=2)
