@@ -150,7 +150,7 @@ def _position(items: list[Json], step: str) -> int | None:
     return None
 
 
-def _ways_into(value: Json, path: JsonPath) -> list[tuple[str | int, JsonPath]]:
+def ways_into(value: Json, path: JsonPath) -> list[tuple[str | int, JsonPath]]:
     """Return each key or position that the path can start with, and the steps that are then left."""
     ways: list[tuple[str | int, JsonPath]] = []
     if isinstance(value, dict):
@@ -172,7 +172,7 @@ def _ways_into(value: Json, path: JsonPath) -> list[tuple[str | int, JsonPath]]:
 
 
 def _find(value: Json, path: JsonPath) -> tuple[Location, Json]:
-    for key, rest in _ways_into(value, path):
+    for key, rest in ways_into(value, path):
         if not rest:
             return (key,), value[key]
         location, target = _find(value[key], rest)
@@ -186,7 +186,7 @@ def _without(value: Json, path: JsonPath) -> Json:
         return value
     if path[0] == WILDCARD and is_wildcard(path[0]):  # the first test saves a call for each item
         return _without_in_every_child(value, path[1:])
-    for key, rest in _ways_into(value, path):
+    for key, rest in ways_into(value, path):
         value = value.copy()
         if rest:
             value[key] = _without(value[key], rest)

@@ -159,6 +159,7 @@ class Run(NamedTuple):
     proved_latency_ms: int | None = None  # those two, as `record` found them for this cassette
     proved_plays: str | None = None
     hints: tuple[str, ...] = ()  # what may explain a difference, such as a variable that is not set here
+    error_site: str | None = None  # the type of the target's exception and its line, as an opaque text
 
 
 class Check(NamedTuple):

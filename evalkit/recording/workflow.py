@@ -27,7 +27,7 @@ def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, thr
     if live.run.error or live.recording is None or live.recording.cassette is None:
         return recorded
 
-    new = live.recording.cassette
+    new = outages.with_outages_marked(old, live.recording.cassette)
     if old and not force:
         lost = outages.lost_engines(old, new)
         if lost:

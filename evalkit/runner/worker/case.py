@@ -2,6 +2,7 @@
 
 import json
 import os
+import traceback
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -56,6 +57,7 @@ class _Result(NamedTuple):
     view_json: str = "null"
     error: str | None = None
     latency_ms: int | None = None
+    error_site: str | None = None
 
 
 def prepare(task: Task) -> Job:
@@ -117,10 +119,15 @@ def _call_target(target: Target, case_input: Json) -> _Result:
         output_json, view_json = target.to_json(output)
         result = _Result(output_json, view_json, latency_ms=latency_ms)
     except BaseException as error:
-        result = _Result(error=describe_error(error))
+        result = _Result(error=describe_error(error), error_site=_site_of(error))
     if os.getpid() != pid:  # a process that the target forked, and that has returned from it
         os._exit(0)
     return result
+
+
+def _site_of(error: BaseException) -> str:
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    return f"{type(error).__name__} in {frame.f_code.co_name}:{line}"
 
 
 def _live_outcome(
@@ -202,6 +209,7 @@ def _to_run(
         has_output=result.error is None,
         view=view,
         error=error,
+        error_site=result.error_site,
         findings=findings,
         calls=tuple(summaries),
         recorded_at=session.cassette.recorded,
