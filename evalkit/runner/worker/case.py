@@ -170,6 +170,8 @@ def _replay_outcome(
     proof = None
     if isinstance(player, ProofPlayer):
         timings = calibration.replayed_timings(player.cassette, player.playbacks)
+        if player.program_pace:
+            timings = player.program_pace.with_starts(timings)
         proof = ProofFacts(
             timings=player.log.with_order(player.cassette.calls, timings),
             races=calibration.replayed_races(player.races),
