@@ -1,7 +1,6 @@
 """Each case as a pytest test. A suite's selected cases are replayed together, when the first is due."""
 
 import json
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,6 +16,7 @@ from evalkit.report.case_detail import CaseDetail
 from evalkit.report.next_steps import case_flag
 from evalkit.report.style import Style
 from evalkit.report.terminal import render_case
+from evalkit.runner.scratch import Scratch
 from evalkit.text import escape_controls, shell_word
 
 MEANS = "(means)"  # the name of the extra test of a suite whose gate is `mean`
@@ -36,9 +36,9 @@ class Plugin:
         # Under pytest-xdist the first worker to need a suite replays it, and leaves the outcomes here.
         self.outcomes_folder: str = getattr(config, "workerinput", {}).get("evalkit", "")
         if not self.outcomes_folder:
-            scratch = tempfile.TemporaryDirectory(prefix="evalkit-pytest-")
-            config.add_cleanup(scratch.cleanup)
-            self.outcomes_folder = scratch.name
+            scratch = Scratch()
+            config.add_cleanup(scratch.remove)
+            self.outcomes_folder = str(scratch.path)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

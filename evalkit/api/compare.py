@@ -1,7 +1,6 @@
 """`compare`: replay a git revision's code and today's on the same cassettes, so only the code differs."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from evalkit.git import Revision
 from evalkit.grade.grader import Grader
 from evalkit.history.checkout import RevisionCheckout, is_code, runs_in_python
 from evalkit.model import Execution, Gate, Report, Result, Run, Suite, SuiteReport
+from evalkit.runner.scratch import scratch_folder
 
 _MAX_FILES_LISTED = 5
 
@@ -36,13 +36,13 @@ def compare_revision(
     selected = project.select(loaded, cases)
     evaluations = runnable([Evaluation(suite, chosen, gate=gate) for suite, chosen in selected])
     commit = Revision(loaded[0].root, revision)
-    with tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True) as scratch:
+    with scratch_folder() as scratch:
         # One checkout serves the suites whose imports are watched, and another serves the rest.
         checkouts = {}
         for evaluation in evaluations:
             watched = runs_in_python(evaluation.suite)
             if watched not in checkouts:
-                folder = Path(scratch, str(watched)).resolve()
+                folder = scratch / str(watched)
                 checkouts[watched] = RevisionCheckout(commit, loaded, folder, watched)
         reports = []
         for evaluation in evaluations:
