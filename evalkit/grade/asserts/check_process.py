@@ -41,7 +41,10 @@ class CheckProcess:
 
     def call(self, seconds: float, function: Callable[..., T], *args: object) -> T:
         """Return `function(*args)`. Raise CheckError if it raises, crashes or takes more than `seconds`."""
-        request = pickle.dumps((seconds, function, args))
+        try:
+            request = pickle.dumps((seconds, function, args))
+        except RecursionError:
+            raise CheckError("the output is nested too deeply to check") from None
         with self._lock:
             process = self._process or self._start()
             self._process = None  # if this call is interrupted, its answer must not reach the next call

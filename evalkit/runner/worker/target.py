@@ -7,15 +7,17 @@ import pkgutil
 import sys
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
 import evalkit
 from evalkit.model import Json, Suite
+from evalkit.runner.worker.output_forms import Unstorable
 from evalkit.runner.worker.output_json import to_json
 
 # Frames in these files say nothing about the user's program.
 _OWN_FILES = (os.path.dirname(evalkit.__file__), "<frozen", pkgutil.__file__, importlib.__file__)
+_ITERATOR_MODULES = ("builtins", "itertools")  # their iterators hold nothing but their items
 
 
 class TargetFailed(Exception):
@@ -32,10 +34,10 @@ class Target(ABC):
 
     def to_json(self, output: Any) -> tuple[str, str]:
         """Return the output and its view, each as JSON text."""
-        output_json = to_json(output)  # before the view can change it
+        output_json = _stored(output, "the output")  # before the view can change it
         if self._view is None:
             return output_json, "null"
-        return output_json, to_json(_run_to_end(self._view(output)))
+        return output_json, _stored(_run_to_end(self._view(output)), "the view")
 
     @abstractmethod
     def call(self, case_input: Json) -> Any:
@@ -82,15 +84,34 @@ def _import_function(name: str) -> Callable[..., Any]:
     return function
 
 
+def _stored(value: object, subject: str) -> str:
+    try:
+        return to_json(value)
+    except Unstorable as error:
+        raise TargetFailed(error.describe(subject)) from None
+
+
 def _run_to_end(value: Any) -> Any:
-    """Await a coroutine, and gather a generator's items."""
+    """Await a coroutine, and gather an iterator's items, which the view could not read a second time."""
     if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
         import asyncio
 
-        return asyncio.run(_awaited(value))
-    if inspect.isgenerator(value):
-        return list(value)
+        value = asyncio.run(_awaited(value))
+    if isinstance(value, Iterator) and type(value).__module__ in _ITERATOR_MODULES:
+        return _gather(value)
     return value
+
+
+def _gather(iterator: Iterator[Any]) -> list[Any]:
+    """Return an iterator's items, and last what it returned, if it is a generator that returns a value."""
+    items = []
+    while True:
+        try:
+            items.append(next(iterator))
+        except StopIteration as stop:
+            if stop.value is not None:
+                items.append({"$return": stop.value})
+            return items
 
 
 # Cassettes name an async target's main task after this function, so its name is part of their format.
