@@ -19,13 +19,14 @@ WILDCARD = "*"
 CONTAINERS = (dict, list)  # for isinstance in hot loops, where `dict | list` would be built each time
 ABSENT = object()  # what `select` gives where a value lacks the path
 
-_ROOT = r"\$(?!\w)"
+_ROOT = r"[$@](?!\w)"  # outside a filter, the current value `@` can only be the root
 _STEP = r"""
     \[ (?P<position> -?\d{1,18} | \* ) \]
-  | \[ (?P<quoted> "(?:[^"\\]|\\.)*" | '[^']*' ) \]
+  | \[ (?P<quoted> "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' ) \]
   | (?:\.|^) (?P<name> [^\s.\[\]=!<>"']+ )
 """
 _MAX_POSITION_DIGITS = 18  # as in _STEP; int() refuses very long numbers
+_AS_IN_DOUBLE_QUOTES = {"\\'": "'", '"': '\\"'}
 
 
 class _QuotedKey(str):
@@ -43,7 +44,10 @@ def read_path(text: str) -> tuple[JsonPath, str]:
     step_pattern = re.compile(_STEP, re.VERBOSE)
     while step := step_pattern.match(text, end):
         if step["quoted"]:
-            steps.append(_QuotedKey(_unquote(step["quoted"])))
+            key = unquote(step["quoted"])
+            if key is None:
+                break
+            steps.append(_QuotedKey(key))
         else:
             steps.append(step["position"] or step["name"])
         end = step.end()
@@ -113,20 +117,29 @@ def delete_matching(value: Json, path: JsonPath, *, at_any_depth: bool = False) 
 
 def is_wildcard(step: str) -> bool:
     """Say whether a step means every key or list position. A quoted `["*"]` does not."""
-    return step == WILDCARD and not isinstance(step, _QuotedKey)
+    return step == WILDCARD and not is_quoted(step)
 
 
-def _unquote(quoted: str) -> str:
+def is_quoted(step: str) -> bool:
+    """Say whether a step was written as `["key"]`, and so can only be a key."""
+    return isinstance(step, _QuotedKey)
+
+
+def unquote(quoted: str) -> str | None:
+    """Return the text between single or double quotes, with JSON's escapes. It is None for a bad escape."""
+    text = quoted[1:-1]
+    if quoted.startswith("'"):
+        text = re.sub(r'\\.|"', lambda found: _AS_IN_DOUBLE_QUOTES.get(found[0], found[0]), text)
     try:
-        return str(json.loads(quoted))
+        return str(json.loads(f'"{text}"', strict=False))
     except ValueError:
-        return quoted[1:-1]
+        return None
 
 
 def _matches(name: str, step: str) -> bool:
     if name == step:
         return True
-    return not isinstance(step, _QuotedKey) and fnmatchcase(name, step)
+    return not is_quoted(step) and fnmatchcase(name, step)
 
 
 def _children(value: Json) -> list[tuple[str | int, Json]]:
@@ -210,6 +223,8 @@ def _select_step(value: Json, step: str) -> list[Json]:
         return [child for _, child in _children(value)]
     if isinstance(value, dict):
         return [value.get(step, ABSENT)]
+    if is_quoted(step):
+        return [ABSENT]
     if isinstance(value, list):
         position = _position(value, step)
         if position is not None:

@@ -117,7 +117,7 @@ def test_each_operator_and_its_negation(apply, text, holds_for, fails_for):
         ('json-path:ok != "a', "not one JSON value"),
         ("json-path:== 1", "expected a path such as"),
         ("json-path:okay == true", "nothing at that path"),
-        ("json-path:hits[*].tags[0] == a", "nothing at that path"),
+        ("json-path:hits[*].tags[2] == a", "nothing at that path"),
         ("json-path:ok > 0", "cannot test whether"),
         ("python:lambda x: True", "module:function"),
         ("python:nowhere:f", "cannot import"),

@@ -2,14 +2,13 @@
 
 from functools import lru_cache
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import SchemaError
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from evalkit.grade.asserts import json_text
+from evalkit.grade.asserts import json_text, schema_drafts
 from evalkit.grade.asserts.check_process import CheckError
 from evalkit.model import Json
 
@@ -22,9 +21,9 @@ def validator(schema_text: str) -> Validator:
     """Return the validator for a schema. Raise CheckError where the text is not a valid schema."""
     try:
         schema = json_text.parse(schema_text)
-        if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
-            raise CheckError("a schema must be a JSON object, and its $schema must be text")
-        draft = validator_for(schema, default=Draft202012Validator)
+        if not isinstance(schema, dict):
+            raise CheckError("a schema must be a JSON object")
+        draft = schema_drafts.settle(schema)
         draft.check_schema(schema)
     except ValueError as error:
         raise CheckError(f"the schema is not JSON: {error}") from None
