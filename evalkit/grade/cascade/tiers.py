@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evalkit.cassette.secrets.names import PLACEHOLDER
 from evalkit.grade.asserts.suite_asserts import Asserts
-from evalkit.grade.cascade import scores, similarity
+from evalkit.grade.cascade import scores, similarity, unused
 from evalkit.grade.ranking import drop_ignored
 from evalkit.model import Case, Decision, Json, Result, Run, Suite
 from evalkit.project import cascade_settings
@@ -43,6 +43,13 @@ class Cascade:
             return None
         if not self.has_output(run):
             return Decision("no-output")
+        decision = self._decide_by_first_tier(case, run)
+        notes = unused.notes(case, has_similarity=self._similarity_provider(case) != "none")
+        if notes:
+            return decision._replace(notes=(*decision.notes, *notes))
+        return decision
+
+    def _decide_by_first_tier(self, case: Case, run: Run) -> Decision:
         output = self._unredacted_output(run)
         if case.asserts:
             return self._decide_by_asserts(case, output, has_secret=output is not run.output)
