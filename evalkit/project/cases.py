@@ -12,8 +12,8 @@ from evalkit.model import Case, Suite
 from evalkit.project import case_ids
 from evalkit.project.case_fields import to_case
 from evalkit.project.formats import yaml_cases
-from evalkit.project.formats.case_records import Records
-from evalkit.project.formats.markdown import iter_pages, walk_folders
+from evalkit.project.formats.case_records import Records, unread_answer_problem
+from evalkit.project.formats.markdown import Page, iter_pages, walk_folders
 from evalkit.text import short_repr
 
 _YAML_SUFFIXES = (".yaml", ".yml")
@@ -21,6 +21,7 @@ _JSON_SUFFIXES = (".jsonl", ".json")
 _SUFFIXES = (*_YAML_SUFFIXES, *_JSON_SUFFIXES, ".csv", ".tsv")
 CASE_FILES = tuple(f"cases{suffix}" for suffix in _SUFFIXES)  # in the order in which they are read
 _CASE_FILE_LOOKALIKE = re.compile(r"(?![._~])(.*[-_. ])?cases(?![a-z])", re.IGNORECASE)
+_MISNAMED_CHECKS = ("assert", "asserts", "assertions", "expected", "rubric")  # in any letter case
 
 _LocatedCase: TypeAlias = tuple[Case, Path, int]  # with its file and line
 
@@ -137,7 +138,18 @@ def _read_folder(folder: Path, measures: Sequence[str]) -> Iterator[_LocatedCase
             case = to_case(page.frontmatter, page.path, measures, default_id=page.path.name[: -len(".md")])
         except InvalidValue as problem:
             raise error_at(page.path, page.frontmatter.line, problem) from None
+        _refuse_unread_answer(page, case)
         yield case, page.path, page.frontmatter.line
+
+
+def _refuse_unread_answer(page: Page, case: Case) -> None:
+    """Refuse a page whose answer or asserts are under another name. Other keys are the wiki's own."""
+    values: dict[str, Any] = page.frontmatter
+    if case.asserts or case.expected or case.rubric or case.relevant or case.limit:
+        values = {name: value for name, value in values.items() if name.lower() in _MISNAMED_CHECKS}
+    problem = unread_answer_problem(values, page.frontmatter)
+    if problem:
+        raise error_at(page.path, page.frontmatter.line, problem)
 
 
 def _case_files(folder: Path) -> list[Path]:

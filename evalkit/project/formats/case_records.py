@@ -1,6 +1,7 @@
 """What the readers of case files share. A record is one case as its file has it, not yet checked."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,7 +21,22 @@ FIELD_BY_SYNONYM = {
     **dict.fromkeys(("answer", "expected_answer", "expected_output", "ground_truth", "ideal"), "expected"),
     **dict.fromkeys(("assertions", "checks"), "asserts"),
 }
+# Names under which test sets keep answers and labels, but which a user may also have for something else.
+# Inspect has `target`, Ragas `reference`, MLflow `expectations`, LangSmith `outputs`, promptfoo `__expected`.
+_TRUE = r"(expected|gold|golden|ground_?truth|gt|reference|correct|ideal|true|target)"
+_RESULTS = r"(doc|document|passage|context|ctx|chunk|url|id|result)s?(_ids?)?"
+_LIKELY_NAMES = {
+    "relevant": rf"(relevant|positive|{_TRUE})_(retrieved_)?{_RESULTS}|positives",
+    "asserts": r"__expected\d*|assert|assertions",
+    "rubric": r"criteria|criterion|guidelines|grading_\w+",
+    "expected": (
+        rf"{_TRUE}s?|{_TRUE}_(output|response|completion|text|label|value|fact|sql|score)s?|expected_\w+"
+        r"|(\w+_)?(answer|solution)s?|answer_(key|text)|expectations?|outputs?|completion|response|label"
+    ),
+}
+_ACTUAL_OUTPUT_NAMES = ("output", "response")  # beside something to grade by, these are what is graded
 _MISSPELLING_SIMILARITY = 0.8  # higher than usual, since a close name may be a field of the user's own
+_NO_VALUES: tuple[object, ...] = (None, "", [], {})
 
 
 @lru_cache(maxsize=256)
@@ -36,7 +52,7 @@ def field_name_problem(name: str) -> str | None:
     field, dot, _ = name.lower().partition(".")
     if dot and field in FIELDS:
         return f"{short_repr(name)} would not be read. Give `{field}` whole, or start this name with #."
-    meant = FIELD_BY_SYNONYM.get(name.lower().replace(" ", "_"))
+    meant = FIELD_BY_SYNONYM.get(_snake_case(name))
     if not meant:
         meant = closest_name(name.strip(), FIELDS, _MISSPELLING_SIMILARITY)
     if not meant:
@@ -44,6 +60,43 @@ def field_name_problem(name: str) -> str | None:
     return (
         f"unknown field {short_repr(name)}. Did you mean {meant!r}? If it is your own, start its name with #."
     )
+
+
+@lru_cache(maxsize=256)
+def likely_field(name: str) -> str | None:
+    """Return evalkit's name for what other tools keep under this name, if it is a well-known one."""
+    # `outputs.answer` is a column of a flattened record.
+    name = _snake_case(name).partition(".")[0]
+    if name in FIELDS:
+        return name
+    for field, pattern in _LIKELY_NAMES.items():
+        if re.fullmatch(pattern, name):
+            return field
+    return FIELD_BY_SYNONYM.get(name)
+
+
+def unread_answer_problem(values: Mapping[str, Any], record: Mapping[str, Any]) -> str | None:
+    """Return what is wrong if one of a case's values seems to be an answer or a label that is not read.
+
+    Where its `record` has the field that is meant, another name for that field is the user's own.
+    """
+    for name, value in values.items():
+        if name in FIELDS or value in _NO_VALUES:
+            continue
+        if name.lower() in _ACTUAL_OUTPUT_NAMES and any(map(record.get, _LIKELY_NAMES)):
+            continue
+        meant = likely_field(name)
+        if meant in _LIKELY_NAMES and record.get(meant) in _NO_VALUES:
+            return (
+                f"{short_repr(name)} would not be read. If the case is to be graded by it, rename it"
+                f" to `{meant}`. If it is your own, start its name with #."
+            )
+    return None
+
+
+def _snake_case(name: str) -> str:
+    """Return a name in one spelling: `expectedOutput` and `Expected Output` are `expected_output`."""
+    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
 
 
 def as_list(document: object, path: Path) -> list[Any]:

@@ -10,7 +10,7 @@ from evalkit.errors import InvalidValue
 from evalkit.files import display_path, error_at, read_input
 from evalkit.project.case_fields import LIMIT_PREFIXES, limit_names
 from evalkit.project.formats import spreadsheet
-from evalkit.project.formats.case_records import FIELDS, Records, field_name_problem
+from evalkit.project.formats.case_records import FIELDS, Records, field_name_problem, unread_answer_problem
 from evalkit.text import short_repr
 
 _ARGUMENT_PREFIX = "input."  # the column `input.depth` holds the keyword argument `depth`
@@ -38,6 +38,10 @@ def read_records(path: Path, measures: Sequence[str]) -> Records:
             raise error_at(
                 path, line, "this row has no input. Fill it in, or remove the row if it is not a case."
             )
+        unread = {title: text for title, name, text in zip(titles, columns, cells, strict=False) if not name}
+        unread_problem = unread_answer_problem(unread, record)
+        if unread_problem:
+            raise error_at(path, line, unread_problem)
         yield line, record
 
 

@@ -6,7 +6,13 @@ from typing import Any
 
 from evalkit.files import error_at, read_input
 from evalkit.model import Json
-from evalkit.project.formats.case_records import Records, as_list, as_record, field_name_problem
+from evalkit.project.formats.case_records import (
+    Records,
+    as_list,
+    as_record,
+    field_name_problem,
+    unread_answer_problem,
+)
 from evalkit.project.formats.strict_json import parse_json, read_json_lines
 
 
@@ -23,6 +29,9 @@ def read_records(path: Path) -> Records:
             problem = field_name_problem(name)
             if problem:
                 raise error_at(path, line, problem)
+        problem = unread_answer_problem(record, record)
+        if problem:
+            raise error_at(path, line, problem)
         yield line, record
 
 

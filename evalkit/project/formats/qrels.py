@@ -1,6 +1,8 @@
 """Reads labels that are kept apart from the cases, in TREC or BEIR form."""
 
-from collections.abc import Iterator
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from evalkit.errors import EvalkitError, InvalidValue
@@ -18,6 +20,9 @@ _COLUMN_NAMES = (
     {"score", "relevance", "grade", "rel"},
 )
 _TREC_WIDTHS = (3, 4)  # the second of four columns is unused, and some files leave it out
+_ACCENT_OR_INVISIBLE = r"[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]"
+_SEPARATORS = r"[\s_\u2010-\u2015-]+"
+_NEEDLESS_ZEROS = r"(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+$"
 
 
 def with_labels(cases: tuple[Case, ...], path: Path) -> tuple[Case, ...]:
@@ -31,6 +36,7 @@ def with_labels(cases: tuple[Case, ...], path: Path) -> tuple[Case, ...]:
             f"{display_path(path)}: no label is for a case of this suite. {contents},"
             f" and the first case's id is {short_repr(cases[0].id)}. Give the cases the queries' ids."
         )
+    _refuse_near_misses(labels.keys(), cases, path)
     labelled_cases = []
     for case in cases:
         if case.id in labels:
@@ -56,6 +62,42 @@ def read_qrels(path: Path) -> dict[str, dict[str, int]]:
             message = f"{short_repr(document)} has two grades for the query {short_repr(query)}. Keep one."
             raise error_at(path, line, message)
     return labels
+
+
+def _refuse_near_misses(queries: Collection[str], cases: tuple[Case, ...], path: Path) -> None:
+    """Refuse labels that would be skipped, though their query id is nearly that of a case."""
+    case_ids = {case.id for case in cases}
+    skipped = [query for query in queries if query not in case_ids]
+    if not skipped:
+        return
+    id_by_loose_form = {}
+    for case in cases:
+        if isinstance(case.input, str) and case.id not in queries:  # the file may name it by its text
+            id_by_loose_form[_loose_form(case.input)] = case.id
+    id_by_loose_form.update({_loose_form(case.id): case.id for case in cases})
+    for query in skipped:
+        case_id = id_by_loose_form.get(_loose_form(query))
+        if case_id is None:
+            continue
+        spell = ascii if _look_alike(query, case_id) else short_repr
+        raise EvalkitError(
+            f"{display_path(path)}: the labels for the query {spell(query)} would not be used, since the"
+            f" case's id is {spell(case_id)}. Spell both alike, or, if it is another query, remove its rows."
+        )
+
+
+def _loose_form(query_id: str) -> str:
+    """Return an id without what typing or a spreadsheet may change: `Q_01` is `q-1`, and `1.0` is `1`."""
+    text = query_id
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text)
+        text = "".join(char for char in letters if not re.match(_ACCENT_OR_INVISIBLE, char))
+    text = re.sub(_SEPARATORS, " ", text.casefold()).strip(" \"'")
+    return re.sub(_NEEDLESS_ZEROS, "", text)
+
+
+def _look_alike(first: str, second: str) -> bool:
+    return unicodedata.normalize("NFKC", first) == unicodedata.normalize("NFKC", second)
 
 
 def _add_own_labels(grades: dict[str, int], case: Case, path: Path) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from evalkit import schemas, yaml_reader
 from evalkit.files import display_path, error_at, read_input
-from evalkit.project.formats.case_records import FIELD_BY_SYNONYM, Records, as_list, as_record
+from evalkit.project.formats.case_records import Records, as_list, as_record, likely_field
 from evalkit.text import did_you_mean, short_repr
 
 
@@ -24,6 +24,6 @@ def parse_records(text: str, path: Path) -> Records:
         record = as_record(item, path, line)
         for name in record:
             if name not in known:
-                advice = did_you_mean(FIELD_BY_SYNONYM.get(name, name), known)
+                advice = did_you_mean(likely_field(name) or name, known)
                 raise error_at(path, line, f"unknown field {short_repr(name)}. {advice}")
         yield line, record
