@@ -1,13 +1,19 @@
 """The suite's `measures`, computed by ir-measures."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from evalkit.errors import EvalkitError
 from evalkit.model import Suite
+from evalkit.text import first_line, short_repr
+
+_Run: TypeAlias = dict[str, dict[str, float]]  # query → result → score
 
 _QUERY_ID = "1"  # ir-measures works on sets of queries, and each case is a set of one
+_UNRANKED_ID = "unranked"
 _CUTOFF_LIMIT = 2**31  # the C code under ir-measures aborts the process on a cutoff that is out of range
+_MAX_GDEVAL_GRADE = 4  # of the script that computes ERR, and nDCG with exponential gains
 
 
 class Measures:
@@ -21,6 +27,7 @@ class Measures:
                 f"suite {suite.name}: `measures` needs ir-measures.\n"
                 "Run: pip install 'evalkit-replay[measures]'"
             ) from None
+        self._suite = suite
         self._calculate = ir_measures.calc_aggregate
         self._measures = {}
         for name in suite.measures:
@@ -32,6 +39,18 @@ class Measures:
                     f"suite {suite.name}: ir-measures cannot compute {name!r}: {error}\n"
                     'Write measures as in `measures = ["P@5", "AP", "R(rel=2)@10"]`.'
                 ) from None
+            if ir_measures.gdeval.supports(self._measures[name]):
+                self._refuse_high_grades(name)
+
+    def _refuse_high_grades(self, name: str) -> None:
+        for case in self._suite.cases:
+            grade = max((case.relevant or {}).values(), default=0)
+            if grade > _MAX_GDEVAL_GRADE:
+                raise EvalkitError(
+                    f"suite {self._suite.name}: ir-measures computes {name!r} only for grades up to"
+                    f" {_MAX_GDEVAL_GRADE}, and the case {short_repr(case.id)} has a grade of {grade}.\n"
+                    "Lower the grades, or take it out of `measures`."
+                )
 
     def _try_out(self, measure: Any) -> None:
         """Compute the measure on a tiny ranking, so that a bad one raises before any case is graded."""
@@ -47,6 +66,8 @@ class Measures:
         for number, (label, grade) in enumerate(labels.items()):
             label_ids[label] = f"label{number}"
             grades[label_ids[label]] = grade
+        if max(grades.values(), default=0) < 0:
+            grades[_UNRANKED_ID] = 0  # the C code crashes or hangs where every grade is negative
         scores = {}
         for rank, key in enumerate(keys):
             result_id = label_ids.get(key, f"rank{rank}")
@@ -54,5 +75,26 @@ class Measures:
         run = {}
         if scores:
             run[_QUERY_ID] = scores
-        values = self._calculate(set(self._measures.values()), {_QUERY_ID: grades}, run)
-        return {name: float(values[measure]) for name, measure in self._measures.items()}
+        try:
+            return self._values(self._measures, grades, run)
+        except Exception:  # any type, as above. One measure at a time shows which it was
+            return {name: self._value_alone(name, grades, run, labels) for name in self._measures}
+
+    def _values(self, names: Collection[str], grades: dict[str, int], run: _Run) -> dict[str, float]:
+        found = self._calculate({self._measures[name] for name in names}, {_QUERY_ID: grades}, run)
+        values = {name: float(found[self._measures[name]]) for name in names}
+        if not all(map(math.isfinite, values.values())):  # no fall to or from NaN would be seen
+            raise ValueError("it has no value for this ranking")
+        return values
+
+    def _value_alone(self, name: str, grades: dict[str, int], run: _Run, labels: Mapping[str, int]) -> float:
+        try:
+            return self._values([name], grades, run)[name]
+        except Exception as error:
+            case_ids = [case.id for case in self._suite.cases if case.relevant is labels]
+            subject = f"the case {short_repr(case_ids[0])}" if case_ids else "one of its cases"
+            raise EvalkitError(
+                f"suite {self._suite.name}: ir-measures cannot compute {name!r} for {subject}:"
+                f" {first_line(str(error)) or type(error).__name__}\n"
+                "Check that case's labels, or take it out of `measures`."
+            ) from None
