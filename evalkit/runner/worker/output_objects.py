@@ -66,7 +66,7 @@ def _by_its_methods(value: Any) -> Any:
         return _declared_and_added(value, value.__attrs_attrs__)
     if isinstance(value, Sequence) and hasattr(value, "_fields"):  # a row of SQLAlchemy's
         return Fields(zip(value._fields, value, strict=True))
-    if hasattr(type(value), "keys") and hasattr(value, "__getitem__"):  # such as a row of sqlite3's
+    if callable(getattr(value, "keys", None)) and hasattr(value, "__getitem__"):  # a row of sqlite3's
         return _with_attributes(Fields([(key, value[key]) for key in value.keys()]), value)  # noqa: SIM118
     if isinstance(value, Iterable):
         return _iterated(value)
