@@ -33,7 +33,7 @@ class Attempt(NamedTuple):
 
 
 class SharedLog:
-    """Plain values that one process appends, and that others take. It is neither a socket nor on disk."""
+    """Plain values that some processes append, and that others take. It is neither a socket nor on disk."""
 
     def __init__(self, file: int) -> None:
         self.file = file  # processes share its position, so each entry is taken once
@@ -41,13 +41,17 @@ class SharedLog:
     @classmethod
     def create(cls) -> "SharedLog":
         """Return a new, empty log."""
-        return cls(os.memfd_create("evalkit"))
+        import fcntl
+
+        file = os.memfd_create("evalkit")
+        fcntl.fcntl(file, fcntl.F_SETFL, os.O_APPEND)
+        return cls(file)
 
     def append(self, entry: Any) -> None:
         """Add an entry."""
         data = marshal.dumps(entry)
         framed = len(data).to_bytes(_SIZE_BYTES, "little") + data
-        os.pwrite(self.file, framed, os.fstat(self.file).st_size)
+        os.pwrite(self.file, framed, 0)  # Linux appends it, in one piece, and leaves the position alone
 
     def take(self) -> list[Any]:
         """Return the entries that no one has taken yet."""

@@ -7,6 +7,7 @@ import shutil
 import socket
 import struct
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -71,8 +72,17 @@ def test_a_log_gives_each_whole_entry_once():
     os.pwrite(log.file, whole[:6], len(whole))
     assert log.take() == [("one", 1)]
     assert log.take() == []
-    os.pwrite(log.file, whole, len(whole))
+    os.pwrite(log.file, whole[6:], len(whole) + 6)
     assert log.take() == [("one", 1)]
+    os.close(log.file)
+
+
+def test_threads_do_not_overwrite_each_others_entries():
+    log = SharedLog.create()
+    entries = ["x" * size for size in range(500)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(log.append, entries))
+    assert sorted(log.take()) == entries
     os.close(log.file)
 
 

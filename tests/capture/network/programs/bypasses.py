@@ -17,11 +17,9 @@ TCP, UDP, ALLOWED = (("127.0.0.1", int(os.environ[f"{name}_PORT"])) for name in 
 OWN = ("127.0.0.1", int(os.environ["FREE_PORT"]))
 
 
-def fetch(address, family=socket.AF_INET):
+def reach(address, family=socket.AF_INET):
     with socket.socket(family) as sock:
         sock.connect(address)
-        sock.sendall(b"GET / HTTP/1.0\r\n\r\n")
-        sock.recv(1)
 
 
 def packed(address):
@@ -33,11 +31,11 @@ def datagram_socket():
 
 
 def do_connect():
-    fetch(TCP)
+    reach(TCP)
 
 
 def do_mapped():
-    fetch((f"::ffff:{TCP[0]}", TCP[1]), socket.AF_INET6)
+    reach((f"::ffff:{TCP[0]}", TCP[1]), socket.AF_INET6)
 
 
 def do_sendto():
@@ -68,7 +66,7 @@ def do_daemon():
 
 
 def do_allowed():
-    fetch(ALLOWED)
+    reach(ALLOWED)
 
 
 def do_own_servers():
