@@ -101,10 +101,11 @@ def test_a_cassette_serves_the_proxy_and_python_alike(project, server, recorder,
     project.write("search.sh", CURL)
     write_suite[recorder]()
     project.evalkit("record", env={"MY_API_KEY": "planted1Aa"})
-    project.evalkit("accept")
     server.stop()
     write_suite[player]()
-    project.evalkit("check")
+    case = project.cases("replay")["c0"]
+    assert (case["verdict"], case["output"]) == ("new", {"results": ["a b"]})
+    assert not any(case["calls"].values())
 
 
 @needs_node
