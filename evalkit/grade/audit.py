@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from evalkit import json_paths
+from evalkit.cassette import masks
 from evalkit.errors import EvalkitError
 from evalkit.grade.metrics import expects_ranking
 from evalkit.grade.ranking import DEFAULT_RESULTS_PATH, label_keys, ranked_list, result_key
@@ -19,6 +20,8 @@ def require_readable(suite: Suite, cases: Sequence[Case], outputs: Sequence[Json
         return
     is_ranked = any(expects_ranking(case, suite) for case in cases)
     for entry in suite.ignore:
+        if masks.parse(entry):
+            continue
         for path in json_paths.meanings(entry):
             if _leaves_nothing(path, suite, is_ranked):
                 raise EvalkitError(

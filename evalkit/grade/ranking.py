@@ -1,13 +1,14 @@
 """Reads an output: drops its ignored paths, and finds its ranked list and each result's key.
 
 `ignore`, `results` and `key` are paths, in either spelling of `json_paths`. In `ignore`, `*` means any one
-key or list position.
+key or list position, and a pattern after the path hides only a part of the value (`cassette/masks.py`).
 """
 
 import json
 from collections.abc import Sequence
 
 from evalkit import json_paths
+from evalkit.cassette import masks
 from evalkit.json_paths import CONTAINERS, Location
 from evalkit.model import Json, Suite
 
@@ -16,9 +17,10 @@ DEFAULT_RESULTS_PATH = "results"
 
 
 def drop_ignored(output: Json, ignore: Sequence[str]) -> Json:
-    """Return the output without those paths. Only the containers on the way to them are copied."""
-    for path in ignore:
-        output = json_paths.without(output, path)
+    """Return the output without what the entries name. Only the containers on the way there are copied."""
+    for entry in ignore:
+        mask = masks.parse(entry)
+        output = mask.apply(output) if mask else json_paths.without(output, entry)
     return output
 
 
