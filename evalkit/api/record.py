@@ -13,10 +13,12 @@ from evalkit.errors import EvalkitError
 from evalkit.model import Case, Execution, Suite
 from evalkit.project.arguments import as_name_list
 from evalkit.project.cases import add_cases
+from evalkit.recording.early_stop import EarlyStop
 from evalkit.recording.results import NextStep, Recorded, Recordings
 from evalkit.recording.throttle import Throttle
 from evalkit.recording.workflow import record_case
 from evalkit.runner import pool
+from evalkit.runner.slot import WorkerSlot
 from evalkit.text import did_you_mean
 
 
@@ -28,6 +30,7 @@ def record(
     missing: bool = False,
     engines: Sequence[str] = (),
     force: bool = False,
+    keep_going: bool = False,
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Recordings:
@@ -35,6 +38,7 @@ def record(
 
     `queries` adds cases, and records those. `missing` sends only the calls that cassettes lack, and `engines`
     also those to the engines named. `force` stores a recording even where an engine has started to fail.
+    A suite's other cases are skipped if its first ones all fail for one reason, unless `keep_going` is set.
     """
     cases = as_name_list(cases, "cases")
     queries = as_name_list(queries, "queries")
@@ -53,12 +57,23 @@ def record(
 
     mode = RecordMode(reuse=missing or bool(engines), refresh=tuple(engines))
     recorded: list[Recorded] = []
+    skipped = {}
+    not_renewed = {}
     for suite, chosen in selected:
-        recorded += _record_suite(suite, chosen, mode, force, execution)
+        finished = _record_suite(suite, chosen, mode, force, keep_going, execution)
+        recorded += finished
+        finished_ids = {case.live.case for case in finished}
+        left_out = [case for case in chosen if case.id not in finished_ids]
+        if left_out:
+            skipped[suite.name] = tuple(case.id for case in left_out)
+        if left_out and (engines or not missing):
+            not_renewed[suite.name] = len(left_out) - len(unrecorded(suite, left_out))
     return Recordings(
         suites=tuple(suite for suite, _ in selected),
         cases=tuple(recorded),
         next_steps={suite.name: _next_step(suite) for suite, _ in selected},
+        skipped=skipped,
+        not_renewed=not_renewed,
     )
 
 
@@ -87,14 +102,25 @@ def _check_cassettes_and_engines(
 
 
 def _record_suite(
-    suite: Suite, cases: Sequence[Case], mode: RecordMode, force: bool, execution: Execution
+    suite: Suite, cases: Sequence[Case], mode: RecordMode, force: bool, keep_going: bool, execution: Execution
 ) -> list[Recorded]:
-    """Record cases in parallel, and return them in the suite's order."""
+    """Record cases in parallel, and return those that were not skipped, in the suite's order."""
     suite, execution = isolated(suite, execution)
-    work = partial(record_case, mode=mode, force=force, throttle=Throttle(suite.engine_concurrency))
+    throttle = Throttle(suite.engine_concurrency)
+    early_stop = EarlyStop()
+
+    def work(slot: WorkerSlot, case: Case) -> Recorded | None:
+        record_it = partial(record_case, slot, case, mode, force, throttle)
+        return record_it() if keep_going else early_stop.run(record_it)
+
     finished = pool.run_all(work, cases, suite, execution, "recording")
-    by_id = {recorded.live.case: recorded for recorded in finished}
-    return [by_id[case.id] for case in cases]
+    by_id = {recorded.live.case: recorded for recorded in finished if recorded}
+    in_order = [by_id[case.id] for case in cases if case.id in by_id]
+    if not any(recorded.mismatch for recorded in in_order):
+        return in_order
+    from evalkit.recording.advice import with_advice  # most recordings need none
+
+    return with_advice(suite, in_order, execution)
 
 
 def _next_step(suite: Suite) -> NextStep:

@@ -29,6 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--force", action="store_true", help="replace a cassette even where an engine now only fails"
     )
+    parser.add_argument(
+        "--keep-going", action="store_true", help="record every case even if the first ones all fail alike"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -43,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
         missing=args.missing,
         engines=args.engine,
         force=args.force,
+        keep_going=args.keep_going,
     )
     print(render(recordings, Style(sys.stdout)))
     return recordings.exit_status

@@ -1,15 +1,16 @@
-"""Finds how a replay differs from its live run, and which `ignore` or `ignore_request` would settle it."""
+"""Finds how a replay differs from its live run."""
 
 import json
 import re
 from collections.abc import Callable, Iterable
 
-from evalkit import json_paths
 from evalkit.cassette.secrets.names import PLACEHOLDER
 from evalkit.compare.diff import diff_outputs, with_request_changes
+from evalkit.compare.views import diff_views
+from evalkit.grade.ignored_fields import ignored_fields
 from evalkit.grade.ranking import drop_ignored
-from evalkit.model import Diff, FieldChange, Json, Run, Suite
-from evalkit.recording.results import Mismatch
+from evalkit.model import Diff, FieldChange, Json, Result, Run, Suite
+from evalkit.recording.results import Mismatch, MismatchKind
 from evalkit.text import as_json
 
 # In seconds. A larger one moves coarser fields too, but may trip the program's deadlines.
@@ -24,7 +25,6 @@ def unfinished(replayed: Run) -> Mismatch:
     return Mismatch(
         kind="stale" if replayed.stale else "error",
         replayed=replayed,
-        ignore_request=_changed_request_fields(replayed),
         stand_ins=_stand_ins_in(replayed.error),
     )
 
@@ -43,58 +43,41 @@ def find_mismatch(
     time_fields = _find_time_fields(suite, replayed, suspects, skewed)
     diff = diff._replace(fields=tuple(field for field in diff.fields if _field_id(field) not in time_fields))
     if diff:
-        return _differing(suite, replayed, diff)
+        return _differing(replayed, diff)
     if unstable:
-        return _differing(suite, replayed, unstable)._replace(between_replays=True)
+        return _differing(replayed, unstable)._replace(between_replays=True)
     if other.plays != replayed.plays:
         return Mismatch("plays", replayed, between_replays=True)
     return None
 
 
-def _differing(suite: Suite, replayed: Run, diff: Diff) -> Mismatch:
-    return Mismatch(
-        kind="ranking" if diff.entered or diff.left or diff.moved else "fields",
-        replayed=replayed,
-        diff=diff,
-        ignore=_paths_to_ignore(suite, diff),
-        stand_ins=_stand_ins_in(diff),
-    )
+def _differing(replayed: Run, diff: Diff) -> Mismatch:
+    kind: MismatchKind = "ranking" if diff.entered or diff.left or diff.moved else "fields"
+    return Mismatch(kind, replayed, diff, stand_ins=_stand_ins_in(diff))
 
 
 def _diff_runs(suite: Suite, before: Run, after: Run) -> Diff:
-    before_output = drop_ignored(before.output, suite.ignore)
-    after_output = drop_ignored(after.output, suite.ignore)
-    return diff_outputs(before_output, after_output, suite)
+    """Return how two runs' outputs differ, with the changes of their views as more fields."""
+    old, new = _as_compared(suite, before), _as_compared(suite, after)
+    diff = diff_outputs(old.output, new.output, suite)
+    view_diff = diff_views(old, new, suite)
+    view_fields = view_diff.fields
+    if view_diff.entered or view_diff.left or view_diff.moved:
+        view_fields = (FieldChange(None, "", old.view, new.view, ""),)
+    named = tuple(field._replace(path=f"(view) {field.path}".strip()) for field in view_fields)
+    return diff._replace(fields=diff.fields + named)
+
+
+def _as_compared(suite: Suite, run: Run) -> Result:
+    output = drop_ignored(run.output, suite.ignore)
+    if not suite.view:
+        return Result(run.case, output)
+    view = drop_ignored(run.view, suite.ignore)
+    return Result(run.case, output, view=view, has_view=True, ignored=ignored_fields(run.output, output))
 
 
 def _stand_ins_in(value: object) -> tuple[str, ...]:
     return tuple(PLACEHOLDER.findall(str(value)))
-
-
-def _changed_request_fields(run: Run) -> tuple[str, ...]:
-    names = set()
-    for finding in run.findings:
-        for change in finding.changes:
-            _, _, name = change.pattern.partition(".")  # after "query", "headers" or "body"
-            if name:
-                names.add(name)
-    return tuple(sorted(names))
-
-
-def _paths_to_ignore(suite: Suite, diff: Diff) -> tuple[str, ...]:
-    """Return the changed fields' paths, but none that would hide the ranking, which the gate must see."""
-    keys = _dotted_spellings(suite.key) if suite.key else ["url", "id"]
-    protected = {"", "*"}
-    for ranking in _dotted_spellings(suite.results or "results"):
-        protected.add(ranking)
-        for key in keys:
-            protected |= {f"*.{key}", f"{ranking}.*.{key}"}
-    changed = {field.pattern for field in diff.fields}
-    return tuple(sorted(changed - protected))
-
-
-def _dotted_spellings(setting: str) -> list[str]:
-    return [".".join(path) for path in json_paths.meanings(setting)]
 
 
 def _find_time_fields(
@@ -106,7 +89,7 @@ def _find_time_fields(
         if confirmed == suspects:
             break
         moved = _diff_runs(suite, replayed, skewed(skew))
-        confirmed |= suspects & _field_ids(filter(_moves_like_time, moved.fields))
+        confirmed |= suspects & _field_ids(filter(moves_like_time, moved.fields))
     return confirmed
 
 
@@ -114,9 +97,17 @@ def _differs_only_in_numbers(field: FieldChange) -> bool:
     return _NUMBER.sub("0", as_json(field.before)) == _NUMBER.sub("0", as_json(field.after))
 
 
-def _moves_like_time(field: FieldChange) -> bool:
-    """A whole number that falls as time passes is the work that fitted in a budget: a real difference."""
-    if _TIME_WORD.search(field.path):
+def is_named_like_time(name: str) -> bool:
+    """Say whether a field's name suggests that it holds a time or a duration."""
+    return bool(_TIME_WORD.search(name))
+
+
+def moves_like_time(field: FieldChange) -> bool:
+    """Say whether a change that came of putting the clock off is that of a time.
+
+    A whole number that falls as time passes is the work that fitted in a budget: a real difference.
+    """
+    if is_named_like_time(field.path):
         return True
     for old, new in zip(_numbers_in(field.before), _numbers_in(field.after), strict=False):
         is_falling_count = old.isdigit() and new.isdigit() and int(new) < int(old)

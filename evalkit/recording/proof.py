@@ -6,6 +6,7 @@ from evalkit.capture.mode import ProofMode
 from evalkit.cassette import store, writer
 from evalkit.cassette.calls import Cassette
 from evalkit.errors import EvalkitError
+from evalkit.metric_kinds import LATENCY, is_past_bound
 from evalkit.model import Case, Run
 from evalkit.recording.mismatch import find_mismatch, unfinished
 from evalkit.recording.results import Mismatch
@@ -14,10 +15,6 @@ from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.tasks import task_for
 
 _SPARE_SECONDS = 1  # added to the live run's duration, which is the longest that any call can have waited
-
-# A latency has changed if it has moved by more than both of these.
-_LATENCY_SHARE = 0.2
-_LATENCY_MS = 100
 
 
 class Prover:
@@ -116,11 +113,16 @@ class Prover:
         return path
 
     def _replay(self, path: Path, mode: ProofMode) -> tuple[Run, ProofFacts]:
-        try:
-            outcome = self._slot.run(task_for(self._case, mode, path))
-        except EvalkitError as error:  # the live answers are still worth keeping
-            return Run(self._case.id, has_output=False, error=str(error)), ProofFacts()
-        return outcome.run, outcome.proof or ProofFacts()
+        return replay_for_proof(self._slot, self._case, path, mode)
+
+
+def replay_for_proof(slot: WorkerSlot, case: Case, path: Path, mode: ProofMode) -> tuple[Run, ProofFacts]:
+    """Replay a cassette. Whatever goes wrong is the run's error, since the live answers are worth keeping."""
+    try:
+        outcome = slot.run(task_for(case, mode, path))
+    except EvalkitError as error:
+        return Run(case.id, has_output=False, error=str(error)), ProofFacts()
+    return outcome.run, outcome.proof or ProofFacts()
 
 
 def _calibrated(cassette: Cassette, facts: ProofFacts) -> Cassette:
@@ -135,5 +137,4 @@ def _calibrated(cassette: Cassette, facts: ProofFacts) -> Cassette:
 def _has_proved_latency(run: Run) -> bool:
     if run.latency_ms is None or run.proved_latency_ms is None:
         return run.latency_ms == run.proved_latency_ms
-    allowed = max(_LATENCY_MS, _LATENCY_SHARE * run.proved_latency_ms)
-    return abs(run.latency_ms - run.proved_latency_ms) <= allowed
+    return not is_past_bound(LATENCY, run.proved_latency_ms, run.latency_ms)

@@ -20,13 +20,20 @@ _REASONS: Mapping[MismatchKind, str] = {
 }
 
 
+class Advice(NamedTuple):
+    """The entries to add to the settings of these names."""
+
+    ignore: tuple[str, ...] = ()
+    ignore_request: tuple[str, ...] = ()
+
+
 class Mismatch(NamedTuple):
     """How the replay of a new cassette differs from the live run, and what may settle that."""
 
     kind: MismatchKind
     replayed: Run
     diff: Diff = Diff()
-    ignore: tuple[str, ...] = ()  # what to add to the setting of that name
+    ignore: tuple[str, ...] = ()  # what to add to the setting of that name; it has been tried
     ignore_request: tuple[str, ...] = ()  # likewise
     stand_ins: tuple[str, ...] = ()  # the secrets whose stand-ins appear in the difference
     suspects_cache: bool = False  # the replay left out calls, as if a cache had answered them
@@ -60,6 +67,8 @@ class Recordings(NamedTuple):
     suites: tuple[Suite, ...]
     cases: tuple[Recorded, ...]
     next_steps: Mapping[str, NextStep]  # by suite, for when all its cases went well
+    skipped: Mapping[str, tuple[str, ...]] = {}  # by suite: the cases left out, as the first ones all failed
+    not_renewed: Mapping[str, int] = {}  # by suite: how many of those keep answers that were to be replaced
 
     @property
     def exit_status(self) -> int:

@@ -142,7 +142,10 @@ def test_the_proof_names_what_is_unstable_and_the_line_that_settles_it(project):
         assert "the ranking differs" in report
         assert len(list(project.root.glob("cassettes/s/*.yaml"))) == 3
         lines = [line.strip() for line in report.splitlines() if line.strip().startswith("ignore")]
-        assert lines == ['ignore_request = ["nonce"]', 'ignore = ["mixed", "results.*.trace"]']
+        assert lines == [
+            'ignore_request = ["nonce ~ {hex:12-16}"]',
+            'ignore = ["mixed ~ {number}", "results.*.trace ~ {hex:12-16}"]',
+        ]
         project.write("evalkit.toml", project.read("evalkit.toml") + "\n".join(lines))
         project.evalkit("record", "--case=request", "--case=fields", env={"URL": server.url})
 

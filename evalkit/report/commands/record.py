@@ -1,5 +1,6 @@
 """What `record` prints: the cases that need attention, why, and the next command."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -11,6 +12,7 @@ from evalkit.text import as_json, clip, count_of, escape_controls, first_line, s
 
 _CASES_IN_DETAIL = 10
 _FIELDS_SHOWN = 8
+_CASES_IN_COMMAND = 5
 
 
 def render(recordings: Recordings, style: Style) -> str:
@@ -28,6 +30,7 @@ def render(recordings: Recordings, style: Style) -> str:
         lines += _summary(suite, cases, style)
         if problems:
             lines += _indented(_advice(suite, problems), 2)
+            lines += _indented(_how_to_go_on(suite, problems, recordings), 2)
         else:
             lines.append(style("  Every cassette replays to the live output.", "green"))
             lines.append(f"  {_next_command(suite, recordings.next_steps[suite.name])}")
@@ -105,7 +108,8 @@ def _advice(suite: Suite, problems: list[Recorded]) -> Iterator[str]:
     for mismatch in mismatches:
         ignore_request.update(mismatch.ignore_request)
         ignore.update(mismatch.ignore)
-        stand_ins.update(mismatch.stand_ins)
+        if not (mismatch.ignore or mismatch.ignore_request):
+            stand_ins.update(mismatch.stand_ins)
     if ignore_request:
         yield from _setting_to_paste(
             suite, "ignore_request", [*suite.ignore_request, *sorted(ignore_request)]
@@ -113,24 +117,54 @@ def _advice(suite: Suite, problems: list[Recorded]) -> Iterator[str]:
     if ignore:
         yield from _setting_to_paste(suite, "ignore", [*suite.ignore, *sorted(ignore)])
 
+    unsettled = [mismatch for mismatch in mismatches if not (mismatch.ignore or mismatch.ignore_request)]
     if stand_ins:
         names = ", ".join(sorted(stand_ins))
         yield f"The replay met a stand-in for {names}. If that is no secret, name it in `not_secrets`."
     elif any(mismatch.suspects_cache for mismatch in mismatches):
         yield "Delete the cache, and keep it under HOME or in a folder that `state_env` names."
-    elif not all(mismatch.ignore or mismatch.ignore_request for mismatch in mismatches):
-        yield "Something that evalkit does not record decides the output. See docs/replay.md for the causes."
-
-    command = f"evalkit record {shell_word(suite.name)}"
-    if any(case.state == "outage" for case in problems):
-        yield f"Try again later or, to store the failure, run: {command} --force"
-    else:
-        yield f"Once that is fixed, run: {command} --case={shell_word(problems[0].live.case)} --missing"
+    elif unsettled:
+        yield (
+            f"No rule was found that settles {count_of(len(unsettled), 'case')} and hides nothing else. "
+            "Something that evalkit does not record decides what differs. See docs/replay.md for the causes."
+        )
 
 
 def _setting_to_paste(suite: Suite, name: str, entries: list[str]) -> Iterator[str]:
-    yield f"If they do not matter, put this under [suites.{escape_controls(suite.name)}] and record again:"
-    yield f"  {name} = {escape_controls(as_json(entries))}"
+    table = f"[suites.{_toml_key(suite.name)}]"
+    yield f"This line has been tried, and hides only what is unstable. Put it under {table}:"
+    yield f"  {name} = [{', '.join(map(_toml_string, entries))}]"
+
+
+def _toml_key(name: str) -> str:
+    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _toml_string(name)
+
+
+def _toml_string(text: str) -> str:
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in as_json(text))
+
+
+def _how_to_go_on(suite: Suite, problems: list[Recorded], recordings: Recordings) -> Iterator[str]:
+    command = f"evalkit record {shell_word(suite.name)}"
+    skipped = recordings.skipped.get(suite.name)
+    if skipped:
+        yield (
+            f"The first {len(problems)} cases all failed for one reason, so the rest were skipped: "
+            f"{count_of(len(skipped), 'case')}. To record them even so, add --keep-going."
+        )
+    chosen = command
+    if not skipped and len(problems) <= _CASES_IN_COMMAND:
+        chosen += "".join(f" --case={shell_word(case.live.case)}" for case in problems)
+
+    if any(case.state == "outage" for case in problems):
+        yield f"Try again later or, to store the failure, run: {chosen} --force"
+    elif any(case.mismatch for case in problems):
+        yield f"A case that does not replay is stale. Once that is fixed, run: {chosen} --missing"
+        if recordings.not_renewed.get(suite.name):
+            kept = count_of(recordings.not_renewed[suite.name], "skipped case")
+            yield f"That keeps the old answers of {kept}. To renew them, record them as you just did."
+    else:
+        yield f"Once that is fixed, run: {chosen}"
 
 
 def _next_command(suite: Suite, step: NextStep) -> str:
