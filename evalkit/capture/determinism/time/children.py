@@ -45,7 +45,8 @@ def _is_chore(command: Any, frame: FrameType) -> bool:
     """Return whether the child that is being started at this frame counts as computing does."""
     is_awaited = False
     while frame.f_back and _library_of(frame) in ("evalkit", "subprocess"):
-        is_awaited = is_awaited or frame.f_code.co_name in _WAITING_FUNCTIONS
+        if _library_of(frame) == "subprocess" and frame.f_code.co_name in _WAITING_FUNCTIONS:
+            is_awaited = True
         frame = frame.f_back
     if _library_of(frame) in _CHORE_LIBRARIES:
         return True

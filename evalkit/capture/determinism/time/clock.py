@@ -1,4 +1,4 @@
-"""The clock of a replay. It schedules nothing: threads run freely, and time moves only once all of them wait.
+"""The clock of a replay. Threads run freely, and time moves only once all of them wait.
 
 So a back-off or a recorded time-out costs no real time, and every run reads the same elapsed times.
 """
@@ -8,12 +8,11 @@ import itertools
 import threading
 import time
 from _thread import RLock, allocate_lock, get_ident, get_native_id
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from types import FrameType
 from typing import NamedTuple
 
 from evalkit.capture.determinism import task_ids
+from evalkit.capture.determinism.time.pace import Pace
 from evalkit.capture.determinism.time.spins import Spin
 from evalkit.capture.determinism.time.stalls import CountedThread, Machine, StallWatch
 
@@ -54,7 +53,7 @@ class _Timer(NamedTuple):
     waiter: Waiter
 
 
-class Clock:
+class Clock(Pace):
     """Simulated time, shared by the threads that it counts. Any other thread lives in real time."""
 
     def __init__(self, machine: Machine | None = None) -> None:
@@ -68,9 +67,8 @@ class Clock:
 
     def reset(self) -> None:
         """Forget all timers and the pace, and count only the calling thread."""
+        super().reset()
         self.mutex = RLock()
-        self.met_real_time = False  # something of this case took real time, which the clock does not show
-        self._has_drifted = False  # real time, or a skew, has moved the clock in this case
         self._running: set[CountedThread] = set()
         self._waiting: set[CountedThread] = set()
         self._stalled: set[CountedThread] = set()  # running threads that have used up their grace
@@ -78,10 +76,6 @@ class Clock:
         self._timers: list[_Timer] = []  # a heap
         self._last_moved = self._real_time()
         self._task_with_turn: task_ids.TaskState | None = None  # the one whose timer fired last
-        self._paced = False
-        self._forked_while_paced = False
-        self._outside_work: list[Callable[[], bool]] = []
-        self._chores: list[Callable[[], bool]] = []
         self.enter_thread(self.add_thread())
 
     def enter_fork(self) -> None:
@@ -97,10 +91,6 @@ class Clock:
         self._stalled.discard(self._local.thread)  # it may have waited long for this case
         self.met_real_time = self.is_paced() or self._forked_while_paced
         self._has_drifted = self.met_real_time or tick != TICK
-
-    def is_exact(self) -> bool:
-        """Return whether every replay of this case has read the same times so far."""
-        return not (self._has_drifted or self.is_paced())
 
     def read(self) -> float:
         """Return the time as the current task sees it, without moving it."""
@@ -121,39 +111,6 @@ class Clock:
             self.sleep(0)  # the other threads keep up, since the loop may be waiting for one
         task.time = max(task.time, self.now) + self.tick * 2.0**doublings
         return task.time
-
-    def keep_real_pace(self) -> None:
-        """Make all later waits take as long as they say, since something live may end them."""
-        self.met_real_time = True
-        self._paced = True
-
-    def keep_real_pace_while(self, is_at_work: Callable[[], bool]) -> None:
-        """Make waits take as long as they say, until something outside this process stops working."""
-        self.met_real_time = True
-        self._outside_work.append(is_at_work)
-
-    def stand_still_while(self, is_at_work: Callable[[], bool]) -> None:
-        """Let no time pass, as for computing, while a thread is blocked on this work of another process."""
-        self._chores.append(is_at_work)
-
-    def drift(self) -> None:
-        """Hear that the program has waited in real time, so that the case's times differ from run to run."""
-        self.met_real_time = True
-        self._has_drifted = True
-
-    @contextmanager
-    def restoring_pace(self) -> Iterator[None]:
-        """Take back any `keep_real_pace` of the block, at its end."""
-        was_paced, met_real_time = self._paced, self.met_real_time
-        yield
-        if self._paced and not was_paced:
-            self._paced, self.met_real_time = False, met_real_time
-
-    def is_paced(self) -> bool:
-        """Return whether waits take real time."""
-        if self._outside_work:
-            self._outside_work = [is_at_work for is_at_work in self._outside_work if is_at_work()]
-        return self._paced or bool(self._outside_work)
 
     def add_thread(self) -> CountedThread:
         """Count a thread that is about to start as running, and return its token for `enter_thread`."""
