@@ -1,6 +1,7 @@
 """Records one case: runs it live, proves the replay, and stores the smallest change that holds."""
 
 from evalkit import files
+from evalkit.capture.call_log import is_write
 from evalkit.capture.mode import RecordMode
 from evalkit.cassette import outages, refresh, store, writer
 from evalkit.cassette.calls import Cassette
@@ -51,5 +52,7 @@ def _keeps_its_order(old: Cassette, prover: Prover) -> bool:
 
     Which of several parallel calls is the nearest depends on latencies, so the old ones are replayed.
     """
+    if not any(map(is_write, old.calls)):
+        return True
     proved, _ = prover.calibrate(old)
     return refresh.has_same_order(old, proved)

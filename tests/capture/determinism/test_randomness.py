@@ -53,7 +53,7 @@ def test_no_two_tasks_draw_the_same(recorded, name):
 def test_a_seed_gives_what_it_gives_without_evalkit(recorded):
     in_a_thread, in_main, in_a_task = seeded_with(42, 3)
     assert recorded.outputs["seeded"] == [in_main, in_a_thread, in_a_task, *np.random.RandomState(42).rand(2)]
-    assert set(recorded.outputs["seeded_and_racing"]) <= set(seeded_with(42, 18))
+    assert set(recorded.outputs["seeded_and_racing"]) == set(seeded_with(42, 12))
 
 
 def test_clients_and_recorded_functions_do_not_shift_a_seeded_sequence(recorded):
@@ -80,6 +80,22 @@ def test_a_seed_of_the_import_holds_in_every_case(project):
     project.pipeline(code, [{"input": "a"}, {"input": "b"}])
     project.evalkit("record", "-j1")
     assert outputs(project) == dict.fromkeys("ab", seeded_with(42, 2))
+
+
+def test_a_seeded_draw_that_changed_code_makes_later_gets_the_later_number(project):
+    project.pipeline("""
+        import os, random, time
+        from concurrent.futures import ThreadPoolExecutor
+        def run(_):
+            def draw(pause):
+                return time.sleep(pause) or random.random()
+            random.seed(42)
+            with ThreadPoolExecutor(2) as pool:
+                return list(pool.map(draw, [0.0, 0.5]))
+    """)
+    project.evalkit("record")
+    project.edit("app.py", "0.0", "0.51")
+    assert outputs(project)["one"] == seeded_with(42, 2)[::-1]
 
 
 def test_format_1_keeps_its_one_sequence(project, cassette):

@@ -1,6 +1,7 @@
 """Keeps the order in which threads draw from a generator that the program has seeded, and that they share.
 
 Each change of hands is stored as a race, whose `winners` holds only the number of draws before it.
+Its `replayed` holds how long the proof's replay waited for those.
 """
 
 import sys
@@ -12,7 +13,9 @@ from contextlib import contextmanager
 
 from evalkit.capture import session
 from evalkit.capture.determinism import task_ids
+from evalkit.capture.determinism.races.log import SAME_TIME_SECONDS, RaceLog
 from evalkit.capture.determinism.randomness.draws import TURN
+from evalkit.capture.determinism.time.clock import clock
 from evalkit.cassette.calls import Race
 
 
@@ -36,7 +39,7 @@ class Turns:
         current = session.current()
         race = current.races.recorded.get(name)
         if race and not self._has_given_up:
-            self._wait_for(sum(race.winners), current.races.time_left(race.ended))
+            self._replay(name, race, current.races)
         with self._lock:
             if current.live and (self._holder is not None or is_shared()):
                 self._record(name, task.path)
@@ -53,6 +56,16 @@ class Turns:
             race = Race(winners=(self._total,), ended=log.now())
             log.watched[name] = lambda: race
         self._holder = path
+
+    def _replay(self, name: str, race: Race, log: RaceLog) -> None:
+        """Wait for the draws before this one, but no longer than the proof's replay had to."""
+        seconds = log.time_left(race.ended)
+        if race.replayed and clock.is_exact():
+            seconds = race.replayed[0] / 1000 + SAME_TIME_SECONDS
+        began = log.now()
+        self._wait_for(sum(race.winners), seconds)
+        proved = race._replace(replayed=(max(log.now() - began, 0) * 1000,))
+        log.replayed[name] = lambda: proved
 
     def _wait_for(self, total: int, seconds: float) -> None:
         with self._lock:

@@ -91,9 +91,13 @@ def seeded():
 
 
 def seeded_and_racing():
+    def compute_and_draw(_):
+        sum(range(os.urandom(1)[0] * 2000))
+        return [random.random(), np.random.rand(), random.random()][::2]
+
     random.seed(42)
     with ThreadPoolExecutor(6) as pool:
-        return [values[0] for values in pool.map(draw, range(6))]
+        return [value for values in pool.map(compute_and_draw, range(6)) for value in values]
 
 
 def jitter():
