@@ -111,7 +111,7 @@ def waits_for_nothing():
 
 
 def cannot_start_a_thread():
-    threading.stack_size(2**46)
+    threading.stack_size(2**58)
     try:
         threading.Thread(target=compute).start()
     except RuntimeError:
