@@ -63,17 +63,16 @@ def record(
         finished = _record_suite(suite, chosen, mode, force, keep_going, execution)
         recorded += finished
         finished_ids = {case.live.case for case in finished}
-        left_out = [case for case in chosen if case.id not in finished_ids]
-        if left_out:
-            skipped[suite.name] = tuple(case.id for case in left_out)
-        if left_out and (engines or not missing):
-            not_renewed[suite.name] = len(left_out) - len(unrecorded(suite, left_out))
+        skipped[suite.name] = tuple(case.id for case in chosen if case.id not in finished_ids)
+        if engines or not missing:
+            not_renewed[suite.name] = _count_old_cassettes(suite, chosen, finished)
     return Recordings(
         suites=tuple(suite for suite, _ in selected),
         cases=tuple(recorded),
         next_steps={suite.name: _next_step(suite) for suite, _ in selected},
         skipped=skipped,
         not_renewed=not_renewed,
+        mode=mode,
     )
 
 
@@ -121,6 +120,13 @@ def _record_suite(
     from evalkit.recording.advice import with_advice  # most recordings need none
 
     return with_advice(suite, in_order, execution)
+
+
+def _count_old_cassettes(suite: Suite, chosen: Sequence[Case], finished: Sequence[Recorded]) -> int:
+    """Return how many of the chosen cases still have the cassette of an earlier recording."""
+    stored = {recorded.live.case for recorded in finished if recorded.is_stored}
+    others = [case for case in chosen if case.id not in stored]
+    return len(others) - len(unrecorded(suite, others))
 
 
 def _next_step(suite: Suite) -> NextStep:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
+from evalkit.capture.mode import RecordMode
 from evalkit.model import Diff, Run, Suite
 
 NextStep: TypeAlias = Literal["record the rest", "accept", "check"]
@@ -68,7 +69,8 @@ class Recordings(NamedTuple):
     cases: tuple[Recorded, ...]
     next_steps: Mapping[str, NextStep]  # by suite, for when all its cases went well
     skipped: Mapping[str, tuple[str, ...]] = {}  # by suite: the cases left out, as the first ones all failed
-    not_renewed: Mapping[str, int] = {}  # by suite: how many of those keep answers that were to be replaced
+    not_renewed: Mapping[str, int] = {}  # by suite: the cases that keep answers that were to be replaced
+    mode: RecordMode = RecordMode()
 
     @property
     def exit_status(self) -> int:

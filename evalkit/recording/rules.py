@@ -22,7 +22,7 @@ _MAX_CONTEXT_LENGTH = 60
 _MAX_NAMED_CONTEXTS = 4  # at one path; more are the text around an id, and not its name
 _MAX_SINGLE_PLACES = 12  # that get an entry each, where no one entry is safe for them all
 _UNWRITABLE = f"[{MARK}\ud800-\udfff]"
-_SIGNATURE_NAME = r"(?i)sig|hash|hmac|digest|checksum"
+_SIGNATURE_NAME = r"(?i)(sig|sign|signature|hash|mac|digest|checksum)$"
 
 
 class _Place(NamedTuple):
@@ -86,15 +86,15 @@ class Rules:
         if not self._for_requests:
             return False
         name = _name_of(location)
-        replayed = value_at(samples.documents[1], location)
+        replayed = part.phrase_in(text_of(value_at(samples.documents[1], location)) or "")
         for document in samples.skewed:
-            skewed = value_at(document, location)
-            if skewed not in (None, replayed) and moves_like_time(
-                FieldChange(None, name, replayed, skewed, "")
-            ):
+            skewed = part.phrase_in(text_of(value_at(document, location)) or "")
+            if skewed in (None, replayed):
+                continue
+            if moves_like_time(FieldChange(None, name, replayed, skewed, "")):
                 return True
         # A signature differs at replay because it is made with a stand-in for the key.
-        return bool(re.search(_SIGNATURE_NAME, name))
+        return part.pattern.startswith(("{hex", "{id")) and bool(re.search(_SIGNATURE_NAME, name))
 
     def _entries_for(self, places: list[_Place]) -> Iterator[tuple[str, list[_Place]]]:
         entry = self._safe_entry(places, self._path(places, any_rank=True))
@@ -141,9 +141,24 @@ class Rules:
             masked = self._apply(mask, document)
             if not self._for_requests and self._loses_its_point(document, masked):
                 return False
-            if any(_hides_stable(mask, samples, location) for location in differing(document, masked)):
-                return False
+            for location in differing(document, masked):
+                if self._hides_stable(mask, samples, location):
+                    return False
         return True
+
+    def _hides_stable(self, mask: Mask, samples: Samples, location: Location) -> bool:
+        """Say whether the mask hides something there that every run has."""
+        hidden = []
+        for document in samples.documents:
+            text = text_of(value_at(document, location)) or ""
+            hidden.append({text[start:end] for start, end in mask.spans(text)})
+        if not set.intersection(*hidden):
+            return False
+        # A clock may read the same in two or three quick runs, and a short duration in any number of them.
+        if not samples.is_studied and len(hidden[0]) == 1 and all(map(tells_the_present, hidden[0])):
+            return False
+        is_number = not isinstance(value_at(samples.documents[0], location), str)
+        return self._for_requests or not (is_number and is_named_like_time(_name_of(location)))
 
     def _loses_its_point(self, output: Json, masked: Json) -> bool:
         """Say whether masking takes a whole output, or touches the key of a result."""
@@ -151,9 +166,9 @@ class Rules:
             return False
         _, items = locate(output, self._suite)
         _, masked_items = locate(masked, self._suite)
-        return masked == MARK or key_texts(items or [], self._suite) != key_texts(
-            masked_items or [], self._suite
-        )
+        if masked == MARK:
+            return True
+        return key_texts(items or [], self._suite) != key_texts(masked_items or [], self._suite)
 
 
 def _by_name(places: list[_Place]) -> list[list[_Place]]:
@@ -169,20 +184,6 @@ def _by_name(places: list[_Place]) -> list[list[_Place]]:
 def _covers(mask: Mask, place: _Place) -> bool:
     text = text_of(value_at(place.samples.documents[0], place.location)) or ""
     return any(start == place.part.start for start, _ in mask.spans(text))
-
-
-def _hides_stable(mask: Mask, samples: Samples, location: Location) -> bool:
-    """Say whether the mask hides something there that every run has."""
-    hidden = []
-    for document in samples.documents:
-        text = text_of(value_at(document, location)) or ""
-        hidden.append({text[start:end] for start, end in mask.spans(text)})
-    stable = set.intersection(*hidden)
-    # A clock may read the same in a few quick runs.
-    is_duration = is_named_like_time(_name_of(location)) and not isinstance(
-        value_at(samples.documents[0], location), str
-    )
-    return not is_duration and not all(map(tells_the_present, stable))
 
 
 def _name_of(location: Location) -> str:

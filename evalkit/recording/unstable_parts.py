@@ -45,8 +45,14 @@ class Part(NamedTuple):
     pattern: str
     start: int  # in the live run's text
     end: int
+    phrase: int  # the index of the piece of the text that holds it
     is_steady: bool  # the replays agree on it, and only the live run differs
-    is_address: bool = False  # of an object, which is the same in the processes that one worker forks
+    is_address: bool  # of an object, which is the same in the processes that one worker forks
+
+    def phrase_in(self, text: str) -> str | None:
+        """Return the piece that holds this part in another run's text, if that has as many pieces."""
+        pieces = re.split(_PHRASES, text, flags=re.ASCII)
+        return pieces[self.phrase] if self.phrase < len(pieces) else None
 
 
 class _Hole(NamedTuple):
@@ -66,10 +72,10 @@ def unstable_parts(texts: Sequence[str]) -> list[Part] | None:
         return None
     parts = []
     position = 0
-    for values in columns:
+    for phrase, values in enumerate(columns):
         if len(set(values)) > 1:
             pieces = _pieces(values, (_WORDS, _DIGITS))
-            part = _to_part(pieces, position) if pieces else None
+            part = _to_part(pieces, phrase, position) if pieces else None
             if part is None:
                 return None
             parts.append(part)
@@ -188,7 +194,7 @@ def _digest(values: Sequence[str]) -> _Pieces | None:
     return [prefix, _Hole(kind, digests)]
 
 
-def _to_part(pieces: _Pieces, position: int) -> Part | None:
+def _to_part(pieces: _Pieces, phrase: int, position: int) -> Part | None:
     """Return the part from the first hole to the last. `position` is where the pieces start in the text."""
     texts = [piece if isinstance(piece, str) else piece.values[0] for piece in pieces]
     holes = {index: piece for index, piece in enumerate(pieces) if isinstance(piece, _Hole)}
@@ -207,6 +213,7 @@ def _to_part(pieces: _Pieces, position: int) -> Part | None:
         pattern=pattern,
         start=position + len(before),
         end=position + len("".join(texts[: last + 1])),
+        phrase=phrase,
         is_steady=all(_is_steady(hole.values) for hole in holes.values()),
         is_address=before.endswith("0x") and holes[first].kind == "hex",
     )

@@ -127,3 +127,14 @@ def test_an_entry_must_be_safe_for_the_other_cases_and_engines():
         "id ~ {hex:4-8}"
     ]
     assert propose(runs, for_requests=True, stable=[{"body": {"id": "0badf00d"}}]) == []
+
+
+def test_a_count_beside_the_time_is_not_taken_for_a_time():
+    live, replayed, skewed = ({"body": f"top {top} after {ms}"} for top, ms in ((1, 90), (5, 20), (4, 130)))
+    samples = Samples("one", [live, *[replayed] * RUNS], is_studied=True, skewed=[skewed])
+    assert list(Rules(SUITE, [samples], for_requests=True).propose()) == ["$ ~ after {number}"]
+
+
+def test_a_stable_time_beside_an_unstable_one_stays_visible():
+    runs = [{"a": f"open at 09:00:00, asked at 17:00:0{run}"} for run in range(RUNS)]
+    assert propose(runs) == ["a ~ asked at {time}"]

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from evalkit.capture.mode import RecordMode
 from evalkit.model import Diff, Suite
 from evalkit.recording.results import Mismatch, NextStep, Recorded, Recordings
 from evalkit.report.case_detail import CaseDetail
@@ -152,19 +153,25 @@ def _how_to_go_on(suite: Suite, problems: list[Recorded], recordings: Recordings
             f"The first {len(problems)} cases all failed for one reason, so the rest were skipped: "
             f"{count_of(len(skipped), 'case')}. To record them even so, add --keep-going."
         )
-    chosen = command
-    if not skipped and len(problems) <= _CASES_IN_COMMAND:
-        chosen += "".join(f" --case={shell_word(case.live.case)}" for case in problems)
+    elif len(problems) <= _CASES_IN_COMMAND:
+        command += "".join(f" --case={shell_word(case.live.case)}" for case in problems)
 
+    # `--missing` pays for nothing twice, but it does not replace old answers.
+    not_renewed = recordings.not_renewed.get(suite.name)
+    again = command + _flags(recordings.mode) if not_renewed else f"{command} --missing"
     if any(case.state == "outage" for case in problems):
-        yield f"Try again later or, to store the failure, run: {chosen} --force"
+        yield f"Try again later or, to store the failure, run: {again} --force"
     elif any(case.mismatch for case in problems):
-        yield f"A case that does not replay is stale. Once that is fixed, run: {chosen} --missing"
-        if recordings.not_renewed.get(suite.name):
-            kept = count_of(recordings.not_renewed[suite.name], "skipped case")
-            yield f"That keeps the old answers of {kept}. To renew them, record them as you just did."
+        yield f"A case that does not replay is stale. Once that is fixed, run: {command} --missing"
+        if not_renewed:
+            kept = count_of(not_renewed, "case")
+            yield f"That keeps the old answers of {kept}. To renew them, run: {again}"
     else:
-        yield f"Once that is fixed, run: {chosen}"
+        yield f"Once that is fixed, run: {again}"
+
+
+def _flags(mode: RecordMode) -> str:
+    return "".join(f" --engine={shell_word(engine)}" for engine in mode.refresh)
 
 
 def _next_command(suite: Suite, step: NextStep) -> str:
