@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evalkit.capture import made_up_calls, model_caches
-from evalkit.capture.call_log import CallLog, NumberedPlayback, Play
+from evalkit.capture.call_log import CallLog, NumberedPlayback, Play, is_write
 from evalkit.capture.command_pace import ProgramPace
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.races.log import RaceLog
@@ -35,6 +35,7 @@ class Player(Session):
         self.program_pace: ProgramPace | None = None  # once another program has made a call
         self.hints: list[str] = []
         self.moved_engines: set[str] = set()  # those with a call that has moved across a write
+        self.newly_written: set[str] = set()  # the engines that got a write which was not recorded
         self._matcher = Matcher(cassette.calls, suite.ignore_request)
 
     @property
@@ -88,6 +89,8 @@ class Player(Session):
 
     def _call_for_unrecorded(self, engine: str, request: Request) -> Call:
         """Answer with the most similar call, so that the report can show how the request changed."""
+        if is_write(Call(engine, request)):
+            self.newly_written.add(engine)
         library = model_caches.downloading_library()
         if library:
             self.hints.append(model_caches.cold_cache_hint(library))

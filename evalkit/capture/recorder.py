@@ -18,6 +18,7 @@ from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.matching import Matcher
 from evalkit.cassette.outages import reusable_calls
 from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.unmatched import without_marks
 from evalkit.errors import EvalkitError
 from evalkit.model import Finding, Note, Suite
 
@@ -137,7 +138,11 @@ class Recorder(Session):
             return None
         redacted = self._redactor_for_matching.request(request)
         task = task_ids.current.get()
-        call, note = self._old_calls.play(engine, redacted, task.path or MAIN_TASK)
+        asker = task.path or MAIN_TASK
+        call, note = self._old_calls.play(engine, redacted, asker)
+        if call is None:  # a cassette of format 1 does not say which unmatched headers were sent
+            call, note = self._old_calls.play(engine, without_marks(redacted), asker)
+            call = call and call._replace(request=call.request._replace(headers=redacted.headers))
         if call is None or note:
             return None
         self._guard.keep(call.request)

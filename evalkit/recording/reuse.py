@@ -11,8 +11,9 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
+from evalkit.capture.call_log import is_write
 from evalkit.capture.determinism.randomness import new_seed
-from evalkit.capture.mode import RecordMode, ReplayMode
+from evalkit.capture.mode import ProofMode, RecordMode, ReplayMode
 from evalkit.capture.recorder import START_AGAIN, timestamp
 from evalkit.cassette import kept_draws, writer
 from evalkit.cassette.calls import Call, Cassette
@@ -34,7 +35,8 @@ _CHOICES = ((), (SEED,), (DATE,))  # what to keep, if not both; the least first
 
 def run_live(slot: WorkerSlot, case: Case, old: Cassette, mode: RecordMode, throttle: Throttle) -> Outcome:
     """Run a case live, and send only the calls that `old` lacks or that `mode` refreshes."""
-    draft = _with_reusable_calls(_choose_seed_and_date(slot, case, old, mode.refresh), mode.refresh)
+    chosen = _choose_seed_and_date(slot, case, old, mode.refresh)
+    draft = _with_reusable_calls(_without_outdated_calls(slot, case, chosen), mode.refresh)
 
     def run(cassette: Cassette) -> Outcome:
         task = task_for(case, RecordMode(reuse=True), _write(slot, cassette))
@@ -57,6 +59,22 @@ def run_live(slot: WorkerSlot, case: Case, old: Cassette, mode: RecordMode, thro
                 return outcome
         draft = _with_reusable_calls(_without(_with_paid_calls(draft, new), dropped), ())
     return run(_without(draft, {*draft.kept_draws, *(draft.startup or Cassette()).kept_draws}))
+
+
+def _without_outdated_calls(slot: WorkerSlot, case: Case, old: Cassette) -> Cassette:
+    """Leave out the answers that today's writes may have changed, as an offline replay shows."""
+    try:
+        facts = slot.run(task_for(case, ProofMode(), _write(slot, old))).proof
+    except EvalkitError:
+        return old
+    if facts is None:
+        return old
+
+    def is_outdated(call: Call) -> bool:
+        is_read = call.kind == "http" and not is_write(call)
+        return call.engine in facts.moved_engines or (is_read and call.engine in facts.newly_written)
+
+    return old._replace(calls=tuple(call for call in old.calls if not is_outdated(call)))
 
 
 # Whether the old calls need the old seed and date

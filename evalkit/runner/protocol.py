@@ -55,6 +55,7 @@ class ProofFacts(NamedTuple):
     unsent_calls: tuple[Call, ...] = ()  # made by threads that had not got so far in the live run
     unreached_engines: tuple[str, ...] = ()  # they answered live, and the replay never asked them
     moved_engines: tuple[str, ...] = ()  # a call to each has moved across a write
+    newly_written: tuple[str, ...] = ()  # each got a write that was not recorded
     played_nothing: bool = False  # it ran to its end without any of the cassette's calls
     served_another_program: bool = False
     # With `list_requests`: calls without their outcomes, the import's first, as this machine spells them.

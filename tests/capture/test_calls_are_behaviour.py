@@ -76,6 +76,35 @@ def test_recording_what_is_missing_asks_again_for_a_call_that_moved_across_a_wri
     assert project.cases("replay", env=env)["one"]["output"] == [0, {}]
 
 
+def test_recording_what_is_missing_reads_again_after_a_new_write(project):
+    documents = []
+    routes = {"/index": lambda request: documents.append(request) or {}, "/count": lambda _: len(documents)}
+    project.pipeline(PROGRAM.read_text("utf-8") + "\ndef run(_):\n    return [call(*READ)]\n")
+    with Server(routes) as server:
+        env = {"URL": server.url}
+        project.evalkit("record", env=env)
+        project.edit("app.py", "return [call(*READ)]", "return [call(*WRITE), call(*READ)]")
+        project.evalkit("record", "--missing", env=env)
+    assert project.cases("replay", env=env)["one"]["output"] == [{}, 1]
+
+
+def test_recording_what_is_missing_keeps_the_calls_of_format_1_that_lack_an_unmatched_header(project):
+    project.pipeline("""
+        import os, requests
+        def run(query):
+            return requests.get(os.environ["URL"], headers={"User-Agent": "mine"}).json()
+    """)
+    asked = []
+    with Server({"/": lambda request: asked.append(request) or {}}) as server:
+        env = {"URL": server.url}
+        project.evalkit("record", env=env)
+        project.edit("cassettes/s/one.yaml", "      headers: |-\n        User-Agent: (not matched)\n", "")
+        project.edit("cassettes/s/one.yaml", "evalkit-cassette/2", "evalkit-cassette/1")
+        project.evalkit("record", "--missing", env=env)
+    assert len(asked) == 1
+    assert "User-Agent: (not matched)" in project.read("cassettes/s/one.yaml")
+
+
 @pytest.mark.parametrize(
     ("edit", "verdict"),
     [
