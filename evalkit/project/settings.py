@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalkit import schemas
+from evalkit.cassette import masks
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path, error_at, fold_name, read_input
 from evalkit.model import Engine, Function, Suite
@@ -181,6 +182,16 @@ def _conflicts(declared: dict[str, DeclaredSuite]) -> Iterator[Problem]:
             if owner != suite.name:
                 yield keys, f"the suites {owner!r} and {suite.name!r} would overwrite each other's {setting}"
         yield from _engine_conflicts(suite, keys)
+        yield from _malformed_patterns(suite, keys)
+
+
+def _malformed_patterns(suite: Suite, keys: Keys) -> Iterator[Problem]:
+    for setting, entries in (("ignore", suite.ignore), ("ignore_request", suite.ignore_request)):
+        for entry in entries:
+            try:
+                masks.parse(entry)
+            except EvalkitError as error:
+                yield (*keys, setting), f"in `{setting}`, {error}"
 
 
 def _engine_conflicts(suite: Suite, keys: Keys) -> Iterator[Problem]:

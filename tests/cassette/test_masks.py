@@ -123,3 +123,10 @@ def test_masking_twice_is_masking_once(patterns, text):
     entries = [f"$ ~ {pattern}" for pattern in patterns]
     once = drop_ignored(text, entries)
     assert drop_ignored(once, entries) == once
+
+
+def test_a_malformed_pattern_is_refused_with_its_line(project):
+    project.pipeline("def run(q): return q", settings='ignore = ["a ~ job ([0-9]+)"]')
+    error = project.evalkit("record", status=1).stderr
+    assert "evalkit.toml:3: " in error
+    assert "not read as a regular expression" in error
