@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context, ContextVar, copy_context
 from functools import partial
-from random import Random
 from typing import TYPE_CHECKING, Any
 
 from evalkit.capture.nested_calls import inside_call
@@ -33,7 +32,6 @@ class TaskState:
         self.parent = parent
         self.created = next_event()
         self.path = path  # such as "search#1/fetch#2"; empty for the case's main thread
-        self.random: Random | None = None  # the source of its UUIDs
         self.time = 0.0  # its last reading of the replay's clock; each reading puts it a little ahead
         self.readings: Spin | None = None  # those that it has made since the clock last caught up with it
         self.yields: Spin | None = None  # its latest run of sleeps of no length
