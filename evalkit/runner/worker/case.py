@@ -115,9 +115,9 @@ def _call_target(target: Target, case_input: Json) -> _Result:
     stopwatch = Stopwatch()
     try:
         output = target.call(case_input)
-        latency_ms = stopwatch.elapsed_ms()
+        stopwatch.stop()
         output_json, view_json = target.to_json(output)
-        result = _Result(output_json, view_json, latency_ms=latency_ms)
+        result = _Result(output_json, view_json, latency_ms=stopwatch.elapsed_ms())
     except BaseException as error:
         result = _Result(error=describe_error(error), error_site=_site_of(error))
     if os.getpid() != pid:  # a process that the target forked, and that has returned from it

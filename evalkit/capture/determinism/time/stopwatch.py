@@ -10,10 +10,16 @@ class Stopwatch:
 
     def __init__(self) -> None:
         self._started = clock.read()
+        self._stopped = self._started
+
+    def stop(self) -> None:
+        """Hear that the target has returned."""
+        self._stopped = clock.read()
 
     def elapsed_ms(self) -> int | None:
-        """Return the milliseconds since the start, or None if real time has had a part in the case."""
+        """Return the milliseconds from start to stop, or None if real time has had a part in the case."""
+        clock.settle()  # a thread that was left behind may be about to start a child
         if clock.met_real_time:
             return None
-        milliseconds = (clock.read() - self._started) * 1000
+        milliseconds = (self._stopped - self._started) * 1000
         return round(round(milliseconds, _MICROSECOND_DECIMALS))  # float error must not decide a half
