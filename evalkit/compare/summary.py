@@ -7,6 +7,7 @@ from math import fsum
 from evalkit.compare.significance import shifts
 from evalkit.compare.verdicts import AnyGate, gate_for
 from evalkit.grade.audit import unmatched_labels
+from evalkit.grade.cascade.unused import unused_field_remarks
 from evalkit.grade.ranking import TOP_RANKS, key_texts, ranked_list
 from evalkit.metric_kinds import COMPARED_DECIMALS, format_metric, improvement, is_quality
 from evalkit.model import Comparison, Shift, Suite, SuiteReport
@@ -39,7 +40,7 @@ def summarise(
         unlabelled_share=_unlabelled_share(suite, cases),
         recorded=_recording_dates(cases),
         warnings=warnings,
-        remarks=remarks,
+        remarks=(*remarks, *unused_field_remarks(suite)),
     )
 
 
