@@ -54,9 +54,17 @@ class CommandTarget(Target):
             raise TargetFailed(f"the command {_how_it_ended(status)}\n{_end_of_standard_error()}".rstrip())
         output = output_file.read_text(encoding="utf-8-sig", errors="backslashreplace")
         try:
-            return json.loads(output)
+            return json.loads(output, object_pairs_hook=_without_repeated_keys)
         except ValueError:
             return output
+
+
+def _without_repeated_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    """Make an object. An output that repeats a key is kept as text, since an object would lose a value."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise ValueError("a key is repeated")
+    return fields
 
 
 def _refuse_input_as_code(command: Sequence[str]) -> None:
