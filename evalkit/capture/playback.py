@@ -26,7 +26,8 @@ _SHORTEST_WAIT = 0.02  # a stream's pauses are gathered into waits of this long,
 # A program may wait a little longer for a silent engine than the recording did, since timers are inexact.
 _SILENCE_FACTOR = 1.02
 _SILENCE_MARGIN = 0.002
-_SILENCE_ROUNDING = 0.001  # instead of both, where the proof has measured the wait on the replay's clock
+# Instead of both, where the proof has measured the wait. A live run's timers are no more exact than this.
+_SILENCE_MEASURING_ERROR = 0.005
 _SILENCE_MARGIN_ON_REAL_CLOCK = 0.5  # for another program, whose deadlines we do not control
 
 
@@ -213,7 +214,7 @@ class Playback:
         if self._shift() is None:
             wait = recorded * _SILENCE_FACTOR + self._margin
         else:
-            wait = recorded + _SILENCE_ROUNDING
+            wait = recorded + _SILENCE_MEASURING_ERROR
         wait += self._pacing.extra_wait
         self._silent_since = self._pacing.now()
         try:

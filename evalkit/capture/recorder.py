@@ -48,6 +48,7 @@ def start_live_run(old: Cassette, mode: RecordMode) -> Cassette:
         recorded=timestamp(datetime.now(UTC)),
         seed=randomness.new_seed(),
         version=VERSION,
+        tasks=old.tasks if mode.reuse else (),
         kept_draws=old.kept_draws if mode.reuse else {},
     )
 
@@ -63,6 +64,7 @@ class Recorder(Session):
         super().__init__(suite, redactor, cassette, sandbox)
         self.calls: list[Call] = []  # once the session is over, with their secrets still in them
         self._draws = randomness.start_recording()
+        self._task_kinds = task_ids.current.kinds
         self._guard = self._new_guard() if mode.reuse else None
         self._old_calls = Matcher(reusable_calls(cassette.calls), suite.ignore_request)
         # Secrets are named at the end of the run, by where each first appeared. Matching must not name them.
@@ -172,6 +174,7 @@ class Recorder(Session):
             recorded=self.cassette.recorded,
             seed=self.cassette.seed,
             races=self._race_outcomes,
+            tasks=tuple(self._task_kinds.used.values()) if self._draws.was_used else (),
             kept_draws=self._draws_to_keep((*redacted, *later_calls)),
         )
 

@@ -159,6 +159,7 @@ class Cassette(NamedTuple):
     version: int = VERSION  # of the format that it was recorded in, which decides what a replay may compare
     variables_set: tuple[str, ...] = ()  # other variables that the target read
     variables_unset: tuple[str, ...] = ()  # those that it asked for in vain
+    tasks: tuple[str, ...] = ()  # the project's functions that ran as tasks, if anything was drawn
     kept_draws: Mapping[str, str] = {}  # random values and dates that an earlier recording's calls hold
     failed_proof: str | None = None  # how its replay differed from the live run, if it did
     latency_ms: int | None = None  # of the proof's replay

@@ -76,6 +76,8 @@ def _run_lines(cassette: Cassette, engines: dict[str, list[Call]]) -> Iterator[s
         yield f"variables_set: [{', '.join(map(_name_in_list, cassette.variables_set))}]"
     if cassette.variables_unset:
         yield f"variables_unset: [{', '.join(map(_name_in_list, cassette.variables_unset))}]"
+    if cassette.tasks:
+        yield f"tasks: [{', '.join(map(_name_in_list, cassette.tasks))}]"
     if cassette.kept_draws:
         yield "kept_draws:"
         for name, value in sorted(cassette.kept_draws.items()):

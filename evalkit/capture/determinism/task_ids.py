@@ -12,8 +12,10 @@ from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from evalkit.capture.determinism.renamed_tasks import TaskKinds
 from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.patching import Patches
+from evalkit.cassette.calls import Cassette
 
 if TYPE_CHECKING:
     from evalkit.capture.determinism.time.spins import Spin
@@ -49,8 +51,7 @@ class TaskState:
 
     def new_child(self, work: object) -> "TaskState":
         """Return the state of a task that this one starts, named after the work that it will run."""
-        kind = getattr(work, "__name__", type(work).__name__)
-        child = TaskState(self.next_name(kind), self)
+        child = TaskState(self.next_name(current.kinds.kind_of(work)), self)
         child.time = self.time
         return child
 
@@ -71,6 +72,7 @@ class _CurrentTask:
     def __init__(self) -> None:
         self.sees_through_contexts = False  # format 1 holds the submitter's name
         self.thread = _Thread()
+        self.kinds = TaskKinds()
         self._in_context = ContextVar("task", default=TaskState("unknown"))  # noqa: B039
         self.set = self._in_context.set
         self.reset = self._in_context.reset
@@ -89,9 +91,10 @@ class _CurrentTask:
 current = _CurrentTask()
 
 
-def start(version: int) -> None:
-    """Begin a case, or the import of the target, whose cassette is of this format."""
-    current.sees_through_contexts = version > 1
+def start(cassette: Cassette) -> None:
+    """Begin a case, or the import of the target."""
+    current.sees_through_contexts = cassette.version > 1
+    current.kinds = TaskKinds(cassette.tasks)
     current.set(TaskState(""))
 
 

@@ -79,7 +79,7 @@ def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: 
         stdlib.start(recorded_at.timestamp(), skew)
         os.environ.update(cassette.secrets)
     cassette = LocalPlaces(suite, sandbox).to_local(cassette)
-    task_ids.start(cassette.version)
+    task_ids.start(cassette)
     randomness.start(cassette)
     session = _new_session(suite, redactor, cassette, sandbox, mode)
     session.activate()

@@ -108,3 +108,19 @@ def test_format_1_keeps_its_one_sequence(project, cassette):
     cassette("one", seed=7, version=1)
     first_id = uuid.UUID(int=random.Random("7 ").getrandbits(128), version=4)
     assert outputs(project)["one"] == [*seeded_with(7, 2), first_id.hex]
+
+
+def test_a_task_keeps_its_draws_when_its_function_is_renamed(project):
+    project.pipeline("""
+        import random, uuid
+        from concurrent.futures import ThreadPoolExecutor
+        def first(_): return [random.random(), uuid.uuid4().hex]
+        def second(_): return random.random()
+        def run(query):
+            with ThreadPoolExecutor(2) as pool:
+                return [*pool.map(first, "ab"), *pool.map(second, "ab")]
+    """)
+    project.evalkit("record")
+    project.evalkit("accept")
+    project.write("app.py", project.read("app.py").replace("first", "renamed"))
+    project.evalkit("check")
