@@ -13,7 +13,7 @@ EVALKIT = "$(BIN)/python" -m evalkit
 LOCK = requirements-dev.lock
 INSTALL = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: check record replay accept lint test test-large test-models cranfield bench lock
+.PHONY: check record replay accept lint test test-large test-mutants test-models cranfield bench lock
 .NOTPARALLEL:
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -37,7 +37,11 @@ test: lint
 	$(MAKE) --no-print-directory check ARGS=
 
 test-large: $(VENV)/.dev
-	"$(BIN)/pytest" -m large $(ARGS)
+	"$(BIN)/pytest" -m large --ignore tests/mutants $(ARGS)
+
+# Holds the gate against live runs of seeded edits, and checks the racing programs on busy cores.
+test-mutants: $(VENV)/.dev
+	"$(BIN)/pytest" -q -m large tests/mutants $(ARGS)
 
 # Also needs llama.cpp: `llama-server` on PATH, or its path in LLAMA_SERVER.
 test-models: .venv-models/.models
