@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -77,15 +81,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:06.917Z"
-  seed: 456428690594650803
+  recorded: "2027-01-02T17:46:11.334Z"
+  seed: 2463007257928625751
+  latency_ms: 15
+  plays: ""
   calls:
     grams:
-    - {order: 3, ms: 3}
+    - {order: 3, ms: 14, start: 0.000}
     stems:
-    - {order: 1, ms: 4}
+    - {order: 1, ms: 12, start: 0.000}
     titles:
-    - {order: 2, ms: 3}
+    - {order: 2, ms: 15, start: 0.000}
   races:
-    "as_completed(3)#1": {winners: [1, 2, 0], at: [10, 11, 11], ended: 0.011}
+    "as_completed(3)#1": {winners: [1, 2, 0], at: [19, 29, 30], ended: 0.030, replayed: [1, 0.0, 0.0, 15.001, 12.001, 15.001]}
 end: true

@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -84,15 +88,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:06.838Z"
-  seed: 3043776899337032719
+  recorded: "2027-01-02T17:46:11.145Z"
+  seed: 7104264583003158249
+  latency_ms: 19
+  plays: ""
   calls:
     grams:
-    - {order: 3, ms: 1}
+    - {order: 3, ms: 18, start: 0.000}
     stems:
-    - {order: 1, ms: 3}
+    - {order: 1, ms: 13, start: 0.000}
     titles:
-    - {order: 2, ms: 3}
+    - {order: 2, ms: 19, start: 0.000}
   races:
-    "as_completed(3)#1": {winners: [1, 2, 0], at: [10, 11, 11], ended: 0.011}
+    "as_completed(3)#1": {winners: [1, 2, 0], at: [27, 28, 35], ended: 0.034, replayed: [1, 0.0, 0.0, 19.001, 13.001, 19.001]}
 end: true

@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -76,16 +80,18 @@ engines:
           "hits": [{"link": "https://library.example/honing?utm_source=titles", "name": "What a honing steel does"}]
         }
 run:
-  recorded: "2027-01-02T09:38:06.956Z"
-  seed: 3290500952842308495
+  recorded: "2027-01-02T17:46:11.456Z"
+  seed: 4312826588230824594
+  latency_ms: 123
+  plays: ""
   calls:
     grams:
-    - {order: 2, ms: 2}
-    - {order: 4}
+    - {order: 3, ms: 16, start: 0.000}
+    - {order: 4, ms: 7, start: 116.001}
     stems:
-    - {order: 3, ms: 5}
+    - {order: 1, ms: 10, start: 0.000}
     titles:
-    - {order: 1, ms: 2}
+    - {order: 2, ms: 12, start: 0.000}
   races:
-    "as_completed(3)#1": {winners: [2, 1, 0], at: [10, 11, 113], ended: 0.113}
+    "as_completed(3)#1": {winners: [1, 2, 0], at: [17, 20, 135], ended: 0.135, replayed: [1, 0.0, 0.0, 123.002, 10.001, 12.001]}
 end: true

@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -65,15 +69,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:06.667Z"
-  seed: 959461562190485398
+  recorded: "2027-01-02T17:46:10.967Z"
+  seed: 4241198643825203935
+  latency_ms: 34
+  plays: ""
   calls:
     grams:
-    - {order: 1, ms: 2}
+    - {order: 2, ms: 25, start: 0.000}
     stems:
-    - {order: 2, ms: 1}
+    - {order: 1, ms: 15, start: 0.000}
     titles:
-    - {order: 3, ms: 4}
+    - {order: 3, ms: 34, start: 0.000}
   races:
-    "as_completed(3)#1": {winners: [0, 1, 2], at: [11, 12, 12], ended: 0.012}
+    "as_completed(3)#1": {winners: [1, 0, 2], at: [25, 35, 43], ended: 0.042, replayed: [1, 0.0, 0.0, 25.001, 15.001, 34.001]}
 end: true

@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -65,15 +69,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:07.100Z"
-  seed: 4421598080937010356
+  recorded: "2027-01-02T17:46:11.603Z"
+  seed: 2618061179581334138
+  latency_ms: 23
+  plays: ""
   calls:
     grams:
-    - {order: 3, ms: 1}
+    - {order: 2, ms: 16, start: 0.000}
     stems:
-    - {order: 1, ms: 3}
+    - {order: 1, ms: 11, start: 0.000}
     titles:
-    - {order: 2, ms: 3}
+    - {order: 3, ms: 23, start: 0.000}
   races:
-    "as_completed(3)#1": {winners: [1, 0, 2], at: [9, 11, 11], ended: 0.010}
+    "as_completed(3)#1": {winners: [1, 0, 2], at: [24, 25, 32], ended: 0.032, replayed: [1, 0.0, 0.0, 16.001, 11.001, 23.001]}
 end: true

@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -99,15 +103,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:06.878Z"
-  seed: 57130532480121896
+  recorded: "2027-01-02T17:46:11.259Z"
+  seed: 450411941004388734
+  latency_ms: 16
+  plays: ""
   calls:
     grams:
-    - {order: 3, ms: 1}
+    - {order: 3, ms: 16, start: 0.000}
     stems:
-    - {order: 1, ms: 3}
+    - {order: 1, ms: 11, start: 0.000}
     titles:
-    - {order: 2, ms: 2}
+    - {order: 2, ms: 15, start: 0.000}
   races:
-    "as_completed(3)#1": {winners: [1, 2, 0], at: [10, 10, 11], ended: 0.010}
+    "as_completed(3)#1": {winners: [1, 2, 0], at: [21, 24, 31], ended: 0.031, replayed: [1, 0.0, 0.0, 16.001, 11.001, 15.001]}
 end: true

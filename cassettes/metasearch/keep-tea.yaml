@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -84,15 +88,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:07.138Z"
-  seed: 1209376306550211857
+  recorded: "2027-01-02T17:46:11.631Z"
+  seed: 321325995100075751
+  latency_ms: 22
+  plays: ""
   calls:
     grams:
-    - {order: 2}
+    - {order: 2, ms: 14, start: 0.000}
     stems:
-    - {order: 1, ms: 2}
+    - {order: 1, ms: 15, start: 0.000}
     titles:
-    - {order: 3, ms: 4}
+    - {order: 3, ms: 22, start: 0.000}
   races:
-    "as_completed(3)#1": {winners: [1, 0, 2], at: [9, 10, 11], ended: 0.010}
+    "as_completed(3)#1": {winners: [1, 0, 2], at: [25, 26, 33], ended: 0.032, replayed: [1, 0.0, 0.0, 15.001, 15.001, 22.001]}
 end: true

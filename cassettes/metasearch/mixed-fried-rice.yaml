@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -50,13 +54,15 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:07.289Z"
-  seed: 387194308296379161
+  recorded: "2027-01-02T17:46:11.774Z"
+  seed: 8464623888455773798
+  latency_ms: 16
+  plays: ""
   calls:
     grams:
-    - {order: 2, ms: 2}
+    - {order: 1, ms: 9, start: 0.000}
     titles:
-    - {order: 1, ms: 2}
+    - {order: 2, ms: 16, start: 0.000}
   races:
-    "as_completed(2)#1": {winners: [1, 0], at: [9, 10], ended: 0.009}
+    "as_completed(2)#1": {winners: [0, 1], at: [17, 23], ended: 0.023, replayed: [1, 0.0, 0.0, 9.001, 16.001]}
 end: true

@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -96,16 +100,18 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:07.068Z"
-  seed: 5566764345709657321
+  recorded: "2027-01-02T17:46:11.405Z"
+  seed: 7593247364876149987
+  latency_ms: 128
+  plays: ""
   calls:
     grams:
-    - {order: 3, ms: 1}
-    - {order: 4, ms: 1}
+    - {order: 3, ms: 21, start: 0.000}
+    - {order: 4, ms: 7, start: 121.001}
     stems:
-    - {order: 1, ms: 3}
+    - {order: 1, ms: 10, start: 0.000}
     titles:
-    - {order: 2, ms: 2}
+    - {order: 2, ms: 19, start: 0.000}
   races:
-    "as_completed(3)#1": {winners: [1, 2, 0], at: [11, 11, 115], ended: 0.115}
+    "as_completed(3)#1": {winners: [1, 2, 0], at: [18, 30, 141], ended: 0.141, replayed: [1, 0.0, 0.0, 128.002, 10.001, 19.001]}
 end: true

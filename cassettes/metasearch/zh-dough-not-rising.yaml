@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -48,13 +52,15 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:07.215Z"
-  seed: 8305564947979854328
+  recorded: "2027-01-02T17:46:11.708Z"
+  seed: 6161621496620444885
+  latency_ms: 15
+  plays: ""
   calls:
     grams:
-    - {order: 1, ms: 2}
+    - {order: 1, ms: 8, transfer: 1, start: 0.000}
     titles:
-    - {order: 2, ms: 2}
+    - {order: 2, ms: 15, start: 0.000}
   races:
-    "as_completed(2)#1": {winners: [0, 1], at: [9, 10], ended: 0.009}
+    "as_completed(2)#1": {winners: [0, 1], at: [19, 24], ended: 0.023, replayed: [1, 0.0, 0.0, 9.001, 15.001]}
 end: true

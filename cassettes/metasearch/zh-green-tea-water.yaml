@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -49,13 +53,15 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:07.177Z"
-  seed: 5511353105406372320
+  recorded: "2027-01-02T17:46:11.681Z"
+  seed: 4087212567333660512
+  latency_ms: 14
+  plays: ""
   calls:
     grams:
-    - {order: 2, ms: 2}
+    - {order: 2, ms: 14, start: 0.000}
     titles:
-    - {order: 1, ms: 1}
+    - {order: 1, ms: 10, start: 0.000}
   races:
-    "as_completed(2)#1": {winners: [1, 0], at: [8, 12], ended: 0.011}
+    "as_completed(2)#1": {winners: [1, 0], at: [18, 22], ended: 0.022, replayed: [1, 0.0, 0.0, 14.001, 10.001]}
 end: true

@@ -1,4 +1,8 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
+import:
+  engines: {}
+  run:
+    variables_unset: [METASEARCH_PORTS]
 engines:
   grams:
   - request:
@@ -47,13 +51,15 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-02T09:38:07.252Z"
-  seed: 10887661304750556
+  recorded: "2027-01-02T17:46:11.740Z"
+  seed: 8849988461508168827
+  latency_ms: 17
+  plays: ""
   calls:
     grams:
-    - {order: 2, ms: 2}
+    - {order: 2, ms: 17, start: 0.000}
     titles:
-    - {order: 1, ms: 1}
+    - {order: 1, ms: 15, start: 0.000}
   races:
-    "as_completed(2)#1": {winners: [1, 0], at: [8, 9], ended: 0.009}
+    "as_completed(2)#1": {winners: [1, 0], at: [23, 25], ended: 0.025, replayed: [1, 0.0, 0.0, 17.001, 15.001]}
 end: true

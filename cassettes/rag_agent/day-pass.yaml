@@ -1,8 +1,10 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
 import:
   secrets:
     OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
   engines: {}
+  run:
+    variables_unset: [OPENAI_ADMIN_KEY, OPENAI_WEBHOOK_SECRET, RAG_AGENT_MODEL, RAG_AGENT_PORT, RAG_AGENT_URL]
 engines:
   model:
   - request:
@@ -126,11 +128,13 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
         data: [DONE]
 run:
-  recorded: "2027-01-02T09:38:07.921Z"
-  seed: 3434832334783784486
+  recorded: "2027-01-02T17:46:12.342Z"
+  seed: 8880728260402115458
+  latency_ms: 22
+  plays: ""
   calls:
     model:
-    - {order: 1, ms: 2, transfer: 2}
-    - {order: 2}
-    - {order: 3}
+    - {order: 1, ms: 8, transfer: 2, start: 0.000, before: 2}
+    - {order: 2, ms: 6, start: 10.001, after: 1, before: 3}
+    - {order: 3, ms: 6, start: 16.002, after: 2}
 end: true

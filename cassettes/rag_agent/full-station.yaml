@@ -1,8 +1,10 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
 import:
   secrets:
     OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
   engines: {}
+  run:
+    variables_unset: [OPENAI_ADMIN_KEY, OPENAI_WEBHOOK_SECRET, RAG_AGENT_MODEL, RAG_AGENT_PORT, RAG_AGENT_URL]
 engines:
   model:
   - request:
@@ -128,11 +130,13 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
         data: [DONE]
 run:
-  recorded: "2027-01-02T09:38:08.575Z"
-  seed: 7392316275075815947
+  recorded: "2027-01-02T17:46:12.986Z"
+  seed: 7206939120099486657
+  latency_ms: 29
+  plays: ""
   calls:
     model:
-    - {order: 1, ms: 2, transfer: 2}
-    - {order: 2}
-    - {order: 3}
+    - {order: 1, ms: 12, transfer: 4, start: 0.000, before: 2}
+    - {order: 2, ms: 7, start: 16.001, after: 1, before: 3}
+    - {order: 3, ms: 6, start: 23.002, after: 2}
 end: true

@@ -1,8 +1,10 @@
-format: evalkit-cassette/1
+format: evalkit-cassette/2
 import:
   secrets:
     OPENAI_API_KEY: __SECRET_OPENAI_API_KEY__
   engines: {}
+  run:
+    variables_unset: [OPENAI_ADMIN_KEY, OPENAI_WEBHOOK_SECRET, RAG_AGENT_MODEL, RAG_AGENT_PORT, RAG_AGENT_URL]
 engines:
   model:
   - request:
@@ -81,10 +83,12 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
         data: [DONE]
 run:
-  recorded: "2027-01-02T09:38:08.704Z"
-  seed: 4579616078838726821
+  recorded: "2027-01-02T17:46:13.144Z"
+  seed: 1595326124635614780
+  latency_ms: 19
+  plays: ""
   calls:
     model:
-    - {order: 1, ms: 2, transfer: 3}
-    - {order: 2}
+    - {order: 1, ms: 8, transfer: 4, start: 0.000, before: 2}
+    - {order: 2, ms: 7, start: 12.001, after: 1}
 end: true
