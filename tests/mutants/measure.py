@@ -20,6 +20,7 @@ from mutants.oracle import GREEN, RED, UNDECIDED, Ruling
 from mutants.recorded import Recorded, Verdict, bare_environment, recorded
 
 LIVE_AT_ONCE = 16  # a live run mostly waits
+DOUBTFUL_AT_ONCE = 3
 COMMANDS_AT_ONCE = (os.cpu_count() or 1) + 1
 ORIGINAL_RUNS = 4
 MAX_LINE = 400
@@ -118,6 +119,16 @@ def _rule(run_live, originals, mutant):
     return max(rulings, key=lambda ruling: ruling.colour == UNDECIDED)
 
 
+def _rule_all(rule, mutants):
+    """Return each edit's ruling. Undecided ones run again with less beside them, as load may be why."""
+    # The programs take turns, so that the runs of one that computes much do not all fall together.
+    in_turns = sorted(mutants, key=lambda mutant: mutant.folder.name)
+    rulings = dict(zip(in_turns, _in_parallel(rule, in_turns, LIVE_AT_ONCE), strict=True))
+    doubtful = [mutant for mutant in in_turns if rulings[mutant].colour == UNDECIDED]
+    rulings.update(zip(doubtful, _in_parallel(rule, doubtful, DOUBTFUL_AT_ONCE), strict=True))
+    return [rulings[mutant] for mutant in mutants]
+
+
 class _Mutant(NamedTuple):
     project: Recorded
     edit: Edit
@@ -143,7 +154,7 @@ def measure(programs, edits_each, seed, folder):
         with live_runner() as run_live:
             runs = _in_parallel(partial(_original_runs, run_live), projects, LIVE_AT_ONCE)
             originals = dict(zip(projects, runs, strict=True))
-            rulings = _in_parallel(partial(_rule, run_live, originals), mutants, LIVE_AT_ONCE)
+            rulings = _rule_all(partial(_rule, run_live, originals), mutants)
         verdicts = _in_parallel(lambda one: one.project.check(one.folder), mutants, COMMANDS_AT_ONCE)
     return [
         Outcome(mutant.project.program.name, mutant.edit, ruling, verdict)

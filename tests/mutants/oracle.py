@@ -110,6 +110,8 @@ def _latency_ruling(before, after):
             colours.add(UNDECIDED)
         else:
             colours.add(RED if bounds_moved > 1 else GREEN)
+    if len({new > old for old, new in changes}) > 1 and RED in colours:  # slower by one, faster by the other
+        colours.add(UNDECIDED)
     why = "the latency went from {:.2f} s to {:.2f} s, or from {:.2f} s to {:.2f} s without computing"
     return Ruling(colours.pop() if len(colours) == 1 else UNDECIDED, why.format(*changes[0], *changes[1]))
 

@@ -47,6 +47,7 @@ ELSEWHERE = call(engine="web")
         # A busy machine neither makes a change nor hides one.
         (run(), [run(seconds=1.5, busy=0.6)] * 3 + [run()], GREEN),
         (run(), [run(seconds=1.0, busy=0.5)] * 3 + [run(seconds=0.5)], RED),
+        (run(), [run(seconds=1.4, busy=0.8)] * 3 + [run()], GREEN),
         (run(), [run(output=2, busy=0.6), run(), run()], GREEN),
         (run(), [run(output=2), run(), run()], UNDECIDED),
     ],
