@@ -67,6 +67,6 @@ def test_a_case_that_differs_once_is_run_again_and_one_that_goes_on_differing_fa
 
 
 def test_json_that_repeats_a_key_loses_no_value(project, server):
-    accepted_script(project, '''curl -s -o /dev/null "$URL/a?wait=0"; echo '{"hit": 1, "hit": 2}' ''')
+    accepted_script(project, """curl -s -o /dev/null "$URL/a?wait=0"; echo '{"hit": 1, "hit": 2}' """)
     project.edit("run.sh", '"hit": 1', '"hit": 3')
     assert project.cases("check", status=2)["one"]["verdict"] == "changed"
