@@ -15,7 +15,7 @@ from manual.scenes import SCENES
 
 # These would run the tests again, need gigabytes, or ask the package index for news. Under `make -n`, only
 # their targets and prerequisites are checked. `make test`, with its `lint`, is what .ci/run itself runs.
-DRY = re.compile(r"^make (?=(test|test-large|test-models|lint|bench|lock)( |$))", re.MULTILINE)
+DRY = re.compile(r"^make (?=(test|test-large|test-mutants|test-models|lint|bench|lock)( |$))", re.MULTILINE)
 
 BLOCKS = defaultdict(list)
 for page in PAGES.values():

@@ -59,7 +59,7 @@ def recorded(tmp_path_factory):
 
 
 def test_every_replay_is_the_same(recorded):
-    assert {case["verdict"] for case in recorded.cases.values()} == {"same"}
+    assert {name: case["reasons"] for name, case in recorded.cases.items() if case["verdict"] != "same"} == {}
     recorded.project.evalkit("check", "-j5", env=recorded.env)
 
 

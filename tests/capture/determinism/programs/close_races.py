@@ -117,6 +117,6 @@ def bare_threads():
 
 def given_up():
     try:
-        return requests.get(os.environ["URL"], params={"wait": 30}, timeout=0.5 + DEADLINE).text
+        return requests.get(os.environ["URL"], params={"wait": 30}, timeout=0.5 + 3 * DEADLINE).text
     except requests.Timeout:
         return "gave up"
