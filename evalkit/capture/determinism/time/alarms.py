@@ -4,10 +4,8 @@ import math
 import threading
 from typing import Any, NamedTuple
 
-from evalkit.capture.determinism.time.clock import clock, real_sleep
+from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.patching import Patches
-
-_DELIVERY_SECONDS = 0.05  # of real time, for the main thread to take the signal
 
 
 class _Setting(NamedTuple):
@@ -45,7 +43,7 @@ class _Alarm:
     def _ring(self, interval: float) -> None:
         self.set(interval, interval)
         self._signal.pthread_kill(threading.main_thread().ident, self._signal.SIGALRM)
-        real_sleep(_DELIVERY_SECONDS)  # the clock stands still meanwhile, since this thread counts as running
+        clock.stand_still_for_signal()
 
 
 def install(patches: Patches, signal: Any) -> None:

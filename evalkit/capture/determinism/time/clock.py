@@ -190,6 +190,14 @@ class Clock(Pace):
             waiter.gate.release()
             return True
 
+    def stand_still_for_signal(self) -> None:
+        """Let no time pass until the main thread has taken a signal, however long it waits for a core."""
+        main = threading.main_thread().ident
+        for thread in list(self._waiting):
+            enough = thread.polls + 2  # the first may have begun before the signal came
+            while thread.ident == main and thread in self._waiting and thread.polls < enough:
+                real_sleep(_SHORTEST_POLL)
+
     def _is_counted(self) -> bool:
         """Return False in a thread that `threading` did not start, such as the proxy's."""
         return hasattr(self._local, "thread")
@@ -205,11 +213,13 @@ class Clock(Pace):
                 waiter.since = self._real_time()
                 heapq.heappush(self._timers, _Timer(due, rank, next(self._timer_numbers), waiter))
             self._advance()
-        poll_seconds: float = _NO_TIMEOUT
+        # The main thread always looks up now and then, since only it can take a signal.
+        poll_seconds = _LONGEST_POLL if get_ident() == threading.main_thread().ident else _NO_TIMEOUT
         if due is not None:
             poll_seconds = min(max(due - self.now, _SHORTEST_POLL), _LONGEST_POLL)
         try:
             while not waiter.gate.acquire(timeout=poll_seconds):
+                self._local.thread.polls += 1
                 self._follow_real_time()
                 if not (self.is_paced() or self._stalled):  # looking must not pass for computing
                     poll_seconds = _LONGEST_POLL

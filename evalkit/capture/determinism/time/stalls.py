@@ -28,11 +28,12 @@ _STATES_AT_WORK = (b"R", b"D")  # running or ready to run, and waiting for the d
 class CountedThread:
     """A thread that the clock counts. It has its ids once it has started."""
 
-    __slots__ = ("ident", "native_id")
+    __slots__ = ("ident", "native_id", "polls")
 
     def __init__(self) -> None:
         self.ident = 0
         self.native_id = 0
+        self.polls = 0  # how often it has looked up from a wait
 
 
 class Machine:
