@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -19,8 +20,7 @@ from mutants.edits import Edit, seeded_edits
 from mutants.oracle import GREEN, RED, UNDECIDED, Ruling
 from mutants.recorded import Recorded, Verdict, bare_environment, recorded
 
-LIVE_AT_ONCE = 16  # a live run mostly waits
-DOUBTFUL_AT_ONCE = 3
+LIVE_AT_ONCE = (16, 4, 2)  # in each round. A live run mostly waits
 COMMANDS_AT_ONCE = (os.cpu_count() or 1) + 1
 ORIGINAL_RUNS = 4
 MAX_LINE = 400
@@ -119,13 +119,21 @@ def _rule(run_live, originals, mutant):
     return max(rulings, key=lambda ruling: ruling.colour == UNDECIDED)
 
 
-def _rule_all(rule, mutants):
-    """Return each edit's ruling. Undecided ones run again with less beside them, as load may be why."""
+def _rule_all(run_live, mutants):
+    """Return each edit's ruling. Load may be why one is undecided, so it and its original run again."""
+    originals = defaultdict(lambda: defaultdict(list))  # project → input → runs
+    rulings = {}
     # The programs take turns, so that the runs of one that computes much do not all fall together.
-    in_turns = sorted(mutants, key=lambda mutant: mutant.folder.name)
-    rulings = dict(zip(in_turns, _in_parallel(rule, in_turns, LIVE_AT_ONCE), strict=True))
-    doubtful = [mutant for mutant in in_turns if rulings[mutant].colour == UNDECIDED]
-    rulings.update(zip(doubtful, _in_parallel(rule, doubtful, DOUBTFUL_AT_ONCE), strict=True))
+    open_mutants = sorted(mutants, key=lambda mutant: mutant.folder.name)
+    for at_once in LIVE_AT_ONCE:
+        projects = list({mutant.project for mutant in open_mutants})
+        new_runs = _in_parallel(partial(_original_runs, run_live), projects, at_once)
+        for project, runs_by_input in zip(projects, new_runs, strict=True):
+            for case_input, runs in runs_by_input.items():
+                originals[project][case_input] += runs
+        new_rulings = _in_parallel(partial(_rule, run_live, originals), open_mutants, at_once)
+        rulings.update(zip(open_mutants, new_rulings, strict=True))
+        open_mutants = [mutant for mutant in open_mutants if rulings[mutant].colour == UNDECIDED]
     return [rulings[mutant] for mutant in mutants]
 
 
@@ -152,9 +160,7 @@ def measure(programs, edits_each, seed, folder):
         projects = _in_parallel(record, programs, COMMANDS_AT_ONCE)
         mutants = [mutant for project in projects for mutant in _mutants(project, edits_each, seed)]
         with live_runner() as run_live:
-            runs = _in_parallel(partial(_original_runs, run_live), projects, LIVE_AT_ONCE)
-            originals = dict(zip(projects, runs, strict=True))
-            rulings = _rule_all(partial(_rule, run_live, originals), mutants)
+            rulings = _rule_all(run_live, mutants)
         verdicts = _in_parallel(lambda one: one.project.check(one.folder), mutants, COMMANDS_AT_ONCE)
     return [
         Outcome(mutant.project.program.name, mutant.edit, ruling, verdict)
