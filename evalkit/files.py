@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from io import IncrementalNewlineDecoder
 from pathlib import Path
+from types import ModuleType
 from typing import BinaryIO
 
 from evalkit.errors import EvalkitError
@@ -28,6 +29,13 @@ def display_path(path: Path) -> str:
 def error_at(path: Path, line: int, problem: object) -> EvalkitError:
     """Make an error that starts with its file and line."""
     return EvalkitError(f"{display_path(path)}:{line}: {problem}")
+
+
+def file_of(module: object) -> str:
+    """Return the file of a loaded module, or "". A module that loads on first use is not made to load."""
+    if not issubclass(type(module), ModuleType):
+        return ""
+    return str(object.__getattribute__(module, "__dict__").get("__file__") or "")
 
 
 def fold_name(name: object) -> str:

@@ -160,6 +160,7 @@ class Run(NamedTuple):
     proved_plays: str | None = None
     hints: tuple[str, ...] = ()  # what may explain a difference, such as a variable that is not set here
     error_site: str | None = None  # the type of the target's exception and its line, as an opaque text
+    live_checks: Mapping[str, tuple[str, ...]] | None = None  # the cassette's; None if it could have none
 
 
 class Check(NamedTuple):
@@ -180,6 +181,7 @@ class Decision(NamedTuple):
     model: str | None = None  # scores compare only within one tier and model
     checks: tuple[Check, ...] = ()
     notes: tuple[str, ...] = ()
+    unknown: int = 0  # how many of the asserts cannot be judged without a secret's real value
 
 
 class Result(NamedTuple):
@@ -198,6 +200,7 @@ class Result(NamedTuple):
     ignored: Mapping[str, Json] = {}  # path → an ignored value of the output, which the view may spell out
     plays: str | None = None  # see `Run.plays`
     unmeasured: tuple[str, ...] = ()  # metrics that were looked for, and that this run could not give
+    is_redacted_by_origin: bool = False  # a baseline's entry has stand-ins, and not those of format 1
 
     def knows(self, metric: str) -> bool:
         """Say whether the result has this metric, or has noted that it could not be measured."""

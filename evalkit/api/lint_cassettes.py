@@ -37,7 +37,7 @@ def _secrets_outside_cassettes(
     case_files = {case.source for case in cases if not case.is_page}
     for path in {suite.baseline, suite.outputs, *case_files}:
         if path and path.exists():
-            for line, name in scanner.find_in_text(read_text(path)):
+            for name, line, _ in scanner.in_text(read_text(path)):
                 yield Problem(path, line, f"{_describe_secret(name)} and take it out of the file.")
 
 
@@ -64,7 +64,7 @@ def _problems_in_cassette(path: Path, suite: Suite, case: Case, scanner: LeakSca
             f"To see why, or once that is fixed, run: {command} --missing"
         )
         yield Problem(path, _line_of("failed_proof", text), message)
-    for line, name in scanner.find(cassette, text):
+    for name, line, _ in scanner.in_cassette(cassette, text, by_name=True):
         yield Problem(path, line, f"{_describe_secret(name)}, delete the file and run: {command}")
 
 

@@ -51,11 +51,11 @@ def isolated(suite: Suite, execution: Execution) -> tuple[Suite, Execution]:
 
 
 def _runs_from_file(suite: Suite, cases: Sequence[Case], path: Path) -> Iterator[Run]:
+    from evalkit.cassette.secrets.outputs import masked_outputs
     from evalkit.project.formats.outputs import load_outputs
-    from evalkit.project.redacted_cases import RedactedCases
 
     given = load_outputs(path)
     # The ids are left out: one such as `reset-password` would be taken for the name of a secret field.
-    redacted = RedactedCases(suite).redactor.values(list(given.values()))
+    redacted = masked_outputs(suite, given.values())
     outputs = dict(zip(given, redacted, strict=True))
     return (Run(case.id, outputs.get(case.id), has_output=outputs.get(case.id) is not None) for case in cases)

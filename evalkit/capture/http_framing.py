@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from types import SimpleNamespace
 from typing import Any
 
-from evalkit.cassette import compression
+from evalkit.cassette import checksums, compression
 from evalkit.cassette.calls import Call, Failure, Response, header
 
 # Content types that programs read whole, however the body arrives.
@@ -96,6 +96,8 @@ def pieces_of(call: Call, method: str, accepts: str | None) -> tuple[Response, l
         elif pieces:
             pieces = compression.compress(pieces, encoding, whole=not call.failure, size=stated_length)
 
+    if checksums.has_checksum(response) and has_body(response, method) and not call.failure:
+        response = checksums.with_checksums_of(response, b"".join(pieces))
     length = sum(map(len, pieces))
     if call.failure and stated_length.isdecimal():
         length = max(length + 1, int(stated_length))  # a body that was cut off must still fall short

@@ -1,4 +1,4 @@
-"""Keeps what belongs to one machine out of cassettes and outputs: its folders, addresses and accounts.
+"""Keeps what belongs to one machine out of cassettes and outputs: its folders and addresses.
 
 A cassette is written with a marker in place of each, and read with this machine's own put back.
 """
@@ -10,22 +10,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from urllib.parse import quote, quote_plus, unquote
 
-from evalkit.cassette.calls import Call, Cassette, Headers, Request
+from evalkit.cassette.calls import Call, Cassette, Headers
 from evalkit.model import Engine, Suite
 
 _MARKER_START = "__EVALKIT_"
 _COMMON_FOLDER_DEPTH = 3  # a folder such as /app or /usr/src/app may also appear in data, by chance
-_ACCOUNT_VARIABLE_WORDS = ("ACCOUNT", "ORG", "PROJECT")
-_ACCOUNT_HEADER_ENDINGS = (
-    "account",
-    "account-id",
-    "org",
-    "org-id",
-    "organization",
-    "organization-id",
-    "project",
-    "project-id",
-)
 
 
 def local_engines(suite: Suite) -> dict[str, Engine]:
@@ -45,22 +34,6 @@ def point_at_declared_engines(suite: Suite, recorded_variables: tuple[str, ...])
         if name and (name in os.environ or name in recorded_variables):
             keeps_slash = os.environ.get(name, engine.url).endswith("/")
             os.environ[name] = engine.url.rstrip("/") + ("/" if keeps_slash else "")
-
-
-def without_local_accounts(request: Request, suite: Suite) -> Request:
-    """Return the request with a variable's name in place of each account id that the variable supplied."""
-    if not any(name.lower().endswith(_ACCOUNT_HEADER_ENDINGS) for name, _ in request.headers):
-        return request
-    variables = {}  # an account's id → its variable
-    for variable in sorted(os.environ):
-        if variable not in suite.env and any(word in variable for word in _ACCOUNT_VARIABLE_WORDS):
-            variables[os.environ[variable]] = variable
-    headers = []
-    for name, value in request.headers:
-        if value in variables and name.lower().endswith(_ACCOUNT_HEADER_ENDINGS):
-            value = f"(from ${variables[value]})"
-        headers.append((name, value))
-    return request._replace(headers=tuple(headers))
 
 
 class LocalPlaces:

@@ -1,5 +1,6 @@
 """The ways to run a case. The command chooses one, and the worker opens the session that goes with it."""
 
+from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 from evalkit.model import Fault
@@ -31,6 +32,7 @@ class ProofMode(NamedTuple):
     clock_skew: float = 0.0  # seconds by which the clock is off, to find the fields that only tell the time
     ignore_request: tuple[str, ...] = ()  # more entries for that setting, to try them
     list_requests: bool = False  # report every request, to find the parts that are unstable
+    revealed: Mapping[str, str] = {}  # secrets, with their stand-ins, that this replay gets back
 
 
 Mode: TypeAlias = RecordMode | ReplayMode | FaultMode | ProofMode

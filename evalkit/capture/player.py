@@ -14,7 +14,7 @@ from evalkit.capture.playback import Playback
 from evalkit.capture.session import MAIN_TASK, Session
 from evalkit.cassette.calls import Call, Cassette, Request, Timing
 from evalkit.cassette.matching import Matcher, describe_request
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.model import Finding, Suite
 
 _OVERTAKING_SECONDS = 2.0  # real; how long another program's call waits for one that it has overtaken
@@ -36,7 +36,9 @@ class Player(Session):
         self.hints: list[str] = []
         self.moved_engines: set[str] = set()  # those with a call that has moved across a write
         self.newly_written: set[str] = set()  # the engines that got a write which was not recorded
-        self._matcher = Matcher(cassette.calls, suite.ignore_request)
+        self._blur = redactor.blur(cassette)
+        self._by_name: Request | None = None  # the latest request, as imported calls are stored
+        self._matcher = Matcher(cassette.calls, suite.ignore_request, self._blur)
 
     @property
     def played_nothing(self) -> bool:
@@ -54,9 +56,13 @@ class Player(Session):
         return exchange
 
     def _answer(self, engine: str, request: Request, accepts: str) -> Playback:
-        request = self.redactor.request(request)
+        self._by_name = self._blur and self.redactor.by_name(request)
+        request = self.redactor.masker.request(request)
+        if self._by_name and self.redactor.is_format_1:
+            request = self._by_name
         task = task_ids.current.get()
         call, recorded = self._call_for(engine, request)
+        call = self.redactor.masker.restore(call)
         if task.client_waits:
             if self.program_pace is None:
                 self.program_pace = ProgramPace(self.suite, self.cassette, self.pacing, self.playbacks)
@@ -70,7 +76,8 @@ class Player(Session):
 
     def _call_for(self, engine: str, request: Request) -> tuple[Call, Call | None]:
         """Apply the matching rule. Return the call to play, and the recorded call if the request has one."""
-        call, note = self._matcher.play(engine, request, task_ids.current.get().path or MAIN_TASK)
+        asker = task_ids.current.get().path or MAIN_TASK
+        call, note = self._matcher.play(engine, request, asker, self._by_name)
         if call is None:
             return self._call_for_unrecorded(engine, request), None
         if call.model_cache:  # the case takes as long with this machine's cache empty as with it full

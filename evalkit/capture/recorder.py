@@ -1,7 +1,8 @@
 """The session of a live run: it lets calls go out, watches them, and makes a cassette of them."""
 
-from collections.abc import Iterable
-from copy import deepcopy
+import os
+from collections import ChainMap
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import Path
@@ -11,13 +12,16 @@ from evalkit.capture.determinism import randomness, task_ids
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.mode import RecordMode
 from evalkit.capture.playback import Playback
+from evalkit.capture.secret_variables import unseen
 from evalkit.capture.session import MAIN_TASK, Session
 from evalkit.cassette import kept_draws, refresh
 from evalkit.cassette.calls import Call, Cassette, Race, Request
 from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.matching import Matcher
 from evalkit.cassette.outages import reusable_calls
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.secrets.env_file import read_env_file
+from evalkit.cassette.secrets.recording import Redacted, RunSoFar, redact_run
+from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.cassette.unmatched import without_marks
 from evalkit.errors import EvalkitError
 from evalkit.model import Finding, Note, Suite
@@ -59,34 +63,72 @@ class Recorder(Session):
     live = True
 
     def __init__(
-        self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: RecordMode
+        self,
+        suite: Suite,
+        redactor: Redactor,
+        cassette: Cassette,
+        sandbox: Path,
+        mode: RecordMode,
+        startup: "Recorder | None" = None,
     ) -> None:
         super().__init__(suite, redactor, cassette, sandbox)
         self.calls: list[Call] = []  # once the session is over, with their secrets still in them
+        self._startup = startup  # in a case, what recorded the target's import
         self._draws = randomness.start_recording()
         self._task_kinds = task_ids.current.kinds
         self._guard = self._new_guard() if mode.reuse else None
-        self._old_calls = Matcher(reusable_calls(cassette.calls), suite.ignore_request)
-        # Secrets are named at the end of the run, by where each first appeared. Matching must not name them.
-        self._redactor_for_matching = deepcopy(redactor) if mode.reuse else redactor
+        self._blur = redactor.blur(cassette)
+        self._old_calls = Matcher(reusable_calls(cassette.calls), suite.ignore_request, self._blur)
         self._exchanges: list[tuple[LiveCall | Playback, str]] = []  # each with the task that made it
-        self._stand_ins: dict[str, str] = {}  # for the secret variables that the program read
+        self._kept: dict[Playback, Request] = {}  # for each reused call, its request with the secrets in it
+        self._read: dict[str, str] = {}  # the variables that the program read
+        self._spelled_out: set[str] = set()  # those that it set to a secret in its own code
+        self._so_far = RunSoFar(redactor, cassette.every_call, self._all_read())
         self._race_outcomes: dict[str, Race] = {}
 
     def read_variable(self, name: str, value: str) -> None:
-        """Remember the stand-in for a secret variable, which the replay will need."""
-        if not name.lower().endswith("_proxy") and self.is_withheld(name, value):
-            self._stand_ins.setdefault(name, self.redactor.variable(name, value) or "")
+        """Remember a variable that a replay may need a stand-in for."""
+        if name in self._read or name in self._spelled_out or name.lower().endswith("_proxy"):
+            return
+        if not session.is_kept(name, value, self.suite, self.allowed):
+            self._read[name] = value
 
-    def to_cassette(self, startup: "Recorder") -> Cassette:
-        """Return the finished case's cassette, without secrets. `startup` recorded the target's import."""
-        # A first pass learns every secret, so that each is also found where it appeared earlier.
-        for call in (*startup.calls, *self.calls):
-            self.redactor.call(call)
+    def set_variable(self, name: str, value: str) -> None:
+        """Hear that the program has set a variable. One from its own code needs no stand-in."""
+        if self.redactor.keep_variable(name, value) or self.redactor.sources.is_written_down(value):
+            self._spelled_out.add(name)
+
+    def without_secrets(self, text: str) -> str:
+        """Return a text with stand-ins for its secrets, so that it is the same live and at replay."""
+        return super().without_secrets(self._so_far.without_variables(text))
+
+    def redact(self, outputs: Sequence[str]) -> Redacted:
+        """Take the secrets out of the finished run, with its import, and out of these texts of JSON."""
+        calls = [*(self._startup.calls if self._startup else ()), *self.calls]
+        read = dict(self._all_read())
+        everything = {**read_env_file(self.suite.root / ".env"), **os.environ}
+        unread = {
+            name: value
+            for name, value in everything.items()
+            if name not in read and self.is_withheld(name, value)
+        }
+        return redact_run(self.redactor, calls, outputs, read, unread)
+
+    def to_cassette(self, redacted: Redacted) -> Cassette:
+        """Return the finished case's cassette."""
+        startup = self._startup
+        assert startup, "a case follows an import"
+        for call in redacted.calls:
             if call.failure and call.failure.kind == "unstorable":
                 raise EvalkitError(call.failure.message)
-        own = self._own_cassette(later_calls=())
-        imported = startup._own_cassette(later_calls=own.calls)
+        stand_ins = redacted.stand_ins
+        for_case = {name: value for name, value in stand_ins.items() if name in self._read}
+        for_import = {
+            name: value for name, value in stand_ins.items() if name in startup._read or name not in for_case
+        }
+        count = len(startup.calls)
+        own = self._own_cassette(redacted.calls[count:], for_case, later_calls=())
+        imported = startup._own_cassette(redacted.calls[:count], for_import, later_calls=own.calls)
         if imported == Cassette():
             return own
         return own._replace(startup=imported)
@@ -124,9 +166,8 @@ class Recorder(Session):
         from evalkit.capture.determinism.randomness.resend_guard import ResendGuard  # no replay needs it
 
         guard = ResendGuard(self._draws)
-        startup = session.active
-        if isinstance(startup, Recorder) and startup._guard:
-            guard.follow(startup._guard)
+        if self._startup and self._startup._guard:
+            guard.follow(self._startup._guard)
         return guard
 
     def _answer(self, engine: str, request: Request, accepts: str) -> LiveCall | Playback:
@@ -138,17 +179,41 @@ class Recorder(Session):
         """Answer from the old cassette, if that was asked for and it has this very request."""
         if self._guard is None:
             return None
-        redacted = self._redactor_for_matching.request(request)
+        for exchange in self._all_exchanges():
+            if not self._so_far.has_seen(exchange):
+                self._so_far.see(exchange, self._call_of(exchange))
+        redacted = self._so_far.request(request)
+        with unseen():
+            by_name = self._blur and self.redactor.by_name(self._so_far.as_replayed(request))
         task = task_ids.current.get()
         asker = task.path or MAIN_TASK
-        call, note = self._old_calls.play(engine, redacted, asker)
+        call, note = self._old_calls.play(engine, redacted, asker, by_name)
         if call is None:  # a cassette of format 1 does not say which unmatched headers were sent
             call, note = self._old_calls.play(engine, without_marks(redacted), asker)
             call = call and call._replace(request=call.request._replace(headers=redacted.headers))
         if call is None or note:
             return None
         self._guard.keep(call.request)
-        return Playback(call, redacted, self.pacing, accepts, task.client_waits)
+        playback = Playback(self._so_far.restore(call), call.request, self.pacing, accepts, task.client_waits)
+        self._kept[playback] = request
+        return playback
+
+    def _all_read(self) -> Mapping[str, str]:
+        """Return a view of the variables that this run and its import read."""
+        return ChainMap(self._read, self._startup._read) if self._startup else self._read
+
+    def _all_exchanges(self) -> list[LiveCall | Playback]:
+        earlier = self._startup._all_exchanges() if self._startup else []
+        return [*earlier, *(exchange for exchange, _ in self._exchanges)]
+
+    def _call_of(self, exchange: LiveCall | Playback) -> Call:
+        """Return a call as far as it has got, with the request that the program made."""
+        if isinstance(exchange, LiveCall):
+            return exchange.to_call()
+        if exchange not in self._kept:
+            assert self._startup
+            return self._startup._call_of(exchange)
+        return exchange.call._replace(request=self._kept[exchange])
 
     def _answer_in_fork(self, engine: str, request: Request) -> None:
         return None  # it runs unrecorded, and the proof then reports it
@@ -156,8 +221,7 @@ class Recorder(Session):
     def _stop(self) -> None:
         self.is_over = True
         for exchange, _ in self._exchanges:
-            call = exchange.to_call() if isinstance(exchange, LiveCall) else exchange.call
-            self.calls.append(call)
+            self.calls.append(self._call_of(exchange))
         by_end = sorted(range(len(self.calls)), key=lambda index: self._exchanges[index][0].last_activity)
         for order, index in enumerate(by_end, 1):
             call = self.calls[index]
@@ -165,12 +229,16 @@ class Recorder(Session):
             self.calls[index] = call._replace(timing=call.timing._replace(order=order, by=task))
         self._race_outcomes = self.races.outcomes()
 
-    def _own_cassette(self, later_calls: Iterable[Call]) -> Cassette:
+    def _own_cassette(
+        self, redacted: list[Call], stand_ins: dict[str, str], later_calls: Iterable[Call]
+    ) -> Cassette:
         """Return this session's part of the cassette. `later_calls` may hold ids that it made."""
-        redacted = [self.redactor.call(call) for call in self.calls]
+        for position, (exchange, _) in enumerate(self._exchanges):
+            if isinstance(exchange, Playback):  # a kept call keeps its lines
+                redacted[position] = redacted[position]._replace(request=exchange.call.request)
         return Cassette(
             calls=refresh.in_stable_order(redacted, self.suite.ignore_request),
-            secrets=self._stand_ins,
+            secrets=stand_ins,
             recorded=self.cassette.recorded,
             seed=self.cassette.seed,
             races=self._race_outcomes,

@@ -1,18 +1,35 @@
-"""Tells the session which environment variables the target reads and sets, also through python-dotenv."""
+"""Tells the session where the target's values come from: its variables, `.env`, files and child processes."""
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from evalkit.capture import session
 from evalkit.capture.patching import Patches
 
-_searching_for_proxies = ContextVar("searching_for_proxies", default=False)
+_AUDITED = frozenset({"open", "subprocess.Popen"})
+
+_is_our_own = ContextVar(
+    "is_our_own", default=False
+)  # what is read or set now is none of the program's doing
+
+
+@contextmanager
+def unseen() -> Iterator[None]:
+    """Do not take what the block does with variables for the program's doing."""
+    token = _is_our_own.set(True)
+    try:
+        yield
+    finally:
+        _is_our_own.reset(token)
 
 
 def install(patches: Patches, live: bool) -> None:
-    """Watch `os.environ`."""
+    """Watch `os.environ`, and the files that are opened."""
     # Python looks special methods up on the class, which `os.environb` shares.
     environ_class = type(os.environ)
     original_get = environ_class.__getitem__
@@ -25,20 +42,32 @@ def install(patches: Patches, live: bool) -> None:
             if session.active and environ is os.environ:
                 session.active.variables.note(name, sys._getframe(1), is_set=False)
             raise
-        if live and session.active and environ is os.environ and not _searching_for_proxies.get():
+        if live and session.active and environ is os.environ and not _is_our_own.get():
             session.active.variables.note(name, sys._getframe(1), is_set=True)
             session.active.read_variable(name, value)
         return value
 
     def set_variable(environ: Any, name: Any, value: Any) -> None:
-        if session.active and environ is os.environ and isinstance(name, str) and isinstance(value, str):
-            session.active.redactor.variable(name, value)  # which learns the value, if it is a secret
+        is_text = isinstance(name, str) and isinstance(value, str)
+        if session.active and environ is os.environ and is_text and not _is_our_own.get():
+            session.active.set_variable(name, value)
         original_set(environ, name, value)
 
     patches.replace(environ_class, "__setitem__", set_variable)
     patches.replace(environ_class, "__getitem__", get_variable)
     patches.when_imported("urllib.request", _patch_proxy_search)
     patches.when_imported("dotenv.main", _patch_dotenv)
+    sys.addaudithook(partial(_audit, patches))
+
+
+def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
+    if event not in _AUDITED or not (patches.is_active and session.active):
+        return
+    sources = session.active.redactor.sources
+    if event != "open":
+        sources.started_a_program = True
+    elif not isinstance(args[0], int) and not args[2] & os.O_WRONLY:
+        sources.note_file(os.fsdecode(args[0]))
 
 
 def _patch_proxy_search(patches: Patches, urllib_request: Any) -> None:
@@ -46,11 +75,8 @@ def _patch_proxy_search(patches: Patches, urllib_request: Any) -> None:
 
     @patches.wrap(urllib_request, "getproxies_environment")
     def search(original: Any) -> Any:
-        token = _searching_for_proxies.set(True)
-        try:
+        with unseen():
             return original()
-        finally:
-            _searching_for_proxies.reset(token)
 
     if urllib_request.getproxies.__name__ == "getproxies_environment":  # on Linux it is the same function
         patches.replace(urllib_request, "getproxies", urllib_request.getproxies_environment)

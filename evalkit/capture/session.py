@@ -10,7 +10,7 @@ from typing import ClassVar
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.races.log import RaceLog
 from evalkit.capture.live_call import LiveCall
-from evalkit.capture.local_places import local_engines, without_local_accounts
+from evalkit.capture.local_places import local_engines
 from evalkit.capture.model_caches import downloading_library
 from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.network.allowed import Allowed
@@ -20,7 +20,7 @@ from evalkit.capture.variable_log import VariableLog
 from evalkit.cassette import compression
 from evalkit.cassette.calls import Call, Cassette, Request, header
 from evalkit.cassette.matching import endpoint_of, engine_of
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.cassette.unmatched import without_noise
 from evalkit.model import Finding, Note, Suite
 
@@ -37,10 +37,12 @@ def current() -> "Session":
 
 def is_withheld(name: str, value: str, suite: Suite, redactor: Redactor, allowed: Allowed) -> bool:
     """Say whether a variable holds a secret that a replay must not see."""
-    stand_in = redactor.variable(name, value)
-    if stand_in is None or stand_in == value:
-        return False
-    return not (name in suite.env or name in suite.keep_env or allowed.url(value))
+    return redactor.holds_secret(name, value) and not is_kept(name, value, suite, allowed)
+
+
+def is_kept(name: str, value: str, suite: Suite, allowed: Allowed) -> bool:
+    """Say whether the settings ask for a variable to have its real value at replay."""
+    return name in suite.env or name in suite.keep_env or ("://" in value and allowed.url(value))
 
 
 class Session(ABC):
@@ -104,8 +106,7 @@ class Session(ABC):
             return self._answer(engine, request, accepts)
 
     def note(self, finding: Finding) -> None:
-        """Keep a note on a call, without its secrets. The same note twice counts once."""
-        finding = finding._replace(message=self.redactor.text(finding.message))
+        """Keep a note on a call. The same note twice counts once."""
         key = (finding.note, finding.engine, f"{finding.message}{finding.requested}")
         self._findings.setdefault(key, finding)
 
@@ -120,6 +121,15 @@ class Session(ABC):
 
     def read_variable(self, name: str, value: str) -> None:  # noqa: B027
         """Hear that the program has read a variable. Only a recorder has a use for that."""
+
+    def set_variable(self, name: str, value: str) -> None:
+        """Hear that the program has set a variable, perhaps to a secret from a file of its own."""
+        self.redactor.keep_variable(name, value)
+
+    def without_secrets(self, text: str) -> str:
+        """Return a text with stand-ins for its secrets, so that it is the same live and at replay."""
+        self.redactor.masker.files.learn()
+        return self.redactor.masker.known.replace(text)
 
     def finish(self) -> tuple[Finding, ...]:
         """End the case, and return the notes on its calls."""
@@ -144,9 +154,7 @@ class Session(ABC):
         encoding = header(request.headers, "content-encoding")
         if encoding:
             request = request._replace(body=compression.decompress(request.body, encoding) or request.body)
-        if self.cassette.version == 1:
-            return without_noise(request)
-        return without_local_accounts(without_noise(request, mark_demanded=True), self.suite)
+        return without_noise(request, mark_demanded=self.cassette.version > 1)
 
     def _engine_of(self, url: str) -> str:
         """Return an engine's name, wherever its `base_url_env` points on this machine."""
@@ -181,5 +189,5 @@ class Session(ABC):
         if self.escape_log.exists():
             for line in self.escape_log.read_text(encoding="utf-8").splitlines():
                 address, _, why = line.partition("\t")
-                self.note(Finding("escaped", self.redactor.text(address), why))
+                self.note(Finding("escaped", self.redactor.message(address), why))
             self.escape_log.unlink()

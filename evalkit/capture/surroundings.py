@@ -24,7 +24,7 @@ def unset_variables(
 ) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
     """Return the notes and the hints on the variables that a replay asked for in vain."""
     cassette = case.cassette
-    if cassette.version == 1 or cassette.seed is None:  # older and imported cassettes do not list variables
+    if not cassette.had_live_run:
         return (), ()
     recorded = [cassette, startup.cassette]
     findings: dict[Finding, None] = {}

@@ -164,6 +164,13 @@ class Cassette(NamedTuple):
     failed_proof: str | None = None  # how its replay differed from the live run, if it did
     latency_ms: int | None = None  # of the proof's replay
     plays: str | None = None  # of the proof's replay; see `Run.plays`
+    # A digest of an assert → the stand-ins that matter to it; of an assert and an output → how it went live.
+    live_checks: Mapping[str, tuple[str, ...]] = {}
+
+    @property
+    def had_live_run(self) -> bool:
+        """Whether `record` made this in today's format. An older or imported one knows less of its run."""
+        return self.version > 1 and self.seed is not None
 
     @property
     def every_call(self) -> tuple[Call, ...]:

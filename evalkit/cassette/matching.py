@@ -4,8 +4,9 @@ Two requests to one engine match if they have the same method, URL, headers and 
 
 - the order of query parameters, form fields, headers, cookies and JSON keys;
 - headers and signatures that say how or when a request was sent (`unmatched.py`);
-- the value of a secret (redaction replaces it with a stand-in first);
 - whatever the suite's `ignore_request` names.
+
+A credential counts by its stand-in, which says which secret it is.
 
 A request is then answered by the first of these that exists:
 
@@ -20,7 +21,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
@@ -28,23 +29,28 @@ from urllib.parse import parse_qsl, urlsplit
 
 from evalkit.cassette.calls import Call, Match, Request
 from evalkit.cassette.ignore_request import drop_ignored_field
-from evalkit.cassette.secrets.names import ANY_STAND_IN
 from evalkit.cassette.unmatched import BILLING_HEADERS, mask_signature
 from evalkit.model import Engine, Json, Note
 
+Blur = Callable[[Request, Match], Request]
+
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
-_ANY_SECRET = "__SECRET__"
 
 
 class Matcher:
-    """Hands out one cassette's calls by the matching rule. It is not thread-safe."""
+    """Hands out one cassette's calls by the matching rule. It is not thread-safe.
 
-    def __init__(self, calls: Iterable[Call], ignored: Iterable[str] = ()) -> None:
+    Some recorded requests do not say which secrets they held. `blur` takes that out of a request, given how
+    much of it must match.
+    """
+
+    def __init__(self, calls: Iterable[Call], ignored: Iterable[str] = (), blur: Blur | None = None) -> None:
         self.ignored = tuple(ignored)
         self.calls = list(calls)
         self._match_levels = sorted({call.match for call in self.calls})  # "exact" sorts first
         # Most requests equal the recorded ones to the byte, so their keys are known already.
-        self._key_of = cache(lambda request, match: request_key(request, self.ignored, match))
+        self._blur = blur
+        self._key_of = cache(self._key)
         self._words_of = cache(lambda request: request_words(request, self.ignored))
 
         # Both are by engine and request key.
@@ -53,13 +59,17 @@ class Matcher:
         for call in self.calls:
             self._unplayed[call.engine, self._key_of(call.request, call.match)].append(call)
 
-    def play(self, engine: str, request: Request, asker: str = "") -> tuple[Call | None, Note | None]:
+    def play(
+        self, engine: str, request: Request, asker: str = "", by_name: Request | None = None
+    ) -> tuple[Call | None, Note | None]:
         """Play the first unplayed call that matches, or else the last played one. Return it with its note.
 
         `asker` names a thread or task. Where several sent the same request, each gets the call that it got
-        when recording.
+        when recording. `by_name` is the request as the calls from other tools' files are stored.
         """
-        keys = [(engine, self._key_of(request, match)) for match in self._match_levels]
+        keys = []
+        for match in self._match_levels:
+            keys.append((engine, self._key_of(request if match == "exact" else by_name or request, match)))
         for key in keys:
             if self._unplayed.get(key):
                 call = _take_next(self._unplayed[key], asker)
@@ -86,6 +96,9 @@ class Matcher:
         """Return the recorded calls that no request has matched."""
         return [call for calls in self._unplayed.values() for call in calls]
 
+    def _key(self, request: Request, match: Match) -> str:
+        return request_key(self._blur(request, match) if self._blur else request, self.ignored, match)
+
 
 def _take_next(calls: deque[Call], asker: str) -> Call:
     """Remove and return the first call that `asker` made when recording, or else the first of all."""
@@ -104,10 +117,7 @@ def request_key(request: Request, ignored: Iterable[str] = (), match: Match = "e
     """Return a text that is equal for two requests if, and only if, they match."""
     if match == "order":  # the recording has no requests, so any request gets the engine's next call
         return ""
-    key = json.dumps(describe_request(request, ignored, match), sort_keys=True)
-    if "__SECRET_" in key:
-        return ANY_STAND_IN.sub(_ANY_SECRET, key)
-    return key
+    return json.dumps(describe_request(request, ignored, match), sort_keys=True)
 
 
 def describe_request(request: Request, ignored: Iterable[str] = (), match: Match = "exact") -> dict[str, Any]:
@@ -146,7 +156,7 @@ def _describe_parameters(query: str) -> dict[str, Json]:
 
 
 def _describe_headers(request: Request) -> dict[str, str]:
-    """Return the headers by name in lower case. Of one that holds a secret, only its presence counts."""
+    """Return the headers by name in lower case."""
     headers: dict[str, str] = {}
     for name, value in request.headers:
         name = name.lower()
@@ -157,12 +167,8 @@ def _describe_headers(request: Request) -> dict[str, str]:
         else:
             headers[name] = value
 
-    cookies = headers.pop("cookie", None)  # the other cookies still count where one is a secret
-    for name, value in headers.items():
-        if "__SECRET_" in value:
-            headers[name] = _ANY_SECRET
-    if cookies is not None:
-        headers["cookie"] = "; ".join(sorted(cookies.split("; ")))
+    if "cookie" in headers:
+        headers["cookie"] = "; ".join(sorted(headers["cookie"].split("; ")))
     return headers
 
 
@@ -226,4 +232,4 @@ def _split_url(url: str) -> tuple[str, str, str, str]:
     scheme, netloc, path, query, _ = urlsplit(url)
     host = netloc.rpartition("@")[2].lower()
     host = host.removesuffix(_DEFAULT_PORTS.get(scheme, ""))
-    return scheme, host, path or "/", query
+    return scheme, host, path.replace("%3D", "=") or "/", query  # base64 is padded in either way

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from urllib.parse import urlsplit
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
-from evalkit.cassette.secrets.names import PLACEHOLDER
+from evalkit.cassette.secrets.fields import ACCOUNT
+from evalkit.cassette.secrets.stand_ins import PLACEHOLDER
 
 _FIRST_CLIENT_ERROR = 400
 _FIRST_SERVER_ERROR = 500
@@ -188,7 +189,8 @@ def _received_secret(call: Call) -> bool:
         return False
     header_values = [value for _, value in call.response.headers if not _ROUTING_COOKIE.match(value)]
     received = PLACEHOLDER.finditer(f"{header_values}{call.response.body!r}")
-    return any(placeholder[0] not in repr(call.request) for placeholder in received)
+    new = {match[1] for match in received if not match[1].startswith(f"{ACCOUNT}.")}
+    return any(name not in repr(call.request) for name in new)
 
 
 def _secret_variables(cassette: Cassette) -> set[str]:

@@ -40,6 +40,7 @@ _RUN_KEYS = (
     "variables_unset",
     "tasks",
     "kept_draws",
+    "live_checks",
     "calls",
     "races",
 )
@@ -150,6 +151,9 @@ class _Reader:
             variables_set=tuple(map(_text, run.get("variables_set", ()))),
             variables_unset=tuple(map(_text, run.get("variables_unset", ()))),
             tasks=tuple(map(_text, run.get("tasks", ()))),
+            live_checks={
+                str(key): tuple(map(_text, each)) for key, each in run.get("live_checks", {}).items()
+            },
             kept_draws={str(name): _text(text) for name, text in run.get("kept_draws", {}).items()},
             failed_proof=_text(run.get("failed_proof", "")) or None,
             latency_ms=int(run["latency_ms"]) if "latency_ms" in run else None,

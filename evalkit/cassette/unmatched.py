@@ -43,7 +43,7 @@ _DEFAULT_HEADERS = {("accept", "*/*"), ("accept-language", "*")}  # to send thes
 BILLING_HEADERS = ("openai-organization", "openai-project", "x-goog-user-project", "x-goog-quota-user")
 
 # The parameters of a signed URL that are new each time that it is signed.
-_SIGNATURES = {
+SIGNATURES = {
     "x-amz-signature",
     "x-goog-signature",
     "x-oss-signature",
@@ -85,10 +85,10 @@ def without_marks(request: Request) -> Request:
 def mask_signature(parameters: dict[str, Json]) -> None:
     """Replace in place the values that differ each time a URL is signed, if these are a signed URL's."""
     names = {name.lower() for name in parameters}
-    if names.isdisjoint(_SIGNATURES) or names.isdisjoint(_SIGNING_TIMES):
+    if names.isdisjoint(SIGNATURES) or names.isdisjoint(_SIGNING_TIMES):
         return
     for name in parameters:
-        if name.lower() in _SIGNATURES | _SIGNING_TIMES | _OTHER_SIGNING_PARTS:
+        if name.lower() in SIGNATURES | _SIGNING_TIMES | _OTHER_SIGNING_PARTS:
             parameters[name] = NOT_MATCHED
 
 

@@ -82,6 +82,10 @@ def _run_lines(cassette: Cassette, engines: dict[str, list[Call]]) -> Iterator[s
         yield "kept_draws:"
         for name, value in sorted(cassette.kept_draws.items()):
             yield f"  {_scalar(name)}: {_quoted(value)}"
+    if cassette.live_checks:
+        yield "live_checks:"
+        for key, words in sorted(cassette.live_checks.items()):
+            yield f"  {_quoted(key)}: [{', '.join(map(_quoted, words))}]"
     if engines:
         yield "calls:"
         for name, calls in engines.items():

@@ -104,8 +104,11 @@ def write_report_files(args: argparse.Namespace, report: "Report") -> None:
             require_replaceable(path, suites)
             paths[name] = path
     for name, path in paths.items():
-        renderer = import_module(f"evalkit.report.{name}")
-        write_output(path, renderer.render(report))
+        from evalkit.cassette.secrets.leaks import LeakScanner
+
+        text = import_module(f"evalkit.report.{name}").render(report)
+        LeakScanner.for_suites(suites).checked([text], path)
+        write_output(path, text)
 
 
 def add_reports(parser: argparse.ArgumentParser) -> None:

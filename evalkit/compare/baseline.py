@@ -10,17 +10,19 @@ A wikieval file is turned into this shape on the way in, and back on the way out
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from evalkit import files
+from evalkit.cassette.secrets.stand_ins import MARK
 from evalkit.compare import baseline_text
 from evalkit.compare.baseline_file import BaselineFile
 from evalkit.compare.equality import identical
 from evalkit.errors import EvalkitError
 from evalkit.metric_kinds import COMPARED_DECIMALS
 from evalkit.model import Decision, Json, Result, Suite
+from evalkit.text import as_text
 
 Dialect: TypeAlias = Literal["evalkit", "wikieval"]
 Baseline: TypeAlias = Mapping[str, Result]  # by case id
@@ -69,16 +71,23 @@ def save(
         if is_wikieval:
             _write_wikieval(path, entries, file, suite)
         elif file is None and is_suites_own:
-            files.write_text(path, baseline_text.dump_one_suite(entries))
+            _write(path, baseline_text.dump_one_suite(entries), suite)
         elif file is None:
-            files.write_text(path, baseline_text.dump_suites({suite.name: entries}))
+            _write(path, baseline_text.dump_suites({suite.name: entries}), suite)
         elif _are_identical(old_entries, entries):
             return
         elif file.is_of_one_suite:
-            files.write_text(path, baseline_text.dump_one_suite(entries))
+            _write(path, baseline_text.dump_one_suite(entries), suite)
         else:
             suites = {**file.document["suites"], suite.name: entries}
-            files.write_text(path, baseline_text.dump_suites(dict(sorted(suites.items()))))
+            _write(path, baseline_text.dump_suites(dict(sorted(suites.items()))), suite)
+
+
+def _write(path: Path, pieces: Iterable[str], suite: Suite) -> None:
+    """Write a baseline, unless a secret can be found in it."""
+    from evalkit.cassette.secrets.leaks import LeakScanner
+
+    files.write_text(path, LeakScanner(suite).checked(pieces, path))
 
 
 def _one_suite_error(path: Path) -> EvalkitError:
@@ -109,7 +118,7 @@ def _write_wikieval(path: Path, entries: dict[str, Json], file: BaselineFile | N
     previous = file.as_stored if file else {}
     document = to_wikieval(entries, previous, suite)
     if document != previous:
-        files.write_text(path, json.dumps(document, ensure_ascii=False, indent=2) + "\n")
+        _write(path, [json.dumps(document, ensure_ascii=False, indent=2) + "\n"], suite)
 
 
 def _to_result(case_id: str, entry: dict[str, Json]) -> Result:
@@ -137,6 +146,7 @@ def _to_result(case_id: str, entry: dict[str, Json]) -> Result:
         ignored=entry.get("ignored") or {},
         plays=entry.get("plays"),
         unmeasured=unmeasured,
+        is_redacted_by_origin="redaction" in entry,
     )
 
 
@@ -162,6 +172,7 @@ def _to_entry(result: Result) -> dict[str, Json]:
     fields["plays"] = result.plays
     fields["sources"] = result.sources
     fields["ignored"] = result.ignored or None
+    fields["redaction"] = "by origin" if MARK in as_text(result.output) else None
 
     entry = {name: value for name, value in fields.items() if value is not None}
     if result.has_output:

@@ -23,7 +23,16 @@ from evalkit.text import as_json, suite_command
 _STATUSES = get_args(Status)
 _FIELDS_OF_DECISION = ("status", "score", "decided_by", "model", "asserts")
 _FIELDS_OF_ANY_VALUE = ("output", "view")
-_FIELDS = (*_FIELDS_OF_DECISION, "metrics", "calls", "plays", "sources", "ignored", *_FIELDS_OF_ANY_VALUE)
+_FIELDS = (
+    *_FIELDS_OF_DECISION,
+    "metrics",
+    "calls",
+    "plays",
+    "sources",
+    "ignored",
+    "redaction",
+    *_FIELDS_OF_ANY_VALUE,
+)
 _CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>")
 _BEFORE_ENTRY = "\n    "  # what precedes a case's id in the file of one suite
 

@@ -97,7 +97,7 @@ def _to_golden(
 
 def _own_fields(entry: dict[str, Json]) -> dict[str, Json]:
     """Return what the gate needs of an entry, and wikieval's format has no place for."""
-    names = []
+    names = ["redaction"]
     if entry.get("status") == "fail":  # a pass says that every assert held
         names.append("asserts")
     if "cassette" in (entry.get("sources") or {}):

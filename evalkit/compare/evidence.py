@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from evalkit.cassette.secrets.stand_ins import MARK
 from evalkit.compare.assert_changes import assert_changes
 from evalkit.compare.behaviour import call_changes, latency_changes, play_changes
 from evalkit.compare.diff import diff_outputs
@@ -10,6 +11,7 @@ from evalkit.compare.views import diff_views, is_same_view, unstored_view_change
 from evalkit.grade.grader import Grader
 from evalkit.grade.limits import broken_limits
 from evalkit.grade.metrics import SCORE
+from evalkit.grade.ranking import drop_ignored
 from evalkit.metric_kinds import (
     COMPARED_DECIMALS,
     LATENCY,
@@ -19,7 +21,7 @@ from evalkit.metric_kinds import (
     is_quality,
 )
 from evalkit.model import STALE_NOTES, Case, Diff, Result, Run, Suite
-from evalkit.text import first_line
+from evalkit.text import as_text, count_of, first_line
 
 
 class Evidence(NamedTuple):
@@ -59,7 +61,7 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
     """Grade a run, and return how it compares with the baseline's entry `stored`."""
     sides = _make_comparable(grader, case, run, stored)
     before, after = sides.before, sides.after
-    stale = _stale_reasons(run)
+    stale = _stale_reasons(run) or _unknown_asserts(after)
     errors = []
     if run.error is not None:
         errors.append(first_line(run.error))
@@ -117,6 +119,13 @@ def _make_comparable(grader: Grader, case: Case, run: Run, stored: Result | None
 
     labels_edited = _labels_digest(stored) != _labels_digest(after)
     is_identical = identical(stored.output, after.output)
+    if not (is_identical or stored.is_redacted_by_origin) and MARK in as_text([stored.output, after.output]):
+        from evalkit.compare.old_redaction import as_redacted_today  # few outputs hold a secret
+
+        stored = as_redacted_today(
+            stored._replace(output=drop_ignored(stored.output, suite.ignore)), after, suite
+        )
+        is_identical = identical(stored.output, after.output)
     if is_identical and stored.has_view and after.has_view:
         is_identical = identical(stored.view, after.view)
     labels_miss_baseline = False
@@ -182,6 +191,15 @@ def _stale_reasons(run: Run) -> list[str]:
         if finding.note in STALE_NOTES:
             return [finding.message]
     return []
+
+
+def _unknown_asserts(result: Result) -> list[str]:
+    if not (result.decision and result.decision.unknown):
+        return []
+    asserts = count_of(result.decision.unknown, "assert")
+    return [
+        f"the output holds a secret's stand-in, and only a recording can judge {asserts} on the real value"
+    ]
 
 
 def _metric_pairs(before: Result | None, after: Result) -> dict[str, tuple[float, float]]:

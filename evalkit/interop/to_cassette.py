@@ -1,6 +1,5 @@
 """Turns another tool's calls into a cassette: with engine names, in order, and with no secret in them."""
 
-import os
 import re
 from collections.abc import Sequence
 from datetime import datetime
@@ -9,8 +8,9 @@ from urllib.parse import urlsplit
 
 from evalkit.cassette import matching, refresh
 from evalkit.cassette.calls import Call, Cassette, Request, Timing
-from evalkit.cassette.secrets.names import is_distinctive, placeholder
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.secrets.by_name import NameRedactor
+from evalkit.cassette.secrets.recording import redact_imported
+from evalkit.cassette.secrets.stand_ins import placeholder
 from evalkit.cassette.unmatched import without_noise
 from evalkit.interop.source_calls import LeftOutCall, SourceCalls
 from evalkit.model import Suite
@@ -25,17 +25,17 @@ class Conversion(NamedTuple):
     cassette: Cassette
     notes: tuple[str, ...]
     left_out: tuple[str, ...]  # a line for each call that is not in the cassette
-    redactor: Redactor  # knows every secret that the calls held
+    redactor: NameRedactor  # knows every secret that the calls held
 
 
 def to_cassette(source: SourceCalls, suite: Suite, keys: Sequence[str]) -> Conversion:
     """Make the cassette of these calls. `keys` are the variables that get a stand-in at replay."""
-    redactor = _learn_secrets(source, suite, keys)
     playable, left_out = _playable_calls(source, suite)
-    calls = [redactor.call(call) for call in playable]
-
-    stand_ins = {name: placeholder(name) for name in keys}
-    stand_ins |= _stand_ins_for_sent_variables(source, redactor)
+    seen = [*(Call("", call.request) for call in source.left_out if call.request), *source.calls]
+    calls, sent_variables, redactor = redact_imported(
+        suite._replace(secrets=(*suite.secrets, *keys)), seen, playable
+    )
+    stand_ins = {name: placeholder(name) for name in keys} | sent_variables
     cassette = Cassette(
         calls=refresh.in_stable_order(calls, suite.ignore_request),
         secrets=stand_ins,
@@ -48,17 +48,6 @@ def to_cassette(source: SourceCalls, suite: Suite, keys: Sequence[str]) -> Conve
         left_out=tuple(redactor.everywhere(_describe(call)) for call in left_out),
         redactor=redactor,
     )
-
-
-def _learn_secrets(source: SourceCalls, suite: Suite, keys: Sequence[str]) -> Redactor:
-    """Return a redactor that has seen every call, so that it also finds a secret in the calls before it."""
-    redactor = Redactor(suite._replace(secrets=(*suite.secrets, *keys)))
-    for left_out in source.left_out:
-        if left_out.request:
-            redactor.request(left_out.request)
-    for call in source.calls:
-        redactor.call(call)
-    return redactor
 
 
 def _playable_calls(source: SourceCalls, suite: Suite) -> tuple[list[Call], list[LeftOutCall]]:
@@ -101,19 +90,6 @@ def _stored_http_call(call: Call, order: int, suite: Suite) -> Call:
         request=request._replace(headers=headers),
         timing=Timing(order=order),
     )
-
-
-def _stand_ins_for_sent_variables(source: SourceCalls, redactor: Redactor) -> dict[str, str]:
-    """Return a stand-in for each secret variable whose value was sent, since the target must have read it."""
-    requests = [call.request for call in source.calls]
-    sent = "\n".join(f"{request.url} {request.headers} {request.body!r}" for request in requests)
-    stand_ins = {}
-    for name, value in os.environ.items():
-        if is_distinctive(value) and value in sent:
-            stand_in = redactor.variable(name, value)
-            if stand_in and stand_in != value:
-                stand_ins[name] = stand_in
-    return stand_ins
 
 
 def _format_date(date: datetime | None) -> str | None:

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 import yaml
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette, Headers, Response
-from evalkit.cassette.secrets.names import PLACEHOLDER
+from evalkit.cassette.secrets.stand_ins import PLACEHOLDER
 from evalkit.cassette.unmatched import without_marks
 from evalkit.model import Json
 from evalkit.text import count_of

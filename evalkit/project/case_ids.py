@@ -3,20 +3,18 @@
 import json
 import unicodedata
 from collections.abc import Container, Iterator
-from pathlib import Path
 
-from evalkit.cassette.secrets.names import PLACEHOLDER, Names
-from evalkit.cassette.secrets.redact import Redactor
-from evalkit.model import Json, Suite
+from evalkit.cassette.secrets.by_name_text import TextRedactor
+from evalkit.cassette.secrets.names import Format1Names
+from evalkit.cassette.secrets.stand_ins import PLACEHOLDER
+from evalkit.model import Json
 
 MAX_SLUG_LENGTH = 60
 _MAX_TEXT_LENGTH = 4 * MAX_SLUG_LENGTH  # how much of an input is looked at; punctuation drops out of it
 _HASH_LENGTH = 6
 
 # An id must not change with the settings or the environment, so its secrets are found without either.
-# A Redactor takes its settings from a Suite. This one has the defaults, and its paths are never used.
-_SUITE_WITHOUT_SETTINGS = Suite(name="", root=Path(), goldens=Path(), baseline=Path(), cassettes=Path())
-_DEFAULT_SECRET_NAMES = Names()
+_DEFAULT_SECRET_NAMES = Format1Names()
 
 
 def slug(value: Json) -> str:
@@ -68,6 +66,6 @@ def _texts_without_secrets(value: Json) -> Iterator[str]:
 
 
 def _remove_secrets(text: str) -> str:
-    # A new Redactor for each text, since one remembers the secrets that it has seen.
-    redactor = Redactor(_SUITE_WITHOUT_SETTINGS, {})
+    # A new redactor for each text, since one remembers the secrets that it has seen.
+    redactor = TextRedactor(_DEFAULT_SECRET_NAMES)
     return PLACEHOLDER.sub("", redactor.text(text, "sent"))

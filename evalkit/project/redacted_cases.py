@@ -1,6 +1,6 @@
 """A suite's cases as reports and the judge see them. Only the target and the checks get the real text."""
 
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.secrets.by_name import for_display
 from evalkit.model import Case, Check, Suite
 
 
@@ -8,7 +8,7 @@ class RedactedCases:
     """Gives a suite's cases and checks without their secrets."""
 
     def __init__(self, suite: Suite) -> None:
-        self.redactor = Redactor(suite)  # it learns the cases' secrets too, as it redacts them below
+        self.redactor = for_display(suite)  # it learns the cases' secrets too, as it redacts them below
         originals = [[case.input, case.expected, case.rubric, *case.asserts] for case in suite.cases]
         all_redacted = self.redactor.values(originals)
         self._cases_with_secrets: dict[str, Case] = {}

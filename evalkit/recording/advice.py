@@ -54,7 +54,7 @@ class _Adviser:
         self._imports_anew: str | None = None  # the case that gets a new worker for each replay
         self._proved = [case for case in recorded if case.is_stored and not case.mismatch]
         cases = {case.id: case for case in suite.cases}
-        failed = [case for case in recorded if case.mismatch and case.mismatch.kind in ("stale", "fields")]
+        failed = [case for case in recorded if case.mismatch and case.mismatch.may_be_unstable]
         self._subjects = [
             Subject(cases[case.live.case], case.live, is_studied=number < _MAX_STUDIED)
             for number, case in enumerate(failed)

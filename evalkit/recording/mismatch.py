@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Iterable
 
-from evalkit.cassette.secrets.names import PLACEHOLDER
 from evalkit.compare.diff import diff_outputs, with_request_changes
 from evalkit.compare.views import diff_views
 from evalkit.grade.ignored_fields import ignored_fields
@@ -25,7 +24,6 @@ def unfinished(replayed: Run) -> Mismatch:
     return Mismatch(
         kind="stale" if replayed.stale else "error",
         replayed=replayed,
-        stand_ins=_stand_ins_in(replayed.error),
     )
 
 
@@ -53,7 +51,7 @@ def find_mismatch(
 
 def _differing(replayed: Run, diff: Diff) -> Mismatch:
     kind: MismatchKind = "ranking" if diff.entered or diff.left or diff.moved else "fields"
-    return Mismatch(kind, replayed, diff, stand_ins=_stand_ins_in(diff))
+    return Mismatch(kind, replayed, diff)
 
 
 def _diff_runs(suite: Suite, before: Run, after: Run) -> Diff:
@@ -74,10 +72,6 @@ def _as_compared(suite: Suite, run: Run) -> Result:
         return Result(run.case, output)
     view = drop_ignored(run.view, suite.ignore)
     return Result(run.case, output, view=view, has_view=True, ignored=ignored_fields(run.output, output))
-
-
-def _stand_ins_in(value: object) -> tuple[str, ...]:
-    return tuple(PLACEHOLDER.findall(str(value)))
 
 
 def _find_time_fields(

@@ -1,5 +1,6 @@
 """Proves that a cassette replays to the output of the live run, and adds what the replay needs for that."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from evalkit.capture.mode import ProofMode
@@ -24,6 +25,7 @@ class Prover:
         self._slot = slot
         self._case = case
         self._live = live
+        self.replayed = live  # the latest replay that was run as `check` will
         self._patient = ProofMode(extra_wait=live_seconds + _SPARE_SECONDS)
 
     def still_holds(self, path: Path) -> bool:
@@ -63,6 +65,19 @@ class Prover:
 
         return proved._replace(failed_proof=mismatch.reason), mismatch
 
+    def holds_with(self, cassette: Cassette, secrets: Mapping[str, str]) -> bool:
+        """Say whether a cassette replays to the live output once the program gets these secrets back."""
+        path = self._write_draft(cassette)
+        mode = self._patient._replace(revealed=secrets)
+
+        def skewed(seconds: float) -> Run:
+            return self._replay(path, mode._replace(clock_skew=seconds))[0]
+
+        run, facts = self._replay(path, mode)
+        return not (
+            self._why_unusable(run, facts) or find_mismatch(self._slot.suite, self._live, run, run, skewed)
+        )
+
     def _with_unsent_calls(self, cassette: Cassette) -> Cassette | None:
         """Add the calls that background threads make only at replay. Return None if there are none."""
         _, facts = self._replay(self._write_draft(cassette), self._patient._replace(collect_unsent=True))
@@ -89,6 +104,7 @@ class Prover:
             return run
 
         run, facts = self._replay(path, ProofMode())
+        self.replayed = run
         mismatch = self._why_unusable(run, facts)
         return run, mismatch or find_mismatch(self._slot.suite, self._live, run, first, skewed)
 

@@ -36,9 +36,14 @@ class Mismatch(NamedTuple):
     diff: Diff = Diff()
     ignore: tuple[str, ...] = ()  # what to add to the setting of that name; it has been tried
     ignore_request: tuple[str, ...] = ()  # likewise
-    stand_ins: tuple[str, ...] = ()  # the secrets whose stand-ins appear in the difference
+    stand_ins: tuple[str, ...] = ()  # the names of the secrets with whose real values the replay holds
     suspects_cache: bool = False  # the replay left out calls, as if a cache had answered them
     between_replays: bool = False  # `diff` leads from one replay to another, and not from the live run
+
+    @property
+    def may_be_unstable(self) -> bool:
+        """Whether a value that differs from run to run may be the cause."""
+        return self.kind in ("stale", "fields") and not self.stand_ins
 
     @property
     def reason(self) -> str:

@@ -1,5 +1,7 @@
 """Records one case: runs it live, proves the replay, and stores the smallest change that holds."""
 
+from functools import partial
+
 from evalkit import files
 from evalkit.capture.call_log import is_write
 from evalkit.capture.mode import RecordMode
@@ -10,6 +12,7 @@ from evalkit.model import Case
 from evalkit.recording import reuse
 from evalkit.recording.proof import Prover
 from evalkit.recording.results import Recorded
+from evalkit.recording.secrets import LiveSecrets
 from evalkit.recording.throttle import Throttle
 from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.tasks import task_for
@@ -35,14 +38,26 @@ def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, thr
             return recorded._replace(state="outage", outages=tuple(lost.items()))
     recorded = recorded._replace(outages=tuple(outages.failing_engines(new.every_call).items()))
 
+    secrets = LiveSecrets(suite, case, live.recording, live.secrets)
+    leak = secrets.why_not_storable(new, path)
+    if leak:
+        return recorded._replace(live=live.run._replace(error=leak))
+
     prover = Prover(slot, case, live.run, live.recording.seconds)
     for candidate in refresh.candidates(old, new, suite.ignore_request):
+        if candidate is not new and secrets.leaks_in(candidate):  # in a line that it keeps from before
+            continue
         if candidate is not old:
             cassette, mismatch = prover.calibrate(candidate)
             if mismatch is None:
                 break
-        elif not is_too_old(old, suite) and prover.still_holds(path) and _keeps_its_order(old, prover):
-            return recorded._replace(state="unchanged")
+        elif not is_too_old(old, suite) and prover.still_holds(path):
+            knows_asserts = secrets.with_live_checks(old, prover.replayed) == old
+            if knows_asserts and _keeps_its_order(old, prover):
+                return recorded._replace(state="unchanged")
+    cassette = secrets.with_live_checks(cassette, prover.replayed)
+    if mismatch:
+        mismatch = mismatch._replace(stand_ins=secrets.needed_by_replay(partial(prover.holds_with, cassette)))
     files.write_text(path, writer.dump(cassette))
     return recorded._replace(state="written", mismatch=mismatch)
 

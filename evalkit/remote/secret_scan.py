@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from evalkit.cassette.calls import Cassette
+from evalkit.cassette.secrets.by_name import for_display
 from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.leaks import LeakScanner
-from evalkit.cassette.secrets.names import is_distinctive, name_in
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.secrets.stand_ins import name_in
+from evalkit.cassette.secrets.values import is_distinctive
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.model import Suite
@@ -19,18 +19,18 @@ class SecretScan:
 
     def __init__(self, suite: Suite) -> None:
         self._scanner = LeakScanner(suite)
-        redactor = Redactor(suite)
+        redactor = for_display(suite)
         for path in suite.root.glob(".env*"):
             if path.is_file() and path.suffix not in _EXAMPLE_SUFFIXES:
                 for name, value in read_env_file(path).items():
                     redactor.variable(name, value)
-        for secret, stand_in in redactor.known.items():
+        for secret, stand_in in redactor.known.stand_ins.items():
             if is_distinctive(secret):
-                self._scanner.variables[secret] = name_in(stand_in)
+                self._scanner.add(secret, name_in(stand_in))
 
     def require_no_secret(self, text: str, place: str) -> None:
         """Raise if the text holds a secret. `place` tells the user where the text comes from."""
-        for _line, name in self._scanner.find(Cassette(), text):
+        for name, _, _ in self._scanner.in_text(text):
             raise EvalkitError(
                 f"{place}: it holds a secret ({name}), so it cannot go to the cluster.\n"
                 "Take the secret out, or have git ignore the file. "

@@ -164,4 +164,6 @@ def _check_file(text: str, file_name: str) -> None:
 def _run_from_json(fields: dict[str, Json]) -> Run:
     findings = tuple(Finding(**finding) for finding in fields["findings"])
     calls = tuple(CallSummary(**call) for call in fields["calls"])
+    if fields.get("live_checks"):
+        fields["live_checks"] = {key: tuple(words) for key, words in fields["live_checks"].items()}
     return Run(**fields)._replace(findings=findings, calls=calls, hints=tuple(fields.get("hints", ())))

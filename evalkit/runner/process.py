@@ -185,13 +185,13 @@ class WorkerProcess:
         size = self._log.seek(0, os.SEEK_END)
         if not size:
             return ""
-        from evalkit.cassette.secrets.redact import Redactor
+        from evalkit.cassette.secrets.by_name import for_display
 
         self._log.seek(max(size - MAX_PRINTED, 0))
         text = self._log.read(MAX_PRINTED).decode("utf-8", "replace")
         self._log.truncate(0)
-        redactor = Redactor(self._suite)
-        redactor.adopt(secrets)
+        redactor = for_display(self._suite)
+        redactor.known.adopt(secrets)
         return redactor.message(text)
 
     def _why_it_ended(self, status: int, printed: str) -> str:

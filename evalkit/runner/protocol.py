@@ -45,6 +45,8 @@ class Recording(NamedTuple):
     cassette: Cassette | None  # None where a call cannot be stored
     seconds: float
     fan_out: int  # the most calls at once to one engine
+    plain_output: Json = None  # with its secrets, for the asserts
+    withheld: Mapping[str, str] = {}  # each secret that a replay will not have → its name
 
 
 class ProofFacts(NamedTuple):

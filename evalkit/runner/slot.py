@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from evalkit.capture.mode import FaultMode
+from evalkit.capture.mode import FaultMode, ProofMode
 from evalkit.model import Suite
 from evalkit.runner.crowd import Usage
 from evalkit.runner.process import WorkerProcess
@@ -24,6 +24,7 @@ class _Import(NamedTuple):
     startup: bytes
     version: int
     fault: FaultMode | None
+    revealed: tuple[str, ...] = ()
 
 
 class WorkerSlot:
@@ -113,6 +114,8 @@ def _usage(outcome: Outcome, seconds: float) -> Usage:
 
 
 def _import_for(task: Task) -> _Import:
+    if isinstance(task.mode, ProofMode) and task.mode.revealed:
+        return _Import(task.is_live, task.startup, task.version, None, tuple(task.mode.revealed))
     if isinstance(task.mode, FaultMode) and task.has_startup_calls:
         return _Import(task.is_live, task.startup, task.version, task.mode)
     return _Import(task.is_live, task.startup, task.version, None)

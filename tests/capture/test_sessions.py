@@ -3,6 +3,7 @@
 import pytest
 from support.graded import suite_of
 
+from evalkit.capture.libraries import is_installed
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.mode import FaultMode, ProofMode, RecordMode
 from evalkit.capture.nested_calls import within_call
@@ -10,7 +11,7 @@ from evalkit.capture.playback import Playback
 from evalkit.capture.player import FaultPlayer, Player, ProofPlayer
 from evalkit.capture.recorder import Recorder
 from evalkit.cassette.calls import Call, Cassette, Request, Response
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.secrets.redactor import Redactor
 
 SEARCH = Request("GET", "https://search.test/?q=tea")
 MODEL = Request("POST", "https://model.test/", body=b"{}")
@@ -26,7 +27,7 @@ CASSETTE = Cassette(
 def open_session(tmp_path):
     def open_session(kind, *mode, cassette=CASSETTE, **settings):
         suite = suite_of(**settings)
-        return kind(suite, Redactor(suite, {}), cassette, tmp_path, *mode)
+        return kind(suite, Redactor(suite, 2, is_installed), cassette, tmp_path, *mode)
 
     return open_session
 
@@ -76,14 +77,14 @@ def test_the_proof_finds_an_engine_that_was_never_asked(open_session):
 def test_a_recorder_makes_a_cassette_without_secrets(open_session):
     startup = open_session(Recorder, RecordMode(), cassette=Cassette())
     startup.finish()
-    recorder = open_session(Recorder, RecordMode(), cassette=Cassette())
+    recorder = open_session(Recorder, RecordMode(), startup, cassette=Cassette())
     live = recorder.answer(SEARCH._replace(headers=(("X-Api-Key", "planted1Aa"),)))
     live.head(Response(200))
     live.piece(b"your key is planted1Aa")
     live.end()
     recorder.finish()
-    (call,) = recorder.to_cassette(startup).calls
-    assert call.response.body == b"your key is __SECRET_x_api_key__"
+    (call,) = recorder.to_cassette(recorder.redact([])).calls
+    assert call.response.body.startswith(b"your key is __SECRET_x_api_key.")
     assert (call.kind, call.engine, call.timing.order) == ("http", "search.test", 1)
 
 

@@ -31,7 +31,7 @@ def key(request, *ignored):
             post(User_Agent="a", Idempotency_Key="1", traceparent="1", Accept="*/*"),
             post(X_Stainless_OS="Linux"),
         ),
-        (post(Authorization="Bearer __SECRET_A__"), post(authorization="Bearer __SECRET_B__")),
+        (post(Authorization="Bearer __SECRET_A__"), post(authorization="Bearer __SECRET_A__")),
         (
             post(b"--one\r\nx\r\n--one--", Content_Type="multipart/form-data; boundary=one"),
             post(b"--two\r\nx\r\n--two--", Content_Type='multipart/form-data; boundary="two"'),
@@ -53,6 +53,8 @@ def test_same_request(one, other):
         (post(url="http://a.test/x"), post(url="https://a.test/x")),
         (post(Accept_Language="de"), post(Accept_Language="fr")),
         (post(Authorization="Bearer __SECRET_A__"), post()),
+        (post(Authorization="Bearer __SECRET_A__"), post(Authorization="Bearer __SECRET_B__")),
+        (post(Authorization="Bearer __SECRET_A__"), post(Authorization="Token __SECRET_A__")),
         (post(Authorization="Bearer __SECRET_A__"), post(Authorization="Bearer None")),
         (post(Cookie="sid=__SECRET_a__; region=us"), post(Cookie="sid=__SECRET_a__; region=de")),
         (post(b"\xff\x01"), post(b"\xff\x02")),

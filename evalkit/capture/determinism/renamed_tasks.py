@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalkit.capture.libraries import is_installed
+from evalkit.files import file_of
 
 
 class TaskKinds:
@@ -37,7 +38,7 @@ class TaskKinds:
 
 def _functions_of_project() -> Iterator[str]:
     for module in list(sys.modules.values()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and not is_installed(file):
+        file = file_of(module)
+        if file and not is_installed(file):
             with suppress(OSError, ValueError):
                 yield from re.findall(r"\bdef (\w+)", Path(file).read_text(encoding="utf-8"))

@@ -1,103 +1,175 @@
-"""Finds secrets that reached a file despite redaction: by an edit, an import, or before a setting existed."""
+"""The last check: looks for secrets in a file before it is written, and for `lint`."""
 
+import io
 import os
-import re
-from collections.abc import Iterator, Mapping
-from urllib.parse import quote
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
-from evalkit.cassette.calls import Cassette
-from evalkit.cassette.secrets.names import PLACEHOLDER, name_in
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.calls import Call, Cassette
+from evalkit.cassette.secrets.env_file import read_env_file
+from evalkit.cassette.secrets.fields import ACCOUNT, USER, Field, fields_in
+from evalkit.cassette.secrets.known import KnownSecrets
+from evalkit.cassette.secrets.names import Names, Secrecy
+from evalkit.cassette.secrets.sources import request_text
+from evalkit.cassette.secrets.spellings import decodings, to_text
+from evalkit.cassette.secrets.stand_ins import holds_stand_in, is_number, name_in
+from evalkit.cassette.secrets.values import is_sample, looks_random
+from evalkit.cassette.secrets.variables import Variables
+from evalkit.cassette.secrets.well_known import well_known_keys
+from evalkit.errors import EvalkitError
+from evalkit.files import display_path
 from evalkit.model import Suite
 
-# Keys that can be recognised by their shape alone. `not_secrets` takes these names too.
-# For speed, each pattern starts with a literal, and only then looks back to see that a word starts there.
-_KEY_SHAPES = {
-    # It must have a capital and a digit, which a long slug such as `sk-learn-...` does not.
-    "sk-key": re.compile(r"sk-(?<![\w-]sk-)(?=[\w-]*[A-Z])(?=[\w-]*\d)[\w-]{40,}", re.ASCII),
-    "github-token": re.compile(r"gh[opsur]_[A-Za-z0-9]{36,}"),
-    "github-pat": re.compile(r"github_pat_\w{60,}", re.ASCII),
-    # These two must not be a part of longer base64 data.
-    "aws-key-id": re.compile(r"AKIA(?<![\w+/]AKIA)[A-Z2-7]{16}(?![\w+/])"),
-    "google-key": re.compile(r"AIza(?<![\w+/]AIza)[\w-]{35}(?![\w+/-])", re.ASCII),
-    "slack-token": re.compile(r"xox[abprs]-\d{8,}-[\w-]{20,}", re.ASCII),
-    # The end of a PEM header and the first line of the key. The line break may be an escape in JSON.
-    "private-key": re.compile(r"PRIVATE KEY-----(?:\s|\\[rn])+[A-Za-z0-9+/]{60,}"),
-}
+_MIN_VARIABLE = 16  # characters; or one machine's `PASSWORD=Passw0rd` would change the result
+_MAX_UNPACKED_BYTES = 2**26
+_GZIP_START = b"\x1f\x8b"
+_ZIP_START = b"PK\x03\x04"
 
-# What a value needs so that no text holds it by chance.
-_MIN_LENGTH = 20
-_MIN_DIFFERENT_CHARACTERS = 10
-_MIN_TRANSITIONS = 4  # between a letter and a digit, or from a small letter to a capital
+
+class Leak(NamedTuple):
+    """Where a secret stands. It never holds the value."""
+
+    name: str
+    line: int
+    place: str = ""  # in a cassette, such as "the answer to call 2 to wiki"
 
 
 class LeakScanner:
-    """Looks for secrets in a suite's files. It gives the line and the name of each, and never its value."""
+    """Looks for this machine's secret variables, for well-known kinds of key, and for the `secrets` given.
 
-    def __init__(self, suite: Suite, environment: Mapping[str, str] = os.environ) -> None:
-        self.suite = suite
-        self.shapes = {name: shape for name, shape in _KEY_SHAPES.items() if name not in suite.not_secrets}
-        # Only long and random values, or one machine's `PASSWORD=test-password` would change the result.
-        self.variables: dict[str, str] = {}  # secret → its name
-        for secret, stand_in in Redactor(suite, environment).known.items():
-            if len(secret) >= _MIN_LENGTH and _is_random(secret):
-                self.variables[secret] = _secret_name(stand_in)
+    Those are secrets with their stand-ins. Only the ones that look random count, since text may hold any
+    other by chance.
+    """
 
-    def find(self, cassette: Cassette, text: str) -> Iterator[tuple[int, str]]:
-        """Yield the line and the name of each secret in a cassette. `text` is the text of its file."""
-        redactor = Redactor(self.suite, {})
-        for call in cassette.every_call:
-            redactor.call(call)
+    def __init__(self, suite: Suite, secrets: Mapping[str, str] = {}) -> None:
+        self._names = Names(suite.secrets, suite.not_secrets)
+        self._known = KnownSecrets()
+        variables = Variables(self._names, found := KnownSecrets())
+        for name, value in [*os.environ.items(), *read_env_file(suite.root / ".env").items()]:
+            if len(value) >= _MIN_VARIABLE and variables.holds_secret(name, value):
+                variables.learn(name, value)
+        for secret, stand_in in {**found.stand_ins, **secrets}.items():
+            if looks_random(secret) and (secret in secrets or len(secret) >= _MIN_VARIABLE):
+                self.add(secret, name_in(stand_in))
 
-        variables = list(cassette.secrets.items())
-        if cassette.startup:
-            variables += cassette.startup.secrets.items()
-        for name, value in variables:
-            if not PLACEHOLDER.search(value):
-                redactor.learn(value, name)
+    @classmethod
+    def for_suites(cls, suites: Sequence[Suite]) -> "LeakScanner":
+        """Return a scanner for a file that several suites of one project have a part in."""
+        secrets = tuple(name for suite in suites for name in suite.secrets)
+        not_secrets = tuple(name for suite in suites for name in suite.not_secrets)
+        return cls(suites[0]._replace(secrets=secrets, not_secrets=not_secrets))
 
-        known = {secret: _secret_name(stand_in) for secret, stand_in in redactor.known.items()}
-        return self.find_in_text(text, known)
+    def add(self, secret: str, name: str) -> None:
+        """Look for one more secret."""
+        self._known.add(secret, name, name)
 
-    def find_in_text(self, text: str, known: Mapping[str, str] = {}) -> Iterator[tuple[int, str]]:
-        """Yield the line and the name of each key with a known shape, and of each secret variable's value.
+    def in_text(self, text: str) -> list[Leak]:
+        """Return the secrets in a file's text: one leak for each, with a line that holds it."""
+        return [Leak(name, _line_of(secret, text)) for secret, name in self._find(text).items()]
 
-        `known` gives the names of more secrets, which the caller has found in this file.
+    def in_cassette(self, cassette: Cassette, text: str = "", *, by_name: bool = False) -> list[Leak]:
+        """Return the secrets in a cassette, also those that only decoding shows. `text` is its file's.
+
+        `by_name` adds the credentials' fields that hold no stand-in, where the run's secrets are unknown.
         """
-        leaks = {}  # secret → its name
-        for name, shape in self.shapes.items():
-            for match in shape.finditer(text):
-                if _is_random(match[0]):
-                    leaks[match[0]] = name
-        leaks.update(known)
-        for secret, name in self.variables.items():
-            if _line_of(secret, text) is not None:
-                leaks[secret] = name
+        leaks: dict[str, Leak] = {}
+        for number, call in enumerate(cassette.every_call, 1):
+            for part, found in (*self._in_call(call), *(self._in_fields(call) if by_name else ())):
+                for secret, name in found.items():
+                    place = f"the {part} of call {number}, to {call.engine}"
+                    leaks.setdefault(secret, Leak(name, _line_of(secret, text), place))
+        for section in filter(None, (cassette, cassette.startup)):
+            for name, value in section.secrets.items():
+                if not (holds_stand_in(value) or value.startswith(("eyJ", "ewo"))):
+                    leaks.setdefault(value, Leak(name, _line_of(value, text), "the list of variables"))
+            rest = repr(section._replace(calls=(), startup=None))
+            for secret, name in self._find(rest).items():
+                leaks.setdefault(secret, Leak(name, _line_of(secret, text), "the facts of the run"))
+        return list(leaks.values())
 
-        for secret, name in leaks.items():
-            yield _line_of(secret, text) or 1, name  # a known secret may be stored in another spelling
+    def checked(self, pieces: Iterable[str], path: Path) -> list[str]:
+        """Return the pieces of a text that is to be written to `path`, or raise if it holds a secret."""
+        pieces = list(pieces)
+        if any(map(self._find, pieces)):
+            refuse(self.in_text("".join(pieces)), path)
+        return pieces
+
+    def _in_call(self, call: Call) -> Iterator[tuple[str, dict[str, str]]]:
+        yield "request", self._find(request_text(call.request)) | self._in_archive(call.request.body)
+        if call.failure:
+            yield "error", self._find(call.failure.message)
+        response = call.response
+        if response:
+            yield "answer", self._find(f"{response.reason}\n{response.headers}")
+            yield "answer", self._find(to_text(response.body)) | self._in_archive(response.body)
+
+    def _in_fields(self, call: Call) -> Iterator[tuple[str, dict[str, str]]]:
+        request, response = call.request, call.response
+        yield "request", _credentials(fields_in(self._names, lambda fields: fields.request(request)))
+        if response:
+            yield (
+                "answer",
+                _credentials(fields_in(self._names, lambda fields: fields.response(response, request))),
+            )
+
+    def _find(self, text: str) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for decoded in decodings(text):
+            found |= dict(well_known_keys(decoded, self._names))
+            found |= {edit.secret: self._known.names[edit.secret] for edit in self._known.find(decoded)}
+        return found
+
+    def _in_archive(self, body: bytes) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for content in _unpacked(body):
+            found |= self._find(to_text(content))
+        return found
 
 
-def _line_of(secret: str, text: str) -> int | None:
-    """Return the number of a line that holds the secret: as it is, or as in a URL or JSON."""
-    spellings = (secret, quote(secret, safe="", errors="replace"), secret.replace("/", "\\/"))
-    for spelling in dict.fromkeys(spellings):  # they are often equal, and the text may be long
-        position = text.find(spelling)
-        if position >= 0:
-            return text.count("\n", 0, position) + 1
-    return None
+def refuse(leaks: list[Leak], path: Path) -> None:
+    """Raise if there is a leak in what was to be written to `path`."""
+    if not leaks:
+        return
+    name, line, place = leaks[0]
+    raise EvalkitError(
+        f"{display_path(path)} was not written: a secret ({name}) would stand in {place or f'line {line}'}, "
+        f'in a form that cannot be replaced. If it is no secret, add "{name}" to `not_secrets`.'
+    )
 
 
-def _is_random(value: str) -> bool:
-    """Return whether a value is neither words nor a manual's example, such as sk-XXXX or AKIA…EXAMPLE."""
-    if len(set(value)) < _MIN_DIFFERENT_CHARACTERS or "EXAMPLE" in value:
-        return False
-    if value.startswith("AKIA"):  # an AWS key id may be all capitals
-        return True
-    transitions = re.findall(r"\d[A-Za-z]|[A-Za-z]\d|[a-z][A-Z]", value)
-    return len(transitions) >= _MIN_TRANSITIONS
+def _credentials(fields: list[Field]) -> dict[str, str]:
+    """Return each value that stands where a credential goes and is no sample or stand-in, with its name."""
+    found = {}
+    for name, value, secrecy, _ in fields:
+        is_account = name == USER or name.startswith(ACCOUNT)
+        is_frame = value.startswith(('{"', "-----"))  # what is inside it is looked at by itself
+        if secrecy < Secrecy.YES or is_account or is_frame:
+            continue
+        if not (holds_stand_in(value) or is_sample(value) or is_number(value)):
+            found[value] = name
+    return found
 
 
-def _secret_name(stand_in: str) -> str:
-    """Return the name in a stand-in, without the number or checksum that may follow it."""
-    return name_in(stand_in).partition(".")[0]
+def _unpacked(body: bytes) -> Iterator[bytes]:
+    """Yield the start of what a gzip or zip file holds."""
+    if body.startswith(_GZIP_START):
+        with suppress(zlib.error):
+            yield zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, _MAX_UNPACKED_BYTES)
+    elif body.startswith(_ZIP_START):
+        import zipfile
+
+        left = _MAX_UNPACKED_BYTES
+        with suppress(Exception), zipfile.ZipFile(io.BytesIO(body)) as archive:  # it may be damaged or locked
+            for member in archive.infolist():
+                content = archive.open(member).read(left) if left else b""
+                left -= len(content)
+                yield content
+
+
+def _line_of(secret: str, text: str) -> int:
+    """Return the number of a line that holds the secret or its end, or 1 if it is encoded."""
+    position = max(text.find(secret), text.find(secret[-8:]) if secret not in text else -1, 0)
+    return text.count("\n", 0, position) + 1

@@ -1,22 +1,12 @@
-"""Decides which names and values look like secrets, and makes the stand-ins that replace them.
+"""Says how strongly the name of a variable, header, parameter or field suggests a secret."""
 
-A placeholder is a name such as `__SECRET_API_KEY__`. A stand-in is a placeholder inside as much of the
-secret's shape as programs look at, such as `sk-__SECRET_API_KEY__`.
-"""
-
-import base64
-import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from enum import IntEnum
 
-PLACEHOLDER = re.compile(r"__SECRET_([\w.]+?)__")
+from evalkit.cassette.secrets.values import WORD, is_switch, is_unusual, looks_random
 
-# One word of a name in any style: `X-APIKey` has the words X, API and Key.
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-
-# The next five patterns search a name's words, in lower case and joined by `_`. Most look at the last words.
+# These patterns search a name's words, in lower case and joined by `_`. Most look at the last words.
 _SECRET_NAME = re.compile(
     r"(^|_)("
     r"pass(word|wd|phrase)|pgpassword|(db|pg|mysql|redis|smtp|mail|ftp|user|admin|proxy|auth)_pass|\w+_pwd"
@@ -43,96 +33,78 @@ _HARMLESS_NAME = re.compile(
     r"|^(xdg|desktop|term|dbus)_"
 )
 
-# Values that turn something on or off. They are no secret under any name.
-_SWITCH_VALUES = {
-    "",
-    "0",
-    "1",
-    "true",
-    "false",
-    "yes",
-    "no",
-    "on",
-    "off",
-    "none",
-    "null",
-    "undefined",
-    "include",
-    "omit",
+# Words that `Names` weighs otherwise than format 1 did.
+_PASSWORD_WORDS = {"password", "passwd", "passphrase", "pgpassword", "pwd", "pw", "pass"}
+_RECORD_KEYS = {"account", "service", "session"}  # before `key`, these more often name a record
+_TELLING_KEYS = {"api", "secret", "private", "subscription", "signing", "encryption", "auth", "functions"}
+_SHORT_NAMES = {"ak", "sk", "assertion", "bearer", "csrf", "xsrf"}
+_QUESTIONS = {"has", "is", "needs", "requires", "use", "show"}  # as in `has_secret`
+_DATA_WORDS = {
+    *("id", "ids", "uuid", "name", "model", "index", "collection", "bucket", "dataset", "deployment"),
+    *("sha", "hash", "commit", "rev", "revision", "version", "build", "tag", "run", "seed"),
+    *("url", "uri", "host", "hostname", "endpoint", "path", "file", "dir", "encoding"),
 }
 
-# The prefix that says whose key this is. It also matches nothing, for a key that has none.
-_KEY_PREFIX = re.compile(r"sk-ant-|sk-|pk-|[sp]k_(live|test)_|gh[pousr]_|xox[bp]-|hf_|tvly-|gsk_|")
-# A stand-in of any name and shape, but not one that is numbered to tell it from others of the same name.
-ANY_STAND_IN = re.compile(rf"(?:eyJ[\w-]+\.[\w-]+\.|{_KEY_PREFIX.pattern})__SECRET_\w+?__+")
-# A JSON Web Token: its header, its claims (the group) and its signature. `eyJ` is `{"` in base64.
-_JWT = re.compile(r"eyJ[\w-]+\.(eyJ[\w-]+)\.[\w-]*")
-_JWT_TIME_CLAIMS = ("exp", "iat", "nbf")
-
-# Lengths in characters.
-_MIN_DISTINCTIVE = 8
-_MIN_DISTINCTIVE_NUMBER_OR_PHRASE = 12
-_MIN_DISTINCTIVE_WORD = 16
-_MIN_RANDOM_LOWER_CASE = 20
-_MIN_TOKEN_FIELD = 16
+_MIN_TOKEN_FIELD = 16  # characters
 
 
 class Secrecy(IntEnum):
     """How strongly a name says that its value is a secret."""
 
     NO = 0
-    MAYBE = 1  # such as `key`: a secret only if the value looks random
-    EVERYDAY = 2  # such as `credentials`: a secret as a variable, header or parameter; as a field, only maybe
+    MAYBE = 1  # such as `key`: it depends on the value, and on where that came from
+    LIKELY = 2  # such as `credentials`: a secret as a variable or a header; as a field, only maybe
     YES = 3
+    NAMED = 4  # the suite's `secrets` lists it
 
 
-class Names:
-    """Judges the name of a variable, header, parameter or field. A suite's settings have the last word."""
+class Format1Names:
+    """Judges names as cassettes of format 1 and the ids of cases were written. It must never change."""
 
     def __init__(self, secrets: Iterable[str] = (), not_secrets: Iterable[str] = ()) -> None:
-        self._configured: dict[str, Secrecy] = {}
-        for name in secrets:
-            self._configured[name.lower()] = Secrecy.YES
-        for name in not_secrets:
-            self._configured[name.lower()] = Secrecy.NO
+        self.configured = dict.fromkeys(map(str.lower, secrets), Secrecy.NAMED)
+        self.configured |= dict.fromkeys(map(str.lower, not_secrets), Secrecy.NO)
         self._cache: dict[str, Secrecy] = {}
 
     def secrecy(self, name: str) -> Secrecy:
-        """Return how strongly a name says that its value is a secret."""
+        """Return how strongly a name says that its value is a secret. The settings have the last word."""
         if name not in self._cache:
-            self._cache[name] = self._judge(name)
+            configured = self.configured.get(name.lower())
+            self._cache[name] = self._judge(name) if configured is None else configured
         return self._cache[name]
 
+    def is_exempt(self, name: str) -> bool:
+        """Say whether the suite's `not_secrets` lists this name."""
+        spellings = {name.lower(), name.lower().replace("-", "_")}  # a placeholder has no dashes
+        return any(self.configured.get(spelling) is Secrecy.NO for spelling in spellings)
+
     def holds_secret(self, name: str, value: str) -> bool:
-        """Return whether a variable, header or parameter holds a secret."""
+        """Return whether a variable, header or parameter holds a secret, going by its name and its value."""
         secrecy = self.secrecy(name)
         if secrecy is Secrecy.NO:
             return False
         if secrecy is Secrecy.MAYBE:
-            return looks_random(value)
-        return value.lower() not in _SWITCH_VALUES
+            return self._could_be_key(value)
+        return not is_switch(value)
 
     def field_holds_secret(self, name: str, value: str) -> bool:
-        """Return whether a field of a body or an output holds a secret.
-
-        This is stricter than `holds_secret`. Fields are mostly data, and to replace data would hide a
-        change in it.
-        """
+        """Like `holds_secret`, but stricter, for a field of a body. Those are mostly data."""
         secrecy = self.secrecy(name)
-        if secrecy is Secrecy.YES:
+        if secrecy >= Secrecy.YES:
             is_sentence = " " in value and not re.search(r"\d", value)
-            return value.lower() not in _SWITCH_VALUES and not is_sentence
+            return not is_switch(value) and not is_sentence
         if secrecy is Secrecy.NO or " " in value:
             return False
-        if secrecy is Secrecy.EVERYDAY:
-            return looks_random(value)
+        if secrecy is Secrecy.LIKELY:
+            return self._could_be_key(value)
         # `key` and `signature` are common fields of data, and a model's `token` is a short word.
-        return name.lower().endswith("token") and len(value) >= _MIN_TOKEN_FIELD and looks_random(value)
+        return name.lower().endswith("token") and len(value) >= _MIN_TOKEN_FIELD and self._could_be_key(value)
+
+    def _could_be_key(self, value: str) -> bool:
+        return is_unusual(value)
 
     def _judge(self, name: str) -> Secrecy:
-        if name.lower() in self._configured:
-            return self._configured[name.lower()]
-        words = "_".join(_WORD.findall(name)).lower()
+        words = "_".join(words_of(name))
         if _HARMLESS_NAME.search(words) or words.startswith("access_control"):
             return Secrecy.NO
         if _SECRET_NAME.search(words):
@@ -141,7 +113,7 @@ class Names:
         if words.endswith("_token") and name[0].isupper():
             return Secrecy.YES
         if _EVERYDAY_NAME.search(words):
-            return Secrecy.EVERYDAY
+            return Secrecy.LIKELY
         if _MAYBE_NAME.search(words):
             return Secrecy.MAYBE
         if name.isupper() and _SUFFIXED_NAME.search(words):
@@ -149,64 +121,46 @@ class Names:
         return Secrecy.NO
 
 
-def is_distinctive(value: str) -> bool:
-    """Return whether a value can be replaced wherever it appears.
+class Names(Format1Names):
+    """Judges names. A name that data uses too is only a hint, and the value and its origin decide."""
 
-    A value such as `postgres` or `2024` cannot, since ordinary text holds it too.
-    """
-    if len(value) < _MIN_DISTINCTIVE:
-        return False
-    if value.isalpha():
-        has_mixed_case = len(_WORD.findall(value)) > 2
-        return len(value) >= _MIN_DISTINCTIVE_WORD or has_mixed_case
-    if len(value) >= _MIN_DISTINCTIVE_NUMBER_OR_PHRASE:
-        return True
-    is_number_or_phrase = re.fullmatch(r"[\d.-]+|(?:[^\W\d]|[ .-])+", value)
-    return not is_number_or_phrase
+    def _could_be_key(self, value: str) -> bool:
+        says_so = not {"key", "secret", "token"}.isdisjoint(words_of(value))
+        return looks_random(value) or (says_so and is_unusual(value))
 
-
-def looks_random(value: str) -> bool:
-    """Return whether a value is distinctive, and is not a plain name such as `page_content`."""
-    if not is_distinctive(value):
-        return False
-    is_plain_name = len(value) < _MIN_RANDOM_LOWER_CASE and re.fullmatch(r"[a-z_., -]+", value)
-    return not is_plain_name
-
-
-def placeholder(name: str) -> str:
-    """Return the placeholder for a secret of this name.
-
-    No URL, JSON text or header escapes any of its characters, so it is spelled the same everywhere.
-    """
-    safe_name = re.sub(r"[^A-Za-z0-9.]+", "_", name).strip("_") or "value"
-    return f"__SECRET_{safe_name}__"
+    def _judge(self, name: str) -> Secrecy:
+        words = words_of(name)
+        if not words or words[0] in _QUESTIONS or name == "PWD" or self.is_exempt(name):
+            return Secrecy.NO
+        secrecy = super()._judge(name)
+        if words[-1] in ("pwd", "pw"):
+            return Secrecy.YES
+        if secrecy is Secrecy.YES and words[-1] in ("key", "keys") and _TELLING_KEYS.isdisjoint(words):
+            return Secrecy.LIKELY if _RECORD_KEYS.isdisjoint(words[-2:]) else Secrecy.MAYBE
+        if words == ["token"]:
+            return Secrecy.LIKELY
+        starts_with_word = name.isupper() and words[0] in ("token", "key") and not names_data(name)
+        if words[-1] in _SHORT_NAMES or starts_with_word:
+            return max(secrecy, Secrecy.MAYBE)
+        return secrecy
 
 
-def stand_in(secret: str, name: str) -> str:
-    """Return what replaces a secret. It keeps what programs look at: a key's prefix, and a JWT's expiry."""
-    token = _JWT.fullmatch(secret)
-    if token:
-        with suppress(ValueError):
-            return _jwt_stand_in(token[1], name)
-    prefix = _KEY_PREFIX.match(secret)
-    assert prefix is not None  # the pattern matches any text
-    return prefix[0] + placeholder(name)
+def words_of(name: str) -> list[str]:
+    """Return the words of a name in any style, in lower case."""
+    return [word.lower() for word in WORD.findall(name)]
 
 
-def name_in(stand_in: str) -> str:
-    """Return the secret's name that a stand-in holds, or the text itself if it holds no placeholder."""
-    match = PLACEHOLDER.search(stand_in)
-    return match[1] if match else stand_in
+def names_password(name: str) -> bool:
+    """Say whether a name is that of a password, which a person chose and which may hold any character."""
+    return not _PASSWORD_WORDS.isdisjoint(words_of(name))
 
 
-def _jwt_stand_in(encoded_claims: str, name: str) -> str:
-    """Return a token that has only the times of the real one, and a placeholder for its signature."""
-    claims = json.loads(base64.urlsafe_b64decode(encoded_claims + "=="))
-    times = {key: claims[key] for key in _JWT_TIME_CLAIMS if key in claims}
-    signature = placeholder(name.partition(".")[0])  # a dot would start a fourth part
-    padding = "_" * (-len(signature) % 4)  # so that it is valid base64
-    return ".".join([_jwt_part({"alg": "none"}), _jwt_part(times), signature + padding])
+def names_record(name: str) -> bool:
+    """Say whether a name such as `session_id` or `account_key` is more likely that of a record than a key."""
+    words = words_of(name)
+    return words[0] != "cookie" and not _RECORD_KEYS.isdisjoint(words)
 
 
-def _jwt_part(content: object) -> str:
-    return base64.urlsafe_b64encode(json.dumps(content).encode()).decode().rstrip("=")
+def names_data(name: str) -> bool:
+    """Say whether a variable's name tells what its random-looking value is, and that is no key."""
+    return not _DATA_WORDS.isdisjoint(words_of(name))

@@ -69,7 +69,7 @@ class SuiteScorer:
         question = self._cascade.question(case, run._replace(output=output))
         if question:
             # Its key stays that of the real text, so that it does not depend on which secrets a machine has.
-            safe_output = self._redacted.redactor.replace_known(question.output)
+            safe_output = self._redacted.redactor.known.replace(question.output)
             self._questions.append(question._replace(case=self._redacted.case(case), output=safe_output))
         elif self._cascade.has_output(run):
             self.judged.disabled.append(case.id)

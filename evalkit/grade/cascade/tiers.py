@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from evalkit.cassette.secrets.names import PLACEHOLDER
+from evalkit.cassette.secrets.stand_ins import MARK, PLACEHOLDER
 from evalkit.grade.asserts.suite_asserts import Asserts
 from evalkit.grade.cascade import scores, similarity, unused
 from evalkit.grade.ranking import drop_ignored
@@ -52,7 +52,7 @@ class Cascade:
     def _decide_by_first_tier(self, case: Case, run: Run) -> Decision:
         output = self._unredacted_output(run)
         if case.asserts:
-            return self._decide_by_asserts(case, output, has_secret=output is not run.output)
+            return self._decide_by_asserts(case, run, output)
         if self._similarity_provider(case) == "difflib":
             score = similarity.lexical(as_text(output), case.expected or "")
             return _pass_or_fail(score, self.settings.embedding.threshold, LEXICAL)
@@ -148,13 +148,20 @@ class Cascade:
     def _stored_scores(self) -> dict[str, scores.Score]:
         return scores.load(scores.scores_path(self.suite))
 
-    def _decide_by_asserts(self, case: Case, output: Json, has_secret: bool) -> Decision:
+    def _decide_by_asserts(self, case: Case, run: Run, output: Json) -> Decision:
         checks = self._asserts.check(case, output)
-        if has_secret:  # a reason may quote it, so keep only the reasons that are about the assert itself
+        unknown = 0
+        if run.live_checks or (run.live_checks is not None and MARK in as_text(output)):
+            from evalkit.grade.asserts.live_checks import as_live
+
+            judged = [as_live(check, output, run.live_checks or {}) for check in checks]
+            unknown = judged.count(None)
+            checks = tuple(live or check for live, check in zip(judged, checks, strict=True))
+        if output is not run.output:  # a reason may quote its secret, so keep only those about the assert
             checks = tuple(check._replace(why=self._asserts.why_invalid(check.text)) for check in checks)
         if all(check.passed for check in checks):
-            return Decision("pass", 1.0, ASSERTS, checks=checks)
-        return Decision("fail", 0.0, ASSERTS, checks=checks)
+            return Decision("pass", 1.0, ASSERTS, checks=checks, unknown=unknown)
+        return Decision("fail", 0.0, ASSERTS, checks=checks, unknown=unknown)
 
     def _decide_by_stored_score(self, case: Case, run: Run) -> Decision:
         question = self.question(case, run)

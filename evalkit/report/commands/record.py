@@ -120,8 +120,11 @@ def _advice(suite: Suite, problems: list[Recorded]) -> Iterator[str]:
 
     unsettled = [mismatch for mismatch in mismatches if not (mismatch.ignore or mismatch.ignore_request)]
     if stand_ins:
-        names = ", ".join(sorted(stand_ins))
-        yield f"The replay met a stand-in for {names}. If that is no secret, name it in `not_secrets`."
+        names = escape_controls(", ".join(sorted(stand_ins)))
+        yield (
+            f"Redaction is why the replay differs: with the real value of {names} it is the same. "
+            "If that is no secret, name it in `not_secrets`."
+        )
     elif any(mismatch.suspects_cache for mismatch in mismatches):
         yield "Delete the cache, and keep it under HOME or in a folder that `state_env` names."
     elif unsettled:

@@ -6,27 +6,30 @@ import traceback
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from evalkit import files
-from evalkit.capture import calibration
+from evalkit.capture import calibration, secret_variables
+from evalkit.capture import session as sessions
 from evalkit.capture.determinism import randomness, task_ids
 from evalkit.capture.determinism.time import stdlib
 from evalkit.capture.determinism.time.stopwatch import Stopwatch
 from evalkit.capture.local_places import LocalPlaces
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode
 from evalkit.capture.player import FaultPlayer, Player, ProofPlayer
-from evalkit.capture.recorder import Recorder, start_live_run
 from evalkit.capture.session import Session
 from evalkit.capture.surroundings import for_any_machine, unset_variables
 from evalkit.cassette import reader, store
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.secrets.env_file import read_env_file
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.errors import EvalkitError
 from evalkit.model import STALE_NOTES, CallSummary, Finding, Json, Run, Suite
 from evalkit.runner.protocol import Outcome, ProofFacts, Recording, Task
 from evalkit.runner.worker.target import Target, describe_error
+
+if TYPE_CHECKING:
+    from evalkit.capture.recorder import Recorder
 
 DEFAULT_DAY = "2000-01-01"  # for a cassette that does not say when it was recorded
 
@@ -51,7 +54,7 @@ class Import(NamedTuple):
 
 
 class _Result(NamedTuple):
-    """What the target gave, with its secrets still in it."""
+    """What the target gave."""
 
     output_json: str = "null"
     view_json: str = "null"
@@ -69,15 +72,23 @@ def prepare(task: Task) -> Job:
     return Job(task, cassette, store.digest_of(text))
 
 
-def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: Mode) -> Session:
+def open_session(
+    suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: Mode, case_input: Json = None
+) -> Session:
     """Set the date, the seed and the stand-in keys, and open the session that answers calls."""
     if isinstance(mode, RecordMode):
+        from evalkit.capture.recorder import start_live_run  # a replay is spared that import
+
         cassette = start_live_run(cassette, mode)
+        redactor.sources.case_input = case_input
     else:
         recorded_at = datetime.fromisoformat(cassette.recorded or f"{DEFAULT_DAY}T00:00Z")
         skew = mode.clock_skew if isinstance(mode, ProofMode) else 0.0
         stdlib.start(recorded_at.timestamp(), skew)
-        os.environ.update(cassette.secrets)
+        if isinstance(mode, ProofMode):
+            redactor.reveal(mode.revealed)
+        with secret_variables.unseen():
+            os.environ.update(redactor.begin_replay(cassette, case_input, sandbox))
     cassette = LocalPlaces(suite, sandbox).to_local(cassette)
     task_ids.start(cassette)
     randomness.start(cassette)
@@ -89,20 +100,23 @@ def open_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: 
 def run(job: Job, imported: Import) -> Outcome:
     """Run the case."""
     startup = imported.session
-    redactor = startup.redactor
-    redactor.value(job.task.input)  # learns the input's secrets, which the target may echo
-    session = open_session(startup.suite, redactor, job.cassette, startup.sandbox, job.task.mode)
+    task = job.task
+    session = open_session(
+        startup.suite, startup.redactor, job.cassette, startup.sandbox, task.mode, task.input
+    )
     result = _call_target(imported.target, job.task.input)
     findings = (*imported.findings, *session.finish())
-    if isinstance(session, Recorder) and isinstance(startup, Recorder):
-        return _live_outcome(job, session, startup, result, findings)
-    assert isinstance(session, Player)
-    return _replay_outcome(job, session, imported, result, findings)
+    if isinstance(session, Player):
+        return _replay_outcome(job, session, imported, result, findings)
+    return _live_outcome(job, cast("Recorder", session), startup, result, findings)
 
 
 def _new_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: Mode) -> Session:
     if isinstance(mode, RecordMode):
-        return Recorder(suite, redactor, cassette, sandbox, mode)
+        from evalkit.capture.recorder import Recorder
+
+        startup = sessions.active if isinstance(sessions.active, Recorder) else None
+        return Recorder(suite, redactor, cassette, sandbox, mode, startup)
     if isinstance(mode, FaultMode):
         return FaultPlayer(suite, redactor, cassette, sandbox, mode)
     if isinstance(mode, ProofMode):
@@ -131,22 +145,26 @@ def _site_of(error: BaseException) -> str:
 
 
 def _live_outcome(
-    job: Job, recorder: Recorder, startup: Recorder, result: _Result, findings: tuple[Finding, ...]
+    job: Job, recorder: "Recorder", startup: Session, result: _Result, findings: tuple[Finding, ...]
 ) -> Outcome:
     seconds = recorder.races.now()
     if recorder.suite.command:  # it may read the file itself, and CI has no such file
         for name, value in read_env_file(recorder.suite.root / ".env").items():
             recorder.read_variable(name, value)
+    plain_output = json.loads(_portable(result.output_json, job, recorder))
+    with secret_variables.unseen():
+        redacted = recorder.redact([result.output_json, result.view_json])
+    result = result._replace(output_json=redacted.outputs[0], view_json=redacted.outputs[1])
     cassette = None
     try:
-        cassette = for_any_machine(recorder.to_cassette(startup), recorder, startup)
+        cassette = for_any_machine(recorder.to_cassette(redacted), recorder, startup)
     except EvalkitError as error:
         result = result._replace(error=result.error or str(error))
     calls = cassette.calls if cassette else ()
     return Outcome(
         run=_to_run(job, recorder, result, findings, calls),
-        recording=Recording(cassette, seconds, recorder.fan_out()),
-        secrets=recorder.redactor.known,
+        recording=Recording(cassette, seconds, recorder.fan_out(), plain_output, redacted.names),
+        secrets=recorder.redactor.secrets,
     )
 
 
@@ -158,6 +176,8 @@ def _replay_outcome(
     hints = (*dict.fromkeys(player.hints), *variable_hints)
     played_nothing = player.played_nothing and not result.error
     calls = [playback.call for playback in player.playbacks]
+    mask = player.redactor.masker.output
+    result = result._replace(output_json=mask(result.output_json), view_json=mask(result.view_json))
     replayed = _to_run(job, player, result, findings, calls)
     replayed = replayed._replace(
         stale=_why_stale(player, findings, played_nothing, hints) or None,
@@ -166,6 +186,7 @@ def _replay_outcome(
         latency_ms=None if player.suite.command else result.latency_ms,
         proved_latency_ms=player.cassette.latency_ms,
         proved_plays=player.cassette.plays,
+        live_checks=player.cassette.live_checks if player.cassette.had_live_run else None,
     )
     proof = None
     if isinstance(player, ProofPlayer):
@@ -185,7 +206,7 @@ def _replay_outcome(
         if isinstance(job.task.mode, ProofMode) and job.task.mode.list_requests:
             proof = _with_requests(proof, imported.session, player)
     pace = player.program_pace.facts() if player.program_pace else None
-    return Outcome(run=replayed, proof=proof, pace=pace, secrets=player.redactor.known)
+    return Outcome(run=replayed, proof=proof, pace=pace, secrets=player.redactor.secrets)
 
 
 def _with_requests(proof: ProofFacts, *sessions: Session) -> ProofFacts:
@@ -201,9 +222,14 @@ def _with_requests(proof: ProofFacts, *sessions: Session) -> ProofFacts:
 def _to_run(
     job: Job, session: Session, result: _Result, findings: tuple[Finding, ...], calls: Iterable[Call]
 ) -> Run:
-    output = _redacted(result.output_json, job, session)
-    view = _redacted(result.view_json, job, session)
-    error = session.redactor.message(result.error) if result.error else None
+    output = json.loads(_portable(result.output_json, job, session))
+    view = json.loads(_portable(result.view_json, job, session))
+    with secret_variables.unseen():
+        error = session.redactor.message(result.error) if result.error else None
+        if session.live:  # a replay's notes are on requests that are masked already
+            findings = tuple(
+                each._replace(message=session.redactor.message(each.message)) for each in findings
+            )
     summaries = [_summarise(call) for call in calls if not call.model_cache]
     summaries.sort(key=lambda call: (call.engine, call.request))
     return Run(
@@ -220,14 +246,14 @@ def _to_run(
     )
 
 
-def _redacted(json_text: str, job: Job, session: Session) -> Json:
-    """Parse JSON without its secrets, and without the folders and addresses that belong to this machine."""
+def _portable(json_text: str, job: Job, session: Session) -> str:
+    """Return JSON without the folders and addresses that belong to this machine."""
     sandbox_path = json.dumps(str(session.sandbox), ensure_ascii=False)[1:-1]
     json_text = json_text.replace(sandbox_path, "<sandbox>")
     if session.cassette.version > 1:  # the baseline of an older cassette holds the project's folder as it is
         stored = Cassette() if session.live else job.cassette
         json_text = LocalPlaces(session.suite, session.sandbox).in_output(json_text, stored)
-    return json.loads(session.redactor.everywhere(json_text))
+    return json_text
 
 
 def _summarise(call: Call) -> CallSummary:

@@ -9,31 +9,34 @@ import threading
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import TYPE_CHECKING, BinaryIO, NoReturn, cast
 
 from evalkit import capture
-from evalkit.capture import session
+from evalkit.capture import secret_variables, session
 from evalkit.capture.determinism import randomness
 from evalkit.capture.determinism.time import date
 from evalkit.capture.determinism.time.clock import clock, real_now
 from evalkit.capture.functions import swapping
-from evalkit.capture.libraries import client_libraries_among, preload
+from evalkit.capture.libraries import client_libraries_among, is_installed, preload
 from evalkit.capture.local_places import point_at_declared_engines
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, ReplayMode
 from evalkit.capture.network import isolation
 from evalkit.capture.network.allowed import Allowed
 from evalkit.capture.network.proxy import children
 from evalkit.capture.patching import Patches
-from evalkit.capture.recorder import Recorder
+from evalkit.capture.session import Session
 from evalkit.cassette import store
 from evalkit.cassette.calls import Cassette
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.model import Suite
 from evalkit.runner.protocol import Ready, Task
 from evalkit.runner.sandbox import Snapshot
 from evalkit.runner.worker import case
 from evalkit.runner.worker.target import FunctionTarget, Target, describe_error
+
+if TYPE_CHECKING:
+    from evalkit.capture.recorder import Recorder
 
 _IMPORT_SECONDS = 300.0  # the least time that an import gets; loading a model may take longer than a case
 _WATCHDOG_SECONDS = 1  # a shared worker sets its watchdog again only this often, since that is slow
@@ -73,27 +76,29 @@ class Worker:
         self._patches = Patches()  # never undone: they end with the process
 
         stored = _stored_import(first_task)
+        redactor = Redactor(suite, first_task.version, is_installed)
         withheld: frozenset[str] = frozenset()
         if not live:
-            withheld = _remove_secret_variables(suite, self._sandbox)
+            withheld = _remove_secret_variables(suite, redactor, self._sandbox)
             if first_task.version > 1:  # an older cassette holds the address that was in use
                 point_at_declared_engines(suite, stored.variables_set)
+        _keep_allowed_addresses(suite, redactor, self._sandbox)
         isolation.enter(suite, self._sandbox, live)
         recorded = stored.recorded or f"{first_task.day or case.DEFAULT_DAY}T00:00Z"
         cassette = stored._replace(recorded=recorded, version=first_task.version)
         mode = _mode_for_import(first_task.mode, stored)
-        self._startup = case.open_session(suite, Redactor(suite), cassette, self._sandbox, mode)
+        self._startup = case.open_session(suite, redactor, cassette, self._sandbox, mode)
         capture.install(self._patches, suite, live)
         target = self._import_target()
         self._import = case.Import(target, self._startup, self._startup.finish(), withheld)
-        if isinstance(self._startup, Recorder):
+        if live:
             _forget_what_was_not_used(self._startup)
 
         gc.freeze()
         self.ready = Ready(
             forks=self._can_fork(),
             day_bound=not live and date.import_watch.date_was_read and not stored.recorded,
-            secrets=self._startup.redactor.known,
+            secrets=self._secrets_of_import(),
         )
 
     def serve(self, inbox: BinaryIO, outbox: BinaryIO) -> None:
@@ -146,9 +151,19 @@ class Worker:
         advice = "Check `target` and `python_path` in the settings."
         if not self._startup.live:
             advice = f"If the import needs a new key or makes a new call, record again. {advice}"
+        self._secrets_of_import()
         error = TargetImportError(self._startup.redactor.message("\n".join([*lines, advice])))
         error.findings = findings
         return error
+
+    def _secrets_of_import(self) -> dict[str, str]:
+        """Learn the secrets that the import has met, once for all cases, and return them."""
+        redactor = self._startup.redactor
+        redactor.masker.files.learn()
+        if self._startup.live:
+            with secret_variables.unseen():
+                cast("Recorder", self._startup).redact([])
+        return redactor.secrets
 
     def _can_fork(self) -> bool:
         """A fork loses the import's threads, and would share its open files and connections."""
@@ -229,24 +244,31 @@ def _mode_for_import(mode: Mode, stored: Cassette) -> Mode:
     return mode
 
 
-def _forget_what_was_not_used(startup: Recorder) -> None:
+def _forget_what_was_not_used(startup: Session) -> None:
     """Store the import's date and seed only if it used them, so that most cassettes can share one import."""
-    if not (date.import_watch.date_was_read or startup.calls):
+    if not (date.import_watch.date_was_read or cast("Recorder", startup).calls):
         startup.cassette = startup.cassette._replace(recorded=None)
     if not randomness.was_used():
         startup.cassette = startup.cassette._replace(seed=None)
 
 
-def _remove_secret_variables(suite: Suite, sandbox: Path) -> frozenset[str]:
+def _remove_secret_variables(suite: Suite, redactor: Redactor, sandbox: Path) -> frozenset[str]:
     """Remove the secret variables from the environment, and return their names."""
     removed = set()
-    redactor = Redactor(suite, {})
     allowed = Allowed(suite.allow, sandbox)
     for name, value in list(os.environ.items()):
         if session.is_withheld(name, value, suite, redactor, allowed):
             del os.environ[name]
             removed.add(name)
     return frozenset(removed)
+
+
+def _keep_allowed_addresses(suite: Suite, redactor: Redactor, sandbox: Path) -> None:
+    """Have the redactor learn the passwords in the addresses of `allow`ed services, which a replay keeps."""
+    allowed = Allowed(suite.allow, sandbox)
+    for name, value in os.environ.items() if suite.allow else ():
+        if "://" in value and allowed.url(value):
+            redactor.keep_variable(name, value)
 
 
 def _open_files() -> list[str]:

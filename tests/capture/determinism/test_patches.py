@@ -42,7 +42,7 @@ PATCHED_OWNERS = [
 @pytest.fixture
 def case(monkeypatch):
     """What the patches need of the current case."""
-    case = SimpleNamespace(races=RaceLog({}), live=False, redactor=SimpleNamespace(replace_known=str))
+    case = SimpleNamespace(races=RaceLog({}), live=False, without_secrets=str)
     monkeypatch.setattr(session, "current", lambda: case)
     token = task_ids.current.set(task_ids.TaskState(""))
     yield case

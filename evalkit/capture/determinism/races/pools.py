@@ -108,7 +108,7 @@ def _watch_new_task() -> str:
     current_session = session.current()
     log = current_session.races
     submitter = task_ids.current.get()
-    label = current_session.redactor.replace_known(submitter.submitted_label)
+    label = current_session.without_secrets(submitter.submitted_label)
     digest = zlib.crc32(label.encode(errors="replace"))
     name = submitter.next_name(f"never begun {digest:08x}")
     log.watched[name] = lambda: Race((), ended=log.now())

@@ -26,13 +26,14 @@ import requests
 from evalkit import capture
 from evalkit.capture import session
 from evalkit.capture.functions import swapping
+from evalkit.capture.libraries import is_installed
 from evalkit.capture.mode import RecordMode
 from evalkit.capture.network import allowed
 from evalkit.capture.patching import Patches
 from evalkit.capture.player import Player
 from evalkit.capture.recorder import Recorder
 from evalkit.cassette.calls import Cassette
-from evalkit.cassette.secrets.redact import Redactor
+from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.errors import EvalkitError
 from evalkit.model import Function, Suite
 
@@ -93,9 +94,9 @@ def open_session():
     sandbox.mkdir(parents=True)
     suite = Suite("s", root=folder, goldens=folder, baseline=folder, cassettes=folder, functions=FUNCTIONS)
     if MODE == "record":
-        Recorder(suite, Redactor(suite), Cassette(), sandbox, RecordMode()).activate()
+        Recorder(suite, Redactor(suite, 2, is_installed), Cassette(), sandbox, RecordMode()).activate()
     else:
-        Player(suite, Redactor(suite), Cassette(), sandbox).activate()
+        Player(suite, Redactor(suite, 2, is_installed), Cassette(), sandbox).activate()
     return suite
 
 

@@ -1,26 +1,20 @@
-"""Finds the secrets in one text, remembers them, and replaces them with stand-ins."""
+"""Finds the secrets in one text by the names that they stand under, even in the middle of prose."""
 
 import base64
-import html
 import json
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Literal, TypeAlias
-from urllib.parse import quote, quote_plus, unquote, unquote_plus
+from urllib.parse import unquote, unquote_plus
 
-from evalkit.cassette.secrets.names import (
-    PLACEHOLDER,
-    Names,
-    Secrecy,
-    is_distinctive,
-    looks_random,
-    placeholder,
-    stand_in,
-)
+from evalkit.cassette.secrets.known import KnownSecrets
+from evalkit.cassette.secrets.names import Format1Names, Names, Secrecy
+from evalkit.cassette.secrets.stand_ins import PLACEHOLDER, placeholder, stand_in
+from evalkit.cassette.secrets.values import is_distinctive, is_unusual
+from evalkit.cassette.secrets.well_known import well_known_keys
 
 # Where a text comes from. "sent" is a request's URL or form, and "sent body" any other body of a request. In
 # those, a secret's name is evidence enough. "received" is a response's body, which may give out new secrets.
@@ -46,25 +40,20 @@ _MULTIPART_FIELD = re.compile(r'; name="(?P<name>[\w.-]{2,64})"\r\n\r\n(?P<value
 # <name>value</
 _XML_ELEMENT = re.compile(r'<(?P<name>[\w:]{2,64})>(?P<value>[^<\s"\\]+)(?=</)')
 # ://user:value@ or ://value@
-URL_PASSWORD = re.compile(r"://(?:(?P<user>[^\s/:@\"'\\]*):)?(?P<value>[^\s/@\"'\\?#]+)@")
+_URL_PASSWORD = re.compile(r"://(?:(?P<user>[^\s/:@\"'\\]*):)?(?P<value>[^\s/@\"'\\?#]+)@")
 # HTTP Basic authentication: `user:password` in base64.
 _BASIC_AUTH = re.compile(r"Basic (?P<value>[A-Za-z0-9+/]{4,}={0,2})")
 
 # The word before a credential in an Authorization header, if there is one.
 _AUTH_SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token|Digest|Bot|Api-?Key|AWS4-HMAC-SHA256) )?", re.IGNORECASE)
 
-# What must not come just before a secret that is replaced, so that JSON stays valid.
-_NOT_IN_A_NUMBER = r"(?<![\d.])(?<!: )"
-_NOT_IN_AN_ESCAPE = r"(?<!(?<!\\)\\)"  # such as the n of \n
-
 
 class TextRedactor:
     """Replaces the secrets that it knows, and learns new ones from the names that they appear under."""
 
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Format1Names) -> None:
         self.names = names
-        self.known: dict[str, str] = {}  # secret → its stand-in
-        self._replacements: list[tuple[str, str]] = []  # each spelling of a secret, with its stand-in's
+        self.known = KnownSecrets(is_data=lambda word: not is_distinctive(word))
         self._received_count: Counter[str] = Counter()  # by name
 
     def learn(self, secret: str, name: str, place: Place = "elsewhere") -> str:
@@ -78,33 +67,18 @@ class TextRedactor:
                 count = self._received_count[name]
                 if count > 1:
                     name = f"{name}.{count}"
-            self.adopt({secret: stand_in(secret, name)})
-        return self.known[secret]
-
-    def adopt(self, known: Mapping[str, str]) -> None:
-        """Remember secrets whose stand-ins are chosen already."""
-        self.known |= known
-        replacements = dict(self._replacements)
-        for secret in known:
-            if is_distinctive(secret):
-                replacements.update(zip(_spellings(secret), _spellings(known[secret]), strict=True))
-        # Longest first, since one secret may hold another. It is a new list, since other threads read it.
-        self._replacements = sorted(replacements.items(), key=lambda pair: -len(pair[0]))
-
-    def replace_known(self, text: str) -> str:
-        """Return the text with the known secrets replaced, and look for no new ones."""
-        for spelling, replacement in self._replacements:
-            if spelling in text:
-                guard = _NOT_IN_A_NUMBER if spelling.isdigit() else _NOT_IN_AN_ESCAPE
-                text = re.sub(guard + re.escape(spelling), replacement, text)
-        return text
+            self.known.add(secret, stand_in(secret, name))
+        return self.known.stand_ins[secret]
 
     def text(self, text: str, place: Place = "elsewhere") -> str:
         """Return the text with the known secrets replaced, and also the new ones that it shows."""
-        text = self.replace_known(text)
+        if isinstance(self.names, Names):
+            for key, kind in well_known_keys(text, self.names):
+                self.learn(key, kind)
+        text = self.known.replace(text)
         # Each test is far quicker than the pattern that it guards.
         if "@" in text:
-            text = URL_PASSWORD.sub(partial(self._redact_url_password, place), text)
+            text = _URL_PASSWORD.sub(partial(self._redact_url_password, place), text)
         if "Basic " in text:
             text = _BASIC_AUTH.sub(self._redact_basic_auth, text)
         if "=" in text:  # the `&` is for a form, whose first parameter has nothing before it
@@ -121,11 +95,11 @@ class TextRedactor:
 
     def everywhere(self, text: str) -> str:
         """Redact like `text`, and also replace each new secret where it appears without its name."""
-        known_before = len(self.known)
+        known_before = len(self.known.stand_ins)
         text = self.text(text)
-        if len(self.known) == known_before:
+        if len(self.known.stand_ins) == known_before:
             return text
-        return self.replace_known(text)
+        return self.known.replace(text)
 
     def _redact_url_password(self, place: Place, match: re.Match[str]) -> str:
         password = unquote(match["value"])
@@ -150,10 +124,10 @@ class TextRedactor:
             return match[0]
         value = unquote_plus(match["value"])
         if value in self.known:
-            return with_value(match, self.known[value])
+            return with_value(match, self.known.stand_ins[value])
         if not self.names.holds_secret(name, value) or PLACEHOLDER.search(value):
             return match[0]
-        if secrecy > Secrecy.MAYBE and (place == "sent" or looks_random(value)):
+        if secrecy > Secrecy.MAYBE and (place == "sent" or is_unusual(value)):
             return with_value(match, self.learn(value, name, place))
         if place == "sent":
             # `key=` may just as well name a record. Sixteen bits tell two values apart and reveal neither.
@@ -206,27 +180,3 @@ def with_value(match: re.Match[str], value: str) -> str:
 def without_auth_scheme(value: str) -> str:
     """Return a credential without the word before it, such as `Bearer`."""
     return _AUTH_SCHEME.sub("", value, count=1)
-
-
-def _spellings(value: str) -> Iterator[str]:
-    """Yield the ways in which programs write a value.
-
-    Their number and order are the same for every value, so each spelling of a secret can be paired with the
-    same spelling of its stand-in.
-    """
-    raw = value.encode("utf-8", "surrogateescape")
-    in_json = json.dumps(value)[1:-1]
-    yield value
-    yield in_json
-    yield in_json.replace("/", "\\/")  # as PHP writes JSON
-    yield json.dumps(in_json)[1:-1]  # in JSON inside JSON
-    yield html.escape(value)
-    yield json.dumps(value, ensure_ascii=False)[1:-1]
-    yield in_json.replace("<", "\\u003c").replace(">", "\\u003e").replace("&", "\\u0026")  # as Go writes JSON
-    yield raw.decode("latin-1")  # in a header
-    for in_url in (quote(raw), quote(raw, safe=""), quote_plus(raw), quote(raw, safe="!$'()*+,/:;=?@&")):
-        yield in_url
-        yield re.sub("%..", lambda escape: escape[0].lower(), in_url)
-        yield quote(in_url, safe="")  # in a URL inside a URL
-    yield base64.b64encode(raw).decode()
-    yield base64.b64encode(raw + b":").decode()  # as the user of Basic authentication

@@ -11,18 +11,27 @@ from hypothesis import strategies as st
 from support.server import Response, Server
 
 import evalkit
-from evalkit.cassette.secrets.redact import Redactor
-from evalkit.model import Suite
+from evalkit.cassette.secrets.by_name import NameRedactor
+from evalkit.cassette.secrets.known import KnownSecrets
+from evalkit.cassette.secrets.names import Names
+from evalkit.cassette.secrets.variables import Variables
 
 
 def redactor(environment, **options):
-    return Redactor(Suite("s", Path(), None, None, None, **options), environment)
+    by_name = NameRedactor(Names(**options))
+    for name, value in environment.items():
+        by_name.variable(name, value)
+    return by_name
+
+
+def stand_in_for(name, value):
+    return Variables(Names(), KnownSecrets()).learn(name, value)
 
 
 @given(
     st.text(
         st.characters(
-            min_codepoint=33, max_codepoint=0x2FFF, categories=["L", "N", "P", "S"], exclude_characters=","
+            min_codepoint=33, max_codepoint=0x2FFF, categories=["L", "N", "P", "S"], exclude_characters=",.:|"
         ),
         max_size=12,
     )
@@ -52,7 +61,7 @@ def test_a_variable_is_found_in_every_spelling_and_json_stays_json(middle):
     ],
 )
 def test_settings_are_not_secrets(name, value):
-    assert redactor({}).variable(name, value) is None
+    assert stand_in_for(name, value) is None
 
 
 @pytest.mark.parametrize(
@@ -181,7 +190,7 @@ def test_secrets_under_secret_names(text):
     ],
 )
 def test_a_stand_in_keeps_the_shape_that_programs_check(name, value, stand_in):
-    assert redactor({}).variable(name, value) == stand_in
+    assert stand_in_for(name, value) == stand_in
 
 
 def test_tokens_that_a_service_hands_out_stay_apart_and_keep_their_expiry():
@@ -216,20 +225,20 @@ def test_a_case_that_dies_or_half_prints_a_key_shows_none(project):
     assert "planted" not in done.stdout + done.stderr
 
 
-def test_lint_finds_a_well_known_key_in_a_baseline_and_an_outputs_file(project):
+def test_lint_finds_a_well_known_key_in_an_outputs_file_and_the_baseline_has_none(project):
     key = "ghp_" + "a1B2c3D4e5F6" * 3
     project.write("evalkit.toml", '[suites.s]\noutputs = "outputs.json"')
     project.write("goldens/s/cases.yaml", "- {id: one, input: q}")
     project.write("outputs.json", json.dumps({"one": f"use {key}"}))
     evalkit.accept(root=project.root)
     problems = evalkit.lint(root=project.root)
-    assert sorted(problem.path.name for problem in problems) == ["baseline.json", "outputs.json"]
+    assert sorted(problem.path.name for problem in problems) == ["outputs.json"]
     assert key not in str(problems)
 
 
 def test_a_secret_in_a_cases_input_is_not_echoed(project):
     project.pipeline("def run(api_key): return api_key", [{"id": "one", "input": {"api_key": "planted1Aa"}}])
-    assert evalkit.record(root=project.root).cases[0].live.output == "__SECRET_api_key__"
+    assert evalkit.record(root=project.root).cases[0].live.output.startswith("__SECRET_api_key.")
 
 
 PIECES = [
@@ -274,7 +283,7 @@ def test_a_secret_that_the_last_output_gives_away_is_taken_out_of_the_first(proj
     project.write("evalkit.toml", '[suites.s]\noutputs = "outputs.json"')
     project.write("goldens/s/cases.yaml", json.dumps([{"id": name} for name in outputs]))
     project.write("outputs.json", json.dumps(outputs))
-    assert evalkit.accept(root=project.root).cases[0].output == "use __SECRET_api_key__"
+    assert evalkit.accept(root=project.root).cases[0].output.startswith("use __SECRET_api_key.")
     assert "planted" not in project.read("goldens/s/baseline.json")
 
 

@@ -1,0 +1,36 @@
+"""Applies a change of text to each part of a request, an answer or a call."""
+
+from collections.abc import Callable
+
+from evalkit.cassette.calls import Call, Headers, Request, Response
+from evalkit.cassette.secrets.spellings import to_bytes, to_text
+
+Change = Callable[[str], str]
+
+
+def map_request(request: Request, change: Change) -> Request:
+    """Return the request with its URL, its headers' values and its body changed."""
+    headers = _map_headers(request.headers, change)
+    return request._replace(url=change(request.url), headers=headers, body=_map_body(request.body, change))
+
+
+def map_response(response: Response, change: Change) -> Response:
+    """Return the answer with its reason, its headers' values and its body changed."""
+    headers = _map_headers(response.headers, change)
+    body = _map_body(response.body, change)
+    return response._replace(reason=change(response.reason), headers=headers, body=body)
+
+
+def map_outcome(call: Call, change: Change) -> Call:
+    """Return the call with all but its request changed."""
+    response = call.response and map_response(call.response, change)
+    failure = call.failure and call.failure._replace(message=change(call.failure.message))
+    return call._replace(engine=change(call.engine), response=response, failure=failure)
+
+
+def _map_headers(headers: Headers, change: Change) -> Headers:
+    return tuple((name, change(value)) for name, value in headers)
+
+
+def _map_body(body: bytes, change: Change) -> bytes:
+    return to_bytes(change(to_text(body))) if body else body

@@ -1,0 +1,283 @@
+"""Replaces the secrets that a replay has too: those of the program's files, its code and its case.
+
+A recording and its replays apply this one rule to each request and output, so that they stay comparable.
+"""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+
+from evalkit.cassette.calls import Call, Request
+from evalkit.cassette.secrets import throwaway_keys
+from evalkit.cassette.secrets.call_texts import map_outcome, map_request, map_response
+from evalkit.cassette.secrets.fields import Field, Fields
+from evalkit.cassette.secrets.file_secrets import FileSecrets
+from evalkit.cassette.secrets.known import KnownSecrets
+from evalkit.cassette.secrets.names import Names, Secrecy, names_record
+from evalkit.cassette.secrets.sources import Answers, Sources, request_text
+from evalkit.cassette.secrets.stand_ins import (
+    FINGERPRINT,
+    MARK,
+    PLACEHOLDER,
+    fingerprint,
+    holds_stand_in,
+    is_number,
+    number_stand_in,
+    placeholder,
+)
+from evalkit.cassette.secrets.values import is_sample, is_switch, is_uuid, looks_random
+from evalkit.cassette.secrets.variables import Variables
+from evalkit.cassette.secrets.well_known import well_known_keys
+from evalkit.cassette.unmatched import SIGNATURES
+
+_TOKEN = r"[\w+/~.-]{8,}=*"  # what may be a credential, inside a longer text
+_KEY = r"[\w-]{8,}"
+_INPUT_WORD = r"[A-Za-z0-9]+|[^\s\"]"
+_MAX_NAME_WORDS = 16
+
+
+def is_secret_field(field: Field) -> bool:
+    """Say whether a field of an answer or an output holds a secret, where nothing else is known of it."""
+    if holds_stand_in(field.value):
+        return False
+    if field.secrecy is Secrecy.NAMED:
+        return True
+    if field.secrecy is Secrecy.MAYBE or is_sample(field.value):
+        return False
+    return field.secrecy is Secrecy.YES or (looks_random(field.value) and not field.is_repeated)
+
+
+class Masker:
+    """Masks the requests and outputs of one process.
+
+    A secret from a file is named after its place there, so each machine may have its own. One that the code
+    or the case holds gets a fingerprint, so a change to it is a change. One that the program computes anew
+    for each request is only named after the field that it is sent in.
+    """
+
+    def __init__(self, names: Names, sources: Sources | None = None) -> None:
+        self.names = names
+        self.sources = sources
+        self.known = KnownSecrets(self._is_data)
+        self.files = FileSecrets(names, sources, self.known)
+        self._sent = Fields(names, self._decide_sent)
+        self._shown = Fields(names, self._decide_shown)
+        self._named: set[str] = set()  # the secrets that the suite's `secrets` marks
+        self._originals = KnownSecrets()  # the other way round: stand-in → secret
+        self._restorable_count = 0
+        self.begin((), is_replay=False)
+
+    def begin(self, calls: Sequence[Call], *, is_replay: bool) -> None:
+        """Start on a case with these calls. At replay their requests are masked already."""
+        self._is_replay = is_replay
+        self._answers = Answers(calls, self.names)
+        self._data_words: dict[str, bool] = {}
+        self._recorded = _placeholders_in(calls, self.names) if is_replay else {}
+        # The fingerprints of the recording's secrets, of those that have not been met yet.
+        self._awaited = {key for key in self._recorded if MARK not in key}
+        if self.sources and self.sources.case_input is not None:
+            self._learn_from_input(json.dumps(self.sources.case_input, ensure_ascii=False))
+
+    def learn_variable(self, name: str, value: str) -> None:
+        """Learn the secrets of a variable that a replay has too."""
+        found = KnownSecrets()  # under the variable's name, even if a file has given it another
+        Variables(self.names, found).learn(name, value)
+        self.adopt(found.stand_ins)
+
+    def adopt(self, stand_ins: Mapping[str, str]) -> None:
+        """Learn secrets whose stand-ins are chosen already."""
+        self.known.adopt(stand_ins)
+        self.files.values.update(stand_ins)
+
+    def learn_named(self, value: str, name: str) -> str:
+        """Learn a value of a field that the suite's `secrets` lists, and return its stand-in."""
+        self._named.add(value)
+        return self.learn_by_value(value, name)
+
+    def learn_by_value(self, secret: str, name: str) -> str:
+        """Learn a secret whose stand-in changes with its value, and return that stand-in."""
+        if secret in self.known:
+            return self.known.stand_ins[secret]
+        mark = fingerprint(secret)
+        self._awaited.discard(mark)
+        if is_number(secret):
+            return self.known.add(secret, number_stand_in(secret, mark), name)
+        return self.known.add(secret, self._recorded.get(mark) or placeholder(f"{name}.{mark}"), name)
+
+    def request(self, request: Request) -> Request:
+        """Return a request without its secrets."""
+        self.files.learn()
+        request = self._sent.request(request)
+        text = request_text(request)
+        self._learn_well_known(text)
+        if self._awaited:
+            self._recognise(text)
+        return map_request(request, self.known.replace) if self.known else request
+
+    def output(self, json_text: str) -> str:
+        """Return an output's JSON without its secrets."""
+        self.files.learn()
+        json_text = self._shown.json(json_text)
+        self._learn_well_known(json_text)
+        return self.known.replace(json_text)
+
+    def outcome(self, call: Call) -> Call:
+        """Return a call whose answer does not echo the secrets of the requests."""
+        if not self.known:
+            return call
+        if call.response:
+            echoes = Fields(self.names, self._decide_echo)
+            call = call._replace(response=echoes.response(call.response, call.request))
+        return map_outcome(call, self.known.replace)
+
+    def restore(self, call: Call) -> Call:
+        """Return a recorded call whose answer has the secrets again that this process has."""
+        response = call.response
+        if response is None:
+            return call
+        if MARK.encode() in response.body:
+            self.usable(response.body.decode("latin-1"))
+        if not self.known:
+            return call
+        return call._replace(response=map_response(response, self._by_stand_in().replace))
+
+    def usable(self, stand_in: str) -> str:
+        """Return a variable's stand-in with the secrets that this process has, and with throw-away keys."""
+        for name, key in throwaway_keys.keys_for(stand_in).items():
+            if name not in self._by_stand_in():
+                self.known.add(key, name)
+        return self._by_stand_in().replace(stand_in)
+
+    # What is a secret
+
+    def _decide_sent(self, field: Field) -> str:
+        value = field.value
+        if value in self.known:
+            return self.known.stand_ins[value]
+        if field.secrecy < Secrecy.YES and not looks_random(value):
+            return value
+        value = self.known.replace(value)
+        if holds_stand_in(value):
+            return self._beside_stand_in(field, value)
+        if field.secrecy is Secrecy.NAMED:
+            return self.learn_named(value, field.name)
+        if field.secrecy < Secrecy.YES:
+            return value if self._is_id(field.name, value) else self.learn_by_value(value, field.name)
+        return self._credential(field.name, value)
+
+    def _is_id(self, name: str, value: str) -> bool:
+        """Say whether a random value under a name such as `key` is a record's id, and no credential."""
+        if " " in value or self._answers.hold(value):
+            return True
+        if self.files.place_of(value):
+            return False
+        if names_record(name):
+            return True
+        return is_uuid(value) and not (self.sources and self.sources.is_written_down(value))
+
+    def _beside_stand_in(self, field: Field, value: str) -> str:
+        """Mask the rest of a credential such as `id:signature`, where one part is a stand-in already."""
+
+        def mask(token: re.Match[str]) -> str:
+            is_credential = looks_random(token[0]) and MARK not in token[0]
+            return self._credential(field.name, token[0]) if is_credential else token[0]
+
+        is_whole = PLACEHOLDER.fullmatch(value) or field.secrecy is not Secrecy.YES
+        return value if is_whole else re.sub(_TOKEN, mask, value)
+
+    def _credential(self, name: str, value: str) -> str:
+        if is_switch(value):
+            return value
+        place = self.files.place_of(value)
+        if place:
+            self.files.values.add(value)
+            return self.known.learn(value, place)
+        if is_sample(value):
+            return value
+        unmatched = placeholder(f"{name}.{'computed' if looks_random(value) else 'unseen'}")
+        if self._has_no_identity(value, unmatched):
+            return self.known.add(value, unmatched, name)
+        return self.learn_by_value(value, name)
+
+    def _has_no_identity(self, value: str, unmatched: str) -> bool:
+        """Say whether a credential may differ in each run or on each machine. The recording decides."""
+        if value.startswith("eyJ"):  # a signed token's claims are its identity
+            return False
+        if self._is_replay and (unmatched not in self._recorded or fingerprint(value) in self._recorded):
+            return False
+        if self.sources is None or self.sources.is_written_down(value):
+            return False
+        return self._is_replay or looks_random(value) or self.sources.may_be_unseen
+
+    def _decide_shown(self, field: Field) -> str:
+        is_signature = field.name.lower() in SIGNATURES and field.secrecy is Secrecy.YES
+        if is_signature and not holds_stand_in(field.value):
+            return placeholder(f"{field.name}.computed")  # of a signed URL, which is new each time
+        if field.value in self.known and (field.secrecy >= Secrecy.YES or looks_random(field.value)):
+            return self.known.stand_ins[field.value]
+        if not is_secret_field(field):
+            return field.value
+        value = self.known.replace(field.value)
+        if holds_stand_in(value):
+            return value
+        if field.secrecy is Secrecy.NAMED:
+            return self.learn_named(value, field.name)
+        return self.learn_by_value(value, field.name)
+
+    def _decide_echo(self, field: Field) -> str:
+        if field.secrecy >= Secrecy.YES:
+            return self.known.stand_ins.get(field.value, field.value)
+        return field.value
+
+    def _learn_well_known(self, text: str) -> None:
+        for key, kind in well_known_keys(text, self.names):
+            self.learn_by_value(key, kind)
+
+    def _is_data(self, word: str) -> bool:
+        """Say whether a secret that is an ordinary word must be left alone outside a credential's place."""
+        if word in self._named:
+            return False
+        if word not in self.files.values or self.sources is None:
+            return word not in self.files.values
+        if word not in self._data_words:
+            is_in_project = self.sources.is_written_down(word) or self.files.hold_as_data(word)
+            self._data_words[word] = is_in_project or self._answers.hold(word)
+        return self._data_words[word]
+
+    # What the recording holds
+
+    def _recognise(self, text: str) -> None:
+        """Learn a key that is sent in an odd place before it is sent where credentials go."""
+        for key in set(re.findall(_KEY, text)):
+            if fingerprint(key) in self._awaited:
+                self.learn_by_value(key, "")
+
+    def _learn_from_input(self, json_text: str) -> None:
+        """Learn the secrets of a case's input, also a name that only an answer showed to be one."""
+        self.output(json_text)
+        if not (self._awaited and Secrecy.NAMED in self.names.configured.values()):
+            return
+        words = list(re.finditer(_INPUT_WORD, json_text))
+        for position, first in enumerate(words):
+            for last in words[position : position + _MAX_NAME_WORDS]:
+                phrase = json_text[first.start() : last.end()]
+                if fingerprint(phrase) in self._awaited:
+                    self.learn_named(phrase, "")
+
+    def _by_stand_in(self) -> KnownSecrets:
+        for secret in self.known.history[self._restorable_count :]:
+            self._originals.add(self.known.stand_ins[secret], secret)
+            self._restorable_count += 1
+        return self._originals
+
+
+def _placeholders_in(calls: Sequence[Call], names: Names) -> dict[str, str]:
+    """Return the placeholders of recorded calls: by their fingerprint, or else by themselves."""
+    texts = [request_text(call.request) for call in calls]
+    if Secrecy.NAMED in names.configured.values():
+        texts += [call.response.body.decode("latin-1") for call in calls if call.response]
+    found = {}
+    for match in PLACEHOLDER.finditer("\n".join(texts)):
+        mark = "." in match[1] and re.search(FINGERPRINT, match[0])
+        found[mark[0][1:] if mark else match[0]] = match[0]
+    return found

@@ -1,0 +1,280 @@
+"""Finds the secrets that a replay will not have, and replaces them: those of variables and of answers."""
+
+import re
+from collections.abc import Mapping
+from itertools import chain
+
+from evalkit.cassette.calls import Call, Request
+from evalkit.cassette.secrets.call_texts import map_outcome, map_request
+from evalkit.cassette.secrets.fields import ACCOUNT, USER, Field, Fields, fields_in
+from evalkit.cassette.secrets.known import KnownSecrets
+from evalkit.cassette.secrets.mask import Masker, is_secret_field
+from evalkit.cassette.secrets.names import Secrecy, names_data, names_password, words_of
+from evalkit.cassette.secrets.sources import Answers, request_text
+from evalkit.cassette.secrets.spellings import decodings, to_text
+from evalkit.cassette.secrets.stand_ins import (
+    PLACEHOLDER,
+    fingerprint,
+    holds_stand_in,
+    is_number,
+    parse_jwt,
+    placeholder,
+)
+from evalkit.cassette.secrets.values import is_distinctive, is_sample, is_switch, is_uuid, looks_random
+from evalkit.cassette.secrets.variables import Variables
+from evalkit.cassette.secrets.well_known import well_known_keys
+
+_LOGIN_WORDS = {"login", "signin", "logon", "auth", "authenticate", "oauth", "token", "session", "sessions"}
+_KEY_LIKE = r"[\w.:+=~-]{16,}"
+_JSON_STRING = r'"([\w.-]{20,})"'
+_SYSTEM_USERS = ("USER", "LOGNAME")  # a login with the same name is seldom from these
+
+
+class Withheld:
+    """Learns from a live run's calls, in their order, and then replaces what it has learnt.
+
+    `read` holds the variables that the program has read, and `unread` the others. `masker` knows the secrets
+    that a replay will have, which are left to it.
+    """
+
+    def __init__(self, masker: Masker, read: Mapping[str, str], unread: Mapping[str, str]) -> None:
+        self.known = KnownSecrets(self._is_data)
+        self._masker = masker
+        self._names = masker.names
+        self._read = read
+        self._unread = unread
+        self._variables = Variables(self._names, self.known)
+        self._calls: list[Call] = []
+        self._answers = Answers(self._calls, self._names)
+        self._substitute = Fields(self._names, self._decide)
+        self._seen_variables: set[str] = set()
+        self._secret_variables: dict[str, str] = {}  # name → value
+        self._suspects = KnownSecrets()  # a variable's value that is a secret only if it is sent → its name
+        self._program_has: set[str] = set()  # what it sent as a credential, and will have at replay too
+        self._users: set[str] = set()
+        self._never_data: set[str] = set()
+        self._only_in_fields: set[str] = set()
+        self._data_words: dict[str, bool] = {}
+        for name, value in sorted(unread.items()):
+            if looks_random(value) and self._variables.holds_secret(name, value):
+                self._suspects.add(value.strip(), name)
+
+    def stand_ins(self) -> dict[str, str]:
+        """Return the value that a replay gets for each secret variable."""
+        self._learn_variables()
+        return {name: self._stand_in(name, value) for name, value in self._secret_variables.items()}
+
+    def learn_request(self, request: Request) -> None:
+        """Learn which variables, and which values of earlier answers, the program uses as credentials."""
+        self._learn_variables()
+        self._masker.files.learn()
+        for field in fields_in(self._names, lambda fields: fields.request(request)):
+            self._learn_sent(field)
+        for edit in self._suspects.find(request_text(request)):
+            self._learn_suspect(self._suspects.stand_ins[edit.secret], edit.secret)
+
+    def learn_answer(self, call: Call) -> None:
+        """Learn the secrets that an answer hands out. Its request must have been learnt from."""
+        self._calls.append(call)
+        self._data_words.clear()
+        response = call.response
+        if response is None:
+            return
+        texts = [to_text(response.body), "\n".join(value for _, value in response.headers)]
+        for match in PLACEHOLDER.finditer("\n".join(texts)):  # in an answer that was kept from before
+            self.known.reserve(match[0])
+        received = fields_in(self._names, lambda fields: fields.response(response, call.request))
+        is_login = bool(received) and self._is_login(call.request)
+        for field in received:
+            if self._is_new(field.value) and (is_secret_field(field) or (is_login and _is_token(field))):
+                self._learn_received(field)
+        self._learn_well_known(call.request, texts)
+
+    def learn_unread(self, text: str) -> None:
+        """Learn the variables that a text shows, although the program was not seen to read them."""
+        self._learn_variables()
+        for edit in self._suspects.find(text):
+            name = self._suspects.stand_ins[edit.secret]
+            if name not in self._read and self._is_new(edit.secret):
+                self._variables.learn(name, edit.secret)
+
+    def request(self, request: Request) -> Request:
+        """Return the request that the replayed program will send."""
+        if not self.known:
+            return request
+        return self._substitute.request(map_request(request, self.known.replace))
+
+    def call(self, call: Call) -> Call:
+        """Return a call with stand-ins in its request and its answer."""
+        if not self.known:
+            return call
+        call = map_outcome(call, self.known.replace)
+        response = call.response and self._substitute.response(call.response, call.request)
+        return call._replace(request=self.request(call.request), response=response)
+
+    def output(self, json_text: str) -> str:
+        """Return the output that the replayed program will give."""
+        return self._substitute.json(self.known.replace(json_text)) if self.known else json_text
+
+    # Variables
+
+    def _learn_variables(self) -> None:
+        for name in sorted(self._read.keys() - self._seen_variables):
+            self._seen_variables.add(name)
+            value = self._read[name]
+            if self._variables.learn(name, value) or self._variables.learn_key_file(name, value):
+                self._secret_variables[name] = value
+            elif _may_be_key(value) and not (names_data(name) or self._names.is_exempt(name)):
+                self._suspects.add(value, name)
+
+    def _stand_in(self, name: str, value: str) -> str:
+        stand_in = self._variables.learn(name, value) or self._variables.learn_key_file(name, value)
+        return stand_in or self.known.stand_ins[value.strip()]
+
+    def _learn_suspect(self, name: str, value: str) -> None:
+        """Learn a variable whose random value was sent, though not where credentials go."""
+        if not self._is_new(value) or self._masker.files.place_of(value) or self._is_written_down(value):
+            return
+        if name not in self._read:  # a native library may have read it
+            self._variables.learn(name, value)
+        else:  # it may as well be data, so a replay on a machine that has another value is stale
+            self.known.add(value, placeholder(f"{name}.{fingerprint(value)}"), name)
+        self._secret_variables[name] = value
+
+    def _variable_with(self, field: Field) -> str | None:
+        """Return the variable that a credential came from, if one did."""
+        for name in sorted(self._read):
+            if (
+                self._read[name].strip() != field.value
+                or self._names.is_exempt(name)
+                or name in _SYSTEM_USERS
+            ):
+                continue
+            says_secret = self._names.secrecy(name) > Secrecy.NO
+            if field.name == USER and says_secret and names_password(name):
+                continue  # as in admin:admin
+            if field.secrecy >= Secrecy.YES and (says_secret or not self._is_written_down(field.value)):
+                return name
+            if says_secret and is_distinctive(field.value):
+                return name
+        return None
+
+    # Requests
+
+    def _learn_sent(self, field: Field) -> None:
+        value = field.value
+        if is_switch(value) or holds_stand_in(value):
+            return
+        variable = self._variable_with(field)
+        if variable:
+            self._variables.learn_key(variable, value)
+            self._secret_variables.setdefault(variable, self._read[variable])
+            if field.name == USER:
+                self._users.add(value)
+        elif value in self.known and field.name != USER:
+            return
+        elif field.secrecy >= Secrecy.YES and self._came_in_an_answer(value):
+            self._never_data.add(value)
+            self.known.learn(value, field.name)
+        elif field.secrecy >= Secrecy.YES or (looks_random(value) and not self._answers.hold(value)):
+            self._program_has.add(value)
+
+    def _came_in_an_answer(self, value: str) -> bool:
+        if not (self._calls and is_distinctive(value) and self._is_new(value)) or is_sample(value):
+            return False
+        if self._answers.first_with(value) is None or self._is_written_down(value):
+            return False
+        return not self._masker.files.place_of(value)
+
+    # Answers
+
+    def _is_new(self, value: str) -> bool:
+        """Say whether a value is no secret that is known already, and holds none."""
+        return not (value in self.known or value in self._program_has or value in self._masker.known)
+
+    def _is_login(self, request: Request) -> bool:
+        if not _LOGIN_WORDS.isdisjoint(words_of(request.url.partition("?")[0].split("/", 3)[-1])):
+            return True
+        sent = fields_in(self._names, lambda fields: fields.body(to_text(request.body)))
+        return b"grant_type" in request.body or any(names_password(field.name) for field in sent)
+
+    def _learn_received(self, field: Field) -> None:
+        value = field.value
+        if field.secrecy is Secrecy.NAMED:
+            sources = self._masker.sources
+            if sources and not is_number(value) and sources.is_in_case(value):
+                self._masker.learn_named(value, field.name)
+                return
+            if not self._is_written_down(value):
+                self._never_data.add(value)
+            self.known.learn(value, field.name)
+        elif field.name.startswith(ACCOUNT):
+            self._only_in_fields.add(value)
+            self.known.learn(value, field.name)
+        elif value.endswith("=") or "PRIVATE KEY" in value:
+            self._variables.learn_key(field.name, value)
+        elif not self._is_echo(value):
+            self.known.learn(value, field.name)
+
+    def _is_echo(self, value: str) -> bool:
+        """Say whether a value is a known secret in a frame, or JSON whose own fields are looked at."""
+        return value.startswith('{"') or self._holds_variable(value)
+
+    def _holds_variable(self, value: str) -> bool:
+        return any(secret in value for secret in self._secret_variables.values() if looks_random(secret))
+
+    def _learn_well_known(self, request: Request, texts: list[str]) -> None:
+        """Learn the keys in an answer's texts. One in prose keeps its length, since prose gets cut."""
+        for text in chain.from_iterable(map(decodings, texts)):
+            keys = dict(well_known_keys(text, self._names))
+            whole_values = set(re.findall(_JSON_STRING, text)) | {text.strip()} if keys else set()
+            sent = request_text(request) if keys else ""
+            for key, kind in keys.items():
+                if not self._is_new(key) or key in sent or self._holds_variable(key):
+                    continue
+                if key in whole_values:
+                    self.known.learn(key, kind)
+                    continue
+                secret = key.rpartition(".")[2] if parse_jwt(key) else key  # its claims are part of the text
+                self.known.learn(secret, kind)
+                self.known.pad(secret)
+
+    # Replacing
+
+    def _decide(self, field: Field) -> str:
+        """Replace a secret that is an ordinary word too. It is one only where it stands as a credential."""
+        value = field.value
+        if value not in self.known or (field.name == USER and value not in self._users):
+            return value
+        return self.known.stand_ins[value]
+
+    def _is_data(self, word: str) -> bool:
+        if word in self._never_data:
+            return False
+        if word not in self._data_words:
+            is_plain_variable = any(
+                value == word and name not in self._secret_variables for name, value in self._read.items()
+            )
+            is_elsewhere = is_plain_variable or self._is_written_down(word) or self._answers.hold(word)
+            is_elsewhere = is_elsewhere or self._masker.files.hold_as_data(word)
+            self._data_words[word] = word in self._only_in_fields or is_elsewhere
+        return self._data_words[word]
+
+    def _is_written_down(self, value: str) -> bool:
+        return self._masker.sources is not None and self._masker.sources.is_written_down(value)
+
+
+def _may_be_key(value: str) -> bool:
+    """Say whether a variable's value is a random text, and no path, address or UUID."""
+    is_id = "-" in value and is_uuid(value)
+    return bool(re.fullmatch(_KEY_LIKE, value)) and looks_random(value) and not is_id
+
+
+def _is_token(field: Field) -> bool:
+    """Say whether a field of a login's answer holds what the login hands out."""
+    value = field.value
+    if holds_stand_in(value) or " " in value:
+        return False
+    if field.secrecy is Secrecy.MAYBE or field.name.startswith("cookie_"):
+        return looks_random(value)
+    return is_distinctive(value)
