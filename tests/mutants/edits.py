@@ -12,9 +12,8 @@ from mutants.kinds import FUNCTIONS, KINDS, is_docstring
 
 # Addresses are never edited, since the program would then call something other than its engines.
 ADDRESS = re.compile(r"127\.0\.0\.1|_URL\b|_PORTS?\b|base_url")
-# Not made yet, because the gate does not compare these: a wrong value or scheme inside a secret header,
-# and a file cache inside the project. For the first, empty these two. For the second, add a program.
-SECRET_HEADERS = {"Authorization", "X-Api-Key", "X-Signature"}
+# Not made, because a signature counts only by its presence. Nor is there a file cache inside a project yet.
+SIGNATURE_HEADERS = {"X-Signature"}
 SIGNING_FUNCTIONS = {"signature"}
 
 
@@ -55,7 +54,7 @@ def _replaced(tree, node, new):
 
 
 def _editable(node):
-    """Yield the node and all below it, apart from addresses, credentials, annotations and docstrings."""
+    """Yield the node and all below it, apart from addresses, signatures, annotations and docstrings."""
     if isinstance(node, ast.Assign) and ADDRESS.search(ast.unparse(node)):
         return
     if is_docstring(node) or (isinstance(node, FUNCTIONS) and node.name in SIGNING_FUNCTIONS):
@@ -64,7 +63,7 @@ def _editable(node):
     left_alone = [getattr(node, "annotation", None), getattr(node, "returns", None)]
     if isinstance(node, ast.Dict):
         items = zip(node.keys, node.values, strict=True)
-        left_alone += [value for key, value in items if getattr(key, "value", None) in SECRET_HEADERS]
+        left_alone += [value for key, value in items if getattr(key, "value", None) in SIGNATURE_HEADERS]
     for child in ast.iter_child_nodes(node):
         if child not in left_alone:
             yield from _editable(child)

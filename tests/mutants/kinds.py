@@ -15,6 +15,8 @@ LONG_SLEEPS = (0.7, 2.5)
 TIME_OUTS = (0.05, 30)  # below and above every engine's latency
 FLOAT_FACTOR = 4  # most floats are waits, and a small step would leave them too near to their rivals
 
+KEYS = ("SHOP_API_KEY", "RERANKER_API_KEY")
+
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 OTHER_OPERATOR = {
     ast.Add: ast.Sub,
@@ -146,6 +148,20 @@ def flag(node):
 def text(node):
     if _is_constant(node, str):
         yield ast.Constant(node.value + "x")
+
+
+@kind
+def other_key(node):
+    if _is_constant(node, str) and node.value in KEYS:
+        yield from (ast.Constant(name) for name in KEYS if name != node.value)
+
+
+@kind
+def broken_credential(node):
+    """The f of an f-string is lost, or the scheme before its value."""
+    if isinstance(node, ast.JoinedStr) and ast.unparse(node)[2:].startswith("Bearer "):
+        yield ast.Constant(ast.unparse(node)[2:-1])
+        yield ast.JoinedStr(node.values[1:])
 
 
 @kind

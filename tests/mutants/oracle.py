@@ -17,7 +17,7 @@ CONTEXT = 40  # characters shown before the first that differs
 
 # The headers of docs/cassettes.md that these programs send.
 CLIENTS_OWN = re.compile("host|content-length|accept-encoding|connection|x-stainless-.*")
-BY_PRESENCE = re.compile("user-agent|authorization|x-api-key|.*signature|x-request-id|idempotency-key")
+BY_PRESENCE = re.compile("user-agent|.*signature|x-request-id|idempotency-key")
 CLIENTS_DEFAULT = re.compile(r"accept: \*/\*|user-agent: [Pp]ython.*")
 READS = ("GET", "HEAD", "OPTIONS")
 
