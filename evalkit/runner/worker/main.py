@@ -181,6 +181,7 @@ class Worker:
     def _run_in_fork(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> int:
         from evalkit.runner.worker import forking  # it imports only on Unix
 
+        self._startup.redactor.masker.files.learn()  # or each fork would go through the modules again
         gc.freeze()  # so that the case's garbage collector copies none of the worker's pages
         return forking.run(partial(self._run_and_exit, job, pipes), self._suite.timeout)
 
