@@ -91,7 +91,8 @@ class Recorder(Session):
         if name in self._read or name in self._spelled_out or name.lower().endswith("_proxy"):
             return
         if not session.is_kept(name, value, self.suite, self.allowed):
-            self._read[name] = value
+            with self._lock:
+                self._read[name] = value
 
     def set_variable(self, name: str, value: str) -> None:
         """Hear that the program has set a variable. One from its own code needs no stand-in."""
@@ -100,7 +101,8 @@ class Recorder(Session):
 
     def without_secrets(self, text: str) -> str:
         """Return a text with stand-ins for its secrets, so that it is the same live and at replay."""
-        return super().without_secrets(self._so_far.without_variables(text))
+        with self._lock:
+            return super().without_secrets(self._so_far.without_variables(text))
 
     def redact(self, outputs: Sequence[str]) -> Redacted:
         """Take the secrets out of the finished run, with its import, and out of these texts of JSON."""

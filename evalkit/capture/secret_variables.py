@@ -10,17 +10,18 @@ from typing import Any
 
 from evalkit.capture import session
 from evalkit.capture.patching import Patches
+from evalkit.cassette.secrets.stand_ins import holds_stand_in
 
 _AUDITED = frozenset({"open", "subprocess.Popen"})
 
 _is_our_own = ContextVar(
     "is_our_own", default=False
-)  # what is read or set now is none of the program's doing
+)  # what is read, set or opened now is none of the program's doing
 
 
 @contextmanager
 def unseen() -> Iterator[None]:
-    """Do not take what the block does with variables for the program's doing."""
+    """Do not take what the block does with variables and files for the program's doing."""
     token = _is_our_own.set(True)
     try:
         yield
@@ -61,7 +62,7 @@ def install(patches: Patches, live: bool) -> None:
 
 
 def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
-    if event not in _AUDITED or not (patches.is_active and session.active):
+    if event not in _AUDITED or not (patches.is_active and session.active) or _is_our_own.get():
         return
     sources = session.active.redactor.sources
     if event != "open":
@@ -89,13 +90,17 @@ def _patch_dotenv(patches: Patches, dotenv_main: Any) -> None:
     @patches.wrap(dotenv_main.DotEnv, "dict")
     def read_values(original: Any, dotenv: Any) -> dict[str, str | None]:
         current = session.current()
-        values = {}
-        for name, value in original(dotenv).items():
-            if value is None or not current.is_withheld(name, value):
-                values[name] = value
-            elif current.live:
+        with unseen():  # as a file, it would count among those that a replay has
+            values: dict[str, str | None] = dict(original(dotenv))
+        for name, value in list(values.items()):
+            if value is None:
+                continue
+            if current.live:
                 current.read_variable(name, value)
-                values[name] = value
-            elif name in os.environ:
-                values[name] = os.environ[name]  # its stand-in
+            elif name in os.environ and (
+                holds_stand_in(os.environ[name]) or current.is_withheld(name, value)
+            ):
+                values[name] = os.environ[name]
+            elif current.is_withheld(name, value):
+                del values[name]
         return values

@@ -128,8 +128,9 @@ class Session(ABC):
 
     def without_secrets(self, text: str) -> str:
         """Return a text with stand-ins for its secrets, so that it is the same live and at replay."""
-        self.redactor.masker.files.learn()
-        return self.redactor.masker.known.replace(text)
+        with self._lock:
+            self.redactor.masker.files.learn()
+            return self.redactor.masker.known.replace(text)
 
     def finish(self) -> tuple[Finding, ...]:
         """End the case, and return the notes on its calls."""

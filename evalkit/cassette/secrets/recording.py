@@ -126,9 +126,8 @@ def redact_imported(
         by_name.request(withheld.request(call.request))
     redacted = []
     for call in map(withheld.call, calls):
-        redacted.append(
-            map_outcome(call, by_name.known.replace)._replace(request=by_name.request(call.request))
-        )
+        request = by_name.request(call.request)
+        redacted.append(map_outcome(call, by_name.known.replace)._replace(request=request))
     by_name.known.adopt(withheld.known.stand_ins)
     return list(map(checksums.refitted, calls, redacted)), withheld.stand_ins(), by_name
 

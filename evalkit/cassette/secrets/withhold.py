@@ -42,7 +42,6 @@ class Withheld:
         self._masker = masker
         self._names = masker.names
         self._read = read
-        self._unread = unread
         self._variables = Variables(self._names, self.known)
         self._calls: list[Call] = []
         self._answers = Answers(self._calls, self._names)
@@ -143,12 +142,9 @@ class Withheld:
 
     def _variable_with(self, field: Field) -> str | None:
         """Return the variable that a credential came from, if one did."""
-        for name in sorted(self._read):
-            if (
-                self._read[name].strip() != field.value
-                or self._names.is_exempt(name)
-                or name in _SYSTEM_USERS
-            ):
+        holders = [name for name, value in self._read.items() if value.strip() == field.value]
+        for name in sorted(holders):
+            if self._names.is_exempt(name) or name in _SYSTEM_USERS:
                 continue
             says_secret = self._names.secrecy(name) > Secrecy.NO
             if field.name == USER and says_secret and names_password(name):
@@ -189,7 +185,7 @@ class Withheld:
     # Answers
 
     def _is_new(self, value: str) -> bool:
-        """Say whether a value is no secret that is known already, and holds none."""
+        """Say whether a value is no secret that is known already."""
         return not (value in self.known or value in self._program_has or value in self._masker.known)
 
     def _is_login(self, request: Request) -> bool:

@@ -163,3 +163,19 @@ def test_recording_what_is_missing_keeps_the_calls_that_send_a_new_logins_token(
         project.evalkit("record", "--missing", env=env)
     assert [request.path for request in server.requests[3:]] == ["/login", "/c"]
     assert not re.search("planted|k7Qm|hunter", project.read("cassettes/s/one.yaml"))
+
+
+def test_a_key_from_an_env_file_is_the_same_stand_in_in_the_program_and_in_an_echo(project):
+    project.pipeline("""
+        import os, dotenv, requests
+        def run(query):
+            keys = dotenv.dotenv_values(".env")
+            sent = {"api_key": keys["SERPAPI"], "q": keys["MY_API_KEY"]}
+            echo = requests.get(os.environ["URL"], params=sent)
+            return echo.json() == [keys["SERPAPI"], keys["MY_API_KEY"]]
+    """)
+    project.write(".env", "SERPAPI=planted1Aa2Bb\nMY_API_KEY=planted3Cc4Dd")
+    with Server({"/": lambda request: list(request.query.values())}) as server:
+        project.evalkit("record", env={"URL": server.url})
+    assert "planted" not in project.read("cassettes/s/one.yaml")
+    assert project.cases("replay", env={"URL": server.url})["one"]["output"] is True
