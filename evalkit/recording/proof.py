@@ -6,6 +6,7 @@ from pathlib import Path
 from evalkit.capture.mode import ProofMode
 from evalkit.cassette import store, writer
 from evalkit.cassette.calls import Cassette
+from evalkit.cassette.matching import request_key
 from evalkit.errors import EvalkitError
 from evalkit.metric_kinds import LATENCY, is_past_bound
 from evalkit.model import Case, Run
@@ -77,6 +78,19 @@ class Prover:
         return not (
             self._why_unusable(run, facts) or find_mismatch(self._slot.suite, self._live, run, run, skewed)
         )
+
+    def without_unmade_calls(self, cassette: Cassette) -> Cassette:
+        """Return the cassette without the calls whose requests its replay does not make."""
+        _, facts = self._replay(self._write_draft(cassette), self._patient._replace(list_requests=True))
+        ignored = self._slot.suite.ignore_request
+        sent = {request_key(call.request, ignored) for call in facts.sent_requests}
+        pairs = zip(cassette.every_call, facts.recorded_requests, strict=False)
+        made = {id(stored) for stored, local in pairs if request_key(local.request, ignored) in sent}
+
+        def only_made(section: Cassette) -> Cassette:
+            return section._replace(calls=tuple(call for call in section.calls if id(call) in made))
+
+        return only_made(cassette)._replace(startup=cassette.startup and only_made(cassette.startup))
 
     def _with_unsent_calls(self, cassette: Cassette) -> Cassette | None:
         """Add the calls that background threads make only at replay. Return None if there are none."""

@@ -8,7 +8,7 @@ from evalkit.capture.mode import RecordMode
 from evalkit.cassette import outages, refresh, store, writer
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.inventory import is_too_old
-from evalkit.model import Case
+from evalkit.model import Case, Diff
 from evalkit.recording import reuse
 from evalkit.recording.proof import Prover
 from evalkit.recording.results import Recorded
@@ -58,6 +58,10 @@ def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, thr
     cassette = secrets.with_live_checks(cassette, prover.replayed)
     if mismatch:
         mismatch = mismatch._replace(stand_ins=secrets.needed_by_replay(partial(prover.holds_with, cassette)))
+    if mismatch and mismatch.stand_ins:
+        # What differs was made from a secret, so it is neither kept nor shown.
+        cassette = prover.without_unmade_calls(cassette)
+        mismatch = mismatch._replace(replayed=mismatch.replayed._replace(findings=()), diff=Diff())
     files.write_text(path, writer.dump(cassette))
     return recorded._replace(state="written", mismatch=mismatch)
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
 
 from evalkit.cassette.calls import Headers, Request, Response
+from evalkit.cassette.secrets import tables
 from evalkit.cassette.secrets.names import Names, Secrecy
 from evalkit.cassette.secrets.spellings import to_bytes, to_text
 from evalkit.cassette.secrets.stand_ins import holds_stand_in, is_number
@@ -83,7 +84,8 @@ class Fields:
     def body(self, text: str) -> str:
         """Return JSON, a stream of it, a form or XML with its fields rewritten."""
         start = text[:200].lstrip("\ufeff \t\r\n")
-        if start.startswith(_JSON_STARTS):
+        is_quoted_header = start.startswith('"') and '",' in start and "\n" in text  # of CSV
+        if start.startswith(_JSON_STARTS) and not is_quoted_header:
             return self.json(text)
         if start.startswith("--"):
             return self.json(re.sub(_MULTIPART_FIELD, self._element, text))
@@ -92,7 +94,7 @@ class Fields:
             return text if is_page else re.sub(_XML_ELEMENT, self._element, text)
         if _PARAMETER.match(start) and " " not in text:
             return self._parameters(text)
-        return text
+        return tables.rewrite_csv(text, self._is_named, self._cell) if self._names.named else text
 
     def json(self, text: str) -> str:
         """Return JSON with its fields rewritten, also those of URLs and JSON that a string holds."""
@@ -100,6 +102,8 @@ class Fields:
         names = _JSON_NAME.findall(text)
         if any(map(self._names.secrecy, set(names))):
             text = self._json_fields(text, Counter(names))
+        if self._names.named:
+            text = tables.rewrite_json_tables(text, self._is_named, self._cell)
         if "@" in text or any(map(self._names.secrecy, set(_PARAMETER_NAME.findall(text)))):
             text = re.sub(_URL_IN_JSON, lambda string: _within_string(string[0], self.url), text)
         if '\\":' in text:
@@ -136,7 +140,7 @@ class Fields:
 
     def _json_value(self, text: str, start: int, name: str, is_repeated: bool) -> tuple[str, int]:
         """Return what to write for the value that starts here, and where that value ends."""
-        if text.startswith("{", start) and self._names.secrecy(name) is not Secrecy.NAMED:
+        if text.startswith("{", start) and not self._is_named(name):
             return "", start  # its own fields speak for themselves
         try:
             value, end = _DECODER.raw_decode(text, start)
@@ -153,12 +157,18 @@ class Fields:
         if isinstance(value, list):
             return [self._leaves(name, item, is_repeated=True) for item in value]
         if isinstance(value, dict):
-            is_named = self._names.secrecy(name) is Secrecy.NAMED
+            is_named = self._is_named(name)
             return {key: self._leaves(name if is_named else key, item, True) for key, item in value.items()}
         if isinstance(value, bool) or value is None:
             return value
         written = self._field(name, repr(value), is_repeated)
         return json.loads(written) if is_number(written) else value
+
+    def _is_named(self, name: str) -> bool:
+        return self._names.secrecy(name) is Secrecy.NAMED
+
+    def _cell(self, column: str, value: Json) -> Json:
+        return self._leaves(column, value, is_repeated=True)
 
     def _inner_json(self, text: str) -> str:
         with suppress(ValueError, RecursionError):

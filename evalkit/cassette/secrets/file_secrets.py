@@ -63,6 +63,8 @@ class FileSecrets:
             # Outside a configuration, `"password": "Passwort"` is a label, and `key` names a record.
             if not (is_config(path) or (secrecy >= Secrecy.YES and looks_random(value))):
                 continue
+            if secrecy is Secrecy.LIKELY and "secret" not in name.lower() and not looks_random(value):
+                continue  # such as `token: whitespace_v1`
             if secrecy is Secrecy.NAMED or "://" in value or not is_sample(value):
                 variables.learn(name, value, place)
         self.values.update(self._known.history[count:])

@@ -253,16 +253,18 @@ class Masker:
                 self.learn_by_value(key, "")
 
     def _learn_from_input(self, json_text: str) -> None:
-        """Learn the secrets of a case's input, also a name that only an answer showed to be one."""
+        """Learn a case's secrets, and the names there and in code that answers showed to be some."""
         self.output(json_text)
-        if not (self._awaited and Secrecy.NAMED in self.names.configured.values()):
+        if not (self._awaited and self.sources and Secrecy.NAMED in self.names.configured.values()):
             return
+        phrases = self.sources.literals()
         words = list(re.finditer(_INPUT_WORD, json_text))
         for position, first in enumerate(words):
             for last in words[position : position + _MAX_NAME_WORDS]:
-                phrase = json_text[first.start() : last.end()]
-                if fingerprint(phrase) in self._awaited:
-                    self.learn_named(phrase, "")
+                phrases.add(json_text[first.start() : last.end()])
+        for phrase in sorted(phrases):
+            if fingerprint(phrase) in self._awaited:
+                self.learn_named(phrase, "")
 
     def _by_stand_in(self) -> KnownSecrets:
         for secret in self.known.history[self._restorable_count :]:

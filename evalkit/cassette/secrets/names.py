@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import cached_property
 
 from evalkit.cassette.secrets.values import WORD, is_switch, is_unusual, looks_random
 
@@ -38,6 +39,7 @@ _PASSWORD_WORDS = {"password", "passwd", "passphrase", "pgpassword", "pwd", "pw"
 _RECORD_KEYS = {"account", "service", "session"}  # before `key`, these more often name a record
 _TELLING_KEYS = {"api", "secret", "private", "subscription", "signing", "encryption", "auth", "functions"}
 _SHORT_NAMES = {"ak", "sk", "assertion", "bearer", "csrf", "xsrf"}
+_FORM_TOKENS = {"csrfmiddlewaretoken", "authenticity_token", "_csrf", "__requestverificationtoken"}
 _QUESTIONS = {"has", "is", "needs", "requires", "use", "show"}  # as in `has_secret`
 _DATA_WORDS = {
     *("id", "ids", "uuid", "name", "model", "index", "collection", "bucket", "dataset", "deployment"),
@@ -62,7 +64,8 @@ class Format1Names:
     """Judges names as cassettes of format 1 and the ids of cases were written. It must never change."""
 
     def __init__(self, secrets: Iterable[str] = (), not_secrets: Iterable[str] = ()) -> None:
-        self.configured = dict.fromkeys(map(str.lower, secrets), Secrecy.NAMED)
+        self._secrets = tuple(secrets)
+        self.configured = dict.fromkeys(map(str.lower, self._secrets), Secrecy.NAMED)
         self.configured |= dict.fromkeys(map(str.lower, not_secrets), Secrecy.NO)
         self._cache: dict[str, Secrecy] = {}
 
@@ -124,16 +127,23 @@ class Format1Names:
 class Names(Format1Names):
     """Judges names. A name that data uses too is only a hint, and the value and its origin decide."""
 
+    @cached_property
+    def named(self) -> set[tuple[str, ...]]:
+        """The words of each name that the suite's `secrets` lists. `fullName` has those of `full_name`."""
+        return {tuple(words_of(name)) for name in self._secrets} - {()}
+
     def _could_be_key(self, value: str) -> bool:
         says_so = not {"key", "secret", "token"}.isdisjoint(words_of(value))
         return looks_random(value) or (says_so and is_unusual(value))
 
     def _judge(self, name: str) -> Secrecy:
         words = words_of(name)
+        if tuple(words) in self.named and not any(map(str.isdigit, name)):
+            return Secrecy.NAMED
         if not words or words[0] in _QUESTIONS or name == "PWD" or self.is_exempt(name):
             return Secrecy.NO
         secrecy = super()._judge(name)
-        if words[-1] in ("pwd", "pw"):
+        if words[-1] in ("pwd", "pw") or name.lower() in _FORM_TOKENS:
             return Secrecy.YES
         if secrecy is Secrecy.YES and words[-1] in ("key", "keys") and _TELLING_KEYS.isdisjoint(words):
             return Secrecy.LIKELY if _RECORD_KEYS.isdisjoint(words[-2:]) else Secrecy.MAYBE

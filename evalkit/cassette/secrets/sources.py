@@ -26,6 +26,7 @@ _KEY_FILE_WORDS = {"key", "keys", "apikey", "token", "tokens", "password", "auth
 _MAX_OTHER_FILES = 100  # a program that opens more is reading a corpus
 _MAX_FILE_BYTES = 2**16  # a larger file holds data, and not settings
 _MAX_CODE_BYTES = 2**20
+_LITERAL = r"""(["'])([^"'\n]{0,200})\1"""
 _WORD = r"[^\W_]+"
 _ESCAPE = r"\\[nrt]|%[0-9A-F]{2}"
 _MAX_CHANCE_WORDS = 2  # a longer phrase is in no answer by chance
@@ -89,15 +90,22 @@ class Sources:
 
     def is_written_down(self, value: str) -> bool:
         """Say whether the project's code, its settings or the case spell a value out as a word of its own."""
-        self.files()
-        while self._code_files:
-            self._code.append(_read(self._code_files.pop(), _MAX_CODE_BYTES))
-        texts = [*self._code, *self._suite.env.values()]
+        texts = [*self._code_texts(), *self._suite.env.values()]
         return self.is_in_case(value) or any(_has_word(text, value) for text in texts)
 
     def is_in_case(self, value: str) -> bool:
         """Say whether the case's input spells a value out."""
         return _has_word(json.dumps(self.case_input, ensure_ascii=False), value)
+
+    def literals(self) -> set[str]:
+        """Return the short texts that stand in quotes in the project's code."""
+        return {text for code in self._code_texts() for _, text in re.findall(_LITERAL, code)}
+
+    def _code_texts(self) -> list[str]:
+        self.files()
+        while self._code_files:
+            self._code.append(_read(self._code_files.pop(), _MAX_CODE_BYTES))
+        return self._code
 
     def _note_modules(self) -> None:
         for module in list(sys.modules.values())[self._module_count :]:

@@ -27,6 +27,7 @@ from evalkit.cassette.secrets.well_known import well_known_keys
 _LOGIN_WORDS = {"login", "signin", "logon", "auth", "authenticate", "oauth", "token", "session", "sessions"}
 _KEY_LIKE = r"[\w.:+=~-]{16,}"
 _JSON_STRING = r'"([\w.-]{20,})"'
+_MAX_NAME_WORDS = 4  # in a person's name
 _SYSTEM_USERS = ("USER", "LOGNAME")  # a login with the same name is seldom from these
 
 
@@ -197,13 +198,7 @@ class Withheld:
     def _learn_received(self, field: Field) -> None:
         value = field.value
         if field.secrecy is Secrecy.NAMED:
-            sources = self._masker.sources
-            if sources and not is_number(value) and sources.is_in_case(value):
-                self._masker.learn_named(value, field.name)
-                return
-            if not self._is_written_down(value):
-                self._never_data.add(value)
-            self.known.learn(value, field.name)
+            self._learn_named(field.name, value)
         elif field.name.startswith(ACCOUNT):
             self._only_in_fields.add(value)
             self.known.learn(value, field.name)
@@ -211,6 +206,25 @@ class Withheld:
             self._variables.learn_key(field.name, value)
         elif not self._is_echo(value):
             self.known.learn(value, field.name)
+
+    def _learn_named(self, name: str, value: str) -> None:
+        """Learn a value that the suite's `secrets` names, and what programs and models make of a name."""
+        sources = self._masker.sources
+        if sources and not is_number(value):
+            is_literal = self._is_written_down(value) and value in sources.literals()
+            if is_literal or sources.is_in_case(value):  # so a replay has it too
+                self._masker.learn_named(value, name)
+                return
+        self._never_data.add(value)
+        words = value.split(" ")
+        if 1 < len(words) <= _MAX_NAME_WORDS and all(word.istitle() and word.isalpha() for word in words):
+            self._never_data.update(word for word in words if not self._is_written_down(word))
+            stand_in = self.known.add(value, " ".join(self.known.learn(word, name) for word in words), name)
+        else:
+            stand_in = self.known.learn(value, name)
+        if ("@" in value or " " in value) and value.lower() not in self.known:
+            self._never_data.add(value.lower())
+            self.known.add(value.lower(), stand_in.lower(), name)
 
     def _is_echo(self, value: str) -> bool:
         """Say whether a value is a known secret in a frame, or JSON whose own fields are looked at."""

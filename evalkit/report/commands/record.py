@@ -57,6 +57,8 @@ def _problem_heading(case: Recorded, style: Style) -> str:
 
 
 def _mismatch_reason(mismatch: Mismatch) -> str:
+    if mismatch.stand_ins:
+        return mismatch.reason
     if mismatch.kind == "ranking":
         other = "another replay's" if mismatch.between_replays else "the live run's"
         return f"the ranking differs from {other}"

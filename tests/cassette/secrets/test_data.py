@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 
 import pytest
 from interop.sample_files import FETCH
@@ -170,3 +171,50 @@ def test_a_local_document_about_keys_is_no_configuration(project):
     project.write("api-keys.md", "api_key: 9f86d081884c7d659a2f\npassword: Tr0ub4dor-3\n")
     record(project, 'call("/llm", open("api-keys.md").read())', {})
     assert "9f86d081884c7d659a2f" in project.read("cassettes/s/one.yaml")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"fullName": "Marguerite Okonkwo", "greeting": "Dear Ms Okonkwo, hi Marguerite"},
+        {"columns": ["id", "full_name"], "rows": [[1, "Marguerite Okonkwo"]]},
+        'id,full_name\r\n1,"Marguerite Okonkwo"\r\n',
+    ],
+    ids=["another style", "columns", "csv"],
+)
+def test_a_named_field_is_found_in_other_shapes(project, answer):
+    project.pipeline(CALL.replace(".json()", ".text").format('call("/")'), settings='secrets = ["full_name"]')
+    with Server({"/": lambda _: answer}) as server:
+        project.evalkit("record", env={"URL": server.url})
+    assert not re.search("Marguerite|Okonkwo", project.read("cassettes/s/one.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("made", "status"),
+    [
+        ('me["full_name"].split()[0]', 0),
+        ('me["email"].lower()', 0),
+        ('"Jane Doe"', 0),
+        ('me["email"].partition("@")[0]', 2),
+    ],
+)
+def test_what_a_program_makes_of_a_named_value_is_not_stored_or_shown(project, made, status):
+    person = {"full_name": "Jane Doe", "email": "Jane.Doe@corp.example"}
+    expression = f'[me := call("/me"), call("/llm", {made})]'
+    _, printed = record(project, expression, person, 'secrets = ["full_name", "email"]', status=status)
+    assert "jane" not in (printed + project.read("cassettes/s/one.yaml")).lower()
+
+
+def test_a_forms_token_is_a_secret_and_a_setting_named_token_is_not(project):
+    project.write("config.json", '{"token": "whitespace_v1"}')
+    project.pipeline("""
+        import json, os, re, requests
+        def run(query):
+            token = re.search('value="(.*?)"', requests.get(os.environ["URL"]).text)[1]
+            form = {"csrfmiddlewaretoken": token, "q": json.load(open("config.json"))["token"]}
+            return requests.post(os.environ["URL"], data=form).status_code
+    """)
+    with Server({"/": lambda _: '<html><input value="planted1Aa2Bb">'}) as server:
+        project.evalkit("record", env={"URL": server.url})
+    assert "planted" not in project.read("cassettes/s/one.yaml")
+    assert "whitespace_v1" in project.read("cassettes/s/one.yaml")
