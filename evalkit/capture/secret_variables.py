@@ -14,9 +14,8 @@ from evalkit.cassette.secrets.stand_ins import holds_stand_in
 
 _AUDITED = frozenset({"open", "subprocess.Popen"})
 
-_is_our_own = ContextVar(
-    "is_our_own", default=False
-)  # what is read, set or opened now is none of the program's doing
+# Whether what is read, set or opened now is none of the program's doing.
+_is_our_own = ContextVar("is_our_own", default=False)
 
 
 @contextmanager
