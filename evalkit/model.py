@@ -42,6 +42,8 @@ class Engine(NamedTuple):
 
     url: str
     base_url_env: str | None = None  # the variable that points a command at this engine
+    cache: bool | None = None  # true: reads miss and writes go nowhere; false: it holds data
+    drop: bool | None = None  # true: answered at once, and never sent, stored or compared
 
 
 class Function(NamedTuple):
@@ -50,6 +52,8 @@ class Function(NamedTuple):
     engine: str | None = None  # default: the function's own name
     engine_arg: str | None = None  # the argument whose value names the engine
     pin: bool = False
+    batch: str | None = None  # the argument that lists keys, each of which is recorded apart
+    cache: bool = False  # it is never called, and returns None
 
 
 class Suite(NamedTuple):
@@ -63,6 +67,7 @@ class Suite(NamedTuple):
     cases: tuple[Case, ...] = ()  # all of them, whatever a command selected
 
     target: str | None = None
+    route: str | None = None  # how a case calls a target that is a web application: "GET /search?q={input}"
     command: tuple[str, ...] = ()
     outputs: Path | None = None
     python_path: tuple[str, ...] = ()

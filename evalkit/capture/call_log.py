@@ -13,8 +13,7 @@ from typing import NamedTuple
 from evalkit.capture.determinism.task_ids import TaskState, next_event
 from evalkit.capture.playback import Playback, Steps, Timeout
 from evalkit.cassette.calls import Call, Phase, Response, Timing
-
-_READING_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY")
+from evalkit.cassette.protocols import is_repeatable, is_write
 
 
 class NumberedPlayback(Playback):
@@ -41,13 +40,6 @@ class Play(NamedTuple):
     started: int  # an event's number, like `Playback.answered_event` and `TaskState.created`
 
 
-def is_write(call: Call) -> bool:
-    """Say whether a call may have changed the engine. A function that returns None is taken for a write."""
-    if call.kind == "function":
-        return call.response is not None and call.response.body == b"null"
-    return call.request.method not in _READING_METHODS
-
-
 class CallLog:
     """The plays of one cassette's calls."""
 
@@ -70,7 +62,7 @@ class CallLog:
         last_play = self._plays[id(call)][-1]
         if _has_failed(last_play):  # so this is a retry
             return None
-        if call.kind == "http" and call.request.method in ("POST", "PATCH"):
+        if not is_repeatable(call):
             return "it is sent more often than it was recorded, and a second answer is not known"
         if self._last_write.get(call.engine, 0) > last_play.started:
             return "it is sent again after a write to that engine, and the new answer is not known"

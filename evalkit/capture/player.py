@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evalkit.capture import made_up_calls, model_caches
-from evalkit.capture.call_log import CallLog, NumberedPlayback, Play, is_write
+from evalkit.capture.call_log import CallLog, NumberedPlayback, Play
 from evalkit.capture.command_pace import ProgramPace
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.races.log import RaceLog
@@ -14,6 +14,7 @@ from evalkit.capture.playback import Playback
 from evalkit.capture.session import MAIN_TASK, Session
 from evalkit.cassette.calls import Call, Cassette, Request, Timing
 from evalkit.cassette.matching import Matcher, describe_request
+from evalkit.cassette.protocols import is_write
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.model import Finding, Suite
 

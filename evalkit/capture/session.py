@@ -84,11 +84,13 @@ class Session(ABC):
     def answer(self, request: Request, engine: str | None = None) -> LiveCall | Playback | None:
         """Return a `LiveCall` to send the request, a `Playback` to answer it, or None to leave it alone.
 
-        An HTTP request's engine follows from its URL. A function's is given.
+        A function's engine is given. Any other follows from the request's URL.
         """
         if inside_call.get():
             return None
-        if request.kind == "http" and (self.allowed.url(request.url) or self.is_forked):
+        if request.kind != "function" and self.allowed.url(request.url):
+            return None
+        if request.kind == "http" and self.is_forked:
             return None
         if self.is_over:
             return self._next_session().answer(request, engine)

@@ -8,11 +8,23 @@ from evalkit.cassette.file_format import VERSION
 Headers: TypeAlias = tuple[tuple[str, str], ...]  # in order, with repeats; bytes are read as Latin-1
 Phase: TypeAlias = Literal["connect", "send", "read"]
 Match: TypeAlias = Literal["exact", "no-headers", "order"]  # how much of a request must be equal
-CallKind: TypeAlias = Literal["http", "function"]
+CallKind: TypeAlias = Literal["http", "function", "sql", "redis", "grpc"]
 
 FUNCTION_VERB = "CALL"  # takes the place of an HTTP method, in cassettes and reports
 DNS_ENGINE = "dns"
 SILENT_FAILURES = ("timeout", "abandoned")  # the kinds of failure in which the engine sent nothing more
+
+
+# The scheme of a stored URL says which kind of call it is. A function's name has none.
+_KIND_BY_SCHEME: dict[str, CallKind] = {"postgresql": "sql", "redis": "redis", "grpc": "grpc"}
+
+
+def kind_of(method: str, url: str) -> CallKind:
+    """Return the kind of the call that a cassette stores with this method and URL."""
+    scheme, _, _ = url.partition("://")
+    if method == FUNCTION_VERB and "://" not in url:
+        return "function"
+    return _KIND_BY_SCHEME.get(scheme, "http")
 
 
 def header(headers: Headers, name: str) -> str:
@@ -26,7 +38,7 @@ def header(headers: Headers, name: str) -> str:
 class Request(NamedTuple):
     """What the program asked of an engine."""
 
-    method: str  # empty for a function
+    method: str  # empty for a function; for a database, the statement's or the command's first word
     url: str  # for a function, its name
     headers: Headers = ()
     body: bytes = b""  # for a function, its arguments as JSON
@@ -121,7 +133,7 @@ class Call(NamedTuple):
 
     @property
     def kind(self) -> CallKind:
-        """Whether this is an HTTP call or a recorded function's."""
+        """The protocol that the call speaks, or "function"."""
         return self.request.kind
 
     @property

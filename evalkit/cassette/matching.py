@@ -34,7 +34,8 @@ from evalkit.model import Engine, Json, Note
 
 Blur = Callable[[Request, Match], Request]
 
-_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+_DEFAULT_PORTS = {"http": ":80", "https": ":443", "postgresql": ":5432", "redis": ":6379"}
+_STORED_SCHEMES = {"postgres": "postgresql", "rediss": "redis"}  # other spellings in the `engines` setting
 
 
 class Matcher:
@@ -230,6 +231,7 @@ def engine_of(url: str, engines: Mapping[str, Engine]) -> str:
 def _split_url(url: str) -> tuple[str, str, str, str]:
     """Return the scheme, host, path and query. The host has no user, no capitals and no default port."""
     scheme, netloc, path, query, _ = urlsplit(url)
+    scheme = _STORED_SCHEMES.get(scheme, scheme)
     host = netloc.rpartition("@")[2].lower()
     host = host.removesuffix(_DEFAULT_PORTS.get(scheme, ""))
     return scheme, host, path.replace("%3D", "=") or "/", query  # base64 is padded in either way

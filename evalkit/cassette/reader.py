@@ -11,7 +11,6 @@ from typing import Any, get_args
 from evalkit import yaml_reader
 from evalkit.cassette import bodies
 from evalkit.cassette.calls import (
-    FUNCTION_VERB,
     Call,
     Cassette,
     Failure,
@@ -22,6 +21,7 @@ from evalkit.cassette.calls import (
     Request,
     Response,
     Timing,
+    kind_of,
 )
 from evalkit.cassette.file_format import FORMAT, VERSION
 from evalkit.errors import EvalkitError
@@ -191,10 +191,10 @@ class _Reader:
         self.mapping(node, "method", "url", "headers", "form", "body")
         method = _text(node["method"])
         url = _text(node["url"])
-        # An HTTP request may have the method CALL too. Its URL tells it from a function's name.
-        if method == FUNCTION_VERB and not url.startswith(("http://", "https://")):
+        kind = kind_of(method, url)
+        if kind == "function":
             return Request.for_function(url, self.body(node))
-        return Request(method, url, _headers(node), self.body(node))
+        return Request(method, url, _headers(node), self.body(node), kind)
 
     def response(self, node: Any) -> Response:
         self.mapping(node, "status", "version", "encoding", "headers", "form", "body")

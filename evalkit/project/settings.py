@@ -161,7 +161,7 @@ def _declare(name: str, table: dict[str, Any], root: Path) -> DeclaredSuite:
     return DeclaredSuite(Suite(name=name, root=root, **fields), qrels)
 
 
-def _engine(setting: str | dict[str, str]) -> Engine:
+def _engine(setting: str | dict[str, Any]) -> Engine:
     if isinstance(setting, str):
         return Engine(url=setting)
     return Engine(**setting)

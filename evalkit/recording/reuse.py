@@ -11,7 +11,6 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from evalkit.capture.call_log import is_write
 from evalkit.capture.determinism.randomness import new_seed
 from evalkit.capture.mode import ProofMode, RecordMode, ReplayMode
 from evalkit.capture.recorder import START_AGAIN, timestamp
@@ -20,6 +19,7 @@ from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.kept_draws import DATE, SEED
 from evalkit.cassette.outages import reusable_calls
+from evalkit.cassette.protocols import is_write
 from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.model import Case, Finding, Run
 from evalkit.recording.throttle import Throttle

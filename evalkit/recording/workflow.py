@@ -3,11 +3,11 @@
 from functools import partial
 
 from evalkit import files
-from evalkit.capture.call_log import is_write
 from evalkit.capture.mode import RecordMode
 from evalkit.cassette import outages, refresh, store, writer
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.inventory import is_too_old
+from evalkit.cassette.protocols import is_write
 from evalkit.model import Case, Diff
 from evalkit.recording import reuse
 from evalkit.recording.proof import Prover
