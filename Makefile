@@ -33,7 +33,7 @@ lint: $(VENV)/.dev
 	"$(BIN)/mypy" --strict
 
 test: lint
-	"$(BIN)/pytest" -q -rfEs -n auto --dist loadgroup --no-loadscope-reorder -m "not models and not large" $(ARGS)
+	"$(BIN)/pytest" -q -rfEs -n auto --dist loadgroup --no-loadscope-reorder -m "not models and not frameworks and not large" $(ARGS)
 	$(MAKE) --no-print-directory check ARGS=
 
 test-large: $(VENV)/.dev
