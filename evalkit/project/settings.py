@@ -200,6 +200,14 @@ def _engine_conflicts(suite: Suite, keys: Keys) -> Iterator[Problem]:
         first_name = name_by_url.setdefault(engine.url, name)
         if first_name != name:
             yield (*keys, "engines", name), f"the engines {first_name!r} and {name!r} have the same URL"
+        if engine.cache is not None and engine.drop:
+            yield (*keys, "engines", name), f"the engine {name!r} has both cache and drop. Keep one."
+        if (engine.cache or engine.drop) and engine.url.startswith("postgres"):
+            yield (
+                (*keys, "engines", name),
+                f"the engine {name!r} cannot have `cache` or `drop`, since SQL has no empty answer."
+                " List the function that reads the cache under `functions`, with cache = true.",
+            )
     for name, function in suite.functions.items():
         if function.engine and function.engine_arg:
             function_keys = (*keys, "functions", name)

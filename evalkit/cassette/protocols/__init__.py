@@ -1,10 +1,10 @@
-"""What each kind of call means for its engine. Each kind has a module here, with these two functions."""
+"""What each kind of call means for its engine. Each kind has a module here, with these functions."""
 
 from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from evalkit.cassette.calls import Call, CallKind
+from evalkit.cassette.calls import Call, CallKind, Request, Response
 
 
 def is_write(call: Call) -> bool:
@@ -15,6 +15,12 @@ def is_write(call: Call) -> bool:
 def is_repeatable(call: Call) -> bool:
     """Say whether the same request would get the same answer again, with no other write between."""
     return bool(_protocol(call.kind).is_repeatable(call))
+
+
+def empty_answer(request: Request) -> Response:
+    """Return what a cache that holds nothing would answer. SQL and functions have no such answer."""
+    response: Response = _protocol(request.kind).empty_answer(request)
+    return response
 
 
 @cache
