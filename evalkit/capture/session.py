@@ -16,6 +16,7 @@ from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.network.allowed import Allowed
 from evalkit.capture.network.isolation import BypassWatch
 from evalkit.capture.playback import Pacing, Playback
+from evalkit.capture.silenced import EmptyPlayback
 from evalkit.capture.variable_log import VariableLog
 from evalkit.cassette import compression
 from evalkit.cassette.calls import Call, Cassette, Request, header
@@ -86,6 +87,9 @@ class Session(ABC):
 
         A function's engine is given. Any other follows from the request's URL.
         """
+        silenced = self._silenced_engine(request)
+        if silenced:
+            return EmptyPlayback(silenced, request)
         if inside_call.get():
             return None
         if request.kind != "function" and self.allowed.url(request.url):
@@ -151,6 +155,16 @@ class Session(ABC):
     @abstractmethod
     def _stop(self) -> None:
         """Set `is_over`, and settle the calls that were made."""
+
+    def _silenced_engine(self, request: Request) -> str | None:
+        """Return the request's engine, if that is a cache or is dropped."""
+        if request.kind == "function" or not any(
+            each.cache or each.drop for each in self.suite.engines.values()
+        ):
+            return None
+        name = self._engine_of(request.url)
+        engine = self.suite.engines.get(name)
+        return name if engine and (engine.cache or engine.drop) else None
 
     def _as_stored(self, request: Request) -> Request:
         """Return the request decompressed, and without the parts that differ by run or by machine."""

@@ -1,6 +1,6 @@
 """What an HTTP call means for its engine, going by its method."""
 
-from evalkit.cassette.calls import Call
+from evalkit.cassette.calls import Call, Request, Response, header
 
 
 def is_write(call: Call) -> bool:
@@ -11,3 +11,18 @@ def is_write(call: Call) -> bool:
 def is_repeatable(call: Call) -> bool:
     """Say whether a second answer is known. A second sample of a model is not."""
     return call.request.method not in ("POST", "PATCH")
+
+
+def empty_answer(request: Request) -> Response:
+    """Answer a read with "not found", and anything else with a success that says nothing."""
+    if request.method in ("GET", "HEAD"):
+        return _response(404, "Not Found", "application/json", b"{}")
+    if "protobuf" in header(request.headers, "content-type"):
+        return _response(200, "OK", "application/x-protobuf", b"")
+    return _response(200, "OK", "application/json", b"{}")
+
+
+def _response(status: int, reason: str, content_type: str, body: bytes) -> Response:
+    return Response(
+        status, reason, (("Content-Type", content_type), ("Content-Length", str(len(body)))), body
+    )
