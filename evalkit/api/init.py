@@ -1,9 +1,10 @@
 """Set up a project for a target. Files are created or added to, never overwritten."""
 
+import shlex
 import tomllib
 from pathlib import Path
 
-from evalkit import files, schemas
+from evalkit import files, routes, schemas
 from evalkit.errors import EvalkitError
 from evalkit.files import fold_name
 from evalkit.model import Suite
@@ -11,10 +12,12 @@ from evalkit.project import settings, starter
 from evalkit.project.starter import Setup
 
 
-def init(target: str, *, suite: str | None = None, root: Path | str | None = None) -> Setup:
+def init(
+    target: str, *, suite: str | None = None, route: str | None = None, root: Path | str | None = None
+) -> Setup:
     """Add a suite for `target`, which is `module:function`, and return what was written.
 
-    The suite is named after the module unless `suite` is given.
+    The suite is named after the module unless `suite` is given. A web application needs a `route`.
     """
     root = Path(root or ".").resolve()
     module, function = _split_target(target)
@@ -23,14 +26,15 @@ def init(target: str, *, suite: str | None = None, root: Path | str | None = Non
     if problem:
         raise EvalkitError(f"{problem}\nRun: evalkit init {target} --suite NAME")
     module_file = starter.find_module(root, module)
+    _check_route(route, target, module_file)
     notes = []
     if not module_file:
         notes.append(f"{module} is not in this folder or in src/, so it must be installed.")
 
     with files.locked(root / settings.OWN_FILE):
-        additions, goldens = _settings_addition(root, name, target, module_file)
+        additions, goldens = _settings_addition(root, name, target, route, module_file)
         if not (goldens.is_dir() and any(goldens.iterdir())):
-            additions[goldens / "cases.yaml"] = starter.cases_text(module_file, function)
+            additions[goldens / "cases.yaml"] = starter.cases_text(module_file, function, route)
         additions.update(_missing_schemas(root))
 
         makefile = _find_makefile(root)
@@ -60,24 +64,33 @@ def _split_target(target: str) -> tuple[str, str]:
     raise EvalkitError(f"a target is module:function, not {target!r}\nRun: evalkit init {example}")
 
 
+def _check_route(route: str | None, target: str, module_file: Path | None) -> None:
+    """Refuse a malformed route, and an application that is given without one."""
+    advice = f"Run: evalkit init {target} --route '{routes.EXAMPLE}'"
+    if route is not None and not routes.is_route(route):
+        raise EvalkitError(f"a route is a method and a path, not {route!r}\n{advice}")
+    if route is None and module_file and starter.is_web_application(module_file, target.partition(":")[2]):
+        raise EvalkitError(f"{target} is a web application, so say which request a case makes\n{advice}")
+
+
 def _default_suite_name(module: str) -> str:
     return module.rpartition(".")[2].strip("_") or "main"
 
 
 def _settings_addition(
-    root: Path, name: str, target: str, module_file: Path | None
+    root: Path, name: str, target: str, route: str | None, module_file: Path | None
 ) -> tuple[dict[Path, str], Path]:
     """Return the text to add to the settings, by file, and the suite's folder of cases."""
     existing_file = settings.in_folder(root)
     if existing_file:
-        suite = _existing_suite(existing_file, name, target)
+        suite = _existing_suite(existing_file, name, target, route)
         if suite:
             return {}, suite.goldens
 
     path = existing_file or root / settings.OWN_FILE
     is_in_src = module_file is not None and module_file.is_relative_to(root / "src")
     needs_src_path = is_in_src and not target.startswith("src.")
-    table = starter.settings_table(path.name, name, target, needs_src_path)
+    table = starter.settings_table(path.name, name, target, route, needs_src_path)
     if existing_file:
         old_text, addition = files.read_text(existing_file), table
     else:
@@ -91,15 +104,17 @@ def _settings_addition(
     return {path: addition}, root / "goldens" / name
 
 
-def _existing_suite(settings_file: Path, name: str, target: str) -> Suite | None:
-    """Return the suite with this name and target, if there is one. Refuse a name that another has."""
+def _existing_suite(settings_file: Path, name: str, target: str, route: str | None) -> Suite | None:
+    """Return the suite with this name, target and route, if any. Refuse a name that another has."""
     for suite, _ in settings.read(settings_file).values():
-        if suite.name == name and suite.target == target:
+        if suite.name == name and suite.target == target and route in (None, suite.route):
             return suite
         if fold_name(suite.name) == fold_name(name):
+            other = "route" if suite.target == target and route else "target"
+            route_flag = f" --route {shlex.quote(route)}" if route else ""
             raise EvalkitError(
-                f"the suite {suite.name!r} is set up already, for another target\n"
-                f"Run: evalkit init {target} --suite NAME"
+                f"the suite {suite.name!r} is set up already, for another {other}\n"
+                f"Run: evalkit init {target}{route_flag} --suite NAME"
             )
     return None
 

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from evalkit import routes
 from evalkit.project.settings import SHARED_FILE
 
 SCHEMAS_FOLDER = "goldens/.schemas"
@@ -14,6 +15,7 @@ _MAKE_RECIPES = {  # `check` is first, so that a bare `make` never makes live ca
     "record": ("evalkit record",),
     "replay": ("evalkit replay",),
 }
+_APPLICATION_MAKERS = ("FastAPI", "Starlette", "Flask", "get_asgi_application", "get_wsgi_application")
 _GIT_ATTRIBUTES = (
     "cassettes/**/*.yaml text eol=lf diff=evalkit",
     "goldens/**/baseline.json text eol=lf diff=evalkit",
@@ -40,24 +42,27 @@ def find_module(root: Path, module: str) -> Path | None:
     return None
 
 
-def settings_table(file_name: str, suite: str, target: str, needs_src_path: bool) -> str:
+def settings_table(file_name: str, suite: str, target: str, route: str | None, needs_src_path: bool) -> str:
     """Return the TOML table of a new suite."""
     prefix = "tool.evalkit." if file_name == SHARED_FILE else ""
     is_bare_key = re.fullmatch(r"[\w-]+", suite, re.ASCII)
     key = suite if is_bare_key else f'"{suite}"'
     table = f'[{prefix}suites.{key}]\ntarget = "{target}"\n'
+    if route:
+        table += f"route = {json.dumps(route, ensure_ascii=False)}\n"
     if needs_src_path:
         table += 'python_path = ["src"]\n'
     return table
 
 
-def cases_text(module_file: Path | None, function: str) -> str:
-    """Return a cases.yaml with one case, whose input fits the function's parameters."""
-    example = "example query"
-    if module_file:
+def cases_text(module_file: Path | None, function: str, route: str | None) -> str:
+    """Return a cases.yaml with one case, whose input fits the route or the function's parameters."""
+    keywords = None
+    if route:
+        keywords = _fields_of_route(route)
+    elif module_file:
         keywords = _required_keywords(module_file, function)
-        if keywords is not None:
-            example = json.dumps(dict.fromkeys(keywords, "example"))
+    example = "example query" if keywords is None else json.dumps(dict.fromkeys(keywords, "example"))
     return (
         "# yaml-language-server: $schema=../.schemas/cases.json\n"
         "- id: example\n"
@@ -99,13 +104,35 @@ def missing_git_attributes(existing: str) -> str:
     return "".join(f"{line}\n" for line in _GIT_ATTRIBUTES if line.split() not in present)
 
 
+def is_web_application(module_file: Path, name: str) -> bool:
+    """Say whether the module plainly gives this name to an application of a well-known framework."""
+    for node in _statements(module_file):
+        match node:
+            case ast.Assign(targets=[ast.Name(id=assigned)], value=ast.Call(func=maker)) if assigned == name:
+                return ast.unparse(maker).rpartition(".")[2] in _APPLICATION_MAKERS
+    return False
+
+
+def _statements(module_file: Path) -> list[ast.stmt]:
+    try:
+        return ast.parse(module_file.read_bytes()).body
+    except (SyntaxError, ValueError):
+        return []
+
+
+def _fields_of_route(route: str) -> list[str] | None:
+    """Return the fields that an input for this route has, or None if it is a text."""
+    names = routes.field_names(route)
+    if names == [routes.WHOLE_INPUT]:
+        return None
+    if not names and route.split()[0] in routes.METHODS_WITH_BODY:
+        return ["query"]
+    return names
+
+
 def _required_keywords(module_file: Path, function: str) -> list[str] | None:
     """Return the function's required parameters, or None if one positional input will do."""
-    try:
-        module = ast.parse(module_file.read_bytes())
-    except (SyntaxError, ValueError):
-        return None
-    for node in module.body:
+    for node in _statements(module_file):
         if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or node.name != function:
             continue
         parameters = node.args

@@ -11,9 +11,12 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
 import evalkit
+from evalkit import routes
+from evalkit.errors import EvalkitError
 from evalkit.model import Json, Suite
 from evalkit.runner.worker.output_forms import Unstorable
 from evalkit.runner.worker.output_json import to_json
+from evalkit.runner.worker.web.interfaces import named_interface
 
 # Frames in these files say nothing about the user's program.
 _OWN_FILES = (os.path.dirname(evalkit.__file__), "<frozen", pkgutil.__file__, importlib.__file__)
@@ -30,7 +33,7 @@ class Target(ABC):
     def __init__(self, suite: Suite) -> None:
         folders = [str(suite.root / folder) for folder in suite.python_path]
         sys.path[:0] = [*folders, str(suite.root)]
-        self._view = _import_function(suite.view) if suite.view else None
+        self._view = import_function(suite.view) if suite.view else None
 
     def to_json(self, output: Any) -> tuple[str, str]:
         """Return the output and its view, each as JSON text."""
@@ -43,13 +46,22 @@ class Target(ABC):
     def call(self, case_input: Json) -> Any:
         """Return the output for one input."""
 
+    def finish(self) -> None:  # noqa: B027
+        """End a case, after its output has been taken."""
+
 
 class FunctionTarget(Target):
     """A Python function, which may be async or a generator."""
 
     def __init__(self, suite: Suite) -> None:
         super().__init__(suite)
-        self._function = _import_function(suite.target or "")
+        self._function = import_function(suite.target or "")
+        interface = named_interface(self._function)
+        if interface:
+            raise EvalkitError(
+                f"the target {suite.target} is a web application ({interface}), so the suite needs a `route`."
+                f' Add one to the settings, such as: route = "{routes.EXAMPLE}"'
+            )
         if inspect.iscoroutinefunction(self._function) or inspect.isasyncgenfunction(self._function):
             import asyncio  # noqa: F401  (before the fork, so that each case need not)
 
@@ -77,7 +89,8 @@ def describe_error(error: BaseException) -> str:
     return f"{headline}\n{''.join(report.format())}".rstrip()
 
 
-def _import_function(name: str) -> Callable[..., Any]:
+def import_function(name: str) -> Callable[..., Any]:
+    """Return what a name of the form module:function stands for."""
     function: Callable[..., Any] = pkgutil.resolve_name(name)
     if not callable(function):
         raise TypeError(f"{name} is not a function")
