@@ -7,6 +7,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments to its parser."""
     parser.add_argument("target", metavar="MODULE:FUNCTION", help="what to run, such as myapp.search:run")
     parser.add_argument("--suite", metavar="NAME", help="default: the module's name")
+    parser.add_argument("--route", help="for a web application: 'GET /search?q={input}' or 'POST /ask'")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -14,5 +15,5 @@ def run(args: argparse.Namespace) -> int:
     from evalkit.api.init import init
     from evalkit.report.commands.init import render
 
-    print(render(init(args.target, suite=args.suite)))
+    print(render(init(args.target, suite=args.suite, route=args.route)))
     return 0

@@ -132,6 +132,7 @@ def _call_target(target: Target, case_input: Json) -> _Result:
         stopwatch.stop()
         output_json, view_json = target.to_json(output)
         result = _Result(output_json, view_json, latency_ms=stopwatch.elapsed_ms())
+        target.finish()
     except BaseException as error:
         result = _Result(error=describe_error(error), error_site=_site_of(error))
     if os.getpid() != pid:  # a process that the target forked, and that has returned from it

@@ -72,7 +72,7 @@ class Worker:
         self._sandbox = folder / "box"
         self._outcome_file = (folder / "outcome").open("ab", buffering=0)
         self._watchdog_set_at = -1.0
-        self._is_shared = suite.isolation == "worker" and not live and not suite.command
+        self._is_shared = suite.isolation == "worker" and not (live or suite.command or suite.route)
         self._patches = Patches()  # never undone: they end with the process
 
         stored = _stored_import(first_task)
@@ -137,6 +137,10 @@ class Worker:
         return target
 
     def _load_target(self) -> Target:
+        if self._suite.route:
+            from evalkit.runner.worker.web.target import WebTarget
+
+            return WebTarget(self._suite)
         if not self._suite.command:
             return FunctionTarget(self._suite)
         from evalkit.runner.worker.command import CommandTarget
