@@ -23,6 +23,8 @@ _CLASS_NAMES = {
     "broken-pipe": "BrokenPipeError",
     "network": "OSError",
 }
+# A program that waits for a server of its own to start tries again only after a refusal.
+_RAISED_AS = {"abandoned": "timeout", "not recorded": "refused"}
 _ERRNO_AND_TEXT = re.compile(r"\[Errno (-?\d+)\] (.*)", re.DOTALL)
 _SSL_ERROR_SSL = 1  # the `errno` of a failure in the TLS protocol
 _MAX_CAUSES = 10  # a chain of causes may be a loop
@@ -43,7 +45,7 @@ def to_failure(error: BaseException, phase: Phase) -> Failure:
 
 def to_exception(failure: Failure) -> OSError:
     """Return the system error to raise for a recorded failure."""
-    error_class = _class_of("timeout" if failure.kind == "abandoned" else failure.kind)
+    error_class = _class_of(_RAISED_AS.get(failure.kind, failure.kind))
     match = _ERRNO_AND_TEXT.fullmatch(failure.message)
     if match:
         return error_class(int(match[1]), match[2])

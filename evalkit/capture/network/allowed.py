@@ -8,8 +8,11 @@ from _socket import getaddrinfo  # not the patched one
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
+
+if TYPE_CHECKING:
+    from evalkit.capture.network.own_servers import ServerSearch
 
 _DEFAULT_PORTS = {
     "http": 80,
@@ -33,15 +36,36 @@ class LearnedAddresses:
         self._listeners: weakref.WeakSet[socket.socket] = weakref.WeakSet()
         self._proxy_port: int | None = None
         self._host_names: dict[str, str] = {}  # an allowed host's IP address → its name
+        self._looked_up: dict[str, list[str]] = {}  # any IP address → the names that resolved to it
+        self.served_ports: set[int] = set()  # all that the target's servers have been seen to listen on
+        self.worker = 0  # the process whose descendants' servers are the target's
+        self._has_unseen_servers = False
+        self._search: ServerSearch | None = None
 
     def add_listener(self, sock: socket.socket) -> None:
         """Note a socket that the target listens on."""
         self._listeners.add(sock)
+        self.served_ports.add(sock.getsockname()[1])
+
+    def expect_unseen_servers(self) -> None:
+        """Hear that the target may now listen where Python does not see it: in a child, or in native code."""
+        self._has_unseen_servers = True
 
     def set_proxy(self, sock: socket.socket) -> None:
         """Note the socket that evalkit's proxy listens on, which is not one of the target's."""
         self._listeners.discard(sock)
         self._proxy_port = sock.getsockname()[1]
+        self.served_ports.discard(self._proxy_port)
+
+    def add_look_up(self, host: str, ip_addresses: Iterable[str]) -> None:
+        """Note what a name resolved to."""
+        for ip_address in ip_addresses:
+            names = [name for name in self._looked_up.get(ip_address, ()) if name != host.lower()]
+            self._looked_up[ip_address] = [*names, host.lower()]
+
+    def names_of(self, ip_address: str) -> list[str]:
+        """Return the names that have resolved to an IP address, the latest last."""
+        return self._looked_up.get(ip_address, [])
 
     def add_host(self, host: str, ip_addresses: Iterable[str]) -> None:
         """Note what the name of an allowed host resolved to."""
@@ -52,16 +76,34 @@ class LearnedAddresses:
         self._listeners.clear()
         self._proxy_port = None
         self._host_names.clear()
+        self._looked_up.clear()
+        self.served_ports.clear()
+        self._has_unseen_servers = False
+        self._search = None
 
     def has_listeners(self) -> bool:
-        """Return whether the target has a server of its own."""
-        return bool(self._listeners)
+        """Return whether the target has, or had, a server of its own."""
+        return bool(self._listeners or self.served_ports)
+
+    def may_have_servers(self) -> bool:
+        """Return whether any port may be the target's own."""
+        return bool(self._listeners) or self._has_unseen_servers
 
     def is_own_port(self, port: int | None) -> bool:
         """Return whether the proxy or the target listens on this local port."""
         if port == self._proxy_port:
             return True
-        return any(sock.fileno() >= 0 and sock.getsockname()[1] == port for sock in self._listeners)
+        if any(sock.fileno() >= 0 and sock.getsockname()[1] == port for sock in self._listeners):
+            return True
+        if port is None or not self._has_unseen_servers or os.name != "posix":
+            return False
+        from evalkit.capture.network.own_servers import ServerSearch
+
+        self._search = self._search or ServerSearch(self.worker)
+        if not self._search.finds(port):
+            return False
+        self.served_ports.add(port)
+        return True
 
     def name_of(self, host: Any) -> str:
         """Return the name of the allowed host that has this IP address, or else the address as text."""
@@ -89,15 +131,13 @@ class Allowed:
 
     def url(self, url: str) -> bool:
         """Return whether the URL's host and port are allowed."""
-        if not self._hosts_and_ports and not learned.has_listeners():
+        if not self._hosts_and_ports and not learned.may_have_servers():
             return False
-        try:
-            parts = urlsplit(url)
-            scheme = parts.scheme.partition("+")[0]  # as in postgresql+psycopg://
-            port = parts.port or _DEFAULT_PORTS.get(scheme)
-            return self.address((parts.hostname or "?", port))  # an empty host would mean this machine
-        except ValueError:
-            return False
+        return self.address(address_of(url))
+
+    def was_served(self, url: str) -> bool:
+        """Return whether a server of the target's has been at this URL. It may have been tried too early."""
+        return bool(learned.served_ports) and was_served(address_of(url))
 
     def host(self, host: str) -> bool:
         """Return whether the `allow` setting names the host, with any port."""
@@ -138,6 +178,26 @@ class Allowed:
                 with suppress(OSError, UnicodeError):
                     self.add_addresses(name, [str(found[4][0]) for found in getaddrinfo(name, None)])
         return any((name, host) in self._resolved for name in names)
+
+
+def address_of(url: str) -> tuple[str, int]:
+    """Return a URL's host and port, which are "?" and 0 where it does not tell them."""
+    try:
+        parts = urlsplit(url)
+        scheme = parts.scheme.partition("+")[0]  # as in postgresql+psycopg://
+        return parts.hostname or "?", parts.port or _DEFAULT_PORTS.get(scheme, 0)
+    except ValueError:
+        return "?", 0
+
+
+def was_served(address: tuple[str, int]) -> bool:
+    """Return whether a server of the target's has been at this address."""
+    return is_loopback(address[0]) and address[1] in learned.served_ports
+
+
+def is_loopback(host: str) -> bool:
+    """Return whether a host is one of the usual ways to say "this machine"."""
+    return _normalise_host(host) == "localhost"
 
 
 def serves(server: tuple[str, int] | str, address: tuple[str, int] | str) -> bool:

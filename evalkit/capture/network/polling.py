@@ -33,10 +33,10 @@ Look = Callable[[], list[OpenSocket]]
 _Ends = tuple[HostAndPort, HostAndPort]  # of a connection: the local and the remote
 
 
-def choose_look(folder: Path) -> Look | None:
+def choose_look(folder: Path, worker: int | None = None) -> Look | None:
     """Return this system's way to list the worker's sockets, if it has one. It may write in `folder`."""
     if sys.platform == "linux" and os.path.exists("/proc/self/net/tcp"):
-        return ProcLook()
+        return ProcLook(worker)
     lsof = shutil.which("lsof") or shutil.which("/usr/sbin/lsof")
     return LsofLook(lsof, folder / "connections") if lsof else None
 
@@ -97,8 +97,8 @@ class Poller:
 class ProcLook:
     """Lists sockets from Linux's /proc."""
 
-    def __init__(self) -> None:
-        self._worker = os.getpid()
+    def __init__(self, worker: int | None = None) -> None:
+        self._worker = worker or os.getpid()
         self._origins: dict[int, Origin | None] = {}  # None for a process that is not ours
 
     def __call__(self) -> list[OpenSocket]:
