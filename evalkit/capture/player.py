@@ -130,12 +130,20 @@ class Player(Session):
     def _stop(self) -> None:
         clock.settle()  # so that the number of calls never depends on which thread ran last
         self.is_over = True
+        self._forget_own_servers()
         for playback in self.playbacks:
             playback.end_silence()
         for call in self._matcher.unplayed():
             if not call.model_cache:
                 self.note(Finding("unplayed", call.engine, str(call.request)))
         self._note_moved_calls()
+
+    def _forget_own_servers(self) -> None:
+        """Forget the calls with which the program tried a server of its own, until that had started."""
+        engines = {each.call.engine for each in self.playbacks if self.allowed.was_served(each.request.url)}
+        self.newly_written -= engines
+        self.playbacks[:] = [each for each in self.playbacks if each.call.engine not in engines]
+        self._findings = {key: each for key, each in self._findings.items() if each.engine not in engines}
 
     def _note_moved_calls(self) -> None:
         on_real_clock = self.served_another_program or clock.is_paced()

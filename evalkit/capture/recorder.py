@@ -76,6 +76,7 @@ class Recorder(Session):
         self._startup = startup  # in a case, what recorded the target's import
         self._draws = randomness.start_recording()
         self._task_kinds = task_ids.current.kinds
+        self.plays_calls = mode.reuse
         self._guard = self._new_guard() if mode.reuse else None
         self._blur = redactor.blur(cassette)
         self._old_calls = Matcher(reusable_calls(cassette.calls), suite.ignore_request, self._blur)
@@ -222,6 +223,9 @@ class Recorder(Session):
 
     def _stop(self) -> None:
         self.is_over = True
+        # The program may have tried a server of its own until that had started.
+        was_served = self.allowed.was_served
+        self._exchanges = [pair for pair in self._exchanges if not was_served(pair[0].request.url)]
         for exchange, _ in self._exchanges:
             self.calls.append(self._call_of(exchange))
         by_end = sorted(range(len(self.calls)), key=lambda index: self._exchanges[index][0].last_activity)

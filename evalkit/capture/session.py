@@ -65,6 +65,7 @@ class Session(ABC):
         self.variables = VariableLog(redactor.names)
         self.downloads: dict[tuple[str, str, str], str] = {}  # an endpoint → the library that caches it
         self.is_over = False
+        self.plays_calls = True  # it may answer from its cassette
         self.served_another_program = False  # through the proxy
         self._findings: dict[tuple[Note, str, str], Finding] = {}
         self._lock = RLock()
