@@ -22,7 +22,8 @@ _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 
 # Downloaded models are too large to record, so every case shares the machine's own.
 _MODELS_IN_CACHE = {"HF_HOME": "huggingface", "TORCH_HOME": "torch"}
-_MODELS_IN_TEMP = {"TIKTOKEN_CACHE_DIR": "data-gym-cache", "FASTEMBED_CACHE_PATH": "fastembed_cache"}
+# This is tiktoken's second choice of variable. LlamaIndex passes over its own copy where the first is set.
+_MODELS_IN_TEMP = {"DATA_GYM_CACHE_DIR": "data-gym-cache", "FASTEMBED_CACHE_PATH": "fastembed_cache"}
 _MODELS_IN_HOME = (
     "~/nltk_data",
     "~/.cache/chroma",

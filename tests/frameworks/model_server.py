@@ -6,6 +6,7 @@ Where it is offered a tool it calls that once. Then it answers with the last thi
 import base64
 import json
 import random
+import re
 import struct
 import uuid
 
@@ -21,7 +22,7 @@ def serve():
 def chat(request):
     body = request.json()
     last = body["messages"][-1]
-    message = {"role": "assistant", "content": _answer(last["content"], json.dumps(body["messages"]))}
+    message = {"role": "assistant", "content": _answer(last["content"])}
     finish_reason = "stop"
     if body.get("tools") and last["role"] != "tool":
         call = {"id": _new_id("call"), "type": "function", "function": _call(body["tools"][0]["function"])}
@@ -79,10 +80,11 @@ def embeddings(request):
     return {"object": "list", "model": body["model"], "data": data, "usage": usage}
 
 
-def _answer(heard, prompt=""):
+def _answer(heard):
     text = "I heard: " + " ".join(str(heard).replace("#", "").split())[-120:]
-    if "[[ ## answer ## ]]" in prompt:  # DSPy's layout
-        return f"[[ ## reasoning ## ]]\nI listened.\n\n[[ ## answer ## ]]\n{text}\n\n[[ ## completed ## ]]"
+    if "[[ ## answer ## ]]" in heard:  # DSPy's layout
+        fields = dict.fromkeys(re.findall(r"\[\[ ## \w+ ## \]\]", heard))
+        return "\n\n".join(f"{field}\n{text}" for field in fields)
     return text
 
 

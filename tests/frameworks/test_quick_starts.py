@@ -70,6 +70,7 @@ def test_a_quick_start_is_gated_with_no_setting(name, project, tmp_path):
         environment = NO_TELEMETRY | {
             "OPENAI_BASE_URL": f"{model.url}/v1",
             "OPENAI_API_BASE": f"{model.url}/v1",
+            "HTTPS_PROXY": model.url,  # which refuses, so that nothing leaves this machine
             "MCP_URL": f"http://127.0.0.1:{mcp_port}/mcp",
         }
         project.evalkit("record", env=environment | {"OPENAI_API_KEY": KEY})
