@@ -165,6 +165,13 @@ class Recorder(Session):
         refused = made_up_calls.refused(exchange.engine, exchange.request)
         return Playback(refused, exchange.request, self.pacing, client_waits=task.client_waits)
 
+    def ask_engine_instead(self, playback: Playback) -> LiveCall | None:
+        """Return a live call, which takes the reused call's place in the new cassette."""
+        with self._lock:
+            live_call = LiveCall(playback.call.engine, self._kept[playback], accepts="")
+            self._exchanges = [(live_call if each is playback else each, by) for each, by in self._exchanges]
+        return live_call
+
     def _new_guard(self) -> "ResendGuard":
         from evalkit.capture.determinism.randomness.resend_guard import ResendGuard  # no replay needs it
 

@@ -112,6 +112,10 @@ class Session(ABC):
                 self.served_another_program = True
             return self._answer(engine, request, accepts)
 
+    def ask_engine_instead(self, playback: Playback) -> LiveCall | None:
+        """Return a live call in place of a recorded one that lacks a part, or None if none may be made."""
+        return None
+
     def note(self, finding: Finding) -> None:
         """Keep a note on a call. The same note twice counts once."""
         key = (finding.note, finding.engine, f"{finding.message}{finding.requested}")

@@ -108,8 +108,9 @@ def _call_lines(call: Call, indent: str) -> Iterator[str]:
         yield f"{indent}  match: {call.match}"
     yield from _field_lines(indent + "  ", model_cache=call.model_cache, outage=call.outage)
     if call.response:
-        yield f"{indent}  response:"
-        yield from _response_lines(call.response, inner)
+        response_lines = list(_response_lines(call.response, inner))
+        yield f"{indent}  response:" if response_lines else f"{indent}  response: {{}}"
+        yield from response_lines
     if call.failure:
         yield f"{indent}  error:"
         yield from _failure_lines(call.failure, inner)

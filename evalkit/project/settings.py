@@ -27,6 +27,12 @@ INIT_ADVICE = "Run: evalkit init MODULE:FUNCTION"
 MAX_SETTINGS_MB = 1
 MAX_SUITE_NAME_LENGTH = 60
 
+_EXCLUSIVE_FUNCTION_KEYS = (
+    ("engine", "engine_arg"),
+    ("batch", "pin"),
+    *(("cache", other) for other in ("engine", "engine_arg", "pin", "batch")),
+)
+
 # tomllib's time and memory grow with the square of a dotted key's length.
 _TOO_LONG_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}"""
 _WINDOWS_DEVICE_NAME = r"(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\..*)?"
@@ -211,9 +217,12 @@ def _engine_conflicts(suite: Suite, keys: Keys) -> Iterator[Problem]:
                 " List the function that reads the cache under `functions`, with cache = true.",
             )
     for name, function in suite.functions.items():
-        if function.engine and function.engine_arg:
-            function_keys = (*keys, "functions", name)
-            yield function_keys, f"{dotted_name(function_keys)} has both engine and engine_arg. Keep one."
+        function_keys = (*keys, "functions", name)
+        for one, other in _EXCLUSIVE_FUNCTION_KEYS:
+            if getattr(function, one) and getattr(function, other):
+                yield function_keys, f"{dotted_name(function_keys)} has both {one} and {other}. Keep one."
+        if function.batch and function.batch == function.engine_arg:
+            yield function_keys, f"{dotted_name(function_keys)} has one argument as batch and as engine_arg"
 
 
 def _table_keys(path: Path) -> Keys:
