@@ -1,0 +1,131 @@
+"""Says which of redis-py's connections are captured, and turns what they send into requests."""
+
+import hashlib
+import os
+from collections import deque
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from evalkit.capture import session
+from evalkit.capture.nested_calls import inside_call
+from evalkit.cassette.calls import Request
+from evalkit.cassette.protocols.redis import LOCK_SCRIPT, RESP_3, to_request
+from evalkit.cassette.protocols.redis_commands import Command, name_of
+
+if TYPE_CHECKING:
+    from evalkit.capture.clients.redis_round_trip import RoundTrip
+
+
+class ConnectionState:
+    """What the adapter keeps for one connection."""
+
+    def __init__(self, connection: Any) -> None:
+        # Taken once, since a connection changes these as it meets its server, which it does not at replay.
+        self.url = _url_of(connection)
+        self.headers = _headers_of(connection)
+        self.seems_open = False  # to the client, whether or not it has a socket
+        self.is_going_out = False  # what it sends meanwhile is part of a call that is under way
+        self.unread: deque[RoundTrip] = deque()
+
+    def oldest_unread(self) -> "RoundTrip | None":
+        """Return the round trip whose reply the client is to read next, unless it reads the server's."""
+        return self.unread[0] if self.unread and not self.is_going_out else None
+
+    def hang_up(self) -> None:
+        """Hear that the connection is closed, so that the replies that are unread will stay so."""
+        self.seems_open = False
+        if not self.is_going_out:
+            while self.unread:
+                self.unread.pop().close()
+
+
+def state_of(connection: Any) -> ConnectionState:
+    """Return the adapter's state of a connection."""
+    if "_evalkit" not in vars(connection):
+        connection._evalkit = ConnectionState(connection)
+    state: ConnectionState = connection._evalkit
+    return state
+
+
+def is_captured(connection: Any) -> bool:
+    """Say whether what a connection sends now goes through the session."""
+    state = state_of(connection)
+    is_clients_own = type(connection)._connect.__module__.startswith("redis.")  # fakeredis's is not
+    if state.is_going_out or not is_clients_own:
+        return False
+    current = session.current()
+    if hasattr(connection, "path") and current.allowed.address(os.path.abspath(connection.path)):
+        return False
+    if inside_call.get() or current.allowed.url(state.url):  # even so, the session answers for a cache
+        return current.answer(to_request(state.url, state.headers, [[b"PING"]])) is not None
+    return True
+
+
+def request_for(connection: Any, commands: list[Command]) -> Request:
+    """Return the request for commands that a connection sends together."""
+    state = state_of(connection)
+    headers = state.headers
+    if len(commands) == 1 and name_of(commands[0]) == "EVALSHA" and _lock_scripts() & {*commands[0][1:2]}:
+        headers += (LOCK_SCRIPT,)
+    return to_request(state.url, headers, commands)
+
+
+def unpack(packed: bytes) -> list[Command]:
+    """Return the commands that the client has packed: each is a count, and then sizes and strings."""
+    position = 0
+
+    def number() -> int:
+        nonlocal position
+        start, end = position + 1, packed.index(b"\r\n", position)
+        position = end + 2
+        return int(packed[start:end])
+
+    def string() -> bytes:
+        nonlocal position
+        size = number()
+        start = position
+        position += size + 2
+        return packed[start : start + size]
+
+    commands = []
+    while position < len(packed):
+        commands.append([string() for _ in range(number())])
+    return commands
+
+
+def _url_of(connection: Any) -> str:
+    """Return the address without a password, and with nothing that depends on the machine."""
+    if hasattr(connection, "path"):
+        return f"redis://{os.path.basename(connection.path)}/{connection.db or 0}"
+    host, port = getattr(connection, "host", ""), getattr(connection, "port", 0)
+    manager = getattr(_pool_of(connection), "sentinel_manager", None)
+    if manager:  # only a sentinel knows the server, so the first sentinel stands for it
+        settings = [sentinel.connection_pool.connection_kwargs for sentinel in manager.sentinels]
+        host, port = min((each["host"], each["port"]) for each in settings)
+    if ":" in host:
+        host = f"[{host}]"
+    return f"redis://{host}:{port}/{connection.db or 0}"
+
+
+def _headers_of(connection: Any) -> tuple[tuple[str, str], ...]:
+    headers = []
+    if str(getattr(connection, "protocol", 2)) == "3":
+        headers.append(RESP_3)
+    service = getattr(_pool_of(connection), "service_name", None)
+    if service:
+        headers.append(("Service", service))
+    return tuple(headers)
+
+
+def _pool_of(connection: Any) -> Any:
+    return getattr(connection, "connection_pool", None)  # only a connection through a sentinel has it
+
+
+@cache
+def _lock_scripts() -> set[bytes]:
+    """Return the digests of the scripts that release and extend the client's locks."""
+    from redis.asyncio.lock import Lock as AsyncLock
+    from redis.lock import Lock
+
+    scripts = [text for lock in (Lock, AsyncLock) for name, text in vars(lock).items() if name[:4] == "LUA_"]
+    return {hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest().encode() for text in scripts}
