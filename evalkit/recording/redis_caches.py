@@ -34,7 +34,7 @@ def ask_about_caches(suite: Suite, cassette: Cassette, prover: Prover) -> None:
 
 
 def _sign_in_calls(calls: list[Call]) -> str | None:
-    missed = set()
+    missed: set[bytes] = set()
     for call in calls:
         missed.update(key for key, was_found in _look_ups(call) if not was_found)
         for key in _filled(call):
@@ -106,7 +106,7 @@ def _question(suite: Suite, name: str, url: str, sign: str) -> str:
     rest = ""
     engine = suite.engines.get(name)
     if engine:
-        where = f"In evalkit.toml, replace the line of `{name}` under [suites.{suite.name}.engines] with one of these"
+        where = f"In evalkit.toml, replace `{name}` under [suites.{suite.name}.engines] with one of these"
         url = engine.url
         rest = f", base_url_env = {json.dumps(engine.base_url_env)}" if engine.base_url_env else ""
     else:

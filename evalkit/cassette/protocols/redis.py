@@ -6,7 +6,14 @@ from typing import Any
 
 from evalkit.cassette.calls import Call, Headers, Request, Response
 from evalkit.cassette.protocols import redis_values
-from evalkit.cassette.protocols.redis_commands import Command, empty_reply, is_read, is_steady_read, keys_read, name_of
+from evalkit.cassette.protocols.redis_commands import (
+    Command,
+    empty_reply,
+    is_read,
+    is_steady_read,
+    keys_read,
+    name_of,
+)
 from evalkit.cassette.protocols.redis_values import ErrorReply
 from evalkit.cassette.secrets.stand_ins import placeholder
 
@@ -120,5 +127,7 @@ def _without_password(command: Command) -> Command:
     if name not in ("HELLO", "MIGRATE"):
         return command
     distances = {b"AUTH": 2 if name == "HELLO" else 1, b"AUTH2": 2}  # a user's name may come first
-    places = {place + distances[word.upper()] for place, word in enumerate(command) if word.upper() in distances}
+    places = {
+        place + distances[word.upper()] for place, word in enumerate(command) if word.upper() in distances
+    }
     return [_PASSWORD if place in places else word for place, word in enumerate(command)]

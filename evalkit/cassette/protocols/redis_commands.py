@@ -49,7 +49,17 @@ _WRITES = {
 _PLAIN_REPLIES = _READS_OF_ONE_KEY | _READS_OF_KEYS | _OTHER_READS | _READS_AND_WRITES | _WRITES
 
 # These change nothing, but their second answer may differ from the first.
-_UNSTEADY_READS = {"TTL", "PTTL", "TIME", "INFO", "XREAD", "RANDOMKEY", "SRANDMEMBER", "HRANDFIELD", "ZRANDMEMBER"}
+_UNSTEADY_READS = {
+    "TTL",
+    "PTTL",
+    "TIME",
+    "INFO",
+    "XREAD",
+    "RANDOMKEY",
+    "SRANDMEMBER",
+    "HRANDFIELD",
+    "ZRANDMEMBER",
+}
 _READS = {
     *_READS_OF_ONE_KEY,
     *_READS_OF_FIELDS,

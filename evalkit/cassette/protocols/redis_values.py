@@ -1,6 +1,6 @@
 """Writes Redis's strings and replies as JSON that people and redaction can read, and reads them back.
 
-Text, numbers, lists and maps stand for themselves. Anything else is an object whose first key starts with `$`.
+Text, numbers, lists and maps stand for themselves. All else is an object whose first key starts with `$`.
 """
 
 import base64
@@ -62,7 +62,8 @@ def from_json(value: Json) -> Any:
         return [from_json(item) for item in value]
     if not isinstance(value, dict):
         return value
-    tag, content = next(iter(value.items()), ("", None))
+    tag = next(iter(value), "")
+    content: Json = value.get(tag)
     if tag in _JSON_STYLES:
         return _encoded(json.dumps(content, **_JSON_STYLES[tag]))
     if tag in _COMPRESSIONS:
