@@ -11,6 +11,7 @@ from evalkit.cassette.protocols import is_write
 from evalkit.model import Case, Diff
 from evalkit.recording import reuse
 from evalkit.recording.proof import Prover
+from evalkit.recording.redis_caches import ask_about_caches
 from evalkit.recording.results import Recorded
 from evalkit.recording.secrets import LiveSecrets
 from evalkit.recording.throttle import Throttle
@@ -44,6 +45,7 @@ def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, thr
         return recorded._replace(live=live.run._replace(error=leak))
 
     prover = Prover(slot, case, live.run, live.recording.seconds)
+    ask_about_caches(suite, new, prover)
     for candidate in refresh.candidates(old, new, suite.ignore_request):
         if candidate is not new and secrets.leaks_in(candidate):  # in a line that it keeps from before
             continue

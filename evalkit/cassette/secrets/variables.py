@@ -22,6 +22,8 @@ _URL_PASSWORD = r"://[^\s/:@]*:([^\s/@?#]+)@"
 _CONNECTION_SETTING = r"(?:^|(?<=[; ]))(\w+)=([^; ]+)"
 _WEBHOOK_ORIGIN = r"https?://[^/]+/(?=.)"
 _SEPARATOR = r"([.:|,])"
+_QUERY_SETTING = r"(?<=[?&])(\w+)=([^&]+)"
+_RECORDED_DATABASE = r"(postgres|postgresql|rediss?|unix)(\+\w+)?://"
 _MIN_PIECE = 8  # characters; in a key such as `id.secret`, which programs take apart
 _MAX_KEY_FILE_BYTES = 2**14
 
@@ -125,9 +127,11 @@ class Variables:
         replacement = self._known.learn(unquote(password), name)
         if url.startswith("http"):
             return url.replace(f":{password}@", f":{replacement}@")
-        scheme = url.partition("://")[
-            0
-        ]  # a replay connects to no database, so its address need not be stored
+        if re.match(_RECORDED_DATABASE, url) and not self._is_format_1:  # its address names the engine
+            start, _, rest = url.rpartition(f":{password}@")
+            rest = re.sub(_QUERY_SETTING, self._connection_setting, rest)
+            return f"{start}:{replacement}@{rest}"
+        scheme, _, _ = url.partition("://")  # a replay does not connect there, so the address is not stored
         return self._known.add(url, f"{scheme}://user:{replacement}@host.invalid/name", name)
 
     def _connection_setting(self, setting: re.Match[str]) -> str:
