@@ -100,6 +100,7 @@ class Suite(NamedTuple):
     pace: Literal["recorded", "instant"] = "recorded"  # of the answers to commands and child processes
     isolation: Isolation | None = None  # default: a process for each case, forked where that is safe
     wiki_flags: tuple[str, ...] | None = None  # only where `evalkit wiki` made this suite, not the settings
+    live_engines: tuple[str, ...] = ()  # no setting: those that `--live` lets answer what the cassettes lack
 
     def for_view(self, view: Json) -> "Suite":
         """Return the settings by which to find a view's ranked list. A view that is a list is that list."""
@@ -166,6 +167,9 @@ class Run(NamedTuple):
     hints: tuple[str, ...] = ()  # what may explain a difference, such as a variable that is not set here
     error_site: str | None = None  # the type of the target's exception and its line, as an opaque text
     live_checks: Mapping[str, tuple[str, ...]] | None = None  # the cassette's; None if it could have none
+    dropped: Mapping[str, str] = {}  # engine → the tracing service there, whose calls were dropped by default
+    silenced_calls: Mapping[str, int] = {}  # engine → the cassette's calls that now get an empty answer
+    live_calls: Mapping[str, int] = {}  # engine → the calls that `--live` sent
 
 
 class Check(NamedTuple):
