@@ -193,7 +193,7 @@ class _Reader:
         url = _text(node["url"])
         kind = kind_of(method, url)
         if kind == "function":
-            return Request.for_function(url, self.body(node))
+            return Request.for_function(url, self.body(node))._replace(headers=_headers(node))
         return Request(method, url, _headers(node), self.body(node), kind)
 
     def response(self, node: Any) -> Response:
