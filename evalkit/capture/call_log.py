@@ -46,6 +46,7 @@ class CallLog:
     def __init__(self, calls: Sequence[Call]) -> None:
         self._calls = [call for call in calls if not call.model_cache]
         self._plays: dict[int, list[Play]] = {}  # by the id of the call, since equal calls may be several
+        self._forgotten: set[int] = set()
         self._call_ids: dict[Playback, int] = {}
         self._last_write: dict[str, int] = {}  # by engine, when it started
         self._predecessors = _predecessors(self._calls)
@@ -56,6 +57,10 @@ class CallLog:
         self._call_ids[play.playback] = id(play.call)
         if is_write(play.call):
             self._last_write[play.call.engine] = play.started
+
+    def forget(self, call: Call) -> None:
+        """Hear that an unplayed call is no departure from the recording."""
+        self._forgotten.add(id(call))
 
     def why_not_repeatable(self, call: Call) -> str | None:
         """Say why a played call's answer cannot be given once more, or return None if it can."""
@@ -91,6 +96,8 @@ class CallLog:
         positions: dict[object, int] = {}  # identical requests count as the first of them
         surplus: Counter[int] = Counter()
         for position, call in enumerate(self._calls, 1):
+            if id(call) in self._forgotten:
+                continue
             first = positions.setdefault((call.engine, call.request), position)
             surplus[first] += len(self._plays.get(id(call), ())) - 1
         return " ".join(f"{position}:{count:+}" for position, count in surplus.items() if count)

@@ -1,5 +1,6 @@
 """The session of a replay: it answers every call from the cassette, and notes each that does not fit."""
 
+from collections import Counter
 from pathlib import Path
 
 from evalkit.capture import made_up_calls, model_caches
@@ -12,8 +13,9 @@ from evalkit.capture.live_call import LiveCall
 from evalkit.capture.mode import FaultMode, ProofMode
 from evalkit.capture.playback import Playback
 from evalkit.capture.session import MAIN_TASK, Session
+from evalkit.capture.silenced import is_silenced
 from evalkit.cassette.calls import Call, Cassette, Request, Timing
-from evalkit.cassette.matching import Matcher, describe_request
+from evalkit.cassette.matching import Matcher, describe_request, endpoint_of
 from evalkit.cassette.protocols import is_write
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.model import Finding, Suite
@@ -37,6 +39,7 @@ class Player(Session):
         self.hints: list[str] = []
         self.moved_engines: set[str] = set()  # those with a call that has moved across a write
         self.newly_written: set[str] = set()  # the engines that got a write which was not recorded
+        self.silenced_calls: Counter[str] = Counter()  # see `Run.silenced_calls`
         self._blur = redactor.blur(cassette)
         self._by_name: Request | None = None  # the latest request, as imported calls are stored
         self._matcher = Matcher(cassette.calls, suite.ignore_request, self._blur)
@@ -44,7 +47,7 @@ class Player(Session):
     @property
     def played_nothing(self) -> bool:
         """Whether the cassette has calls, and the program made none."""
-        return not self.playbacks and not all(call.model_cache for call in self.cassette.calls)
+        return not self.playbacks and any(map(self._is_expected, self.cassette.calls))
 
     def answer(self, request: Request, engine: str | None = None) -> LiveCall | Playback | None:
         """Answer as any session does. Another program's call first waits for those that it has overtaken."""
@@ -134,8 +137,11 @@ class Player(Session):
         for playback in self.playbacks:
             playback.end_silence()
         for call in self._matcher.unplayed():
-            if not call.model_cache:
+            if self._is_expected(call):
                 self.note(Finding("unplayed", call.engine, str(call.request)))
+            elif not call.model_cache:
+                self.silenced_calls[call.engine] += 1
+                self.log.forget(call)
         self._note_moved_calls()
 
     def _forget_own_servers(self) -> None:
@@ -144,6 +150,15 @@ class Player(Session):
         self.newly_written -= engines
         self.playbacks[:] = [each for each in self.playbacks if each.call.engine not in engines]
         self._findings = {key: each for key, each in self._findings.items() if each.engine not in engines}
+
+    def _is_expected(self, call: Call) -> bool:
+        """Say whether unchanged code plays a recorded call. An older cassette may hold silenced ones."""
+        if call.model_cache or call.kind == "function":
+            return not call.model_cache
+        engine = self._engine_of(call.request.url)
+        if endpoint_of(engine, call.request) in self._silenced_endpoints:  # it is stored without its sender
+            return False
+        return not is_silenced(call.request, self.suite.engines.get(engine))
 
     def _note_moved_calls(self) -> None:
         on_real_clock = self.served_another_program or clock.is_paced()
@@ -189,12 +204,18 @@ class ProofPlayer(Player):
             self.pacing.lag = mode.clock_skew
 
     def unreached_engines(self) -> tuple[str, ...]:
-        """Return the engines that answered live and were never asked, unless a call was still under way."""
+        """Return the engines that answered live and were never asked, unless a call was still under way.
+
+        The live run may have filled a cache under `allow`. Then one path that is left out is enough.
+        """
         if not all(playback.was_answered for playback in self.playbacks):
             return ()
-        answered = {call.engine for call in self.cassette.calls if not (call.failure or call.model_cache)}
-        asked = {playback.call.engine for playback in self.playbacks}
-        return tuple(sorted(answered - asked))
+        answered = [call for call in self.cassette.calls if self._is_expected(call) and not call.failure]
+        asked = {self._reach_of(playback.call) for playback in self.playbacks}
+        return tuple(sorted({call.engine for call in answered if self._reach_of(call) not in asked}))
+
+    def _reach_of(self, call: Call) -> object:
+        return endpoint_of(call.engine, call.request) if self.suite.allow else call.engine
 
     def _call_for_unrecorded(self, engine: str, request: Request) -> Call:
         return self._unsent(engine, request) or super()._call_for_unrecorded(engine, request)

@@ -16,7 +16,7 @@ from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.network.allowed import Allowed
 from evalkit.capture.network.isolation import BypassWatch
 from evalkit.capture.playback import Pacing, Playback
-from evalkit.capture.silenced import EmptyPlayback
+from evalkit.capture.silenced import EmptyPlayback, dropped_by_default, is_declared_silent
 from evalkit.capture.variable_log import VariableLog
 from evalkit.cassette import compression
 from evalkit.cassette.calls import Call, Cassette, Request, header
@@ -64,6 +64,8 @@ class Session(ABC):
         self.pacing = Pacing(on_waited_too_long=self._note_longer_wait)
         self.variables = VariableLog(redactor.names)
         self.downloads: dict[tuple[str, str, str], str] = {}  # an endpoint → the library that caches it
+        self.dropped: dict[str, str] = dict(active.dropped) if active else {}  # with the import's
+        self._silenced_endpoints: set[tuple[str, str, str]] = set()
         self.is_over = False
         self.plays_calls = True  # it may answer from its cassette
         self.served_another_program = False  # through the proxy
@@ -88,9 +90,10 @@ class Session(ABC):
 
         A function's engine is given. Any other follows from the request's URL.
         """
-        silenced = self._silenced_engine(request)
-        if silenced:
-            return EmptyPlayback(silenced, request)
+        if request.kind != "function":
+            engine = engine or self._engine_of(request.url)
+            if self._silences(engine, request):
+                return EmptyPlayback(engine, request)
         if inside_call.get():
             return None
         if request.kind != "function" and self.allowed.url(request.url):
@@ -100,7 +103,7 @@ class Session(ABC):
         if self.is_over:
             return self._next_session().answer(request, engine)
 
-        engine = engine or self._engine_of(request.url)
+        assert engine, "a function's engine is given"
         accepts = header(request.headers, "accept-encoding")
         request = self._as_stored(request)
         if self.live:
@@ -161,15 +164,16 @@ class Session(ABC):
     def _stop(self) -> None:
         """Set `is_over`, and settle the calls that were made."""
 
-    def _silenced_engine(self, request: Request) -> str | None:
-        """Return the request's engine, if that is a cache or is dropped."""
-        if request.kind == "function" or not any(
-            each.cache or each.drop for each in self.suite.engines.values()
-        ):
-            return None
-        name = self._engine_of(request.url)
-        engine = self.suite.engines.get(name)
-        return name if engine and (engine.cache or engine.drop) else None
+    def _silences(self, engine: str, request: Request) -> bool:
+        """Say whether a request gets an empty answer, and remember it if so."""
+        settings = self.suite.engines.get(engine)
+        if not is_declared_silent(settings):
+            service = dropped_by_default(request, settings)
+            if service is None or self.allowed.url(request.url):
+                return False
+            self.dropped[engine] = service
+        self._silenced_endpoints.add(endpoint_of(engine, request))
+        return True
 
     def _as_stored(self, request: Request) -> Request:
         """Return the request decompressed, and without the parts that differ by run or by machine."""

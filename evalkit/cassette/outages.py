@@ -9,6 +9,8 @@ from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
 from evalkit.cassette.secrets.fields import ACCOUNT
 from evalkit.cassette.secrets.stand_ins import PLACEHOLDER
 
+NOT_CALLED = "was not called this time"
+
 _FIRST_CLIENT_ERROR = 400
 _FIRST_SERVER_ERROR = 500
 # Like a server error, these say that the service cannot be used, and not that one page is gone.
@@ -22,10 +24,10 @@ _HANG_MARGIN_MS = 200
 _ROUTING_COOKIE = re.compile(r"_*cf|awsalb|arraffinity|gclb", re.IGNORECASE)
 
 
-def lost_engines(old: Cassette, new: Cassette) -> dict[str, str]:
+def lost_engines(old: Cassette, new: Cassette, guess: str = "did a cache answer?") -> dict[str, str]:
     """Return the engines that answered in `old` and do not in `new`, each with what happened instead.
 
-    `new` must have its outages marked.
+    `new` must have its outages marked. `guess` says why an engine may not have been called.
     """
     lost = _engines_with_lost_answers(old, new)
     calls = _without_known_outages(old, new)
@@ -36,7 +38,7 @@ def lost_engines(old: Cassette, new: Cassette) -> dict[str, str]:
             if _stopped_answering(old_groups.get(name, []), new_calls, is_failure):
                 last_call = new_calls[-1]
                 lost[last_call.engine] = f"now it only fails ({_outcome(last_call)})"
-    lost |= _engines_not_called(old, new)
+    lost |= _engines_not_called(old, new, guess)
     return dict(sorted(lost.items()))
 
 
@@ -160,22 +162,14 @@ def _has_hung(call: Call, slowest_answer_ms: int) -> bool:
     return call.response is None and call.timing.silence > limit
 
 
-def _engines_not_called(old: Cassette, new: Cassette) -> dict[str, str]:
-    """Return the engines that are no longer called, where a change of code is not the likely cause.
-
-    Code may stop using an engine. But it seldom stops using all of them, or one whose key has just gone.
-    """
+def _engines_not_called(old: Cassette, new: Cassette, guess: str) -> dict[str, str]:
+    """Return the engines that are no longer called, each with the likely cause."""
     missing_variables = sorted(_secret_variables(old) - _secret_variables(new))
-    if missing_variables:
-        reason = f"{', '.join(missing_variables)} is not set"
-    elif not _needed_calls(new):
-        reason = "no engine was called at all: did a cache answer instead?"
-    else:
-        return {}
+    reason = f"{', '.join(missing_variables)} is not set" if missing_variables else guess
     answered_before = {call.engine for call in _needed_calls(old) if call.response}
     still_called = {call.engine for call in new.every_call}
     not_called = answered_before - still_called - {DNS_ENGINE}
-    return dict.fromkeys(not_called, f"was not called this time ({reason})")
+    return dict.fromkeys(not_called, f"{NOT_CALLED} ({reason})")
 
 
 def _needed_calls(cassette: Cassette) -> list[Call]:

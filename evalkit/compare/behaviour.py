@@ -8,15 +8,15 @@ from evalkit.metric_kinds import LATENCY, describe_change, format_metric, is_pas
 from evalkit.model import Result, Run
 
 
-def call_changes(before: Result, after: Result) -> list[str]:
-    """Describe each engine that was called more or less often."""
+def call_changes(before: Result, after: Result, run: Run) -> list[str]:
+    """Describe each engine that was called more or less often, apart from calls that are now silenced."""
     if before.calls is None or after.calls is None or before.calls == after.calls:
         return []
     changes = []
     for engine in sorted({*before.calls, *after.calls}):
         old_count = before.calls.get(engine, 0)
         new_count = after.calls.get(engine, 0)
-        if old_count != new_count:
+        if not 0 <= old_count - new_count <= run.silenced_calls.get(engine, 0):
             changes.append(describe_change(f"calls to {engine}", old_count, new_count))
     return changes
 
@@ -36,6 +36,8 @@ def latency_changes(before: Result, after: Result, run: Run) -> list[str]:
     accepted = before.metrics.get(LATENCY)
     is_held_to_baseline = before.knows(LATENCY) and has_same_cassette(before, after)
     expected = accepted if is_held_to_baseline else run.proved_latency_ms
+    if run.latency_ms is None and run.live_calls:
+        return []
     if run.latency_ms is None:
         known = accepted if expected is None else expected
         if known is None:
@@ -48,6 +50,8 @@ def latency_changes(before: Result, after: Result, run: Run) -> list[str]:
         return (
             [f"{LATENCY} could not be measured, and is now {run.latency_ms}"] if is_held_to_baseline else []
         )
+    if run.silenced_calls and run.latency_ms < expected:  # the expected time includes those calls
+        return []
     if not is_past_bound(LATENCY, expected, run.latency_ms):
         return []
     change = describe_change(LATENCY, expected, run.latency_ms)

@@ -88,9 +88,9 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
             lost += lost_asserts
             better += won_asserts
             if stale or not after.has_output:  # its plays and its time then say nothing about the code
-                other_changes += call_changes(before, after)
+                other_changes += call_changes(before, after, run)
             else:
-                other_changes += call_changes(before, after) or play_changes(before, after, run)
+                other_changes += call_changes(before, after, run) or play_changes(before, after, run)
                 other_changes += latency_changes(before, after, run)
         if sides.view_change:
             other_changes.append(sides.view_change)

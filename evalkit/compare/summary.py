@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import fsum
 
+from evalkit.compare.engine_remarks import dropped_remarks
 from evalkit.compare.significance import shifts
 from evalkit.compare.verdicts import AnyGate, gate_for
 from evalkit.grade.audit import unmatched_labels
@@ -28,6 +29,7 @@ def summarise(
     if "mean" in gates:
         failures = _worsened_means(metric_shifts, suite.tolerance)
     warnings, remarks = _label_warnings_and_remarks(suite, cases)
+    runs = [case.run for case in cases if case.run]
     return SuiteReport(
         suite=suite,
         cases=tuple(cases),
@@ -40,7 +42,7 @@ def summarise(
         unlabelled_share=_unlabelled_share(suite, cases),
         recorded=_recording_dates(cases),
         warnings=warnings,
-        remarks=(*remarks, *unused_field_remarks(suite)),
+        remarks=(*remarks, *unused_field_remarks(suite), *dropped_remarks(runs)),
     )
 
 

@@ -11,6 +11,7 @@ from evalkit.errors import EvalkitError
 from evalkit.metric_kinds import LATENCY, is_past_bound
 from evalkit.model import Case, Run
 from evalkit.recording.mismatch import find_mismatch, unfinished
+from evalkit.recording.missed_engines import cache_question
 from evalkit.recording.results import Mismatch
 from evalkit.runner.protocol import ProofFacts
 from evalkit.runner.slot import WorkerSlot
@@ -138,7 +139,7 @@ class Prover:
             return unfinished(replayed)._replace(suspects_cache=facts.played_nothing)
         if facts.unreached_engines:
             engines = ", ".join(facts.unreached_engines)
-            why = f"the replay never called {engines}: did a cache outside HOME answer?"
+            why = f"the replay never called {engines}: {cache_question(self._slot.suite)}"
             return Mismatch("unreached", replayed._replace(stale=why), suspects_cache=True)
         return None
 

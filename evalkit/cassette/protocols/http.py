@@ -1,5 +1,6 @@
 """What an HTTP call means for its engine, going by its method."""
 
+from evalkit.cassette import tracing
 from evalkit.cassette.calls import Call, Request, Response, header
 
 
@@ -15,10 +16,13 @@ def is_repeatable(call: Call) -> bool:
 
 def empty_answer(request: Request) -> Response:
     """Answer a read with "not found", and anything else with a success that says nothing."""
-    if request.method in ("GET", "HEAD"):
-        return _response(404, "Not Found", "application/json", b"{}")
     if "protobuf" in header(request.headers, "content-type"):
         return _response(200, "OK", "application/x-protobuf", b"")
+    ingestion = tracing.ingestion_of(request)
+    if ingestion:
+        return _response(200, "OK", "application/json", ingestion.answer)
+    if request.method in ("GET", "HEAD"):
+        return _response(404, "Not Found", "application/json", b"{}")
     return _response(200, "OK", "application/json", b"{}")
 
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from evalkit.capture.mode import RecordMode
+from evalkit.cassette.outages import NOT_CALLED
+from evalkit.compare.engine_remarks import dropped_remarks
 from evalkit.model import Diff, Suite
 from evalkit.recording.results import Mismatch, NextStep, Recorded, Recordings
 from evalkit.report.case_detail import CaseDetail
@@ -99,6 +101,8 @@ def _summary(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]
     for (engine, how), number in sorted(stored_failures.items()):
         what = f"{escape_controls(engine)} only failed ({how}) in {count_of(number, 'case')}"
         yield style(f"  ! {what}. It will fail in the same way at replay.", "yellow")
+    for remark in dropped_remarks(case.live for case in cases):
+        yield f"  {escape_controls(remark)}"
     if suite.allow:
         yield f"  Live and unrecorded, by `allow`: {escape_controls(', '.join(suite.allow))}."
 
@@ -128,12 +132,21 @@ def _advice(suite: Suite, problems: list[Recorded]) -> Iterator[str]:
             "If that is no secret, name it in `not_secrets`."
         )
     elif any(mismatch.suspects_cache for mismatch in mismatches):
-        yield "Delete the cache, and keep it under HOME or in a folder that `state_env` names."
+        yield _cache_advice(suite)
     elif unsettled:
         yield (
             f"No rule was found that settles {count_of(len(unsettled), 'case')} and hides nothing else. "
             "Something that evalkit does not record decides what differs. See docs/replay.md for the causes."
         )
+
+
+def _cache_advice(suite: Suite) -> str:
+    if not suite.allow:
+        return "Delete the cache, and keep it under HOME or in a folder that `state_env` names."
+    return (
+        "Take a cache out of `allow`, and name it under `engines`, so that it always misses: "
+        'cache = {url = "redis://localhost:6379", cache = true}'
+    )
 
 
 def _setting_to_paste(suite: Suite, name: str, entries: list[str]) -> Iterator[str]:
@@ -164,7 +177,10 @@ def _how_to_go_on(suite: Suite, problems: list[Recorded], recordings: Recordings
     # `--missing` pays for nothing twice, but it does not replace old answers.
     not_renewed = recordings.not_renewed.get(suite.name)
     again = command + _flags(recordings.mode) if not_renewed else f"{command} --missing"
-    if any(case.state == "outage" for case in problems):
+    losses = [how for case in problems if case.state == "outage" for _, how in case.outages]
+    if losses and all(how.startswith(NOT_CALLED) for how in losses):
+        yield f"If the code is meant to do without that engine, run: {again} --force"
+    elif losses:
         yield f"Try again later or, to store the failure, run: {again} --force"
     elif any(case.mismatch for case in problems):
         yield f"A case that does not replay is stale. Once that is fixed, run: {command} --missing"
