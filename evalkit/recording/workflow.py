@@ -10,6 +10,7 @@ from evalkit.cassette.inventory import is_too_old
 from evalkit.cassette.protocols import is_write
 from evalkit.model import Case, Diff
 from evalkit.recording import reuse
+from evalkit.recording.missed_engines import lost_engines
 from evalkit.recording.proof import Prover
 from evalkit.recording.redis_caches import ask_about_caches
 from evalkit.recording.results import Recorded
@@ -34,7 +35,7 @@ def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, thr
 
     new = outages.with_outages_marked(old, live.recording.cassette)
     if old and not force:
-        lost = outages.lost_engines(old, new)
+        lost = lost_engines(suite, old, new)
         if lost:
             return recorded._replace(state="outage", outages=tuple(lost.items()))
     recorded = recorded._replace(outages=tuple(outages.failing_engines(new.every_call).items()))

@@ -188,6 +188,7 @@ def _replay_outcome(
         proved_latency_ms=player.cassette.latency_ms,
         proved_plays=player.cassette.plays,
         live_checks=player.cassette.live_checks if player.cassette.had_live_run else None,
+        silenced_calls=dict(player.silenced_calls),
     )
     proof = None
     if isinstance(player, ProofPlayer):
@@ -244,6 +245,7 @@ def _to_run(
         calls=tuple(summaries),
         recorded_at=session.cassette.recorded,
         cassette_digest=job.digest,
+        dropped=dict(session.dropped),
     )
 
 
@@ -274,7 +276,8 @@ def _why_stale(
     if player.cassette.failed_proof and not isinstance(player, ProofPlayer):
         reasons.append(f"this cassette did not replay to its live output: {player.cassette.failed_proof}")
     if played_nothing:
-        guess = "" if hints else ": did a cache outside HOME answer?"
+        place = f"at {' or '.join(player.suite.allow)}" if player.suite.allow else "outside HOME"
+        guess = "" if hints else f": did a cache {place} answer?"
         reasons.append(f"the cassette has calls and none was played{guess}")
     if player.suite.command and not player.cassette.calls:
         reasons.append(
