@@ -168,6 +168,7 @@ class Cassette(NamedTuple):
     races: Mapping[str, Race] = {}
     paced: bool = False  # another program needs its answers to take as long as they did
     startup: "Cassette | None" = None  # what was recorded while the target was imported
+    calls_in: str = ""  # the file that has the import's calls and races, until `store` has read them from it
     version: int = VERSION  # of the format that it was recorded in, which decides what a replay may compare
     variables_set: tuple[str, ...] = ()  # other variables that the target read
     variables_unset: tuple[str, ...] = ()  # those that it asked for in vain

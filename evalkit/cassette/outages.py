@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
 from evalkit.cassette.secrets.fields import ACCOUNT
-from evalkit.cassette.secrets.stand_ins import PLACEHOLDER
+from evalkit.cassette.secrets.stand_ins import MARK, PLACEHOLDER
 
 NOT_CALLED = "was not called this time"
 
@@ -184,7 +184,7 @@ def _received_secret(call: Call) -> bool:
     header_values = [value for _, value in call.response.headers if not _ROUTING_COOKIE.match(value)]
     received = PLACEHOLDER.finditer(f"{header_values}{call.response.body!r}")
     new = {match[1] for match in received if not match[1].startswith(f"{ACCOUNT}.")}
-    return any(name not in repr(call.request) for name in new)
+    return any(MARK + name not in repr(call.request) for name in new)
 
 
 def _secret_variables(cassette: Cassette) -> set[str]:

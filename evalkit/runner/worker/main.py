@@ -19,7 +19,7 @@ from evalkit.capture.determinism.time.clock import clock, real_now
 from evalkit.capture.functions import swapping
 from evalkit.capture.libraries import client_libraries_among, is_installed, preload
 from evalkit.capture.local_places import point_at_declared_engines
-from evalkit.capture.mode import FaultMode, Mode, ProofMode, ReplayMode
+from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode, ReplayMode
 from evalkit.capture.network import isolation
 from evalkit.capture.network.allowed import Allowed
 from evalkit.capture.network.proxy import children
@@ -244,6 +244,8 @@ def _mode_for_import(mode: Mode, stored: Cassette) -> Mode:
     """Leave out what is meant for one case alone, since later cases share the import."""
     if isinstance(mode, ProofMode):
         return mode._replace(clock_skew=0.0)
+    if isinstance(mode, RecordMode) and stored.calls:  # which another worker's import has paid for
+        return mode._replace(reuse=True)
     if isinstance(mode, FaultMode) and not stored.calls:
         return ReplayMode()
     return mode
