@@ -35,6 +35,10 @@ class LiveCall:
         self._first_byte = monotonic()
         self.last_activity = self._first_byte
 
+    def revise(self, response: Response) -> None:
+        """Take a fuller head, such as one with the trailers. The latency stays as it is."""
+        self._response = response
+
     def piece(self, data: bytes) -> None:
         """Take one piece of the body."""
         self._keep(self._pieces, data)

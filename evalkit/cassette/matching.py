@@ -34,7 +34,7 @@ from evalkit.model import Engine, Json, Note
 
 Blur = Callable[[Request, Match], Request]
 
-_DEFAULT_PORTS = {"http": ":80", "https": ":443", "postgresql": ":5432", "redis": ":6379"}
+_DEFAULT_PORTS = {"http": ":80", "https": ":443", "postgresql": ":5432", "redis": ":6379", "grpc": ":443"}
 _STORED_SCHEMES = {"postgres": "postgresql", "rediss": "redis"}  # other spellings in the `engines` setting
 
 

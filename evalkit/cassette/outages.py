@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable
 from urllib.parse import urlsplit
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
+from evalkit.cassette.protocols.grpc import is_turn
 from evalkit.cassette.secrets.fields import ACCOUNT
 from evalkit.cassette.secrets.stand_ins import MARK, PLACEHOLDER
 
 NOT_CALLED = "was not called this time"
 
+_KINDS_WITH_STATUS = ("http", "grpc")
 _FIRST_CLIENT_ERROR = 400
 _FIRST_SERVER_ERROR = 500
 # Like a server error, these say that the service cannot be used, and not that one page is gone.
@@ -78,7 +80,7 @@ def reusable_calls(calls: Iterable[Call]) -> list[Call]:
     reusable = []
     for attempts in _group(calls, _exact_request).values():
         was_answered = any(map(_is_usable, attempts))
-        if was_answered and not any(map(_received_secret, attempts)):
+        if was_answered and not any(map(_received_secret, attempts)) and not is_turn(attempts[0]):
             reusable += attempts
     return reusable
 
@@ -87,7 +89,7 @@ def is_outage(call: Call) -> bool:
     """Return whether a recorded call's outcome says that its engine cannot be used at present."""
     if _hidden_outage(call):
         return True
-    if call.kind == "http" and call.response:
+    if call.kind in _KINDS_WITH_STATUS and call.response:
         status = call.response.status
         return status in _OUTAGE_STATUSES or status >= _FIRST_SERVER_ERROR
     return _has_failed(call)
@@ -138,7 +140,7 @@ def _is_any_error(call: Call) -> bool:
 def _has_failed(call: Call) -> bool:
     """Return whether a call got an error status, or failed before it got any answer."""
     response = call.response
-    if call.kind == "http" and response:
+    if call.kind in _KINDS_WITH_STATUS and response:
         return response.status >= _FIRST_CLIENT_ERROR
     if response and response.body:  # a function gave a value
         return False

@@ -22,6 +22,7 @@ ADAPTERS = {
     "httpx": "httpx",
     "httpx2": "httpx",
     "aiohttp": "aiohttp",
+    "grpc": "grpc",
     "redis": "redis",
 }
 
