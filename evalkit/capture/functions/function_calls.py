@@ -1,20 +1,19 @@
 """Engines that are functions: their calls go into the cassette in place of whatever they do inside."""
 
 import inspect
-import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 from evalkit.capture import playback, session, transport_errors
 from evalkit.capture.determinism import randomness
+from evalkit.capture.functions import function_requests
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.nested_calls import within_call
 from evalkit.capture.network import explained
 from evalkit.capture.playback import Event, Playback
-from evalkit.cassette import function_values
-from evalkit.cassette.calls import Failure, Request, Response, header
+from evalkit.cassette import function_values, sqlalchemy_values
+from evalkit.cassette.calls import Call, Failure, Response, header
 from evalkit.model import Finding
 
 # The shapes of what a function returns, as a cassette's `Returns` header names them.
@@ -40,25 +39,20 @@ def record_or_replay(
     With `pin`, a replay calls `run()` too, for the keys that the recorded value lacks. `shape` is what the
     function seems to return. What it did return wins, where that is recorded.
     """
-    current = session.current()
-    body = function_values.dump_arguments(arguments)
-    body = _replace_folder(body, current.sandbox, b"<sandbox>")
-    body = _replace_folder(body, current.suite.root, b"<project>")
-    exchange = current.answer(Request.for_function(name, body), engine)
+    exchange = function_requests.ask(engine, name, arguments, pin=pin)
     if exchange is None:
         return run()
     if not isinstance(exchange, Playback):
         return _record(exchange, run)
+    return replay(exchange, recorded_shape(exchange, shape), run if pin else None)
+
+
+def recorded_shape(exchange: Playback, seeming_shape: str) -> str:
+    """Return what the function returned when it was recorded, or else what it seems to return."""
     response = exchange.call.response
     if response and not response.status and exchange.call.match == "exact":
-        shape = header(response.headers, "returns")
-    return _replay(exchange, shape, run if pin else None)
-
-
-def _replace_folder(body: bytes, folder: Path, placeholder: bytes) -> bytes:
-    """Replace a folder at the start of any JSON string, since it is elsewhere on other machines."""
-    string_start = json.dumps(f"{folder}/", ensure_ascii=False).removesuffix('"')
-    return body.replace(string_start.encode(), b'"%b/' % placeholder)
+        return header(response.headers, "returns")
+    return seeming_shape
 
 
 @contextmanager
@@ -72,12 +66,12 @@ def _inside_function() -> Iterator[None]:
 
 
 def _record(live_call: LiveCall, run: Callable[[], Any]) -> Any:
-    with _recording_errors(live_call):
+    with recording_errors(live_call):
         value = run()
         if inspect.isawaitable(value):
             live_call.head(Response(headers=(("Returns", AWAITABLE),)))
             return _record_awaitable(live_call, value)
-        if not isinstance(value, Iterator | AsyncIterator):
+        if sqlalchemy_values.is_result(value) or not isinstance(value, Iterator | AsyncIterator):
             live_call.head(Response())
             return _record_value(live_call, value)
     # Item by item, as the program asks for them: there may be no last one.
@@ -93,19 +87,20 @@ def _iterator_head(shape: str) -> Response:
 
 
 def _record_value(live_call: LiveCall, value: Any) -> Any:
+    value = sqlalchemy_values.buffered(value)
     live_call.piece(function_values.dump(value))
     live_call.end()
     return value
 
 
 async def _record_awaitable(live_call: LiveCall, awaitable: Awaitable[Any]) -> Any:
-    with _recording_errors(live_call):
+    with recording_errors(live_call):
         return _record_value(live_call, await awaitable)
 
 
 def _record_items(live_call: LiveCall, items: Iterator[Any]) -> Iterator[Any]:
     while True:
-        with _recording_errors(live_call):
+        with recording_errors(live_call):
             item = next(items, _NO_MORE_ITEMS)
             if item is _NO_MORE_ITEMS:
                 live_call.end()
@@ -116,7 +111,7 @@ def _record_items(live_call: LiveCall, items: Iterator[Any]) -> Iterator[Any]:
 
 async def _record_async_items(live_call: LiveCall, items: AsyncIterator[Any]) -> AsyncIterator[Any]:
     while True:
-        with _recording_errors(live_call):
+        with recording_errors(live_call):
             item = await anext(items, _NO_MORE_ITEMS)
             if item is _NO_MORE_ITEMS:
                 live_call.end()
@@ -126,7 +121,7 @@ async def _record_async_items(live_call: LiveCall, items: AsyncIterator[Any]) ->
 
 
 @contextmanager
-def _recording_errors(live_call: LiveCall) -> Iterator[None]:
+def recording_errors(live_call: LiveCall) -> Iterator[None]:
     """Run the function's own code in this block. Report what it raises to the live call, and raise it."""
     try:
         with _inside_function(), explained.running_function():
@@ -145,8 +140,14 @@ def _recording_errors(live_call: LiveCall) -> Iterator[None]:
 # Replay
 
 
-def _replay(exchange: Playback, shape: str, run_pinned: Callable[[], Any] | None) -> Any:
-    steps = exchange.connect_and_read(None, lambda: None)  # a function has no time-outs
+def steps_of(exchange: Playback) -> playback.Steps:
+    """Return the steps that play a function's call."""
+    return exchange.connect_and_read(None, lambda: None)  # a function has no time-outs
+
+
+def replay(exchange: Playback, shape: str, run_pinned: Callable[[], Any] | None = None) -> Any:
+    """Return a recorded value in the given shape."""
+    steps = steps_of(exchange)
     if shape == PLAIN_VALUE:
         return _replay_value(exchange, steps, run_pinned)
     if shape == AWAITABLE:
@@ -200,9 +201,16 @@ def _load_value(exchange: Playback, event: Event) -> Any:
         raise transport_errors.to_exception(event)
     if call.response and call.response.status:  # only where an engine is made to fail
         raise OSError(f"{call.response.status} {call.response.reason}")
-    try:
+    with noting_errors(call):
         return function_values.load(event if isinstance(event, bytes) else b"")
-    except (function_values.Unstorable, ValueError, TypeError) as error:
+
+
+@contextmanager
+def noting_errors(call: Call) -> Iterator[None]:
+    """Make the case stale if a call's value cannot be rebuilt in this block."""
+    try:
+        yield
+    except (function_values.Unstorable, ValueError, TypeError, LookupError) as error:
         session.current().note(Finding("not_recorded", call.engine, f"{call.request}: {error}"))
         raise
 

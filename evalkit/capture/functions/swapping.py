@@ -1,7 +1,6 @@
 """Swaps the functions that the settings name for ones that go through the cassette."""
 
 import inspect
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -9,17 +8,12 @@ from importlib import import_module
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from evalkit.capture.functions import function_calls
+from evalkit.capture import session
+from evalkit.capture.functions import function_requests
+from evalkit.capture.functions.replacements import make_replacement
 from evalkit.capture.patching import Patches
 from evalkit.errors import EvalkitError
 from evalkit.model import Function
-
-_SHAPE_TESTS = {
-    function_calls.AWAITABLE: inspect.iscoroutinefunction,
-    function_calls.ITERATOR: inspect.isgeneratorfunction,
-    function_calls.ASYNC_ITERATOR: inspect.isasyncgenfunction,
-}
-_MAX_ENGINE_NAME = 100  # characters
 
 # The code that a swapped function gets. Python demands that it have as many free variables as the old code.
 # It runs with the old globals, so it holds its destination as a constant, in place of the placeholder.
@@ -43,7 +37,7 @@ def install(patches: Patches, functions: Mapping[str, Function]) -> None:
 
 def require_all_swapped(functions: Mapping[str, Function]) -> None:
     """Raise unless every function has been swapped. A wrong name would leave its engine live."""
-    for name in functions:
+    for name, settings in functions.items():
         for module_name in _possible_modules(name):
             if name not in _swapped_names:
                 with suppress(ModuleNotFoundError):
@@ -53,6 +47,8 @@ def require_all_swapped(functions: Mapping[str, Function]) -> None:
                 f"the setting `functions` names {name}, which is not a function that exists. "
                 "Check its spelling, and write it as module.function or module.Class.method."
             )
+        if not settings.cache:  # so that its source is read once, and not in each case
+            function_requests.describe(session.current().suite, name.replace(":", "."), {}, pin=settings.pin)
 
 
 def _possible_modules(name: str) -> list[str]:
@@ -76,10 +72,10 @@ def _swap(name: str, settings: Function, patches: Patches, module: ModuleType) -
     if isinstance(owner, type):
         function = getattr(function, "__func__", function)  # the function behind a class method
     if isinstance(function, FunctionType):
-        replacement = _make_replacement(name, settings, _copy_function(function))
+        replacement = make_replacement(name, settings, _copy_function(function))
         _forward_calls(patches, function, replacement)
     else:
-        _replace(patches, owner, attribute, _make_replacement(name, settings, function))
+        _replace(patches, owner, attribute, make_replacement(name, settings, function))
 
 
 def _replace(patches: Patches, owner: Any, name: str, value: Any) -> None:
@@ -91,54 +87,6 @@ def _replace(patches: Patches, owner: Any, name: str, value: Any) -> None:
     previous = getattr(owner, name)
     setattr(owner, name, value)
     patches.on_undo(partial(setattr, owner, name, previous))
-
-
-def _make_replacement(name: str, settings: Function, function: Callable[..., Any]) -> Callable[..., Any]:
-    """Return a function that records or replays the calls of `function`."""
-    signature = _signature_of(function)
-    if settings.engine_arg and not _accepts_argument(signature, settings.engine_arg):
-        raise EvalkitError(
-            f"`engine_arg` is {settings.engine_arg!r}, but {name} takes {signature}. "
-            "Set it to the name of one of those parameters."
-        )
-    shape = _shape_of(function)
-    stored_name = name.replace(":", ".")
-    default_engine = settings.engine or re.split("[.:]", name)[-1]
-
-    def replacement(*args: Any, **kwargs: Any) -> Any:
-        bound = signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        by_name = {**kwargs, **bound.arguments}
-        engine_value = by_name.get(settings.engine_arg or "")  # a name, or an object that has one
-        engine = str(getattr(engine_value, "name", engine_value) or default_engine)[:_MAX_ENGINE_NAME]
-        run = partial(function, *args, **kwargs)
-        return function_calls.record_or_replay(
-            engine, stored_name, bound.arguments, run, pin=settings.pin, shape=shape
-        )
-
-    return replacement
-
-
-def _signature_of(function: Callable[..., Any]) -> inspect.Signature:
-    try:
-        return inspect.signature(function)
-    except ValueError:  # some built-in functions have none
-        return inspect.signature(lambda *args, **kwargs: None)
-
-
-def _accepts_argument(signature: inspect.Signature, name: str) -> bool:
-    if name in signature.parameters:
-        return True
-    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values())
-
-
-def _shape_of(function: Callable[..., Any]) -> str:
-    """Return what the function seems to return, by its own definition or the one under its decorators."""
-    undecorated = inspect.unwrap(function)
-    for shape, has_shape in _SHAPE_TESTS.items():
-        if has_shape(function) or has_shape(undecorated):
-            return shape
-    return function_calls.PLAIN_VALUE
 
 
 def _copy_function(function: FunctionType) -> FunctionType:

@@ -89,3 +89,31 @@ def test_generators_decorators_and_arguments_that_are_objects(project):
     report = project.evalkit("replay", "-v").stdout
     for expected in ("self.top: 2 → 5", "Filter.year: 2020 → 1999", "reads further"):
         assert expected in report
+
+
+def test_an_edit_of_the_code_is_stale_until_it_is_recorded(project):
+    code = """
+        import sqlite3
+
+        SQL = "select 1 union select 2 order by 1 desc"
+
+        def rows(connection, progress):
+            return connection.execute(SQL).fetchall()
+
+        def run(query):
+            return rows(sqlite3.connect(":memory:"), lambda: None)
+    """
+    project.pipeline(code, settings='[suites.s.functions]\n"app.rows" = {}')
+    done = project.evalkit("record", status=1)
+    assert "`progress` is or holds a lambda" in done.stdout + done.stderr
+
+    project.edit(
+        "evalkit.toml", "[suites.s.functions]", 'ignore_request = ["progress"]\n[suites.s.functions]'
+    )
+    project.evalkit("record")
+    project.edit("app.py", "desc", "asc")
+    case = project.cases("replay")["one"]
+    assert case["verdict"] == "stale"
+    assert "a constant or helper that it uses, was edited" in str(case)
+    project.evalkit("record", "--missing")
+    assert project.cases("replay")["one"]["output"] == [[1], [2]]

@@ -1,0 +1,206 @@
+"""The code of a recorded function: its own, and all of the project's that it uses, however indirectly.
+
+A replay does not run that code, so each call holds a digest of it. Names are followed through the source,
+from module to module, up to the first library. Of a class, only the members that the code names count.
+"""
+
+import ast
+import hashlib
+import re
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from evalkit.capture.functions import members, sources, syntax
+from evalkit.capture.functions.sources import Module
+from evalkit.capture.functions.syntax import Dotted
+
+# Names for where a service is and how to log in. Each machine has its own values for those.
+CONNECTION_SETTING = re.compile(
+    r"(?i)(.*_)?(dsn|conninfo|url|uri|host|port|path|dir|password|secret|token|api_?key)"
+)
+
+_DIGEST_LENGTH = 16
+_SETTINGS_CLASS = re.compile(r"\w*(Settings|Config)")
+_BASES_THAT_CALL_NOTHING = {"abc", "enum", "typing", "typing_extensions", "pydantic", "pydantic_settings"}
+
+
+class Project(NamedTuple):
+    """Where the project's code is."""
+
+    root: Path
+    package: str  # the target's, which counts as the project's even where it is installed
+
+    def has_module(self, name: str) -> bool:
+        """Say whether a module is the project's own."""
+        return sources.is_own(name, self.package)
+
+
+class Code:
+    """The source that some dotted names lead to. `owners` names the classes whose method is recorded."""
+
+    def __init__(self, project: Project, names: Collection[str], owners: Collection[str]) -> None:
+        self.used: set[str] = set()  # the attributes and other names that it reads, and its strings
+        self.own_state: set[str] = set()  # the attributes of `self` that it changes
+        self._project = project
+        self._owners = owners
+        self._parts: set[str] = set()
+        self._seen: set[object] = set()
+        self._members: list[tuple[Module, str, set[str], ast.stmt]] = []  # those that nothing has named yet
+        self._constants: list[tuple[str, str, object]] = []
+        self._has_computed_names = False
+        for name in names:
+            package, *rest = name.split(".")
+            self._follow_import(package, tuple(rest))
+        while self._add_named_members():
+            pass
+        self._add_sql_files()
+        self._digest = _digest_of(self._parts)
+
+    def digest(self) -> str:
+        """Return the digest, or "" if the project has no part in the code."""
+        if not self._parts:
+            return ""
+        overrides = list(self._overridden_constants())
+        return _digest_of([self._digest, *overrides]) if overrides else self._digest
+
+    def _overridden_constants(self) -> Iterator[str]:
+        """Yield the constants that another module has set to something else than their source says."""
+        for module, name, literal in self._constants:
+            value = getattr(sys.modules.get(module), "__dict__", {}).get(name, literal)
+            if isinstance(value, str | int | float | None) and value != literal:
+                yield f"{module}.{name}={value!a}"
+
+    def _is_new(self, *key: object) -> bool:
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    def _module(self, name: str) -> Module | None:
+        return sources.read_module(name) if self._project.has_module(name) else None
+
+    def _follow_import(self, module_name: str, names: Dotted) -> None:
+        module = self._module(module_name)
+        if module and names:
+            self._follow(module, names)
+        elif module:  # the module itself is handed on, so any of it may be used
+            for name in list(module.definitions):
+                self._follow(module, (name,))
+
+    def _follow(self, module: Module, names: Dotted) -> None:
+        """Add what gives a name in a module its value."""
+        if not self._is_new(module, names):
+            return
+        name, attributes = names[0], names[1:]
+        self.used.update(names)
+        origins = [each for each in module.imports.get(name, ()) if each != (module.name, (name,))]
+        for origin, path in origins:
+            self._parts.add(f"{module.name}: {name} is {origin} {path}")
+            self._follow_import(origin, (*path, *attributes))
+        is_bound = bool(origins) or name in module.definitions
+        if attributes or not is_bound:
+            self._follow_import(f"{module.name}.{name}", attributes)
+        if not is_bound:
+            for origin, _ in module.imports.get("*", ()):
+                self._follow_import(origin, names)
+        if self._is_new(module, name) and (name in module.definitions or self._are_own(origins)):
+            self._add_definition(module, name)
+
+    def _are_own(self, origins: list[tuple[str, Dotted]]) -> bool:
+        return any(self._module(origin) for origin, _ in origins)
+
+    def _add_definition(self, module: Module, name: str) -> None:
+        statements = [*module.definitions.get(name, ()), *module.changers(name)]
+        # Their order counts, as in `SQL = ...` and `SQL += ...`.
+        for position, statement in enumerate(sorted(statements, key=lambda node: node.lineno)):
+            place = f"{name} {position}"
+            if isinstance(statement, ast.ClassDef) and statement.name == name:
+                self._add_class(module, place, statement)
+            else:
+                self._add(module, place, statement)
+        if len(statements) == 1 and not CONNECTION_SETTING.fullmatch(name):
+            with suppress(AttributeError, ValueError, TypeError):
+                literal = ast.literal_eval(statements[0].value)  # type: ignore[union-attr]
+                self._constants.append((module.name, name, literal))
+
+    def _add(self, module: Module, place: str, statement: ast.stmt) -> None:
+        self._parts.add(f"{module.name}: {place}: {syntax.spell(statement)}")
+        if not self._is_new(statement):
+            return
+        local_imports: list[tuple[str, tuple[str, Dotted]]] = []
+        for node in syntax.walk(statement):
+            if isinstance(node, syntax.IMPORTS):
+                local_imports += syntax.imported_names(node, module.package).items()
+            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+                self.used.add(node.attr)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                self.used.add(node.value)
+            elif isinstance(node, ast.Call) and syntax.dotted(node.func) == ("getattr",):
+                self._has_computed_names |= not all(isinstance(each, ast.Constant) for each in node.args[1:2])
+        for names in syntax.free_names(statement):
+            self._follow(module, names)
+            if names == ("globals",):
+                self._follow_import(module.name, ())
+            for alias, (origin, path) in local_imports:
+                if alias == names[0]:
+                    self._follow_import(origin, (*path, *names[1:]))
+
+    def _add_class(self, module: Module, place: str, node: ast.ClassDef) -> None:
+        """Add a class with the members that always count. The others wait until something names them."""
+        is_owner = node.name in self._owners
+        is_record = not is_owner and not _SETTINGS_CLASS.fullmatch(node.name)  # its fields shape a result
+        is_driven = is_record and any(self._is_librarys(module, base) for base in node.bases)
+        kept = []
+        for member in members.split_constructor(node.body) if is_owner else node.body:
+            names = members.member_names(member)
+            if isinstance(member, syntax.FUNCTIONS):
+                is_kept = is_driven or members.runs_unnamed(member, is_owner=is_owner)
+            else:
+                is_kept = is_record or not names or "model_config" in names
+            if is_kept:
+                kept.append(member)
+                self.own_state.update(members.changed_attributes(member))
+            else:
+                self._members.append((module, place, names, member))
+        self._add(module, place, members.with_body(node, kept))
+
+    def _is_librarys(self, module: Module, base: ast.expr) -> bool:
+        """Say whether a base class is a library's, which may call any method of its subclass."""
+        origins = [each for name in syntax.dotted(base)[:1] for each in module.imports.get(name, ())]
+        packages = {origin.partition(".")[0] for origin, _ in origins}
+        return bool(packages - _BASES_THAT_CALL_NOTHING) and not self._are_own(origins)
+
+    def _add_named_members(self) -> bool:
+        """Add the waiting members that the code names by now, and say whether there were any."""
+        waiting, self._members = self._members, []
+        has_added = False
+        for module, place, names, member in waiting:
+            if self._has_computed_names or not names.isdisjoint(self.used):
+                self._add(module, place, member)
+                self.own_state.update(members.changed_attributes(member))
+                has_added = True
+            else:
+                self._members.append((module, place, names, member))
+        return has_added
+
+    def _add_sql_files(self) -> None:
+        """Add the `.sql` files that the code names. Where it computes the name, any of them may be meant."""
+        names = {Path(text).name for text in self.used if text.endswith(".sql")}
+        is_computed = not names.isdisjoint((".sql", "*.sql"))
+        for path in sources.sql_files(self._project.root) if names else ():
+            if is_computed or path.name in names:
+                text = path.read_text(encoding="utf-8", errors="replace")
+                self._parts.add(f"{path.name}: {text!a}")
+
+
+@cache
+def code_of(project: Project, names: frozenset[str], owners: frozenset[str]) -> Code:
+    """Return the code that these dotted names lead to."""
+    return Code(project, names, owners)
+
+
+def _digest_of(parts: Collection[str]) -> str:
+    return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()[:_DIGEST_LENGTH]
