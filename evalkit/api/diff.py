@@ -1,7 +1,7 @@
 """The `diff` operation: what changed in cassettes and baselines since a git revision."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -73,28 +73,45 @@ def _suite_with_default_settings(path: Path) -> Suite:
 
 
 def _diff_since(past: Revision, suites: Sequence[Suite], case_ids: Sequence[str]) -> list[FileChange]:
-    changed = []
-    for suite in suites:
-        for path in _changed_paths(suite, past, case_ids):
-            changed.append((suite, path))
-
     changes = []
     with tempfile.TemporaryDirectory(prefix="evalkit-") as scratch:
-        past.extract([path for _, path in changed if path in past.files], Path(scratch))
-        for suite, path in changed:
-            old = Path(scratch, path.relative_to(past.top)) if path in past.files else None
-            new = path if path.exists() else None
-            try:
-                change = _diff_file(path, old, new, suite, case_ids)
-            except EvalkitError as error:
-                if old is None:
-                    raise
-                # The temporary copy's path means nothing to the user, so name the file as git does.
-                name_in_git = f"{past.name}:{files.display_path(path)}"
-                raise EvalkitError(str(error).replace(files.display_path(old), name_in_git)) from None
-            if change:
-                changes.append(change)
+        for suite in suites:
+            paths = _changed_paths(suite, past, case_ids)
+            copies = _copies(past, paths, Path(scratch))
+            pairs = _import_files_in_pairs(paths, copies)
+            paired = {path for pair in pairs for path in pair}
+            copies |= _copies(past, paired - copies.keys(), Path(scratch))
+            for old_path, path in [*pairs, *((path, path) for path in paths if path not in paired)]:
+                old = copies.get(old_path)
+                try:
+                    change = _diff_file(path, old, path if path.exists() else None, suite, case_ids)
+                except EvalkitError as error:
+                    if old is None:
+                        raise
+                    # The temporary copy's path means nothing to the user, so name the file as git does.
+                    name_in_git = f"{past.name}:{files.display_path(old_path)}"
+                    raise EvalkitError(str(error).replace(files.display_path(old), name_in_git)) from None
+                if change:
+                    changes.append(change)
     return changes
+
+
+def _copies(past: Revision, paths: Iterable[Path], scratch: Path) -> dict[Path, Path]:
+    """Write out the revision's version of each of these files that it has, and return where."""
+    known = [path for path in paths if path in past.files]
+    past.extract(known, scratch)
+    return {path: scratch / path.relative_to(past.top) for path in known}
+
+
+def _import_files_in_pairs(paths: Sequence[Path], copies: Mapping[Path, Path]) -> list[tuple[Path, Path]]:
+    """Return the old and the new file of each import that a changed cassette refers to, then and now."""
+    pairs = set()
+    for path in paths:
+        if path in copies and path.exists():
+            old_name, new_name = store.peek(copies[path]).import_file, store.peek(path).import_file
+            if old_name and new_name and old_name != new_name:
+                pairs.add((path.with_name(old_name), path.with_name(new_name)))
+    return sorted(pairs)
 
 
 def _require_known_cases(case_ids: Sequence[str], suites: Sequence[Suite], changes: list[FileChange]) -> None:
@@ -127,6 +144,7 @@ def _changed_paths(suite: Suite, past: Revision, case_ids: Sequence[str]) -> lis
 
     if case_ids:
         cassettes = {folder / store.cassette_path(suite, case_id).name for case_id in case_ids}
+        cassettes.update(filter(None, [store.import_file_of(path) for path in cassettes if path.exists()]))
     else:
         cassettes = set(folder.glob("*.yaml"))
         cassettes.update(path for path in past.files if path.suffix == ".yaml" and path.parent == folder)

@@ -6,7 +6,7 @@ from pathlib import Path
 from evalkit import project
 from evalkit.api.lint_problem import Problem
 from evalkit.cassette import reader, store
-from evalkit.cassette.inventory import age_in_days, is_too_old, orphans, unrecorded
+from evalkit.cassette.inventory import age_in_days, is_too_old, orphans, unrecorded, unused_import_files
 from evalkit.cassette.secrets.leaks import LeakScanner
 from evalkit.files import display_path, read_text
 from evalkit.model import Case, Suite
@@ -25,9 +25,14 @@ def cassette_problems(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
         message = f"{case.id} has no cassette. Run: {_record_command(suite, case)}"
         yield Problem(case.source or suite.goldens, 1, message)
     cases_by_path = {store.cassette_path(suite, case.id): case for case in cases}
+    import_files = {}
     for path, case in cases_by_path.items():
         if path.exists():
             yield from _problems_in_cassette(path, suite, case, scanner)
+            import_files[store.import_file_of(path)] = path
+    for import_file, path in import_files.items():
+        if import_file:
+            yield from _problems_in_import(import_file, path, suite, scanner)
 
 
 def _secrets_outside_cassettes(
@@ -44,9 +49,10 @@ def _secrets_outside_cassettes(
 def _unused_cassettes(suite: Suite, cases: Sequence[Case]) -> list[Path]:
     if len(cases) != len(suite.cases):
         return []  # an unused cassette is not a problem of the cases that `--case` picks
-    if not orphans(suite):
-        return []  # as it nearly always is, so the other suites need not be loaded
-    return orphans(suite, project.load(suite.root))  # another suite may be using the file
+    unused = orphans(suite)
+    if unused:  # it nearly never is, so the other suites need not be loaded
+        unused = orphans(suite, project.load(suite.root))  # another suite may be using the file
+    return unused + unused_import_files(suite.cassettes, without=unused)
 
 
 def _problems_in_cassette(path: Path, suite: Suite, case: Case, scanner: LeakScanner) -> Iterator[Problem]:
@@ -68,8 +74,22 @@ def _problems_in_cassette(path: Path, suite: Suite, case: Case, scanner: LeakSca
         yield Problem(path, line, f"{_describe_secret(name)}, delete the file and run: {command}")
 
 
+def _problems_in_import(path: Path, cassette: Path, suite: Suite, scanner: LeakScanner) -> Iterator[Problem]:
+    """Yield a problem if the file that `cassette` refers to is missing, and one for each secret in it."""
+    command = f"evalkit record {shell_word(suite.name)}"
+    if not path.exists():
+        message = (
+            f"the calls of its import are in {path.name}, which is missing. Restore it, or run: {command}"
+        )
+        yield Problem(cassette, _line_of("calls_in", read_text(cassette)), message)
+        return
+    text = read_text(path)
+    for name, line, _ in scanner.in_cassette(reader.parse(text, display_path(path)), text, by_name=True):
+        yield Problem(path, line, f"{_describe_secret(name)}, delete the file and run: {command}")
+
+
 def _line_of(key: str, text: str) -> int:
-    """Return the line of a key in a cassette's `run` section, which is its last."""
+    """Return the line of a key's last use in a cassette, whose own `run` section is at its end."""
     return text.count("\n", 0, text.rfind(f"  {key}:")) + 1
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit import project
-from evalkit.cassette.inventory import orphans, unrecorded
+from evalkit.cassette.inventory import orphans, unrecorded, unused_import_files
 from evalkit.cassette.store import cassette_path
 from evalkit.files import display_path
 from evalkit.model import Suite
@@ -45,6 +45,8 @@ def prune(
                 kept[path] = reason
             else:
                 removed.append(path)
+    for folder in sorted({suite.cassettes for suite in chosen_suites}):
+        removed += unused_import_files(folder, without=removed)
     if not dry_run:
         for path in removed:
             path.unlink(missing_ok=True)

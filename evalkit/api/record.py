@@ -1,20 +1,22 @@
 """`record`: run cases live, write their cassettes, and prove that those replay."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from evalkit import project
+from evalkit import files, project
 from evalkit.api.runs import isolated
 from evalkit.capture.mode import RecordMode
 from evalkit.cassette import store
-from evalkit.cassette.inventory import unrecorded
+from evalkit.cassette.inventory import unrecorded, unused_import_files
 from evalkit.errors import EvalkitError
 from evalkit.model import Case, Execution, Suite
 from evalkit.project.arguments import as_name_list
 from evalkit.project.cases import add_cases
 from evalkit.recording.early_stop import EarlyStop
 from evalkit.recording.results import NextStep, Recorded, Recordings
+from evalkit.recording.shared_import import SharedImport
 from evalkit.recording.throttle import Throttle
 from evalkit.recording.workflow import record_case
 from evalkit.runner import pool
@@ -93,7 +95,7 @@ def _check_cassettes_and_engines(
         for case in chosen:
             path = store.cassette_path(suite, case.id)
             if path.exists():
-                known.update(call.engine for call in store.load(path).every_call)
+                known.update(call.engine for call in store.load_to_replace(path).every_call)
     for name in engines:
         if name not in known:
             advice = did_you_mean(name, sorted(known))
@@ -106,20 +108,33 @@ def _record_suite(
     """Record cases in parallel, and return those that were not skipped, in the suite's order."""
     suite, execution = isolated(suite, execution)
     throttle = Throttle(suite.engine_concurrency)
+    shared = SharedImport(suite, mode)
     early_stop = EarlyStop()
 
     def work(slot: WorkerSlot, case: Case) -> Recorded | None:
-        record_it = partial(record_case, slot, case, mode, force, throttle)
+        record_it = partial(record_case, slot, case, mode, force, throttle, shared)
         return record_it() if keep_going else early_stop.run(record_it)
 
-    finished = pool.run_all(work, cases, suite, execution, "recording")
-    by_id = {recorded.live.case: recorded for recorded in finished if recorded}
+    with _removing_replaced_imports(suite):
+        finished = pool.run_all(work, cases, suite, execution, "recording")
+        by_id = {recorded.live.case: recorded for recorded in finished if recorded}
     in_order = [by_id[case.id] for case in cases if case.id in by_id]
     if not any(recorded.mismatch for recorded in in_order):
         return in_order
     from evalkit.recording.advice import with_advice  # most recordings need none
 
     return with_advice(suite, in_order, execution)
+
+
+@contextmanager
+def _removing_replaced_imports(suite: Suite) -> Iterator[None]:
+    """Remove each import's file whose last case has got another within the block."""
+    unused_before = unused_import_files(suite.cassettes)
+    yield
+    with files.locked(suite.cassettes):
+        for path in unused_import_files(suite.cassettes):
+            if path not in unused_before:
+                path.unlink(missing_ok=True)
 
 
 def _count_old_cassettes(suite: Suite, chosen: Sequence[Case], finished: Sequence[Recorded]) -> int:

@@ -2,6 +2,7 @@
 
     format: evalkit-cassette/2
     import:     what happened while the target was imported, with the three sections below inside it
+      calls_in: the file beside this one that has the import's calls, for all cases that share them
     secrets:    the secret variables that the target read
     engines:    the calls
     run:        what belongs to one run: the date, the seed, timings and races
@@ -16,6 +17,7 @@ from typing import NamedTuple
 
 FORMAT = "evalkit-cassette/"
 VERSION = 2
+IMPORT_FILE = r"import@[0-9a-f]{12}\.yaml"  # named after its content; no case's file has an @
 
 _VERSION_LINE = re.compile(rb"format: .?evalkit-cassette/(\d{1,9})")
 # From the `import` key up to the next line that is not indented.
@@ -34,7 +36,13 @@ class Preview(NamedTuple):
     @property
     def has_startup_calls(self) -> bool:
         """Whether the target called an engine while it was being imported."""
-        return b"request:" in self.startup
+        return b"request:" in self.startup or bool(self.import_file)
+
+    @property
+    def import_file(self) -> str:
+        """The name of the file that has the import's calls, if there is one."""
+        name = re.search(f"\n  calls_in: .?({IMPORT_FILE})".encode(), self.startup) if self.startup else None
+        return name[1].decode() if name else ""
 
 
 def preview(data: bytes) -> Preview:

@@ -1,13 +1,14 @@
 """Finds cassettes that no case uses, cases that have no cassette, and cassettes that are too old."""
 
+import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from evalkit.cassette.calls import Cassette
-from evalkit.cassette.file_format import FORMAT
-from evalkit.cassette.store import cassette_path
+from evalkit.cassette.file_format import FORMAT, IMPORT_FILE
+from evalkit.cassette.store import cassette_path, peek
 from evalkit.files import fold_name
 from evalkit.model import Case, Suite
 
@@ -27,7 +28,7 @@ def orphans(suite: Suite, project: Sequence[Suite] = ()) -> list[Path]:
             case_paths.add(cassette_path(owner, case.id))
 
     yaml_files = sorted(suite.cassettes.glob("*.yaml"))
-    unnamed = [path for path in yaml_files if path not in case_paths and _is_cassette(path)]
+    unnamed = [path for path in yaml_files if path not in case_paths and _is_of_a_case(path)]
     if not unnamed:
         return []
 
@@ -35,6 +36,22 @@ def orphans(suite: Suite, project: Sequence[Suite] = ()) -> list[Path]:
     for path in case_paths:
         reached.update(map(_canonical_name, _link_chain(path)))
     return [path for path in unnamed if _canonical_name(path) not in reached]
+
+
+def unused_import_files(folder: Path, without: Collection[Path] = ()) -> list[Path]:
+    """Return the imports' files that no cassette in a folder refers to, or will once `without` are gone."""
+    paths = sorted(folder.glob("*.yaml"))
+    import_files = [path for path in paths if is_import_file(path)]
+    if not import_files:
+        return []
+    cassettes = {path for path in paths if path.is_file()}.difference(import_files, without)
+    used = {peek(path).import_file for path in cassettes}
+    return [path for path in import_files if path.name not in used]
+
+
+def is_import_file(path: Path) -> bool:
+    """Say whether a file's name is that of an import's calls."""
+    return re.fullmatch(IMPORT_FILE, path.name) is not None
 
 
 def unrecorded(suite: Suite, cases: Iterable[Case]) -> list[Case]:
@@ -74,9 +91,9 @@ def _canonical_name(path: Path) -> str:
     return fold_name(path.parent.resolve() / path.name)
 
 
-def _is_cassette(path: Path) -> bool:
-    """Tell a cassette from other YAML in the folder, such as case files or another tool's recordings."""
-    if not path.is_file():
+def _is_of_a_case(path: Path) -> bool:
+    """Tell a case's cassette from other YAML in the folder, such as case files or other tools' files."""
+    if is_import_file(path) or not path.is_file():
         return False
     with path.open("rb") as file:
         head = file.read(_HEAD_SIZE).removeprefix(BOM_UTF8)

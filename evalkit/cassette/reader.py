@@ -23,7 +23,7 @@ from evalkit.cassette.calls import (
     Timing,
     kind_of,
 )
-from evalkit.cassette.file_format import FORMAT, VERSION
+from evalkit.cassette.file_format import FORMAT, IMPORT_FILE, VERSION
 from evalkit.errors import EvalkitError
 
 # The start of a body that is a literal block. The group is the indent of the block's lines.
@@ -146,7 +146,8 @@ class _Reader:
             seed=seed,
             races={str(name): self.race(race) for name, race in run.get("races", {}).items()},
             paced="pace" in run,
-            startup=self.cassette(node["import"]) if "import" in node else None,
+            startup=self.cassette(node["import"], "calls_in") if "import" in node else None,
+            calls_in=_import_file(node["calls_in"]) if "calls_in" in node else "",
             version=self.version,
             variables_set=tuple(map(_text, run.get("variables_set", ()))),
             variables_unset=tuple(map(_text, run.get("variables_unset", ()))),
@@ -273,6 +274,12 @@ def _multiline_text(node: Any) -> str:
 def _text(node: Any) -> str:
     if not isinstance(node, str):
         raise ValueError(f"expected text, found {str(node)[:_MAX_SHOWN]!r}")
+    return str(node)
+
+
+def _import_file(node: Any) -> str:
+    if not re.fullmatch(IMPORT_FILE, _text(node)):
+        raise ValueError(f"expected the name of an import's file, found {node[:_MAX_SHOWN]!r}")
     return str(node)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
 from evalkit.cassette.matching import request_key
@@ -58,21 +58,36 @@ def in_stable_order(calls: Iterable[Call], ignored: tuple[str, ...]) -> tuple[Ca
     return tuple(ordered)
 
 
-def candidates(old: Cassette | None, new: Cassette, ignored: tuple[str, ...]) -> list[Cassette]:
+def candidates(
+    old: Cassette | None,
+    new: Cassette,
+    ignored: tuple[str, ...],
+    with_shared_import: Callable[[Cassette], list[Cassette]] = lambda _: [],
+) -> list[Cassette]:
     """Return the cassettes that could be stored, with the smallest change first.
 
     The caller stores the first that replays as the live run went.
     """
-    if old is None:
-        return [new]
-    merged, is_unchanged = _merge(old, new, ignored)
+    merged, is_unchanged = _merge(old, new, ignored) if old else (new, False)
     choices = []
-    if is_unchanged and old.version == new.version and not old.failed_proof:
+    if old and is_unchanged and old.version == new.version and not old.failed_proof:
         choices.append(old)
-    if merged != new:
-        choices.append(merged)
-    choices.append(new)
-    return choices
+    changed: list[Cassette] = []
+    for choice in (*with_shared_import(merged), merged, *with_shared_import(new)):
+        if choice != new and choice not in changed:
+            changed.append(choice)
+    return [*choices, *changed, new]
+
+
+def has_same_calls(old: Cassette, new: Cassette, ignored: tuple[str, ...]) -> bool:
+    """Say whether two runs made the same calls in order, but for dates, request ids and latencies."""
+    if len(old.calls) != len(new.calls):
+        return False
+    return all(
+        one == other
+        or (one.outage == other.outage and _stable_parts(one, ignored) == _stable_parts(other, ignored))
+        for one, other in zip(old.calls, new.calls, strict=True)
+    )
 
 
 def has_same_order(old: Cassette, proved: Cassette) -> bool:
@@ -84,7 +99,8 @@ def _neighbours(cassette: Cassette) -> list[tuple[int, int]]:
     return [(call.timing.after, call.timing.before) for call in cassette.calls]
 
 
-def _variables(cassette: Cassette) -> object:
+def variables(cassette: Cassette) -> object:
+    """Return all that a run knows of the variables that it asked for, to compare."""
     return cassette.secrets, set(cassette.variables_set), set(cassette.variables_unset)
 
 
@@ -94,7 +110,7 @@ def _merge(old: Cassette, new: Cassette, ignored: tuple[str, ...]) -> tuple[Cass
     for call in old.calls:
         old_calls[_stable_parts(call, ignored)].append(call)
 
-    is_unchanged = len(old.calls) == len(new.calls) and _variables(old) == _variables(new)
+    is_unchanged = len(old.calls) == len(new.calls) and variables(old) == variables(new)
     calls = []
     for call in new.calls:
         equal_calls = old_calls[_stable_parts(call, ignored)]

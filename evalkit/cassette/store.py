@@ -1,13 +1,21 @@
-"""Finds and loads the cassette of a case."""
+"""Finds, loads and saves the cassette of a case.
+
+The calls of the target's import are in a file of their own, which is named after its content. So recording
+one case never changes what another replays.
+"""
 
 import hashlib
 import re
 import unicodedata
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit import files
 from evalkit.cassette import file_format
-from evalkit.cassette.calls import Cassette
+from evalkit.cassette.calls import Call, Cassette, Race
+from evalkit.errors import EvalkitError
 from evalkit.model import Suite
 
 # Case ids that every file system keeps as they are.
@@ -17,6 +25,14 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 _MAX_HINT_LENGTH = 40
 _DIGEST_LENGTH = 12
+_IMPORTS_REMEMBERED = 4
+
+
+class Stored(NamedTuple):
+    """A cassette, and the digest by which a baseline knows it."""
+
+    cassette: Cassette
+    digest: str
 
 
 def cassette_path(suite: Suite, case: str) -> Path:
@@ -45,8 +61,86 @@ def peek(path: Path) -> file_format.Preview:
     return file_format.preview(path.read_bytes())
 
 
+def import_file_of(path: Path) -> Path | None:
+    """Return the file that has the calls of a cassette's import, if it refers to one."""
+    name = peek(path).import_file
+    return _beside(path, name) if name else None
+
+
 def load(path: Path) -> Cassette:
-    """Read and parse the cassette at a path."""
+    """Return the cassette at a path, with the calls of its import."""
+    return read(path).cassette
+
+
+def load_to_replace(path: Path) -> Cassette:
+    """Return a cassette that is about to be recorded again, even if its import's file has been deleted."""
+    import_file = import_file_of(path)
+    if import_file is None or import_file.exists():
+        return load(path)
+    return read_alone(path).cassette._replace(startup=None, failed_proof=f"{import_file.name} is missing")
+
+
+def read(path: Path) -> Stored:
+    """Return the cassette at a path with the calls of its import, and one digest of both files."""
+    cassette, digest = read_alone(path)
+    startup = cassette.startup
+    if not (startup and startup.calls_in):
+        return Stored(cassette, digest)
+    import_file = _beside(path, startup.calls_in)
+    if not import_file.is_file():
+        raise EvalkitError(
+            f"{files.display_path(path)}: its import's calls are in {startup.calls_in}, which is missing."
+            " Commit that file with the cassettes and restore it from git, or run `evalkit record`."
+        )
+    status = import_file.stat()
+    shared, shared_digest = _read_once(import_file, status.st_mtime_ns, status.st_size)
+    startup = startup._replace(calls=shared.calls, races=shared.races, calls_in="")
+    return Stored(cassette._replace(startup=startup), digest_of(digest + shared_digest))
+
+
+def read_alone(path: Path) -> Stored:
+    """Return what one file holds, without following its reference to an import's file."""
     from evalkit.cassette.reader import parse  # imports PyYAML, which `check` needs only in its workers
 
-    return parse(files.read_text(path), files.display_path(path))
+    text = files.read_text(path)
+    return Stored(parse(text, files.display_path(path)), digest_of(text))
+
+
+def save(path: Path, cassette: Cassette, write: Callable[[Path, str], object] = files.write_text) -> None:
+    """Write a cassette. The calls of its import go first, into a file that other cases may have too."""
+    from evalkit.cassette.writer import dump
+
+    startup = cassette.startup
+    if startup and startup.calls and cassette.version > 1:
+        name, text = _import_file(startup.calls, tuple(startup.races.items()))
+        import_file = path.with_name(name)
+        if not (import_file.is_file() and import_file.read_bytes() == text.encode()):
+            files.write_text(import_file, text)
+        cassette = cassette._replace(startup=startup._replace(calls=(), races={}, calls_in=name))
+    write(path, dump(cassette))
+
+
+def save_draft(path: Path, cassette: Cassette) -> Path:
+    """Write a cassette that only one worker is about to read, and return its path."""
+    save(path, cassette, lambda draft, text: draft.write_bytes(text.encode()))
+    return path
+
+
+def _beside(path: Path, name: str) -> Path:
+    """Return the file of that name in a cassette's folder, or else in the folder that it is a link into."""
+    neighbour = path.with_name(name)
+    return neighbour if neighbour.exists() else path.resolve().with_name(name)
+
+
+@lru_cache(_IMPORTS_REMEMBERED)
+def _read_once(path: Path, *version_of_file: int) -> Stored:
+    return read_alone(path)
+
+
+@lru_cache(_IMPORTS_REMEMBERED)
+def _import_file(calls: tuple[Call, ...], races: tuple[tuple[str, Race], ...]) -> tuple[str, str]:
+    """Return the name and the text of the file for an import's calls."""
+    from evalkit.cassette.writer import dump
+
+    text = dump(Cassette(calls=calls, races=dict(races)))
+    return f"import@{digest_of(text)}.yaml", text

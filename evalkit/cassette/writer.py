@@ -33,6 +33,7 @@ def _cassette_lines(cassette: Cassette, indent: str) -> Iterator[str]:
         yield "import:"
         yield from _cassette_lines(cassette.startup, "  ")
 
+    yield from _field_lines(indent, calls_in=cassette.calls_in)
     if cassette.secrets:
         yield f"{indent}secrets:"
         for name, stand_in in sorted(cassette.secrets.items()):

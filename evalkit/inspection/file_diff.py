@@ -181,6 +181,7 @@ def _cassette_fields(cassette: Cassette) -> dict[str, Json]:
     return {
         "recorded": (cassette.recorded or "")[:_DATE_LENGTH],
         "secrets": {**startup.secrets, **cassette.secrets},
+        "import": startup.calls_in or None,
     }
 
 

@@ -7,14 +7,14 @@ the answers that it has paid for.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
 from evalkit.capture.determinism.randomness import new_seed
 from evalkit.capture.mode import ProofMode, RecordMode, ReplayMode
 from evalkit.capture.recorder import START_AGAIN, timestamp
-from evalkit.cassette import kept_draws, writer
+from evalkit.cassette import kept_draws, store
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.kept_draws import DATE, SEED
@@ -22,7 +22,6 @@ from evalkit.cassette.outages import reusable_calls
 from evalkit.cassette.protocols import is_write
 from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.model import Case, Finding, Run
-from evalkit.recording.throttle import Throttle
 from evalkit.runner.protocol import Outcome
 from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.tasks import task_for
@@ -33,18 +32,19 @@ _MISSES = ("not_recorded", "request_changed", "unplayed")
 _CHOICES = ((), (SEED,), (DATE,))  # what to keep, if not both; the least first
 
 
-def run_live(slot: WorkerSlot, case: Case, old: Cassette, mode: RecordMode, throttle: Throttle) -> Outcome:
-    """Run a case live, and send only the calls that `old` lacks or that `mode` refreshes."""
+def run_live(
+    slot: WorkerSlot, case: Case, old: Cassette, mode: RecordMode, send: Callable[[Cassette], Outcome]
+) -> Outcome:
+    """Run a case live, and send only the calls that `old` lacks or that `mode` refreshes.
+
+    `send` makes one live run, which starts from the cassette that it is given.
+    """
     chosen = _choose_seed_and_date(slot, case, old, mode.refresh)
     draft = _with_reusable_calls(_without_outdated_calls(slot, case, chosen), mode.refresh)
 
-    def run(cassette: Cassette) -> Outcome:
-        task = task_for(case, RecordMode(reuse=True), _write(slot, cassette))
-        return throttle.run(lambda: slot.run(task))
-
     for _ in range(_MAX_STARTS):
         try:
-            outcome = run(draft)
+            outcome = send(draft)
         except TargetImportError as error:
             new = None
             dropped = _objections(error.findings) or _date_in(draft.startup)
@@ -58,7 +58,7 @@ def run_live(slot: WorkerSlot, case: Case, old: Cassette, mode: RecordMode, thro
             if not dropped:
                 return outcome
         draft = _with_reusable_calls(_without(_with_paid_calls(draft, new), dropped), ())
-    return run(_without(draft, {*draft.kept_draws, *(draft.startup or Cassette()).kept_draws}))
+    return send(_without(draft, {*draft.kept_draws, *(draft.startup or Cassette()).kept_draws}))
 
 
 def _without_outdated_calls(slot: WorkerSlot, case: Case, old: Cassette) -> Cassette:
@@ -200,6 +200,4 @@ def _draws_for(kept: Mapping[str, str], calls: Iterable[Call]) -> dict[str, str]
 
 
 def _write(slot: WorkerSlot, cassette: Cassette) -> Path:
-    path = slot.scratch / f"kept-{id(slot)}.yaml"
-    path.write_bytes(writer.dump(cassette._replace(version=VERSION)).encode())
-    return path
+    return store.save_draft(slot.scratch / f"kept-{id(slot)}.yaml", cassette._replace(version=VERSION))

@@ -4,8 +4,9 @@ from functools import partial
 
 from evalkit import files
 from evalkit.capture.mode import RecordMode
-from evalkit.cassette import outages, refresh, store, writer
+from evalkit.cassette import outages, refresh, store
 from evalkit.cassette.calls import Cassette
+from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.inventory import is_too_old
 from evalkit.cassette.protocols import is_write
 from evalkit.model import Case, Diff
@@ -15,25 +16,30 @@ from evalkit.recording.proof import Prover
 from evalkit.recording.redis_caches import ask_about_caches
 from evalkit.recording.results import Recorded
 from evalkit.recording.secrets import LiveSecrets
+from evalkit.recording.shared_import import SharedImport
 from evalkit.recording.throttle import Throttle
+from evalkit.runner.protocol import Outcome
 from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.tasks import task_for
 
 
-def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, throttle: Throttle) -> Recorded:
+def record_case(
+    slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, throttle: Throttle, shared: SharedImport
+) -> Recorded:
     """Record a case. Unless `force` is given, a good cassette is not replaced by an outage."""
     suite = slot.suite
     path = store.cassette_path(suite, case.id)
-    old = store.load(path) if path.exists() else None
+    old = store.load_to_replace(path) if path.exists() else None
     if old and mode.reuse:
-        live = reuse.run_live(slot, case, old, mode, throttle)
+        send = partial(_run_live, slot, case, RecordMode(reuse=True), throttle, shared)
+        live = reuse.run_live(slot, case, old, mode, send)
     else:
-        live = throttle.run(lambda: slot.run(task_for(case, mode)))
+        live = _run_live(slot, case, RecordMode(), throttle, shared, Cassette())
     recorded = Recorded(suite=suite.name, path=path, state="failed", live=live.run)
     if live.run.error or live.recording is None or live.recording.cassette is None:
         return recorded
 
-    new = outages.with_outages_marked(old, live.recording.cassette)
+    new = outages.with_outages_marked(old, shared.with_known_timings(live.recording.cassette))
     if old and not force:
         lost = lost_engines(suite, old, new)
         if lost:
@@ -47,7 +53,7 @@ def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, thr
 
     prover = Prover(slot, case, live.run, live.recording.seconds)
     ask_about_caches(suite, new, prover)
-    for candidate in refresh.candidates(old, new, suite.ignore_request):
+    for candidate in refresh.candidates(old, new, suite.ignore_request, shared.candidates):
         if candidate is not new and secrets.leaks_in(candidate):  # in a line that it keeps from before
             continue
         if candidate is not old:
@@ -65,8 +71,24 @@ def record_case(slot: WorkerSlot, case: Case, mode: RecordMode, force: bool, thr
         # What differs was made from a secret, so it is neither kept nor shown.
         cassette = prover.without_unmade_calls(cassette)
         mismatch = mismatch._replace(replayed=mismatch.replayed._replace(findings=()), diff=Diff())
-    files.write_text(path, writer.dump(cassette))
+    with files.locked(suite.cassettes):  # or another command may remove the import's file as unused
+        store.save(path, cassette)
     return recorded._replace(state="written", mismatch=mismatch)
+
+
+def _run_live(
+    slot: WorkerSlot, case: Case, mode: RecordMode, throttle: Throttle, shared: SharedImport, draft: Cassette
+) -> Outcome:
+    """Run a case live. The throttle lets the first run alone, so the others get the answers to its import."""
+
+    def run() -> Outcome:
+        cassette = shared.with_answers(draft)._replace(version=VERSION)
+        path = store.save_draft(slot.scratch / f"live-{id(slot)}.yaml", cassette)
+        outcome = slot.run(task_for(case, mode, path))
+        shared.learn(outcome)
+        return outcome
+
+    return throttle.run(run)
 
 
 def _keeps_its_order(old: Cassette, prover: Prover) -> bool:

@@ -6,6 +6,7 @@ import pickle
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -115,17 +116,22 @@ def _batches(
     """Yield batches of cases, with nothing but their inputs, and their cassettes by file name."""
     batch: list[Case] = []
     cassettes: dict[str, bytes] = {}
+    imports: dict[str, bytes] = {}  # the files of calls that cassettes share, which do not count for the size
+    read_import = cache(scan.read_checked)
     for case in cases:
         scan.require_no_secret(repr(case.input), f"the input of {case.id}")
         batch.append(Case(case.id, case.input))
         path = store.cassette_path(suite, case.id)
         if path.exists():
             cassettes[path.name] = scan.read_checked(path)
+            import_file = store.import_file_of(path)
+            if import_file and import_file.exists():
+                imports[import_file.name] = read_import(import_file)
         if len(batch) == size or sum(map(len, cassettes.values())) > _MAX_BATCH_BYTES:
-            yield batch, cassettes
-            batch, cassettes = [], {}
+            yield batch, cassettes | imports
+            batch, cassettes, imports = [], {}, {}
     if batch:
-        yield batch, cassettes
+        yield batch, cassettes | imports
 
 
 def _run_jobs(client: Any, pickled_bundle: bytes, jobs: Iterator[bytes], threads: int) -> Iterator[Attempt]:

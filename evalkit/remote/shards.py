@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit import __version__, files
-from evalkit.cassette.store import cassette_path
+from evalkit.cassette.store import cassette_path, import_file_of
 from evalkit.errors import EvalkitError
 from evalkit.model import CallSummary, Case, Finding, Gate, Json, Run, Suite
 from evalkit.remote.project_files import digest, working_tree_digest
@@ -93,7 +93,8 @@ def cassettes_digest(selection: Sequence[tuple[Suite, Sequence[Case]]]) -> str:
     for suite, cases in selection:
         if not suite.outputs:
             paths += [cassette_path(suite, case.id) for case in cases]
-    return digest(paths)
+    import_files = {import_file_of(path) for path in paths if path.is_file()}
+    return digest(paths + sorted(filter(None, import_files)))
 
 
 def write(path: Path, result: ShardResult) -> None:

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from evalkit.capture.mode import FaultMode, ProofMode
+from evalkit.capture.mode import FaultMode, ProofMode, RecordMode
 from evalkit.model import Suite
 from evalkit.runner.crowd import Usage
 from evalkit.runner.process import WorkerProcess
@@ -114,6 +114,8 @@ def _usage(outcome: Outcome, seconds: float) -> Usage:
 
 
 def _import_for(task: Task) -> _Import:
+    if isinstance(task.mode, RecordMode) and not task.mode.reuse:  # the answers offered only save it a cost
+        return _Import(task.is_live, b"", task.version, None)
     if isinstance(task.mode, ProofMode) and task.mode.revealed:
         return _Import(task.is_live, task.startup, task.version, None, tuple(task.mode.revealed))
     if isinstance(task.mode, FaultMode) and task.has_startup_calls:

@@ -183,7 +183,7 @@ def test_a_service_is_recorded_and_checked_with_its_lifespan(project, monkeypatc
         monkeypatch.setenv("URL", server.url)
         project.evalkit("record", "--jobs", 1)
     paths = [request.path for request in server.requests]
-    assert paths.count("/goodbye") == 4
+    assert (paths.count("/corpus"), paths.count("/goodbye")) == (1, 4)
 
     project.evalkit("accept")
     project.edit("app.py", 'name == "broken"', 'name == "b"')
