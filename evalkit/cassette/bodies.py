@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 from json.encoder import encode_basestring_ascii
 
-from evalkit.cassette import json_layout
+from evalkit.cassette import json_layout, vectors
 
 # Control characters that text does not have. Tabs, line ends and ESC are allowed.
 _BINARY = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -184,5 +184,6 @@ _STEPS: dict[str, tuple[Callable[[str], str], Callable[[str], str]]] = {
     "json-spaced": (json_layout.lay_out, partial(json_layout.join, gap=" ")),
     "vectors-2": (_flatten_vectors, partial(_restore_vectors, indent_step=2)),
     "vectors-4": (_flatten_vectors, partial(_restore_vectors, indent_step=4)),
+    "packed": (vectors.pack, vectors.unpack),
     "wrapped": (_wrap_markup, _unwrap_markup),
 }
