@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from evalkit.capture.mode import ProofMode
-from evalkit.cassette import store, writer
+from evalkit.cassette import store
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.matching import request_key
 from evalkit.errors import EvalkitError
@@ -144,9 +144,7 @@ class Prover:
         return None
 
     def _write_draft(self, cassette: Cassette) -> Path:
-        path = self._slot.scratch / f"draft-{id(self._slot)}.yaml"
-        path.write_bytes(writer.dump(cassette).encode())
-        return path
+        return store.save_draft(self._slot.scratch / f"draft-{id(self._slot)}.yaml", cassette)
 
     def _replay(self, path: Path, mode: ProofMode) -> tuple[Run, ProofFacts]:
         return replay_for_proof(self._slot, self._case, path, mode)

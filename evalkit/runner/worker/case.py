@@ -8,7 +8,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from evalkit import files
 from evalkit.capture import calibration, secret_variables
 from evalkit.capture import session as sessions
 from evalkit.capture.determinism import randomness, task_ids
@@ -19,7 +18,7 @@ from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode
 from evalkit.capture.player import FaultPlayer, Player, ProofPlayer
 from evalkit.capture.session import Session
 from evalkit.capture.surroundings import for_any_machine, unset_variables
-from evalkit.cassette import reader, store
+from evalkit.cassette import reader, store  # noqa: F401  (a worker loads the reader while it waits for a task)
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.redactor import Redactor
@@ -67,9 +66,7 @@ def prepare(task: Task) -> Job:
     """Read the task's cassette. Do this before the fork, where the reader is warm and no page is copied."""
     if task.cassette is None:
         return Job(task, Cassette(), store.digest_of(""))
-    text = files.read_text(task.cassette)
-    cassette = reader.parse(text, files.display_path(task.cassette))
-    return Job(task, cassette, store.digest_of(text))
+    return Job(task, *store.read(task.cassette))
 
 
 def open_session(
