@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 HTTPX = ("httpx", "httpx-async", "httpx2", "httpx2-async")
-ASYNC = ("httpx-async", "httpx2-async", "aiohttp")
+ASYNC = ("httpx-async", "httpx2-async", "aiohttp", "tornado", "httpcore-async", "asyncio")
 STDLIB = ("urllib", "http.client", "http.client-by-name")
-HTTP = ("requests", "urllib3", *STDLIB, *HTTPX, "aiohttp", "botocore")
+ADAPTED = ("requests", "urllib3", *STDLIB, *HTTPX, "aiohttp", "botocore")
+ON_SOCKETS = ("tornado", "httpcore", "httpcore-async", "socket", "asyncio")  # the last two are hand-written
+HTTP = (*ADAPTED, *ON_SOCKETS)
 SDKS = ("openai", "openai-async", "anthropic", "anthropic-async", "botocore-s3")
 
 
@@ -22,7 +24,7 @@ SUITES = {
     "outcomes": [
         Scenario("json_body", "JSON, byte for byte", r"12345678901234567890,.*0\.10,"),
         Scenario("post", "JSON and binary request bodies", "POST.*PUT"),
-        Scenario("streamed_upload", "Request body from a generator", "one two", HTTP[:-1]),
+        Scenario("streamed_upload", "Request body from a generator", "one two", (*ADAPTED[:-1], *ON_SOCKETS)),
         Scenario("multipart", "Multipart upload, random boundary", "00ff0d0a2d2d.*6f74686572"),
         Scenario("error_status", "404 and 503, with their reasons", "404.*Words Of Our Own.*503"),
         Scenario("redirects", "Redirects", "301|document"),

@@ -22,6 +22,7 @@ from support.server import Server
 
 # Many outcomes only wait for a time-out, while each job on the SDKs pays for their import.
 JOBS = {"outcomes": 6, "sdks": 1, "startup": 2}
+USUAL_ON_SOCKETS = ("post", "stream", "refused")
 
 
 def group(suite):
@@ -29,8 +30,16 @@ def group(suite):
     return pytest.mark.xdist_group(f"conformance-{suite}")
 
 
+def marks(suite, scenario, client):
+    """Return a pair's marks. The clients on sockets share one mechanism, so most of theirs are large."""
+    is_rare = client in matrix.ON_SOCKETS and suite == "outcomes" and scenario.name not in USUAL_ON_SOCKETS
+    return [group(suite), pytest.mark.large] if is_rare else [group(suite)]
+
+
 PAIRS = [
-    pytest.param(suite, scenario, client, id=f"{scenario.name}--{client}", marks=group(suite))
+    pytest.param(
+        suite, scenario, client, id=f"{scenario.name}--{client}", marks=marks(suite, scenario, client)
+    )
     for suite in matrix.SUITES
     for scenario, client in matrix.pairs(suite)
 ]

@@ -7,8 +7,8 @@ from typing import Any
 
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.time.clock import Waiter, clock
-from evalkit.capture.determinism.time.event_loops import POLL_SECONDS
 from evalkit.capture.determinism.time.readings import yield_seconds
+from evalkit.capture.determinism.time.simulated_files import POLL_SECONDS
 from evalkit.capture.patching import Patches
 
 _NO_DEADLINE = float("inf")

@@ -1,17 +1,18 @@
 """Watches sockets and name look-ups. At replay nothing leaves the process, and every attempt is noted."""
 
-import errno
+import os
 import socket
 import sys
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 from evalkit.capture import session
 from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.functions import function_calls
 from evalkit.capture.nested_calls import inside_call, within_call
-from evalkit.capture.network import allowed, explained, isolation
+from evalkit.capture.network import allowed, explained, isolation, wire
+from evalkit.capture.network.unrecorded import NOT_HTTP, block
 from evalkit.capture.patching import Patches
 from evalkit.cassette.calls import DNS_ENGINE
 
@@ -24,10 +25,6 @@ _LOOK_UPS = ("getaddrinfo", "gethostbyname", "gethostbyname_ex", *_REVERSE_LOOK_
 _SEND_EVENTS = {"socket.connect", "socket.sendto", "socket.sendmsg"}
 _LOOK_UP_EVENTS = {"socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr", "socket.getnameinfo"}
 
-_CONNECTION_BLOCKED = (
-    "this connection was blocked, because it is not HTTP from a supported client. "
-    "Name the function that makes it in the `functions` setting, or add the address to `allow`"
-)
 _LOOK_UP_BLOCKED = (
     "this name look-up was blocked, because evalkit cannot record it. "
     "Name the function that makes it in the `functions` setting, or add the host to `allow`"
@@ -37,11 +34,15 @@ _LOOK_UP_BLOCKED = (
 def install(patches: Patches, live: bool) -> None:
     """Record or replay name look-ups and, at replay, block every address that is not allowed."""
     patches.on_undo(allowed.learned.clear)
+    allowed.learned.worker = os.getpid()
+    patches.when_imported("uvloop", lambda *_: allowed.learned.expect_unseen_servers())
+    wire.install(patches)
     for name in _LOOK_UPS:
         patches.wrap(socket, name)(_look_up)
     # These resolve a host name before the audit event is raised, so they are checked earlier too.
-    for name in ("connect", "connect_ex", "sendto"):
-        patches.wrap(socket.socket, name)(_connect_or_send)
+    for name in ("connect", "connect_ex"):
+        patches.wrap(socket.socket, name)(partial(_connect, patches))
+    patches.wrap(socket.socket, "sendto")(_connect_or_send)
     patches.wrap(socket.socket, "listen")(_listen)
     patches.wrap(socket, "socketpair")(_socketpair)
     if live:
@@ -57,7 +58,7 @@ def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
     elif event in _LOOK_UP_EVENTS and patches.is_active and not inside_call.get():
         host = _host_of(args[0])
         if not allowed.is_local_or_numeric(host) and not session.current().allowed.host(host):
-            _block(host, _LOOK_UP_BLOCKED)
+            block(host, _LOOK_UP_BLOCKED)
 
 
 def _listen(original: Any, sock: socket.socket, *backlog: int) -> None:
@@ -69,6 +70,17 @@ def _listen(original: Any, sock: socket.socket, *backlog: int) -> None:
 def _socketpair(original: Any, *args: Any, **kwargs: Any) -> Any:
     with clock.restoring_pace():  # on Windows a pair is a connection to ourselves
         return original(*args, **kwargs)
+
+
+def _connect(patches: Patches, original: Any, sock: socket.socket, address: Any) -> Any:
+    _raise_pending_error()
+    if wire.takes(sock, address):
+        return wire.connect(patches, sock, address, returns_errno=original.__name__ == "connect_ex")
+    try:
+        return _connect_or_send(original, sock, address)
+    finally:
+        if session.current().live and isinstance(address, tuple):
+            session.current().allowed.address(address)  # finds a server of the target's that has just begun
 
 
 def _connect_or_send(original: Any, sock: socket.socket, *args: Any) -> Any:
@@ -93,23 +105,27 @@ def _check_address(address: Any) -> None:
     if session.current().allowed.address(address):
         clock.keep_real_pace()
     elif isinstance(address, tuple):
-        _block(f"{address[0]}:{address[1]}", _CONNECTION_BLOCKED)
+        block(f"{address[0]}:{address[1]}", NOT_HTTP)
     else:
-        _block(str(address), _CONNECTION_BLOCKED)
-
-
-def _block(address: str, reason: str) -> NoReturn:
-    """Raise the error of an unreachable network, and note the attempt, since the program may catch it."""
-    current = session.current()
-    # An attempt inside a pinned function does no harm, because that function's value is recorded.
-    if current.is_forked or not inside_call.get():
-        current.escaped(address, reason)
-    raise OSError(errno.ENETUNREACH, f"evalkit: {address} cannot be reached at replay")
+        block(str(address), NOT_HTTP)
 
 
 def _look_up(original: Any, *args: Any, **kwargs: Any) -> Any:
-    """Record or replay a name look-up like a function's call, unless its host is allowed or local."""
+    """Look a name up, and remember its addresses, so that a connection to one of them is known by name."""
     _raise_pending_error()
+    if original.__name__ == "getaddrinfo" and (by_name := wire.unresolved(*args[:2])):
+        return by_name
+    result = _record_or_replay_look_up(original, *args, **kwargs)
+    host = _host_of(args[0] if args else kwargs.get("host"))
+    if original.__name__ == "getaddrinfo" and host:
+        allowed.learned.add_look_up(host, [address[0] for *_, address in result])
+    elif original.__name__ == "gethostbyname":
+        allowed.learned.add_look_up(host, [result])
+    return result
+
+
+def _record_or_replay_look_up(original: Any, *args: Any, **kwargs: Any) -> Any:
+    """Record or replay a name look-up like a function's call, unless its host is allowed or local."""
     function_name = original.__name__
     host = _host_of(args[0] if args else kwargs.get("host"))
     run = partial(original, *args, **kwargs)
@@ -124,7 +140,7 @@ def _look_up(original: Any, *args: Any, **kwargs: Any) -> Any:
         with within_call():
             return run()
     if inside_call.get() and not session.current().live:
-        _block(host, _LOOK_UP_BLOCKED)
+        block(host, _LOOK_UP_BLOCKED)
     if host == socket.gethostname():
         host = "this machine"  # a replay may run on another one
     arguments = _other_arguments(args, kwargs)

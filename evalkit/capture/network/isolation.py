@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from evalkit.capture.network import allowed, explained, namespace, procfs
 from evalkit.capture.network.attempts import DNS_PORT, Attempt, Birth, Origin, address_text
+from evalkit.capture.network.unknown_addresses import unknown
 from evalkit.model import Suite
 
 if TYPE_CHECKING:
@@ -127,6 +128,9 @@ class BypassWatch:
 
     def attempts(self) -> list[tuple[str, str]]:
         """End the watch, and return each attempt as its address and an explanation."""
+        return [*unknown.take(), *self._attempts_below_python()]
+
+    def _attempts_below_python(self) -> list[tuple[str, str]]:
         observer, self._observer = self._observer, None
         if observer:
             attempts = [attempt for attempt in observer.end() if _is_bypass(attempt, observer)]

@@ -118,6 +118,9 @@ class Client:
 
 
 class AsyncClient:
+    async def close(self):
+        """Close the connections that are kept."""
+
     def fetch(self, url, **options):
         return loop().run(self.afetch(url, **options))
 
@@ -293,6 +296,9 @@ class Httpx(_AnyHttpx, Client):
 
 
 class AsyncHttpx(_AnyHttpx, AsyncClient):
+    async def close(self):
+        await self.session.aclose()
+
     async def send(self, call, seen):
         async with self.stream(call) as response:
             self.head(response, seen)
@@ -302,6 +308,9 @@ class AsyncHttpx(_AnyHttpx, AsyncClient):
 
 class Aiohttp(AsyncClient):
     session = None  # aiohttp wants a running loop to make one
+
+    async def close(self):
+        await self.session.close()
 
     async def send(self, call, seen):
         self.session = self.session or aiohttp.ClientSession(
@@ -337,7 +346,10 @@ class Aiohttp(AsyncClient):
 
 def make():
     """Return a new client of each kind, by its name in the matrix."""
+    import on_sockets
+
     return {
+        **on_sockets.make(),
         "requests": Requests(),
         "urllib3": Urllib3(),
         "urllib": Urllib(),

@@ -10,7 +10,7 @@ CLIENTS = clients.make()
 
 async def _with_a_loop_of_its_own(client, url):
     seen = await client.afetch(url)
-    await (client.session.close() if isinstance(client, clients.Aiohttp) else client.session.aclose())
+    await client.close()
     return seen
 
 

@@ -5,12 +5,13 @@ from typing import Any
 from weakref import WeakSet
 
 from evalkit.capture.determinism import task_ids
+from evalkit.capture.determinism.time import simulated_files
 from evalkit.capture.determinism.time.clock import Waiter, clock
 from evalkit.capture.determinism.time.readings import is_client_library, yield_seconds
+from evalkit.capture.determinism.time.simulated_files import POLL_SECONDS
 from evalkit.capture.patching import Patches
 
 _CLOCK_RESOLUTION = 1e-9
-POLL_SECONDS = 0.002  # how often a loop looks at its real sockets and pipes
 
 
 def install(patches: Patches, asyncio: Any) -> None:
@@ -77,8 +78,11 @@ class _PatchedLoop:
         clock.wake(self._waiter)
 
     def _select(self, original: Any, timeout: float | None = None) -> Any:
-        waiter = Waiter()
-        self._waiter = waiter  # before looking for events, so that no wake-up is missed
+        self._waiter = Waiter()  # before looking for events, so that no wake-up is missed
+        with simulated_files.watching(self._waiter):
+            return self._wait_for_events(original, timeout)
+
+    def _wait_for_events(self, original: Any, timeout: float | None) -> Any:
         events = original(0)
         if events or timeout == 0 or self._loop._ready:
             return events
@@ -87,11 +91,11 @@ class _PatchedLoop:
                 timeout = POLL_SECONDS
             clock.keep_real_pace()
         task_ids.current.get().time = 0.0  # so that the wait counts from `clock.now`, as the loop's timers do
-        clock.wait(waiter, timeout)
+        clock.wait(self._waiter, timeout)
         return original(0)
 
     def _has_real_files(self) -> bool:
         """Return whether the loop watches sockets or pipes, besides the one that wakes it up."""
         if not hasattr(self._selector, "get_map"):  # as on Windows
             return False
-        return len(self._selector.get_map()) > 1
+        return simulated_files.count_real(self._selector.get_map()) > 1

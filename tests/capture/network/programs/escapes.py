@@ -24,7 +24,7 @@ def quietly(action):
 
 
 def raw_socket():
-    return quietly(lambda: socket.create_connection(ADDRESS))
+    return quietly(lambda: socket.create_connection(ADDRESS).sendall(b"PING\r\n"))
 
 
 def native_socket():
