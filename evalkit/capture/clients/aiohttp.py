@@ -4,7 +4,8 @@ vcrpy's own stub sits above the redirects and reads a stream to its end, so it i
 """
 
 import asyncio
-from typing import Any, NoReturn
+from types import SimpleNamespace
+from typing import Any, NoReturn, cast
 
 import aiohttp
 
@@ -50,13 +51,31 @@ async def _connect(original: Any, connector: Any, req: Any, traces: Any, timeout
 
 
 async def _to_request(client_request: Any) -> Request:
-    body = b""
-    if client_request.body:
-        body = await client_request.body.as_bytes()
+    body = await _body_of(client_request)
     headers = []
     for name, value in client_request.headers.items():
         headers.append((str(name), value.encode().decode("latin-1")))  # aiohttp sends them as UTF-8
-    return Request(client_request.method, str(client_request.url), tuple(headers), bytes(body))
+    return Request(client_request.method, str(client_request.url), tuple(headers), body)
+
+
+async def _body_of(client_request: Any) -> bytes:
+    """Return a request's body, and leave it to be sent."""
+    payload = client_request.body
+    if not payload:
+        return b""
+    if hasattr(payload, "as_bytes"):  # from 3.12.1 on
+        return bytes(await payload.as_bytes())
+    if not isinstance(payload, aiohttp.Payload):  # a redirect hands on the body as it was
+        return bytes(payload)
+    body = bytearray()
+
+    async def write(data: bytes, **_: Any) -> None:
+        body.extend(data)
+
+    with within_call():
+        await payload.write(cast(Any, SimpleNamespace(write=write)))
+    client_request.body = aiohttp.BytesPayload(bytes(body))  # a file or a generator can be read only once
+    return bytes(body)
 
 
 # Recording
@@ -116,7 +135,7 @@ def _raise_connect_failure(failure: Failure, key: Any) -> NoReturn:
         raise error
     error_class: Any
     if failure.kind == "dns":
-        error_class = aiohttp.ClientConnectorDNSError
+        error_class = getattr(aiohttp, "ClientConnectorDNSError", aiohttp.ClientConnectorError)
     elif failure.kind == "certificate":
         error_class = aiohttp.ClientConnectorCertificateError
     elif transport_errors.is_tls(failure):

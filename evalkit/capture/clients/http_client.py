@@ -125,6 +125,8 @@ class StubConnection(VCRConnection):  # type: ignore[misc]
 
     def getresponse(self, *args: Any, **kwargs: Any) -> Any:
         """Return the real connection's response, which reads from a socket that records or plays."""
+        if "buffering" in kwargs:  # urllib3 1.26 tries Python 2's argument first, and then calls again
+            raise TypeError("getresponse() got an unexpected keyword argument 'buffering'")
         real = self.real_connection
         collected = self._vcr_request
         if not self._sent:
