@@ -24,6 +24,7 @@ class Program(NamedTuple):
     variables: dict = {}  # noqa: RUF012 - values may name an engine's server, as in "{web.port}"
     drawn_headers: tuple = ()  # those that it picks by chance, so that no two live runs agree on them
     has_races: bool = False
+    functions: tuple = ()  # lines of that setting. Edits inside those are stale by design, so none is made
 
     def environment(self, servers):
         """Return the variables that the program needs to use these servers."""
@@ -106,6 +107,13 @@ _PROGRAMS = [
     small("sampler", "What is the capital of Norway?", {"model": engines.model}),
     small("retries", "rank fusion", {"flaky": engines.flaky, "backup": search(FAST, 2)}),
     small("digest", "rank fusion", {"web": search(MEDIUM)}, view="digest:view"),
+    small(
+        "look_ups",
+        "rank fusion",
+        {"web": search(FAST)},
+        libraries=["catalogue"],
+        functions=('"catalogue.candidates" = {}', '"catalogue.rows" = {batch = "ids"}'),
+    ),
     small("command", "tea", {"store": engines.store, "web": search(FAST)}, target=""),
 ]
 PROGRAMS = {program.name: program for program in _PROGRAMS}

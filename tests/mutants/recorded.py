@@ -65,6 +65,7 @@ class Recorded:
             keys["view"] = program.view
         keys |= {f"engines.{name}": server.url for name, server in self._servers.items()}
         lines = [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
+        lines += [f"functions.{line}" for line in program.functions]
         return "\n".join([f"[suites.{program.name}]", *lines, ""])
 
     def _write(self, path, text):

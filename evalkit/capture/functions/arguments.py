@@ -14,25 +14,15 @@ import re
 import sys
 import types
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, MappingView, Sequence, Set
+from collections.abc import Callable, Mapping, MappingView, Sequence, Set
 from typing import Any
 
+from evalkit.capture.functions import objects
 from evalkit.capture.functions.function_code import CONNECTION_SETTING, Code
 from evalkit.cassette import function_values, sqlalchemy_values
 from evalkit.cassette.function_values import TAG, Unstorable
 from evalkit.model import Json
 
-# The end of a class's name, or of a base's, where the object is a way to reach something and is not data.
-_HANDLE = re.compile(
-    r"(?i)(connection(proxy|fairy)?|conn|connector|session(maker)?|transaction|cursor|pool|engine|client|channel"
-    r"|stub|transport|socket|driver|resource|redis|db|store|repository|cache|logger|tracer|lock|semaphore"
-    r"|limiter|executor|loop|queue|collection|database|bucket|index|lancetable)$"
-)
-_NAMED_HANDLE = re.compile(r"(?i)(collection|database|bucket|index|table)$")  # its `name` says which it is
-_HANDLE_PACKAGES = {
-    *("threading", "_thread", "asyncio", "_contextvars", "logging", "structlog", "loguru"),
-    *("opentelemetry", "tqdm"),
-}
 # An address, an abridged text, or the brackets that Python puts around what is no expression.
 _PARTIAL_REPR = re.compile(r"0x[0-9a-fA-F]{6}|\.\.\.|…|^<")
 _MAX_ATTRIBUTE_SIZE = 2000  # characters; a longer one, such as a corpus, is stored as its digest
@@ -57,7 +47,7 @@ class Arguments:
         """Return the arguments as JSON, by their names."""
         described = {}
         for self._parameter, value in arguments.items():
-            if self._parameter == "self":
+            if self._parameter == "self" and not isinstance(value, str | tuple | enum.Enum):
                 described["self"] = self._settings(value)
             else:
                 described[self._parameter] = self.describe(value)
@@ -165,26 +155,24 @@ class Arguments:
             return False
         if self._is_own(cls.__module__) and (self._is_in_settings or function_values.is_data_class(cls)):
             return self._is_in_settings
-        is_named_so = any(_HANDLE.search(base.__name__) for base in cls.__mro__ if base is not Collection)
-        return is_named_so or cls.__module__.partition(".")[0] in _HANDLE_PACKAGES
+        return objects.is_handle_class(cls)
 
     def _describe_handle(self, value: Any) -> Json:
         cls = type(value)
         if self._is_own(cls.__module__) or function_values.is_data_class(cls):
             return {cls.__name__: self._settings(value)}
-        name = getattr(value, "name", None) if _NAMED_HANDLE.search(cls.__name__) else None
-        return f"{cls.__name__} {name}" if isinstance(name, str) else cls.__name__
+        return objects.handle_name(value)
 
     def _attributes(self, value: object) -> dict[str, Any]:
         """Return an object's public attributes, and the private ones that the code uses."""
-        public = {name: item for name, item in _stored(value).items() if not name.startswith("_")}
+        public = {name: item for name, item in objects.attributes(value).items() if not name.startswith("_")}
         return public | self._used_attributes(value)
 
     def _used_attributes(self, value: object) -> dict[str, Any]:
         used = {}
-        for name, item in _stored(value).items():
+        for name, item in objects.attributes(value).items():
             is_computed = isinstance(getattr(type(value), name, None), functools.cached_property)
-            if _as_written(name) in self._used and not is_computed:
+            if objects.as_written(name) in self._used and not is_computed:
                 used[name] = item
         return used
 
@@ -196,12 +184,16 @@ class Arguments:
         self._note_class(type(value))
         was_in_settings, self._is_in_settings = self._is_in_settings, True
         settings = {}
-        for name, item in _stored(value).items():
+        for name, item in objects.attributes(value).items():
             is_state = item is None and name in self._own_state  # such as a connection that is not open yet
             if isinstance(item, _SCALARS) and not name.startswith("_") and not is_state:
                 settings[name] = self.describe(item)
-        for name, item in self._used_attributes(value).items():
-            if name in settings or _as_written(name) in self._own_state or CONNECTION_SETTING.fullmatch(name):
+        for name, item in (self._librarys_fields(value) | self._used_attributes(value)).items():
+            if (
+                name in settings
+                or objects.as_written(name) in self._own_state
+                or CONNECTION_SETTING.fullmatch(name)
+            ):
                 continue
             if self._is_setting(item):
                 described = self.describe(item)
@@ -209,6 +201,16 @@ class Arguments:
                 settings[name] = _digest(text) if len(text) > _MAX_ATTRIBUTE_SIZE else described
         self._is_in_settings = was_in_settings
         return settings
+
+    def _librarys_fields(self, value: object) -> dict[str, Any]:
+        """Return the plain data in a library's data class, since it is not known what its methods use."""
+        if self._is_own(type(value).__module__) or not function_values.is_data_class(type(value)):
+            return {}
+        return {
+            name: item
+            for name, item in objects.attributes(value).items()
+            if name[0] != "_" and objects.is_json(item)
+        }
 
     def _is_setting(self, value: object) -> bool:
         """Say whether an attribute may shape a request. A library's object is taken for the engine."""
@@ -219,22 +221,6 @@ class Arguments:
         if type(value).__module__ in ("datetime", "decimal", "uuid", "re"):
             return True
         return self._is_own(type(value).__module__) or sqlalchemy_values.as_argument(value) is not None
-
-
-def _stored(value: object) -> dict[str, Any]:
-    """Return what an object keeps in its attributes and its slots."""
-    stored = dict(getattr(value, "__dict__", {}))
-    for base in type(value).__mro__:
-        for name, member in vars(base).items() if "__slots__" in vars(base) else ():
-            if isinstance(member, types.MemberDescriptorType) and hasattr(value, name):
-                stored[name] = getattr(value, name)
-    stored |= stored.get("__pydantic_private__") or {}
-    return {name: item for name, item in stored.items() if not name.startswith("__")}
-
-
-def _as_written(name: str) -> str:
-    """Return an attribute's name without the class that Python puts before two underscores."""
-    return re.sub(r"^_[A-Z]\w*?(?=__)", "", name)
 
 
 def _digest(text: str) -> str:

@@ -23,7 +23,6 @@ _CODE_HEADER = "Code-Digest"
 def ask(engine: str, name: str, arguments: Mapping[str, Any], *, pin: bool) -> LiveCall | Playback | None:
     """Put a call to the session, and return its answer. Raise if the call cannot be recorded."""
     current = session.current()
-    arguments = {key: value for key, value in arguments.items() if key != "cls"}
     if current.cassette.version == 1:
         from evalkit.cassette import format_1_arguments
 
@@ -57,6 +56,8 @@ def describe(
     owners = set(name.split(".")[:-1])
     if "self" in arguments:
         owners.update(cls.__name__ for cls in type(arguments["self"]).__mro__)
+    if isinstance(arguments.get("cls"), type):
+        owners.update(cls.__name__ for cls in arguments["cls"].__mro__)
     names = {name}
     while True:
         code = None if pin else code_of(project, frozenset(names), frozenset(owners))

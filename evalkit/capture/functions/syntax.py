@@ -9,7 +9,7 @@ Dotted: TypeAlias = tuple[str, ...]  # `a.b.c` is ("a", "b", "c")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 _SCOPES = (*FUNCTIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_WITHOUT_EFFECT = ("ctx", "kind", "type_comment", "returns", "str")  # fields of nodes
+_WITHOUT_EFFECT = ("ctx", "kind", "type_comment", "returns", "str", "is_lazy")  # fields of nodes
 _CHANGING_METHODS = {
     *("add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popleft", "put"),
     *("remove", "reverse", "setdefault", "sort", "update"),
