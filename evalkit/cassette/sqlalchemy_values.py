@@ -96,7 +96,7 @@ def take_apart(value: Any) -> tuple[str, Any] | None:
     if _is_mapped(value):
         if getattr(value, _STATE).expired:  # reading it would ask the database
             return None
-        loaded = {str(name): item for name, item in vars(value).items() if name != _STATE}
+        loaded = {str(name): item for name, item in sorted(vars(value).items()) if name != _STATE}
         return "orm", {"class": f"{type(value).__module__}:{type(value).__qualname__}", "loaded": loaded}
     if isinstance(value, engine.Row):
         names = list(map(str, value._fields))
