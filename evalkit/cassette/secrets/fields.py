@@ -72,7 +72,7 @@ class Fields:
         body = self._bytes(response.body)
         if request.kind == "function" and body.startswith(b'"'):
             name = request.url.rpartition(".")[2]
-            body = to_bytes(self._json_value(to_text(body), 0, name, is_repeated=False)[0])
+            body = to_bytes(self._json_value(to_text(body), 0, name, is_repeated=False)[0]) or body
         return response._replace(headers=self._headers(response.headers), body=body)
 
     def url(self, url: str) -> str:
