@@ -1,0 +1,121 @@
+"""Connects libpq, which psycopg and psycopg2 are built on, to a backend. It needs a real socket for that."""
+
+import _socket  # not `socket`, whose calls are watched as the program's
+import json
+import os
+from _thread import allocate_lock, get_ident, start_new_thread
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from evalkit.capture import transport_errors
+from evalkit.capture.clients.postgres import conninfo
+from evalkit.capture.clients.postgres.backend import Backend
+from evalkit.capture.clients.postgres.link import REJECTED
+from evalkit.capture.clients.postgres.pump import Work
+from evalkit.capture.clients.postgres.server import Server
+from evalkit.capture.determinism.time.clock import real_now
+from evalkit.cassette.calls import Failure
+
+_READ_BYTES = 2**18
+
+
+class Relay:
+    """A backend, and its end of the socket that libpq has the other end of."""
+
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self.backend = Backend(server)
+        self._socket: Any = None
+        self._greeted = allocate_lock()  # held until then
+        self._greeted.acquire()
+
+    @contextmanager
+    def listening(self, options: conninfo.Options) -> Iterator[dict[str, str]]:
+        """Greet the connection that is made in this block. Yield the options that lead it here."""
+        # The sandbox's path may be too long for a socket, and `tempfile` would draw a random name.
+        folder = f"/tmp/evalkit-{os.getpid()}-{get_ident():x}-{real_now():.6f}"
+        path = f"{folder}/.s.PGSQL.{self.server.port}"
+        os.mkdir(folder, 0o700)
+        listener = _socket.socket(_socket.AF_UNIX)
+        try:
+            listener.setblocking(True)
+            listener.bind(path)
+            listener.listen(1)
+            start_new_thread(self._greet, (listener,))
+            yield conninfo.for_local_socket(options, folder, self.server.port)
+        except BaseException:
+            self.close()
+            with suppress(OSError):
+                listener.shutdown(_socket.SHUT_RDWR)  # libpq may never have come
+            raise
+        finally:
+            listener.close()
+            with suppress(OSError):
+                os.unlink(path)
+            os.rmdir(folder)
+
+    def work(self) -> Work[None]:
+        """Take what libpq has sent, answer it, and send as much of the replies as its socket holds."""
+        backend = self.backend
+        with self._greeted, suppress(OSError):
+            while data := self._socket.recv(_READ_BYTES):
+                backend.receive(data)
+        yield from self.answer()
+        with suppress(OSError):
+            while backend.replies:
+                del backend.replies[: self._socket.send(backend.replies)]
+            if backend.is_closed:
+                self._socket.close()
+
+    def is_greeted(self) -> bool:
+        """Say whether libpq has sent its first message, and has been answered."""
+        return not self._greeted.locked()
+
+    def answer(self) -> Work[None]:
+        """Answer what libpq waits for."""
+        return self.backend.work()
+
+    def close(self) -> None:
+        """End the connection."""
+        self.backend.close()
+        if self._socket:
+            self._socket.close()
+
+    def _greet(self, listener: Any) -> None:
+        """Run in a thread that nothing else sees, since libpq's first wait is not ours to change."""
+        with suppress(OSError):
+            self._socket = _socket.socket(fileno=listener._accept()[0])
+            self._socket.setblocking(True)
+            size = int.from_bytes(self._socket.recv(4, _socket.MSG_WAITALL))
+            self._socket.recv(
+                max(size - 4, 0), _socket.MSG_WAITALL
+            )  # it says nothing that the options did not
+            self._socket.sendall(self.backend.replies)
+            self.backend.replies.clear()
+            self._socket.setblocking(False)
+        self._greeted.release()
+
+
+def describe_failure(server: Server, failure: Failure) -> str:
+    """Say why a connection failed, in libpq's words."""
+    if failure.kind == "dns":
+        return f'could not translate host name "{server.host}" to address: {_reason(failure)}'
+    place = (
+        f'on socket "{server.socket_path}"'
+        if server.socket_path
+        else f'at "{server.host}", port {server.port}'
+    )
+    return f"connection to server {place} failed: {_reason(failure)}"
+
+
+def _reason(failure: Failure) -> str:
+    if failure.kind == REJECTED:
+        fields = json.loads(failure.message)
+        return f"{fields['severity']}:  {fields['message']}"
+    if failure.kind == "timeout":
+        return "timeout expired"
+    reason = transport_errors.to_exception(failure).strerror or failure.message
+    if failure.kind == "refused":
+        return f"{reason}\n\tIs the server running on that host and accepting TCP/IP connections?"
+    return reason
