@@ -92,13 +92,14 @@ def vectors():
     from pgvector import Vector
     from pgvector.psycopg import register_vector
 
-    with psycopg_pool.ConnectionPool(
-        URL, min_size=2, configure=lambda db: (register_vector(db), db.commit())
-    ) as pool, pool.connection() as db:
+    with (
+        psycopg_pool.ConnectionPool(
+            URL, min_size=2, configure=lambda db: (register_vector(db), db.commit())
+        ) as pool,
+        pool.connection() as db,
+    ):
         query = "SELECT id, embedding FROM vectors ORDER BY embedding <-> %s LIMIT 2"
-        return [
-            db.execute(query, [Vector([0.1, 0, 1])], binary=each).fetchall() for each in (False, True)
-        ]
+        return [db.execute(query, [Vector([0.1, 0, 1])], binary=each).fetchall() for each in (False, True)]
 
 
 async def asynchronous():
