@@ -13,7 +13,7 @@ from typing import NamedTuple
 from evalkit.capture.determinism.task_ids import TaskState, next_event
 from evalkit.capture.playback import Playback, Steps, Timeout
 from evalkit.cassette.calls import Call, Phase, Response, Timing
-from evalkit.cassette.protocols import is_repeatable, is_write
+from evalkit.cassette.protocols import is_incidental, is_repeatable, is_write
 
 
 class NumberedPlayback(Playback):
@@ -44,7 +44,7 @@ class CallLog:
     """The plays of one cassette's calls."""
 
     def __init__(self, calls: Sequence[Call]) -> None:
-        self._calls = [call for call in calls if not call.model_cache]
+        self._calls = [call for call in calls if not is_incidental(call)]
         self._plays: dict[int, list[Play]] = {}  # by the id of the call, since equal calls may be several
         self._forgotten: set[int] = set()
         self._call_ids: dict[Playback, int] = {}

@@ -16,7 +16,7 @@ from evalkit.capture.session import MAIN_TASK, Session
 from evalkit.capture.silenced import is_silenced
 from evalkit.cassette.calls import Call, Cassette, Request, Timing
 from evalkit.cassette.matching import Matcher, describe_request, endpoint_of
-from evalkit.cassette.protocols import is_write
+from evalkit.cassette.protocols import is_incidental, is_setup, is_write
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.model import Finding, Suite
 
@@ -42,7 +42,7 @@ class Player(Session):
         self.silenced_calls: Counter[str] = Counter()  # see `Run.silenced_calls`
         self._blur = redactor.blur(cassette)
         self._by_name: Request | None = None  # the latest request, as imported calls are stored
-        self._matcher = Matcher(cassette.calls, suite.ignore_request, self._blur)
+        self._matcher = Matcher(_playable_calls(cassette), suite.ignore_request, self._blur)
 
     @property
     def played_nothing(self) -> bool:
@@ -74,7 +74,7 @@ class Player(Session):
         else:
             playback = NumberedPlayback(call, request, self.pacing, accepts)
         self.playbacks.append(playback)
-        if recorded and not recorded.model_cache:
+        if recorded and not is_incidental(recorded):
             self.log.add(Play(recorded, playback, task, started=task_ids.next_event()))
         return playback
 
@@ -84,7 +84,7 @@ class Player(Session):
         call, note = self._matcher.play(engine, request, asker, self._by_name)
         if call is None:
             return self._call_for_unrecorded(engine, request), None
-        if call.model_cache:  # the case takes as long with this machine's cache empty as with it full
+        if is_incidental(call):  # the case takes as long with it as without it
             return call._replace(timing=Timing(pieces=call.timing.pieces)), call
         if note:
             why_not = self.log.why_not_repeatable(call)
@@ -139,7 +139,7 @@ class Player(Session):
         for call in self._matcher.unplayed():
             if self._is_expected(call):
                 self.note(Finding("unplayed", call.engine, str(call.request)))
-            elif not call.model_cache:
+            elif not is_incidental(call):
                 self.silenced_calls[call.engine] += 1
                 self.log.forget(call)
         self._note_moved_calls()
@@ -153,8 +153,8 @@ class Player(Session):
 
     def _is_expected(self, call: Call) -> bool:
         """Say whether unchanged code plays a recorded call. An older cassette may hold silenced ones."""
-        if call.model_cache or call.kind == "function":
-            return not call.model_cache
+        if is_incidental(call) or call.kind == "function":
+            return not is_incidental(call)
         engine = self._engine_of(call.request.url)
         if endpoint_of(engine, call.request) in self._silenced_endpoints:  # it is stored without its sender
             return False
@@ -166,6 +166,13 @@ class Player(Session):
             why = f"it was recorded after {earlier.request}, and a write may change what the engine answers"
             self.note(Finding("not_recorded", call.engine, f"{call.request}: {why}"))
             self.moved_engines.add(call.engine)
+
+
+def _playable_calls(cassette: Cassette) -> list[Call]:
+    """Return the case's calls, and the import's setup of connections, since a pool may make more."""
+    own = {call.request for call in cassette.calls}
+    imported = cassette.startup.calls if cassette.startup else ()
+    return [*cassette.calls, *(call for call in imported if is_setup(call) and call.request not in own)]
 
 
 class FaultPlayer(Player):
@@ -211,7 +218,7 @@ class ProofPlayer(Player):
         if not all(playback.was_answered for playback in self.playbacks):
             return ()
         answered = [call for call in self.cassette.calls if self._is_expected(call) and not call.failure]
-        asked = {self._reach_of(playback.call) for playback in self.playbacks}
+        asked = {self._reach_of(each.call) for each in self.playbacks if not is_setup(each.call)}
         return tuple(sorted({call.engine for call in answered if self._reach_of(call) not in asked}))
 
     def _reach_of(self, call: Call) -> object:

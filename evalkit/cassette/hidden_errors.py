@@ -93,7 +93,7 @@ def _successful_response(call: Call) -> Response | None:
     response = call.response
     if response is None or response.opaque:
         return None
-    return response if call.kind == "function" or response.status in _SUCCESS else None
+    return response if call.kind in ("function", "sql") or response.status in _SUCCESS else None
 
 
 def _is_html(response: Response) -> bool:

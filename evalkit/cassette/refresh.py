@@ -4,8 +4,9 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 
-from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
+from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette, Request, Response
 from evalkit.cassette.matching import request_key
+from evalkit.cassette.protocols import is_setup
 
 # Response headers that differ from one call to the next: dates, caches, ids, timings and rate limits.
 VOLATILE_HEADER = re.compile(
@@ -38,7 +39,7 @@ def in_stable_order(calls: Iterable[Call], ignored: tuple[str, ...]) -> tuple[Ca
     """
     keyed_calls = []
     askers: dict[str, set[str]] = defaultdict(set)  # by request key; "" is the main thread
-    for call in calls:
+    for call in _without_repeated_setup(list(calls)):
         key = request_key(call.request, ignored, call.match)
         keyed_calls.append((key, call))
         askers[key].add(call.timing.by)
@@ -56,6 +57,22 @@ def in_stable_order(calls: Iterable[Call], ignored: tuple[str, ...]) -> tuple[Ca
             asker = call.timing.by or "main"
         ordered.append(call._replace(timing=call.timing._replace(by=asker)))
     return tuple(ordered)
+
+
+def _without_repeated_setup(calls: list[Call]) -> list[Call]:
+    """Keep one of each call that set up connections, where it always got the same answer."""
+    answers: dict[Request, set[Response | None]] = defaultdict(set)
+    for call in filter(is_setup, calls):
+        answers[call.request].add(call.response)
+    kept = []
+    seen = set()
+    for call in calls:
+        if is_setup(call) and len(answers[call.request]) == 1:
+            if call.request in seen:
+                continue
+            seen.add(call.request)
+        kept.append(call)
+    return kept
 
 
 def candidates(

@@ -22,6 +22,11 @@ ADAPTERS = {
     "httpx": "httpx",
     "httpx2": "httpx",
     "aiohttp": "aiohttp",
+    "asyncpg": "postgres.asyncpg",
+    "psycopg": "postgres.psycopg",
+    "psycopg2": "postgres.psycopg2",
+    "psycopg_pool": "postgres.psycopg_pool",
+    "sqlalchemy.dialects.postgresql": "postgres.sqlalchemy",
     "grpc": "grpc",
     "redis": "redis",
 }

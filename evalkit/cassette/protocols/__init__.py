@@ -17,6 +17,16 @@ def is_repeatable(call: Call) -> bool:
     return bool(_protocol(call.kind).is_repeatable(call))
 
 
+def is_setup(call: Call) -> bool:
+    """Say whether a database's driver made a call only to get a connection or a statement ready."""
+    return call.kind == "sql" and bool(_protocol(call.kind).is_setup(call))
+
+
+def is_incidental(call: Call) -> bool:
+    """Say whether unchanged code may make a call any number of times, so that it does not count."""
+    return bool(call.model_cache) or is_setup(call)
+
+
 def empty_answer(request: Request) -> Response:
     """Return what a cache that holds nothing would answer. SQL and functions have no such answer."""
     response: Response = _protocol(request.kind).empty_answer(request)

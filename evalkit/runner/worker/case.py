@@ -20,6 +20,7 @@ from evalkit.capture.session import Session
 from evalkit.capture.surroundings import for_any_machine, unset_variables
 from evalkit.cassette import reader, store  # noqa: F401  (a worker loads the reader while it waits for a task)
 from evalkit.cassette.calls import Call, Cassette
+from evalkit.cassette.protocols import is_incidental
 from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.errors import EvalkitError
@@ -229,7 +230,7 @@ def _to_run(
             findings = tuple(
                 each._replace(message=session.redactor.message(each.message)) for each in findings
             )
-    summaries = [_summarise(call) for call in calls if not call.model_cache]
+    summaries = [_summarise(call) for call in calls if not is_incidental(call)]
     summaries.sort(key=lambda call: (call.engine, call.request))
     return Run(
         case=job.task.case,
