@@ -67,6 +67,11 @@ class LiveCall:
         if self._ended is None:
             self._ended = monotonic()
 
+    def is_under_way(self) -> bool:
+        """Say whether the program still waits for the answer, or for more of it."""
+        failure = self.to_call().failure if self._ended is None else None
+        return failure is not None and failure.kind == "abandoned"
+
     def to_call(self) -> Call:
         """Return what has been seen so far, as a cassette holds it."""
         try:

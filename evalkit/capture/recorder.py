@@ -172,6 +172,11 @@ class Recorder(Session):
             self._exchanges = [(live_call if each is playback else each, by) for each, by in self._exchanges]
         return live_call
 
+    def has_call_under_way(self) -> bool:
+        """Say whether the program waits for an answer, live or kept."""
+        live_calls = [exchange for exchange, _ in self._exchanges if isinstance(exchange, LiveCall)]
+        return super().has_call_under_way() or any(call.is_under_way() for call in live_calls)
+
     def _new_guard(self) -> "ResendGuard":
         from evalkit.capture.determinism.randomness.resend_guard import ResendGuard  # no replay needs it
 

@@ -119,6 +119,10 @@ class Session(ABC):
         """Return a live call in place of a recorded one that lacks a part, or None if none may be made."""
         return None
 
+    def has_call_under_way(self) -> bool:
+        """Say whether the program waits for an answer."""
+        return bool(self.pacing.in_flight)
+
     def note(self, finding: Finding) -> None:
         """Keep a note on a call. The same note twice counts once."""
         key = (finding.note, finding.engine, f"{finding.message}{finding.requested}")
