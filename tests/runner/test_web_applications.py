@@ -174,12 +174,18 @@ def test_init_asks_for_a_route_and_fits_the_case_to_it(project):
     assert 'input: {"id": "example"}' in project.read("goldens/app/cases.yaml")
 
 
+def slow_page(request):
+    request.wait(0.1)
+    return ["a page"]
+
+
+@pytest.mark.large
 def test_a_service_is_recorded_and_checked_with_its_lifespan(project, monkeypatch):
     cases = [{"id": name, "input": {"name": name, "q": AWKWARD}} for name in ("a", "b", "gone", "stream")]
     code = (Path(__file__).parent / "programs/web_asgi.py").read_text()
     project.pipeline(code, cases, 'route = "GET /items/{name}"')
     project.edit("evalkit.toml", "app:run", "app:app")
-    with Server({"/search": lambda request: request.query, "*": lambda _: ["a page"]}) as server:
+    with Server({"/search": lambda request: request.query, "*": slow_page}) as server:
         monkeypatch.setenv("URL", server.url)
         project.evalkit("record", "--jobs", 1)
     paths = [request.path for request in server.requests]

@@ -1,4 +1,4 @@
-"""A FastAPI service whose lifespan opens a client and asks for a corpus."""
+"""A FastAPI service whose lifespan opens a client and asks for a corpus in the background."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 @asynccontextmanager
 async def lifespan(app):
     async with httpx.AsyncClient(base_url=os.environ["URL"]) as client:
-        corpus = (await client.get("/corpus")).json()
+        corpus = asyncio.create_task(client.get("/corpus"))  # still under way when the start-up ends
         yield {"client": client, "corpus": corpus, "loop": asyncio.get_running_loop(), "seen": []}
         await client.get("/goodbye")
 
@@ -32,4 +32,4 @@ async def item(request: Request, name: str, q: str = ""):
     if name == "stream":
         return StreamingResponse(iter(["data: 1\n\n", "data: 2\n\n"]), media_type="text/event-stream")
     found = (await state.client.get("/search", params={"q": q})).json()
-    return {"seen": state.seen, "found": found, "corpus": state.corpus}
+    return {"seen": state.seen, "found": found, "corpus": (await state.corpus).json()}

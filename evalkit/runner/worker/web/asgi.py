@@ -8,12 +8,17 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
+from evalkit.capture import session
 from evalkit.cassette.calls import Request, Response, header
 from evalkit.runner.worker.target import TargetFailed
 from evalkit.runner.worker.web.loop import PausingLoop
 
 Message: TypeAlias = dict[str, Any]
 Application: TypeAlias = Callable[..., Awaitable[None]]
+
+_MAX_WARM_UP_SECONDS = 20  # a call may never end, as a subscription does not
+_LOOK_SECONDS = 0.02
+_QUIET_LOOKS = 4  # in a row, since a task may be between two calls
 
 
 class AsgiServer:
@@ -61,6 +66,7 @@ class _Lifespan:
         """Begin the call, and wait until the application is ready."""
         self._task = asyncio.create_task(self._lifespan())
         await self.announce("startup")
+        await _let_calls_end()
 
     async def announce(self, event: str) -> None:
         """Send an event, and wait for the reply. An application that ends without one has no lifespan."""
@@ -113,6 +119,17 @@ class _Exchange:
             self.pieces.append(bytes(message.get("body", b"")))
             if not message.get("more_body"):
                 self.is_over.set()
+
+
+async def _let_calls_end() -> None:
+    """Wait for the calls of tasks that the start-up left running, or the import's end would cut them off."""
+    quiet_looks = 0
+    for _ in range(round(_MAX_WARM_UP_SECONDS / _LOOK_SECONDS)):
+        has_other_tasks = len(asyncio.all_tasks()) > 2  # besides this one and the lifespan
+        if not (has_other_tasks and session.active) or quiet_looks == _QUIET_LOOKS:
+            return
+        await asyncio.sleep(_LOOK_SECONDS)
+        quiet_looks = 0 if session.active.has_call_under_way() else quiet_looks + 1
 
 
 def _scope(request: Request, state: dict[str, Any]) -> Message:
