@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
 
+from evalkit.capture.clients.versions import with_old_clients
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.races.log import RaceLog
 from evalkit.capture.live_call import LiveCall
@@ -215,9 +216,9 @@ class Session(ABC):
 
     def _note_escapes(self) -> None:
         for address, why in self._bypass_watch.attempts():
-            self.note(Finding("escaped", address, why))
+            self.note(Finding("escaped", address, with_old_clients(why)))
         if self.escape_log.exists():
             for line in self.escape_log.read_text(encoding="utf-8").splitlines():
                 address, _, why = line.partition("\t")
-                self.note(Finding("escaped", self.redactor.message(address), why))
+                self.note(Finding("escaped", self.redactor.message(address), with_old_clients(why)))
             self.escape_log.unlink()

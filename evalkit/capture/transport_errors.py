@@ -9,6 +9,8 @@ import socket
 
 from evalkit.cassette.calls import Failure, Phase
 
+WRONG_HOST_NAME = "CertificateError"  # urllib3's own exception, where it checks the name itself
+
 # A kind of failure → the name of its exception class. Subclasses come before their bases.
 _CLASS_NAMES = {
     "dns": "gaierror",
@@ -35,8 +37,8 @@ def to_failure(error: BaseException, phase: Phase) -> Failure:
     if not isinstance(error, Exception):  # such as a task's cancellation
         return Failure("abandoned")
     for cause in reversed(_error_and_causes(error)):
-        if type(cause).__name__ == "CertificateError":  # urllib3's own, for a host name that does not match
-            return Failure("certificate", phase, str(cause))
+        if type(cause).__name__ == WRONG_HOST_NAME:
+            return Failure("certificate", phase, str(cause), raised=WRONG_HOST_NAME)
         for kind in _CLASS_NAMES:
             if isinstance(cause, _class_of(kind)):
                 return Failure(kind, phase, str(cause))
@@ -85,6 +87,8 @@ def _cause_of(error: BaseException) -> BaseException | None:
         return last
     if error.__cause__:
         return error.__cause__
+    if type(error).__name__ in ("NewConnectionError", "ConnectTimeoutError"):  # urllib3 1.26 names no cause
+        return error.__context__
     for argument in error.args:
         if isinstance(argument, BaseException):
             return argument

@@ -45,7 +45,7 @@ SUITES = {
         Scenario("reset", "Reset; closed with no answer", '"error".*"error"'),
         Scenario("dns_failure", "DNS failure", "Connect|gaierror|NameResolution"),
         Scenario("tls_failure", "TLS failure", "SSL|ConnectError"),
-        Scenario("cut_off", "Cut-off body", '"error".*"error"'),
+        Scenario("cut_off", "Cut-off body", '("error"|the start).*"error"'),
         Scenario("error_text", "Exceptions' messages", "(?i)connect.*certificate"),
         Scenario("abandoned", "Abandoned at a deadline", "TimeoutError.*document"),
         Scenario("cancelled", "Cancelled", '"cancelled": true.*document', ASYNC),

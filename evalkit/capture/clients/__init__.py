@@ -7,12 +7,14 @@ A client that is built on http.client, urllib3 or httpx needs no adapter. To add
    For a `Playback`, give the client the recorded events. For a `LiveCall`, make the real call inside
    `within_call()`, and report what arrives. For None, only make the real call.
 3. Add the client to tests/conformance/program/clients.py and matrix.py, and to docs/clients.md.
+4. Put the oldest version that passes those tests in versions.py.
 """
 
 from functools import partial
 from importlib import import_module
 from types import ModuleType
 
+from evalkit.capture.clients.versions import is_too_old
 from evalkit.capture.patching import Patches
 from evalkit.model import Suite
 
@@ -45,7 +47,8 @@ def install(patches: Patches, suite: Suite, live: bool) -> None:
 
 
 def _install_adapter(adapter: str, patches: Patches, library: ModuleType) -> None:
-    import_module(f"{__name__}.{adapter}").install(patches, library)
+    if not is_too_old(library):
+        import_module(f"{__name__}.{adapter}").install(patches, library)
 
 
 def _install_requests_shortcut(suite: Suite, patches: Patches, library: ModuleType) -> None:
@@ -59,4 +62,5 @@ def _install_requests_shortcut(suite: Suite, patches: Patches, library: ModuleTy
 def _warm_up_httpx(patches: Patches, library: ModuleType) -> None:
     from evalkit.capture.clients import httpx
 
-    httpx.warm_up(library)
+    if not is_too_old(library):
+        httpx.warm_up(library)

@@ -4,6 +4,7 @@ import gzip
 import http.client
 import http.cookiejar
 import itertools
+import re
 import secrets
 import urllib.error
 import urllib.request
@@ -106,7 +107,7 @@ def watching(call):
     except Exception as error:
         seen["error"] = failure(error)
         if call.explain:
-            seen["message"] = str(error)
+            seen["message"] = re.sub(" at 0x[0-9a-f]+", "", str(error))  # urllib3 1.26 names an object
 
 
 class Client:
@@ -175,11 +176,15 @@ class Urllib3(Client):
         self.pool = urllib3.PoolManager(ca_certs=CA_FILE, retries=retries)
 
     def send(self, call, seen):
-        body = {"fields": call.files} if call.upload else {"body": call.body, "json": call.json}
+        if call.upload:
+            headers, body = call.headers, {"fields": call.files}
+        else:
+            headers, data = call.encoded()  # urllib3 1.26 takes no `json`, and must be told to send chunks
+            body = {"body": data, "chunked": not isinstance(data, bytes | None)}
         response = self.pool.request(
             call.method,
             call.url,
-            headers=call.headers,
+            headers=headers,
             timeout=urllib3.Timeout(connect=PATIENT, read=call.timeout),
             preload_content=call.pieces is None,
             **body,
