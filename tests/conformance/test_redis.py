@@ -31,7 +31,7 @@ SIGNS = {
     "pool_from_import": r"at import.*in the case",
     "other_ways_in": r"None.*in 0.*in 0",
     "own_auth": r"invalid username-password.*still in",
-    "failures": r"Error 111.*Error 111.*certificate.*invalid username.*out of range.*TimeoutError.*again",
+    "failures": r"Error 111.*Error 111.*Error 1 .*invalid username.*out of range.*TimeoutError.*again",
     "cancelled": r"TimeoutError.*again",
 }
 

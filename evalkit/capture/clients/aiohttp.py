@@ -11,7 +11,8 @@ import aiohttp
 
 from evalkit.capture import playback, session, transport_errors
 from evalkit.capture.live_call import LiveCall
-from evalkit.capture.nested_calls import within_call
+from evalkit.capture.nested_calls import inside_call, within_call
+from evalkit.capture.network import websockets
 from evalkit.capture.patching import Patches
 from evalkit.capture.playback import Playback
 from evalkit.cassette.calls import Failure, Request
@@ -32,7 +33,11 @@ def install(patches: Patches, library: Any) -> None:
 async def _connect(original: Any, connector: Any, req: Any, traces: Any, timeout: Any) -> Any:
     """Return a connection that plays or records the request. aiohttp passes some arguments by name."""
     request = await _to_request(req)
-    exchange = session.current().answer(request)
+    exchange = None
+    if websockets.is_handshake(request.headers):
+        _note_websocket(req.url.host, req.url.port)
+    else:
+        exchange = session.current().answer(request)
     connect_timeout = min(filter(None, (timeout.connect, timeout.sock_connect)), default=None)
     if isinstance(exchange, Playback):
         return await _connect_to_playback(exchange, connector, req.connection_key, connect_timeout)
@@ -48,6 +53,16 @@ async def _connect(original: Any, connector: Any, req: Any, traces: Any, timeout
     if exchange:
         _record_until_released(connection, exchange, timeout.sock_read)
     return connection
+
+
+def _note_websocket(host: str, port: int) -> None:
+    """Note a WebSocket that a replay would need. It goes on in a live run, and is blocked at replay."""
+    current = session.current()
+    if inside_call.get() or current.allowed.address((host, port)):
+        return
+    current.escaped(f"{host}:{port}", websockets.NOT_RECORDED)
+    if not current.live:
+        raise aiohttp.ClientConnectionError(f"evalkit: {websockets.NOT_RECORDED}")
 
 
 async def _to_request(client_request: Any) -> Request:

@@ -7,6 +7,8 @@ piece by piece, and each client turns a failure into the exception that it alway
 
 import http.client
 import socket
+import sys
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any
@@ -116,12 +118,24 @@ class StubConnection(VCRConnection):  # type: ignore[misc]
 
         It is sent from here, not from `getresponse`: urllib makes a URLError only of what is raised here.
         """
+        body, headers = self._collect(method, url, body, headers)
+        self._send(
+            partial(self.real_connection.request, method, url, body, headers, *args, **options), headers
+        )
+
+    def request_chunked(self, method: str, url: str, body: Any = None, headers: Any = None) -> None:
+        """Send a whole request in chunks, as urllib3 1.26 does with a body of unknown length."""
+        body, headers = self._collect(method, url, body, headers)
+        self._send(partial(self.real_connection.request_chunked, method, url, body, headers), headers)
+
+    def _collect(self, method: str, url: str, body: Any, headers: Any) -> tuple[Any, dict[Any, Any]]:
+        """Hand a request to vcrpy's stub, and return the body and the headers to send."""
         headers = headers or {}
         headers = {name: value for name, value in headers.items() if _as_text(name).lower() != "expect"}
         if not isinstance(body, str | bytes | None):
             body = _read_whole_body(body)
         super().request(method, url, body, headers)
-        self._send(url, body, headers, *args, **options)
+        return body, headers
 
     def getresponse(self, *args: Any, **kwargs: Any) -> Any:
         """Return the real connection's response, which reads from a socket that records or plays."""
@@ -130,7 +144,12 @@ class StubConnection(VCRConnection):  # type: ignore[misc]
         real = self.real_connection
         collected = self._vcr_request
         if not self._sent:
-            self._send(self._url(collected.uri), collected.body_bytes or None, dict(collected.headers))
+            url, body, headers = (
+                self._url(collected.uri),
+                collected.body_bytes or None,
+                dict(collected.headers),
+            )
+            self._send(partial(real.request, collected.method, url, body, headers), headers)
         sock = real.sock
         if isinstance(self._exchange, LiveCall) and sock:
             real.sock = RecordingSocket(sock, self._exchange)
@@ -140,7 +159,7 @@ class StubConnection(VCRConnection):  # type: ignore[misc]
             if real.sock:  # kept alive for the next request, which a played socket cannot serve
                 real.sock = None if isinstance(sock, PlaybackSocket) else sock
 
-    def _send(self, url: str, body: Any, headers: dict[Any, Any], *args: Any, **options: Any) -> None:
+    def _send(self, send: Callable[[], None], headers: dict[Any, Any]) -> None:
         """Have the real connection send the request, to the server or to a socket that plays the answer."""
         real = self.real_connection
         collected = self._vcr_request
@@ -153,14 +172,14 @@ class StubConnection(VCRConnection):  # type: ignore[misc]
 
         if isinstance(exchange, Playback):
             self._connect_to_playback(exchange, timeout)
-            real.request(request.method, url, body, headers, *args, **options)
+            send()
             return
         with within_call():
             if real.sock is None:
                 with recording_failures(exchange, "connect", timeout):
                     real.connect()
             with recording_failures(exchange, "send", timeout):
-                real.request(request.method, url, body, headers, *args, **options)
+                send()
 
     def _exchange_for(self, request: Request) -> LiveCall | Playback | None:
         if not self._patches.is_active:  # a client's pool has kept this connection since before `undo`
@@ -178,6 +197,8 @@ class StubConnection(VCRConnection):  # type: ignore[misc]
 
     def _raise_failure(self, failure: Failure, timeout: float | None) -> None:
         """Raise a recorded failure to connect or to send, in the way that the client first met it."""
+        if failure.raised == transport_errors.WRONG_HOST_NAME and "urllib3" in sys.modules:
+            raise sys.modules["urllib3"].connection.CertificateError(failure.message)
         error = transport_errors.to_exception(failure)
         if failure.phase == "send":  # urllib3 goes on to read what the server said before it hung up
             self.real_connection.sock = PlaybackSocket(self._exchange, timeout)
