@@ -94,15 +94,21 @@ def to_head(initial: Metadata | None, status: Status | None, *, is_stream: bool,
     return Response(_HTTP_STATUSES.get(name, _OTHER_HTTP_STATUS), name, tuple(headers))
 
 
+def as_timed_out(head: Response) -> Response:
+    """Mark the head of an RPC whose deadline passed before any message, so that it counts as no answer."""
+    name = DEADLINE_EXCEEDED.code.name
+    return head._replace(status=_HTTP_STATUSES[name], reason=name)
+
+
 def is_made_up(head: Response) -> bool:
     """Say whether this ends an RPC for a failing or a dropped engine, and so holds no messages."""
-    return head.status != CONTINUE.status and not header(head.headers, _STATUS)
+    return head.status in _MADE_UP_CODES and not header(head.headers, _STATUS)
 
 
 def from_head(head: Response) -> tuple[Metadata | None, Status | None]:
     """Undo `to_head`."""
     if is_made_up(head):
-        code = _MADE_UP_CODES.get(head.status, StatusCode.UNKNOWN)
+        code = _MADE_UP_CODES[head.status]
         return (), Status(code, "" if code is StatusCode.OK else head.reason)
     names = [name for name, _ in head.headers]
     end = names.index(_STATUS) if _STATUS in names else len(names)

@@ -7,7 +7,7 @@ from grpc import StatusCode
 
 from evalkit.capture.clients.grpc import messages
 from evalkit.capture.clients.grpc.rpc import Rpc
-from evalkit.capture.clients.grpc.status import Metadata, Status, to_head
+from evalkit.capture.clients.grpc.status import Metadata, Status, as_timed_out, to_head
 from evalkit.capture.live_call import LiveCall
 from evalkit.cassette.calls import Failure, Response
 
@@ -75,10 +75,8 @@ class Watch:
             if not live_call or self._has_ended:
                 return
             self._has_ended = True
-            is_late = deadline is not None and time.monotonic() > deadline - _TIMER_ERROR
-            if deadline is not None and is_late and status.code is StatusCode.DEADLINE_EXCEEDED:
-                failure = Failure("timeout", message=status.details, raised=status.debug)
-                live_call.fail(failure, max(deadline - live_call.last_activity, 0) + _TIMER_ERROR)
+            if deadline and status.code is StatusCode.DEADLINE_EXCEEDED and _has_passed(deadline):
+                self._time_out(live_call, status, deadline)
                 return
             self._status = status
             self._report(live_call)
@@ -100,6 +98,12 @@ class Watch:
         self._initial = None
         self._has_messages = False
 
+    def _time_out(self, live_call: LiveCall, status: Status, deadline: float) -> None:
+        if self._initial and not self._has_messages:
+            live_call.revise(as_timed_out(self._head()))
+        failure = Failure("timeout", message=status.details, raised=status.debug)
+        live_call.fail(failure, timeout=max(deadline - live_call.last_activity, 0) + _TIMER_ERROR)
+
     def _report(self, live_call: LiveCall) -> None:
         """Bring the head up to date. Until a message has come, the latency runs to the latest news."""
         if self._has_messages:
@@ -109,3 +113,7 @@ class Watch:
 
     def _head(self) -> Response:
         return to_head(self._initial, self._status, is_stream=self._rpc.streams_answers, turn=self._turn)
+
+
+def _has_passed(deadline: float) -> bool:
+    return time.monotonic() > deadline - _TIMER_ERROR

@@ -1,0 +1,119 @@
+"""A message comes back from a cassette with every bit that it had."""
+
+import json
+import struct
+
+import pytest
+from google.protobuf import any_pb2, descriptor_pb2, struct_pb2, wrappers_pb2
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from evalkit.capture.clients.grpc import messages, native
+from evalkit.cassette.calls import Call, Request
+from evalkit.cassette.protocols import is_repeatable, is_write
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=6,
+)
+
+
+def round_trip(data, message_class):
+    line = messages.dump(data, message_class)
+    assert b"\n" not in line
+    return messages.load(line, message_class)
+
+
+@given(st.binary(max_size=30))
+@example(b"\xff%41")
+def test_bytes_of_an_unknown_type(data):
+    assert round_trip(data, None) == data
+    wrapped = wrappers_pb2.BytesValue(value=data).SerializeToString()
+    assert round_trip(wrapped, wrappers_pb2.BytesValue) == wrapped
+
+
+@given(st.integers(1, 2**32 - 1))
+@example(0x80000000)  # -0.0
+@example(0x7F7FFFFF)  # the largest
+@example(0x7FC00123)  # a NaN with a payload
+@example(0xFF800000)
+def test_floats_of_32_bits(bits):
+    data = b"\x0d" + struct.pack("<I", bits)
+    is_signalling_nan = bits & 0x7FC00000 == 0x7F800000 and bits & 0x3FFFFF  # Python cannot hold one
+    if not is_signalling_nan:
+        assert round_trip(data, wrappers_pb2.FloatValue) == data
+
+
+@settings(max_examples=25)
+@given(st.dictionaries(st.text(), VALUES, max_size=4))
+def test_maps_enums_and_nested_messages(fields):
+    message = struct_pb2.Struct()
+    message.update(fields)
+    data = message.SerializeToString(deterministic=True)
+    assert round_trip(data, struct_pb2.Struct) == data
+
+
+def test_fields_are_readable_and_a_map_has_one_order():
+    first, second = (
+        struct_pb2.Struct(fields={key: struct_pb2.Value(bool_value=True)}).SerializeToString() for key in "ab"
+    )
+    packed = [
+        any_pb2.Any(type_url="x/google.protobuf.Struct", value=value).SerializeToString()
+        for value in (first + second, second + first)
+    ]
+    assert {messages.dump(data, any_pb2.Any) for data in packed} == {
+        b'{"type_url": "x/google.protobuf.Struct", '
+        b'"value": {"fields": {"a": {"bool_value": true}, "b": {"bool_value": true}}}}'
+    }
+    tenth = wrappers_pb2.FloatValue(value=0.1).SerializeToString()
+    assert messages.dump(tenth, wrappers_pb2.FloatValue) == b'{"value": 0.1}'
+
+
+def test_unknown_fields_empty_messages_and_an_unknown_any():
+    file = descriptor_pb2.FileDescriptorProto(name="", options={})
+    file.message_type.add().MergeFromString(b"\xf8\x7f\x05")
+    data = file.SerializeToString()
+    assert json.loads(messages.dump(data, type(file)))["message_type"] == [{"@unknown": "%F8%7F%05"}]
+    assert round_trip(data, type(file)) == data
+    packed = any_pb2.Any(type_url="x/no.Such", value=b"\x08\xff\x01").SerializeToString()
+    assert round_trip(packed, any_pb2.Any) == packed
+    assert round_trip(b"\xff\xff", any_pb2.Any) == b"\xff\xff"
+
+
+def test_a_field_that_the_type_has_lost_is_an_error():
+    with pytest.raises(ValueError, match="StringValue no longer has the field 'gone'"):
+        messages.load(b'{"gone": 1}', wrappers_pb2.StringValue)
+
+
+@pytest.mark.parametrize(
+    ("target", "host"),
+    [
+        ("db.example", "db.example:443"),
+        ("dns:6334", "dns:6334"),
+        ("dns:///db.example:1", "db.example:1"),
+        ("dns://192.0.2.1/db.example", "db.example:443"),
+        ("ipv4:127.0.0.1:1,127.0.0.2:1", "127.0.0.1:1"),
+        ("[::1]", "[::1]:443"),
+        ("unix:///run/a.sock", "%2Frun%2Fa.sock"),
+    ],
+)
+def test_a_target_gives_its_host(target, host):
+    assert native.Channel(None, target.encode(), (), None).host == host
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "writes", "repeats"),
+    [
+        ("UNARY", "Get", False, True),
+        ("UNARY", "CollectionExists", False, True),
+        ("UNARY", "QueryBatch", False, False),
+        ("UNARY", "GetOrCreate", True, False),
+        ("UNARY", "Checkout", True, False),
+        ("UNARY", "Upsert", True, False),
+        ("SEND", "Get", True, False),
+    ],
+)
+def test_a_method_is_a_write_unless_its_name_says_otherwise(method, name, writes, repeats):
+    call = Call("db", Request(method, f"grpc://db:1/a.B/{name}", kind="grpc"))
+    assert (is_write(call), is_repeatable(call)) == (writes, repeats)
