@@ -155,3 +155,4 @@ def test_paths_and_arrays_come_back_through_a_cassette():
     loaded = function_values.load(calls[0].response.body)
     assert repr(loaded[:3]) == repr(values[:3])
     assert (loaded[3].dtype, loaded[3].tobytes()) == (vectors.dtype, vectors.tobytes())
+    assert len(text) < 2 * vectors.nbytes

@@ -79,7 +79,10 @@ def test_generators_decorators_and_arguments_that_are_objects(project):
     names = ("Index.search", "decorated", "breaks", "endless", "tokens")
     settings = "".join(f'"app.{name}" = {{}}\n' for name in names)
     project.pipeline(program("shapes.py"), settings=f"[suites.s.functions]\n{settings}")
-    project.evalkit("record")
+    project.edit(
+        "app.py", "    items = []", '    import os\n    items = [] if os.environ["A_API_KEY"] else None'
+    )
+    project.evalkit("record", env={"A_API_KEY": "sk-a8Fq93kdLw02nvXz7Rt5Yh1B"})  # text is searched for it
     assert project.cases("replay")["one"]["output"] == [[1, "'midway'"], [0, 1], ["a", "b"], "x", [2, 2020]]
     project.edit(
         "app.py",
