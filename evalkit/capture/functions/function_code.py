@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.capture.functions import members, sources, syntax
-from evalkit.capture.functions.sources import Module
+from evalkit.capture.functions.sources import QUERY_SUFFIXES, Module
 from evalkit.capture.functions.syntax import Dotted
 
 # Names for where a service is and how to log in. Each machine has its own values for those.
@@ -33,6 +33,7 @@ class Project(NamedTuple):
 
     root: Path
     package: str  # the target's, which counts as the project's even where it is installed
+    env: tuple[tuple[str, str], ...] = ()  # the setting, which every machine shares
 
     def has_module(self, name: str) -> bool:
         """Say whether a module is the project's own."""
@@ -57,7 +58,8 @@ class Code:
             self._follow_import(package, tuple(rest))
         while self._add_named_members():
             pass
-        self._add_sql_files()
+        self._add_query_files()
+        self._add_variables()
         self._digest = _digest_of(self._parts)
 
     def digest(self) -> str:
@@ -186,14 +188,19 @@ class Code:
                 self._members.append((module, place, names, member))
         return has_added
 
-    def _add_sql_files(self) -> None:
-        """Add the `.sql` files that the code names. Where it computes the name, any of them may be meant."""
-        names = {Path(text).name for text in self.used if text.endswith(".sql")}
-        is_computed = not names.isdisjoint((".sql", "*.sql"))
-        for path in sources.sql_files(self._project.root) if names else ():
-            if is_computed or path.name in names:
+    def _add_query_files(self) -> None:
+        """Add the files of queries that the code names. Where it computes a name, any may be meant."""
+        names = {Path(text).name.removeprefix("*") for text in self.used if text.endswith(QUERY_SUFFIXES)}
+        for path in sources.query_files(self._project.root) if names else ():
+            if path.name in names or path.suffix in names:
                 text = path.read_text(encoding="utf-8", errors="replace")
                 self._parts.add(f"{path.name}: {text!a}")
+
+    def _add_variables(self) -> None:
+        """Add the values that the `env` setting gives to variables which the code names."""
+        for name, value in self._project.env:
+            if name in self.used and not CONNECTION_SETTING.fullmatch(name):
+                self._parts.add(f"${name}={value!a}")
 
 
 @cache

@@ -52,7 +52,8 @@ def describe(
     from evalkit.capture.functions.arguments import Arguments  # most suites record no function
     from evalkit.capture.functions.function_code import Project, code_of
 
-    project = Project(suite.root, (suite.target or "").replace(":", ".").partition(".")[0])
+    package = (suite.target or "").replace(":", ".").partition(".")[0]
+    project = Project(suite.root, package, tuple(suite.env.items()))
     owners = set(name.split(".")[:-1])
     if "self" in arguments:
         owners.update(cls.__name__ for cls in type(arguments["self"]).__mro__)

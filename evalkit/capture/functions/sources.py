@@ -17,6 +17,7 @@ from evalkit.capture.functions.syntax import Dotted
 from evalkit.capture.libraries import is_installed
 from evalkit.errors import EvalkitError
 
+QUERY_SUFFIXES = (".sql", ".graphql", ".gql", ".cypher", ".sparql", ".lua", ".j2", ".jinja", ".jinja2")
 _NOT_SOURCE_FOLDERS = ("node_modules", "site-packages", "__pycache__")
 
 
@@ -67,12 +68,12 @@ def read_module(name: str) -> Module | None:
 
 
 @cache
-def sql_files(root: Path) -> list[Path]:
-    """Return the project's files of SQL."""
+def query_files(root: Path) -> list[Path]:
+    """Return the project's files that hold queries or templates."""
     found = []
     for folder, folders, files in os.walk(root):
         folders[:] = [name for name in folders if name[0] != "." and name not in _NOT_SOURCE_FOLDERS]
-        found += [Path(folder, name) for name in files if name.endswith(".sql")]
+        found += [Path(folder, name) for name in files if name.endswith(QUERY_SUFFIXES)]
     return found
 
 

@@ -51,6 +51,10 @@ class Filter:
         self._log = log
 
 
+class Index:
+    pass
+
+
 class Name(str):
     __slots__ = ()
 
@@ -85,7 +89,8 @@ def test_arguments_that_differ_are_told_apart():
 
 
 def test_self_counts_by_its_scalars_and_by_what_the_code_uses():
-    index = SimpleNamespace(top=1, filters=["a"], _year=2, _seen=[3], unused=[4], _conn=requests.Session())
+    index = Index()
+    vars(index).update(top=1, filters=["a"], _year=2, _seen=[3], unused=[4], _conn=requests.Session())
     assert json.loads(described(index, "self")[0]) == {"self": {"top": 1, "filters": ["a"], "_year": 2}}
 
 

@@ -99,7 +99,7 @@ UNRELATED = [
 
 
 def forget_sources():
-    for cached in (sources.is_own, sources.read_module, sources.sql_files, sources._locate):
+    for cached in (sources.is_own, sources.read_module, sources.query_files, sources._locate):
         cached.cache_clear()
 
 
@@ -139,6 +139,13 @@ def test_a_constant_that_is_set_from_outside_counts(code_after, monkeypatch):
     assert code.digest() == before
     sys.modules["shop.db"].LIMIT = 6
     assert code.digest() != before
+
+
+def test_the_env_setting_counts_where_the_code_names_a_variable(code_after, tmp_path):
+    def digest(**env):
+        return Code(Project(tmp_path, "shop", tuple(env.items())), ["shop.db.Index.rows"], ["Index"]).digest()
+
+    assert code_after('"visible"', 'environ["WHERE"]').digest() == digest(OTHER="1") != digest(WHERE="1")
 
 
 def test_the_digest_is_the_same_on_every_python(code_after, tmp_path):
