@@ -11,11 +11,12 @@ from evalkit.cassette.calls import Call
 from evalkit.cassette.outages import reusable_calls
 from evalkit.cassette.protocols import is_write
 
-# The ends of the paths, and of the functions' names, under which models answer.
+# The ends of the paths under which models' APIs answer.
 _MODEL_ENDPOINT = re.compile(
-    r"(embed\w*|encode|rerank|completions|generateContent|chat|generate)$", re.IGNORECASE
+    r"(embed(dings?|contents?)?|rerank|completions|generatecontent|/chat|/generate|/messages|/responses)$"
 )
-_ENDPOINT_IF_MODEL_IS_NAMED = ("/messages", "/responses")
+_EMBEDDING_NAME = re.compile(r"(embed\w*|encode)$")  # of a path or a function
+_NUMBERS = re.compile(rb"\[\s*\[\s*-?\d|\[\s*-?\d+\.\d")
 _VECTOR = re.compile(rb"\[\s*(?:-?\d\.\d[\d.eE+-]*,\s*){7}")
 
 
@@ -47,22 +48,21 @@ def _changes_nothing(call: Call) -> bool:
 
 
 def _asks_a_model(call: Call) -> bool:
-    """Say whether a call has a model's usual address, or turns something else into vectors."""
-    if call.kind in ("sql", "redis") or (not is_write(call) and call.kind == "http"):
-        return False
-    if _names_a_model(call) or _MODEL_ENDPOINT.search(_path(call)):
+    """Say whether a call names a model, or turns something else into vectors."""
+    if _names_a_model(call):
         return True
-    gives_vectors = call.response is not None and _VECTOR.search(call.response.body)
-    return bool(gives_vectors) and not _VECTOR.search(call.request.body)
+    if call.kind in ("sql", "redis") or call.request.method in ("GET", "PUT") or call.response is None:
+        return False
+    vector = _NUMBERS if _EMBEDDING_NAME.search(_path(call)) else _VECTOR
+    return bool(vector.search(call.response.body)) and not _VECTOR.search(call.request.body)
 
 
 def _names_a_model(call: Call) -> bool:
     """Say whether a call is surely one to a model's API, which other calls to that engine do not affect."""
     path = _path(call)
     is_named = b'"model"' in call.request.body or "/models/" in path
-    has_endpoint = bool(_MODEL_ENDPOINT.search(path)) or path.endswith(_ENDPOINT_IF_MODEL_IS_NAMED)
-    return call.request.method == "POST" and is_named and has_endpoint
+    return call.request.method == "POST" and is_named and bool(_MODEL_ENDPOINT.search(path))
 
 
 def _path(call: Call) -> str:
-    return call.request.url.partition("?")[0].rstrip("/")
+    return call.request.url.partition("?")[0].rstrip("/").lower()

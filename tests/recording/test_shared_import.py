@@ -1,4 +1,5 @@
 import json
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -9,7 +10,10 @@ import evalkit
 from evalkit.cassette import store, writer
 from evalkit.cassette.calls import Call, Cassette, Failure, Request, Response
 from evalkit.errors import EvalkitError
+from evalkit.project import load
 from evalkit.recording import shareable_calls
+from evalkit.remote.dask_cluster import _batches
+from evalkit.remote.secret_scan import SecretScan
 
 PROGRAM = (Path(__file__).parent / "programs/embeds_at_import.py").read_text()
 VECTOR = json.dumps([0.25] * 8).encode()
@@ -117,6 +121,30 @@ def test_the_life_of_a_shared_import(project, server, git):
 
 
 @pytest.mark.large
+def test_other_commands_find_the_calls_of_the_import(project, server, git):
+    set_up(project, "ab")
+    record(project, server)
+    project.evalkit("accept")
+    git("config", "diff.evalkit.command", f"{sys.executable} -m evalkit diff --driver")
+    project.write(".gitattributes", "cassettes/**/*.yaml diff=evalkit")
+    git.commit()
+
+    project.evalkit("export", "s", "--vcrpy", "exported")
+    assert "coffee" in project.read("exported/s/a.yaml")
+    assert server.host in project.evalkit("ablate", "s").stdout
+    for shard in "12":
+        project.evalkit("check", "--shard", f"{shard}/2", "--shard-file", f"{shard}.json")
+    project.evalkit("merge", "1.json", "2.json")
+
+    project.edit("app.py", '"coffee"', '"cocoa"')
+    record(project, server, "--missing")
+    git("add", "cassettes")
+    assert "cocoa" in git("diff", "--cached", "cassettes")
+    assert "cocoa" in project.evalkit("diff", "--case", "a").stdout
+    assert {case["verdict"] for case in project.cases("compare", "HEAD").values()} == {"changed"}
+
+
+@pytest.mark.large
 def test_cases_that_need_their_own_draws_still_share_the_calls(project, server):
     set_up(project, program=PROGRAM.replace('{"corpus"', '{"worker": WORKER, "corpus"'))
     assert record(project, server)["/v1/embeddings"] == 1
@@ -128,7 +156,7 @@ def test_only_what_leaves_nothing_behind_is_given_to_another_worker():
         call("POST", "https://llm/v1/embeddings", b'{"model": "small"}'),
         call("POST", "https://vectors/anything", b'"text"', VECTOR),
         call("GET", "https://wiki/corpus"),
-        call("", "app.embed_texts", kind="function"),
+        call("", "app.embed_texts", answer=b"[[1, 2]]", kind="function"),
     ]
     sent_again = [
         call("POST", "https://llm/v1/threads/7/messages"),
@@ -137,6 +165,8 @@ def test_only_what_leaves_nothing_behind_is_given_to_another_worker():
         call("POST", "https://index/scroll", b"{}", VECTOR),
         call("GET", "https://login/token", answer=b'{"token": "__SECRET_token__"}'),
         call("GET", "https://wiki/slow", failure=Failure("abandoned")),
+        call("", "app.embed_corpus", answer=b"200", kind="function"),
+        call("POST", "https://helpdesk/chat", answer=b'{"id": 7}'),
         call("", "app.load_index", kind="function"),
     ]
     assert shareable_calls.among(shared + sent_again) == shared
@@ -163,3 +193,14 @@ def test_the_files_of_imports_are_linted_pruned_and_part_of_the_digest(project):
     (folder / "a.yaml").write_text(writer.dump(Cassette(startup=Cassette(calls_in="../b.yaml"))))
     with pytest.raises(EvalkitError, match="expected the name of an import's file"):
         store.load(folder / "a.yaml")
+
+
+def test_a_cluster_gets_the_file_of_an_import_with_each_batch(project):
+    set_up(project, "ab")
+    (suite,) = load(project.root)
+    for name in "ab":
+        store.save(
+            suite.cassettes / f"{name}.yaml", Cassette(startup=Cassette((call("GET", "https://wiki/"),)))
+        )
+    sent = [set(files) for _, files in _batches(suite, suite.cases, 1, SecretScan(suite))]
+    assert sent == [{f"{name}.yaml", import_files(project)[0].name} for name in "ab"]
