@@ -114,7 +114,8 @@ def statuses():
     with grpc.insecure_channel(CLOSED) as channel:
         refused = attempt(Stub(channel).Ask, Note())
     invalid = attempt(STUB.Ask, Note(), metadata=[("Upper", "case")])
-    future = STUB.Ask.future(Note(text="ABORTED"))
+    stub = Stub(grpc.insecure_channel(ADDRESS))  # only the stub keeps this channel open
+    future = stub.Ask.future(Note(text="ABORTED"))
     return [attempt(STUB.Ask, Note(text="NOT_FOUND")), attempt(future.result), refused, invalid]
 
 

@@ -30,7 +30,8 @@ def install(patches: Patches, channel_module: Any) -> None:
 
     @patches.wrap(channel_module, "_channel_managed_call_management")
     def background_calls(original: Any, state: Any) -> Any:
-        return partial(state.channel.background_call, original)
+        # This must hold `state`, which closes the channel when it is collected.
+        return lambda *args: state.channel.background_call(original, *args)
 
 
 class SyncChannel(native.Channel):
