@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette, Request, Response
 from evalkit.cassette.matching import request_key
 from evalkit.cassette.protocols import is_setup
+from evalkit.cassette.protocols.grpc import is_turn
 
 # Response headers that differ from one call to the next: dates, caches, ids, timings and rate limits.
 VOLATILE_HEADER = re.compile(
@@ -48,6 +49,8 @@ def in_stable_order(calls: Iterable[Call], ignored: tuple[str, ...]) -> tuple[Ca
         key, call = keyed_call
         if askers[key] == {""}:
             return call.engine, -1, ""
+        if is_turn(call):  # each stream is a task, whose turns have an order of their own
+            return call.engine, 0, f"{len(call.timing.by):06}{call.timing.by}"
         return call.engine, len(key), key
 
     ordered = []
