@@ -93,6 +93,15 @@ class Answer(NamedTuple):
         by_key = self.by_key()
         return [item for key in (keys if order == AS_ASKED else distinct(keys)) for item in by_key[key]]
 
+    def made_up_for(self, keys: Sequence[Key]) -> list[Json]:
+        """Return items that let a stale case run to its end: an unknown key gets a copy of another's."""
+        items = list(self.items)
+        asked = set(self.asked)
+        for model_key, model in self.items[:1]:
+            for key in distinct([key for key in keys if key not in asked]):
+                items.append((key, _with_key(model, json.loads(model_key), json.loads(key))))
+        return self._replace(items=items).in_order(self.orders[0], keys)
+
     def by_key(self) -> defaultdict[Key, list[Json]]:
         """Return each key's items."""
         by_key = defaultdict(list)
@@ -184,6 +193,16 @@ def _disputed_key(answers: list[Answer]) -> Key | None:
             if first[key] != other[key]:
                 return key
     return None
+
+
+def _with_key(node: Json, old: Json, new: Json) -> Json:
+    if node == old:
+        return new
+    if isinstance(node, dict):
+        return {name: _with_key(child, old, new) for name, child in node.items()}
+    if isinstance(node, list):
+        return [_with_key(child, old, new) for child in node]
+    return _label(new) if node == _label(old) else node
 
 
 def _paths(node: Json, path: _Path = ()) -> Iterator[_Path]:

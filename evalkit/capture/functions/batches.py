@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Collection, Generator, Iterator
 from time import monotonic
 from typing import Any, TypeAlias
 
-from evalkit.capture import made_up_calls, playback, session, transport_errors
+from evalkit.capture import playback, session
 from evalkit.capture.functions import batch_answers, function_calls, function_requests
 from evalkit.capture.functions.batch_answers import OWN_ORDER, Answer, Key, Returned
 from evalkit.capture.live_call import LiveCall
@@ -100,17 +100,19 @@ class Batch:
 
     def _value(self, call: Call, known: Answer | None) -> Any:
         items = known.items_for(self._keys) if known else None
-        if known and items is not None:
-            with function_calls.noting_errors(call):
-                return known.rebuild(items)
+        if items is None:
+            self._note_unknown(call, known)
+        if known is None:
+            raise ConnectionRefusedError("evalkit: this call is not recorded")
+        with function_calls.noting_errors(call):
+            return known.rebuild(known.made_up_for(self._keys) if items is None else items)
+
+    def _note_unknown(self, call: Call, known: Answer | None) -> None:
         unknown = ", ".join(self._unknown_keys(known))
         why = f"it was not recorded for {shorten(unknown, _MAX_SHOWN)}"
         if not unknown:
             why = "the recording does not show how it orders these keys, or repeats them"
         session.current().note(Finding("not_recorded", call.engine, f"{call.request}: {why}"))
-        failure = made_up_calls.refused(call.engine, call.request).failure
-        assert failure
-        raise transport_errors.to_exception(failure)
 
     def _unknown_keys(self, known: Answer | None) -> list[Key]:
         asked = set(known.asked if known else ())

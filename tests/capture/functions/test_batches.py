@@ -138,7 +138,9 @@ def test_known_keys_replay_and_only_others_are_fetched(project):
         assert not any("calls" in reason or "latency" in reason for reason in case["reasons"])
 
         project.edit("app.py", "[1, 5, 2]", "[9, 1, 5]")
-        assert "it was not recorded for 9" in project.evalkit("check", status=2).stdout
+        case = project.cases("check", status=2)["one"]
+        assert case["verdict"] == "stale"
+        assert "it was not recorded for 9" in str(case)
         asked.clear()
         project.evalkit("record", "--missing", env=env)
     assert [target for target in asked if "scores" in target] == ["/?scores=9"]
