@@ -1,11 +1,14 @@
 """`compare`: replay a git revision's code and today's on the same cassettes, so only the code differs."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from evalkit import project
 from evalkit.api.evaluation import Evaluation, require_known_gate, runnable
+from evalkit.api.live import with_live_engines
+from evalkit.api.revision_runs import run_revision
 from evalkit.api.runs import run_cases
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
@@ -14,6 +17,7 @@ from evalkit.grade.grader import Grader
 from evalkit.history.checkout import RevisionCheckout, is_code, runs_in_python
 from evalkit.model import Execution, Gate, Report, Result, Run, Suite, SuiteReport
 from evalkit.runner.scratch import scratch_folder
+from evalkit.text import count_of
 
 _MAX_FILES_LISTED = 5
 
@@ -26,15 +30,17 @@ def compare_revision(
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
     gate: Gate | None = None,
+    live: Sequence[str] = (),
 ) -> Report:
     """Report as `check` does, with the results of `revision`'s code in place of the baseline.
 
-    It writes nothing.
+    It writes nothing. The engines in `live` answer what the cassettes lack, on both sides.
     """
     require_known_gate(gate)
     loaded = project.load(root, suites)
     selected = project.select(loaded, cases)
     evaluations = runnable([Evaluation(suite, chosen, gate=gate) for suite, chosen in selected])
+    evaluations = with_live_engines(evaluations, live, execution)
     commit = Revision(loaded[0].root, revision)
     with scratch_folder() as scratch:
         # One checkout serves the suites whose imports are watched, and another serves the rest.
@@ -56,7 +62,7 @@ def _compare_suite(evaluation: Evaluation, checkout: RevisionCheckout, execution
     suite, cases = evaluation.suite, evaluation.cases
     try:
         old_suite = checkout.suite_at_revision(suite)
-        old_runs = {run.case: run for run in run_cases(old_suite, cases, execution)}
+        old_runs, on_old_cassettes = run_revision(suite, old_suite, cases, checkout, execution)
     except EvalkitError as error:
         raise EvalkitError(
             f"at {checkout.revision}: {checkout.with_git_paths(str(error))}\n"
@@ -70,6 +76,11 @@ def _compare_suite(evaluation: Evaluation, checkout: RevisionCheckout, execution
 
     warnings = list(report.warnings)
     remarks = [f"Compared with {checkout.revision}, on today's cases and cassettes. No baseline was used."]
+    if on_old_cassettes:
+        remarks.append(
+            f"In {count_of(on_old_cassettes, 'case')}, the old code got the calls that today's cassette "
+            f"lacks from that of {checkout.revision.name}."
+        )
     if not runs_in_python(suite) and not _command_names_project_file(old_suite, checkout):
         warnings.append("The command names no file of the project, so it may be the same on both sides.")
     if shared_files and is_code(shared_files[0]):
@@ -101,15 +112,17 @@ def _grade_old_runs(evaluation: Evaluation, old_runs: dict[str, Run], old_suite:
 
 
 def _with_old_failure(run: Run, old_run: Run, checkout: RevisionCheckout) -> Run:
-    """Return today's run, marked as stale or crashed if the old code's run was.
+    """Return today's run, with the old run's live calls, and marked as stale or crashed if that run was.
 
     Such a case was not compared, so no gate may let it through.
     """
+    if old_run.live_calls:
+        run = run._replace(live_calls=dict(Counter(run.live_calls) + Counter(old_run.live_calls)))
     if run.error or run.stale:
         return run
     revision = checkout.revision.name
     if old_run.stale:
-        stale = f"at {revision}, whose calls today's cassette does not cover: {old_run.stale}"
+        stale = f"at {revision}, whose calls the cassettes do not cover: {old_run.stale}"
         return run._replace(stale=stale, findings=old_run.findings)
     if old_run.error:
         return run._replace(error=f"at {revision}: {checkout.with_git_paths(old_run.error)}")

@@ -1,5 +1,6 @@
 """Gets the runs of a suite's cases: from its outputs file, from local workers, or from a Dask cluster."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -25,6 +26,9 @@ def run_cases(
         return _runs_from_file(suite, cases, suite.outputs)
     if not provisional:
         suite, execution = isolated(suite, execution)
+    if suite.live_engines:
+        jobs = min(execution.jobs or os.cpu_count() or 1, suite.engine_concurrency)
+        execution = execution._replace(jobs=jobs)
     if execution.scheduler is not None:
         from evalkit.remote.dask_cluster import cluster_runs
 

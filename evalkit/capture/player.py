@@ -59,14 +59,34 @@ class Player(Session):
                 real_sleep(_OVERTAKING_POLL_SECONDS)
         return exchange
 
-    def _answer(self, engine: str, request: Request, accepts: str) -> Playback:
+    def masked_output(self, json_text: str) -> str:
+        """Return an output's JSON without its secrets."""
+        return self.redactor.masker.output(json_text)
+
+    def calls_made(self) -> list[Call]:
+        """Return the calls that the program got."""
+        return [playback.call for playback in self.playbacks]
+
+    def take_live_calls(self) -> dict[str, int]:
+        """Return how many calls went to each live engine. A plain replay has none."""
+        return {}
+
+    def _answer(self, engine: str, request: Request, accepts: str) -> LiveCall | Playback:
+        return self._playback(engine, self._as_matched(request), accepts)
+
+    def _as_matched(self, request: Request) -> Request:
+        """Return a request without its secrets, as the cassette would hold it."""
         self._by_name = self._blur and self.redactor.by_name(request)
         request = self.redactor.masker.request(request)
-        if self._by_name and self.redactor.is_format_1:
-            request = self._by_name
+        return self._by_name if self._by_name and self.redactor.is_format_1 else request
+
+    def _restored(self, call: Call) -> Call:
+        return self.redactor.masker.restore(call)
+
+    def _playback(self, engine: str, request: Request, accepts: str) -> Playback:
         task = task_ids.current.get()
         call, recorded = self._call_for(engine, request)
-        call = self.redactor.masker.restore(call)
+        call = self._restored(call)
         if task.client_waits:
             if self.program_pace is None:
                 self.program_pace = ProgramPace(self.suite, self.cassette, self.pacing, self.playbacks)

@@ -61,6 +61,7 @@ class Recorder(Session):
     """Records one case, or the target's import. `cassette` has the new date and seed, and the old calls."""
 
     live = True
+    has_real_keys = True
 
     def __init__(
         self,

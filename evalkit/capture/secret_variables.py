@@ -28,7 +28,7 @@ def unseen() -> Iterator[None]:
         _is_our_own.reset(token)
 
 
-def install(patches: Patches, live: bool) -> None:
+def install(patches: Patches, has_real_keys: bool) -> None:
     """Watch `os.environ`, and the files that are opened."""
     # Python looks special methods up on the class, which `os.environb` shares.
     environ_class = type(os.environ)
@@ -42,7 +42,7 @@ def install(patches: Patches, live: bool) -> None:
             if session.active and environ is os.environ:
                 session.active.variables.note(name, sys._getframe(1), is_set=False)
             raise
-        if live and session.active and environ is os.environ and not _is_our_own.get():
+        if has_real_keys and session.active and environ is os.environ and not _is_our_own.get():
             session.active.variables.note(name, sys._getframe(1), is_set=True)
             session.active.read_variable(name, value)
         return value
@@ -94,7 +94,7 @@ def _patch_dotenv(patches: Patches, dotenv_main: Any) -> None:
         for name, value in list(values.items()):
             if value is None:
                 continue
-            if current.live:
+            if current.has_real_keys:
                 current.read_variable(name, value)
             elif name in os.environ and (
                 holds_stand_in(os.environ[name]) or current.is_withheld(name, value)

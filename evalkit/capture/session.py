@@ -53,7 +53,8 @@ class Session(ABC):
     The notes are kept here, and not raised, so that the program's `except Exception` cannot hide them.
     """
 
-    live: ClassVar[bool]
+    live: ClassVar[bool]  # it records
+    has_real_keys: ClassVar[bool] = False  # it may send calls: it records, or has `--live` engines
 
     def __init__(self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path) -> None:
         self.suite = suite
@@ -116,6 +117,10 @@ class Session(ABC):
                 self.served_another_program = True
             return self._answer(engine, request, accepts)
 
+    def may_connect(self) -> bool:
+        """Say whether the code that is running may reach any address."""
+        return self.live
+
     def ask_engine_instead(self, playback: Playback) -> LiveCall | None:
         """Return a live call in place of a recorded one that lacks a part, or None if none may be made."""
         return None
@@ -139,7 +144,7 @@ class Session(ABC):
         return is_withheld(name, value, self.suite, self.redactor, self.allowed)
 
     def read_variable(self, name: str, value: str) -> None:  # noqa: B027
-        """Hear that the program has read a variable. Only a recorder has a use for that."""
+        """Hear that the program has read a variable. That matters only with real keys."""
 
     def set_variable(self, name: str, value: str) -> None:
         """Hear that the program has set a variable, perhaps to a secret from a file of its own."""

@@ -71,6 +71,13 @@ def failing_engines(calls: Iterable[Call]) -> dict[str, str]:
     return failing
 
 
+def unanswered(calls: Iterable[Call]) -> list[Call]:
+    """Return the last attempt at each request whose every attempt met an outage."""
+    return [
+        attempts[-1] for attempts in _group(calls, _exact_request).values() if all(map(is_outage, attempts))
+    ]
+
+
 def reusable_calls(calls: Iterable[Call]) -> list[Call]:
     """Return the recorded calls that `record --missing` may play in place of live ones.
 
@@ -80,7 +87,7 @@ def reusable_calls(calls: Iterable[Call]) -> list[Call]:
     reusable = []
     for attempts in _group(calls, _exact_request).values():
         was_answered = any(map(_is_usable, attempts))
-        if was_answered and not any(map(_received_secret, attempts)) and not is_turn(attempts[0]):
+        if was_answered and not any(map(hands_out_secret, attempts)) and not is_turn(attempts[0]):
             reusable += attempts
     return reusable
 
@@ -179,7 +186,7 @@ def _needed_calls(cassette: Cassette) -> list[Call]:
     return [call for call in cassette.every_call if not call.model_cache]
 
 
-def _received_secret(call: Call) -> bool:
+def hands_out_secret(call: Call) -> bool:
     """Return whether the response holds a secret that the request did not."""
     if not call.response:
         return False

@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     options.add_selection(parser)
     options.add_gate(parser)
+    options.add_live(parser)
     options.add_execution(parser)
     options.add_scheduler(parser)
     options.add_reports(parser)
@@ -24,6 +25,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.revision is None:
         raise EvalkitError("say which revision to compare with.\nRun: evalkit compare HEAD")
-    report = compare_revision(args.revision, **options.operation_arguments(args), gate=args.gate)
+    report = compare_revision(
+        args.revision, **options.operation_arguments(args), gate=args.gate, live=args.live
+    )
     options.show_report(args, report)
     return options.exit_status(report)

@@ -35,6 +35,17 @@ def add_gate(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_live(parser: argparse.ArgumentParser) -> None:
+    """Add `--live`."""
+    parser.add_argument(
+        "--live",
+        action="append",
+        default=[],
+        metavar="ENGINE",
+        help="let this engine answer what the cassettes lack, and store nothing (repeatable)",
+    )
+
+
 def add_execution(parser: argparse.ArgumentParser) -> None:
     """Add the flags that say how cases run on this machine."""
     parser.add_argument(
@@ -75,7 +86,7 @@ def early_worker(args: argparse.Namespace) -> AbstractContextManager[None]:
     from evalkit.project import settings
 
     declared = settings.read(settings.find(Path.cwd()))
-    if args.scheduler is not None:
+    if args.scheduler is not None or getattr(args, "live", None):
         return nullcontext()
     for name in args.suites or declared:
         if name in declared and not declared[name].suite.outputs:

@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--check", action="store_true", help="exit 2 on a broken limit, a stale cassette or an error"
     )
+    options.add_live(parser)
     options.add_execution(parser)
     options.add_scheduler(parser)
     options.add_reports(parser)
@@ -29,6 +30,7 @@ def run(args: argparse.Namespace) -> int:
             compare=args.compare,
             save_baseline=args.save_baseline,
             check=args.check,
+            live=args.live,
         )
     options.show_report(args, report, listing=True, gated=args.check)
     if args.save_baseline:

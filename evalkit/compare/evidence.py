@@ -77,7 +77,7 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
     broke_off = bool(errors or stale) and not after.has_output
     if not broke_off:
         if case.limit:
-            broken = broken_limits(case, after.metrics)
+            broken = broken_limits(_with_known_limits(case, run), after.metrics)
         lost = _losses(case, sides)
         if before is not None:
             if after.status == "pass" and before.status not in ("pass", None):
@@ -108,6 +108,13 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
         better=better,
         other_changes=other_changes,
     )
+
+
+def _with_known_limits(case: Case, run: Run) -> Case:
+    """Return the case without its limits on latency, where a live call has taken real time."""
+    if not run.live_calls:
+        return case
+    return case._replace(limit={name: bound for name, bound in case.limit.items() if LATENCY not in name})
 
 
 def _make_comparable(grader: Grader, case: Case, run: Run, stored: Result | None) -> _Sides:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import fsum
 
-from evalkit.compare.engine_remarks import dropped_remarks
+from evalkit.compare.engine_remarks import count_live_calls, dropped_remarks, live_warning
 from evalkit.compare.significance import shifts
 from evalkit.compare.verdicts import AnyGate, gate_for
 from evalkit.grade.audit import unmatched_labels
@@ -30,6 +30,9 @@ def summarise(
         failures = _worsened_means(metric_shifts, suite.tolerance)
     warnings, remarks = _label_warnings_and_remarks(suite, cases)
     runs = [case.run for case in cases if case.run]
+    live_calls = count_live_calls(suite, runs)
+    if live_calls:
+        warnings = (live_warning(live_calls), *warnings)
     return SuiteReport(
         suite=suite,
         cases=tuple(cases),

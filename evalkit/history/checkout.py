@@ -1,7 +1,6 @@
 """Sets a git revision's code up to run on today's cassettes, and checks that it used none of today's code."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.machinery import all_suffixes
@@ -11,13 +10,14 @@ from pathlib import Path
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path, read_text
 from evalkit.git import Revision
+from evalkit.history import python_commands
 from evalkit.history.import_redirect import IMPORTED_FROM_ELSEWHERE
 from evalkit.history.tree_copy import ENVIRONMENT_FOLDERS, TreeCopy
 from evalkit.model import Suite
 from evalkit.project import settings
 
 # The settings that belong to the code. The rest say how to match and grade, and are today's on both sides.
-_CODE_SETTINGS = ("target", "command", "python_path", "view", "env", "state_env", "functions")
+_CODE_SETTINGS = ("target", "route", "command", "python_path", "view", "env", "state_env", "functions")
 
 
 class RevisionCheckout:
@@ -55,6 +55,7 @@ class RevisionCheckout:
 
         suite = _with_code_settings_from(root, today)
         self._require_tracked_command(suite)
+        _require_redirect(suite)
         python_path = [self._tree.counterpart(today.root / folder) for folder in suite.python_path]
         return suite._replace(
             root=root,
@@ -62,6 +63,21 @@ class RevisionCheckout:
             python_path=tuple(map(str, python_path)),
             env=self._environment_with_redirect(suite),
         )
+
+    def cassettes_at_revision(self, today: Suite) -> Path | None:
+        """Write out the suite's cassettes as the revision has them. Return their folder, if there are any."""
+        root = self._tree.counterpart(today.root)
+        declared = _declared_in(root, today.name)
+        folder = today.cassettes
+        if declared and declared.cassettes.is_relative_to(self.copy):  # it may have been moved since
+            folder = self.revision.top / declared.cassettes.relative_to(self.copy)
+        folder = folder.resolve()
+        paths = [path for path in self.revision.files if path.parent == folder]
+        if not paths:
+            return None
+        into = self._scratch / "cassettes" / today.name
+        self.revision.extract(paths, into)
+        return into / folder.relative_to(self.revision.top)
 
     def _require_tracked_command(self, suite: Suite) -> None:
         """Raise if the command names a file in the repository that git ignores, such as a build."""
@@ -155,23 +171,35 @@ class RevisionCheckout:
 
 def _with_code_settings_from(root: Path, today: Suite) -> Suite:
     """Return today's suite with the code's settings as they are in `root`, if the suite has code there."""
+    declared = _declared_in(root, today.name)
+    if not declared or declared.outputs:
+        return today
+    return today._replace(**{name: getattr(declared, name) for name in _CODE_SETTINGS})
+
+
+def _declared_in(root: Path, name: str) -> Suite | None:
     path = settings.in_folder(root)
-    if not path:
-        return today
-    declared = settings.read(path).get(today.name)
-    if not declared or declared.suite.outputs:
-        return today
-    return today._replace(**{name: getattr(declared.suite, name) for name in _CODE_SETTINGS})
+    declared = settings.read(path).get(name) if path else None
+    return declared.suite if declared else None
 
 
 def _main_module(suite: Suite) -> str:
     """Return the module of the target, or the one in a command `python -m MODULE`, or else nothing."""
-    name = ""
     if suite.target:
-        name = suite.target
-    elif len(suite.command) > 2 and suite.command[1] == "-m":
-        name = suite.command[2]
-    return name.partition(":")[0]
+        return suite.target.partition(":")[0]
+    python = python_commands.parse(suite.command)
+    return python.module if python else ""
+
+
+def _require_redirect(suite: Suite) -> None:
+    """Raise if the command's Python would not load import_redirect.py."""
+    python = python_commands.parse(suite.command)
+    for flag in python.flags if python else "":
+        if flag in "EIS":
+            raise EvalkitError(
+                f"suite {suite.name}: with -{flag}, Python cannot be kept from importing today's code.\n"
+                "Take that option out of `command`, and compare with a revision that is without it."
+            )
 
 
 def is_code(path: Path) -> bool:
@@ -181,7 +209,4 @@ def is_code(path: Path) -> bool:
 
 def runs_in_python(suite: Suite) -> bool:
     """Say whether the suite's code runs in Python, so that import_redirect.py sees what it opens."""
-    if not suite.command:
-        return True
-    program = Path(suite.command[0]).name
-    return re.fullmatch(r"python[\d.]*(\.exe)?|.*\.py", program) is not None
+    return not suite.command or python_commands.parse(suite.command) is not None

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
+from evalkit.compare.engine_remarks import count_live_calls
 from evalkit.model import Comparison, Decision, Diff, FieldChange, Finding, Json, Note, Report, SuiteReport
 
 SCHEMA = "evalkit-report/1"
@@ -57,6 +58,9 @@ def _suite(suite_report: SuiteReport) -> dict[str, Json]:
         "unlabelled_share": suite_report.unlabelled_share,
         "recorded": suite_report.recorded,
         "live": suite_report.suite.allow,
+        "live_calls": count_live_calls(
+            suite_report.suite, (case.run for case in suite_report.cases if case.run)
+        ),
         "warnings": suite_report.warnings,
         "remarks": suite_report.remarks,
     }

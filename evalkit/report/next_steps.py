@@ -14,7 +14,11 @@ def next_steps(report: Report) -> list[Step]:
     steps = []
     for suite_report in report.suites:
         differing = worst_first(case for case in suite_report.cases if case.verdict != "same")
-        if not suite_report.revision:
+        if suite_report.suite.live_engines:  # any other command would find these cases stale
+            if differing:
+                name = shell_word(suite_report.suite.name)
+                steps.append((f"evalkit record {name} --missing", "store the calls, to keep this change"))
+        elif not suite_report.revision:
             steps += _steps_to_investigate(suite_report, differing)
             steps += _steps_to_accept(suite_report, differing)
         elif differing:

@@ -53,7 +53,7 @@ def replay_once(
 
     batch = pool.Batch(workers, WorkerSlot.run, tasks, suite, execution, cores)
     for outcome in batch.results("replaying"):
-        if fault:  # it is meant to go wrong
+        if fault or outcome.run.live_calls:  # it is meant to go wrong, or another try would be paid for
             yield Attempt(outcome.run)
         elif outcome.pace:
             yield Attempt(outcome.run, is_timed=True, has_strayed=outcome.pace.has_strayed)

@@ -40,6 +40,7 @@ class ImportWatch:
 import_watch = ImportWatch()
 
 shift: DateSource | None = None  # gives the nanoseconds to add, where a cassette keeps an earlier date
+is_real_for: Callable[[FrameType], bool] | None = None  # says which code gets the real date at replay
 
 
 def install(patches: Patches, source: DateSource | None) -> None:
@@ -50,6 +51,8 @@ def install(patches: Patches, source: DateSource | None) -> None:
     def time_ns() -> int:
         caller = sys._getframe(1)
         import_watch.note_read(caller)
+        if is_real_for and is_real_for(caller):
+            return time_machine.escape_hatch.time.time_ns()
         now = source(caller) if source else time_machine.escape_hatch.time.time_ns()
         return now + shift(caller) if shift else now
 
