@@ -1,0 +1,143 @@
+"""A worker's own copy of the project, for systems that grant no overlay.
+
+It stands in a mirror of the folders above the project, whose other entries are links. So a relative path that
+leaves the project still leads where it did, and a path in the copy ends with the real one.
+"""
+
+import ctypes
+import os
+import re
+import shutil
+import stat
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from evalkit.runner.scratch import remove_tree
+from evalkit.runner.workspace import landlock, listing, redirect, sitecustomize
+from evalkit.runner.workspace.copy_plan import EVERYTHING, CopyPlan
+from evalkit.runner.workspace.lease import Place
+from evalkit.runner.workspace.listing import Entry, Listing
+
+_FICLONE = 0x40049409  # from Linux's headers
+_CLONED_BYTES = 2**16  # a smaller file is copied as fast
+
+
+class PrivateCopy:
+    """A copy of the last of `folders`, kept in `place`. None of them is written to, but for `shared`."""
+
+    def __init__(self, folders: list[Path], shared: list[Path], place: Place) -> None:
+        self._real = folders[-1]
+        self._folders = folders
+        self._shared = shared
+        self._place = place
+        self.root = Path(f"{place.mirror}{self._real}")
+        # Only Landlock keeps native code from writing through a link.
+        self._is_guarded = landlock.is_available(folders[0])
+        self._written = place.written_names() if self._is_guarded else {EVERYTHING}
+        self._plan = self._new_plan()
+        self._last_seen = self._plan.entries
+
+    def enter(self) -> None:
+        """Bring the copy up to date, and keep this process and all that it starts away from the project."""
+        if not self.root.exists():
+            self._mirror_parents()
+        try:
+            self.undo(self._plan.entries, self.listing())  # what an earlier worker left
+        except PermissionError:
+            remove_tree(self.root)
+            self.root.mkdir()
+            self.undo(self._plan.entries, {})
+        self._place.note_bulky_links(self._plan.has_bulky_links)
+        for name, value in os.environ.items():
+            if str(self._real) in value and name != "PYTHONPATH":  # imports are redirected
+                os.environ[name] = self.in_copy(value)
+        self._redirect_python()
+        if self._is_guarded:
+            landlock.forbid_writing(self._folders[0], self._shared)
+
+    def in_copy(self, text: str) -> str:
+        """Return a variable's value or a command's word, with its paths into the project led to the copy."""
+
+        def move(found: re.Match[str]) -> str:
+            is_shared = any(map(Path(found[0]).is_relative_to, self._shared))
+            return found[0] if is_shared else self._place.mirror + found[0]
+
+        return re.sub(rf"(?<![\w.-]){re.escape(str(self._real))}(?![\w.-])[^:;\s]*", move, text)
+
+    def listing(self) -> Listing:
+        """Return what the copy holds."""
+        return listing.list_tree(str(self.root))
+
+    def undo(self, before: Listing, now: Listing) -> bool:
+        """Go back to an earlier listing, and say whether that could be done."""
+        changed = listing.differences(before, now)
+        if any(name in before and before[name] != self._plan.entries.get(name) for name in changed):
+            return False
+        for name in changed:
+            is_folder_in_both = all(name in each and each[name].is_folder for each in (before, now))
+            if name in now and not is_folder_in_both:
+                listing.remove(f"{self.root}/{name}")
+        for name in changed:
+            if name in before:
+                self._create(name, before[name])
+        return True
+
+    def unguarded_changes(self) -> list[str]:
+        """Return what has changed in the real project since the last call, where nothing guards it."""
+        if self._is_guarded:
+            return []
+        before, self._last_seen = self._last_seen, self._new_plan().entries
+        changed = listing.differences(before, self._last_seen)
+        return [name for name in changed if (self._last_seen.get(name) or before[name]).is_file]
+
+    def _new_plan(self) -> CopyPlan:
+        return CopyPlan(self._folders, self._shared, self._place.mirror, self._written)
+
+    def _create(self, name: str, entry: Entry) -> None:
+        path = f"{self.root}/{name}"
+        if entry.target:
+            os.symlink(entry.target, path)
+            return
+        with suppress(FileNotFoundError):  # it has just been removed from the project
+            if entry.is_folder:
+                os.makedirs(path, exist_ok=True)
+            else:
+                _copy_file(f"{self._real}/{name}", path, entry.size)
+                os.utime(path, ns=(0, entry.modified))  # which keeps bytecode valid
+            os.chmod(path, stat.S_IMODE(entry.mode))
+
+    def _mirror_parents(self) -> None:
+        self.root.mkdir(parents=True)
+        for parent in self._real.parents:
+            with suppress(PermissionError):
+                for name in os.listdir(parent):
+                    with suppress(FileExistsError):
+                        os.symlink(parent / name, f"{self._place.mirror}{parent / name}")
+
+    def _redirect_python(self) -> None:
+        """An editable install leads to the real project, in this process and in every Python below it."""
+        arguments = {
+            "working_tree": str(self._real),
+            "copy": str(self.root),
+            "exempt": list(map(str, self._shared)),
+            "guarded": list(map(str, self._folders)),
+            "log": str(self._place.refusals),
+        }
+        sitecustomize.write(self._place.site, redirect.WriteGuard, arguments)
+        os.environ["PYTHONPATH"] = sitecustomize.first_on_path(self._place.site, os.environ)
+        redirect.WriteGuard(**arguments).install()  # type: ignore[arg-type]
+
+
+def _copy_file(source: str, target: str, size: int) -> None:
+    """Copy a file. Where the disk can, the two share their blocks until one is written."""
+    if sys.platform == "darwin":
+        if ctypes.CDLL(None).clonefile(os.fsencode(source), os.fsencode(target), 0) == 0:
+            return
+    elif sys.platform == "linux" and size > _CLONED_BYTES:
+        import fcntl
+
+        with suppress(OSError), open(source, "rb") as old, open(target, "wb") as new:
+            fcntl.ioctl(new, _FICLONE, old.fileno())
+            return
+    shutil.copyfile(source, target)
