@@ -19,7 +19,7 @@ def install(patches: "Patches", suite: "Suite", live: bool) -> None:
 
     bytecode.install(patches, suite.root)
     determinism.install(patches, live)
-    secret_variables.install(patches, live)
+    secret_variables.install(patches, live or bool(suite.live_engines))
     guard.install(patches, live)
     children.install(patches)
     if not live:

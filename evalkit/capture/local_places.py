@@ -29,8 +29,10 @@ def local_engines(suite: Suite) -> dict[str, Engine]:
 
 def point_at_declared_engines(suite: Suite, recorded_variables: tuple[str, ...]) -> None:
     """Set each `base_url_env` to its engine's `url` for a replay, if it is set here or was when recording."""
-    for engine in suite.engines.values():
+    for engine_name, engine in suite.engines.items():
         name = engine.base_url_env
+        if name and name in os.environ and engine_name in suite.live_engines:
+            continue
         if name and (name in os.environ or name in recorded_variables):
             keeps_slash = os.environ.get(name, engine.url).endswith("/")
             os.environ[name] = engine.url.rstrip("/") + ("/" if keeps_slash else "")

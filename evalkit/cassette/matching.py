@@ -68,17 +68,34 @@ class Matcher:
         `asker` names a thread or task. Where several sent the same request, each gets the call that it got
         when recording. `by_name` is the request as the calls from other tools' files are stored.
         """
+        key, note = self._find(engine, request, by_name)
+        if key is None:
+            return None, note
+        if note is None:
+            self._last_played[key] = _take_next(self._unplayed[key], asker)
+        return self._last_played[key], note
+
+    def peek(
+        self, engine: str, request: Request, by_name: Request | None = None
+    ) -> tuple[Call | None, Note | None]:
+        """Return a call that `play` could give, and the note that it would, without playing anything."""
+        key, note = self._find(engine, request, by_name)
+        if key is None:
+            return None, note
+        return (self._last_played[key] if note else self._unplayed[key][0]), note
+
+    def _find(
+        self, engine: str, request: Request, by_name: Request | None
+    ) -> tuple[tuple[str, str] | None, Note | None]:
         keys = []
         for match in self._match_levels:
             keys.append((engine, self._key_of(request if match == "exact" else by_name or request, match)))
         for key in keys:
             if self._unplayed.get(key):
-                call = _take_next(self._unplayed[key], asker)
-                self._last_played[key] = call
-                return call, None
+                return key, None
         for key in keys:
             if key in self._last_played:
-                return self._last_played[key], "extra_attempts"
+                return key, "extra_attempts"
         return None, "not_recorded"
 
     def nearest(self, engine: str, request: Request) -> Call | None:

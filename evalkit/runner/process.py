@@ -51,6 +51,7 @@ class WorkerProcess:
     """Starts a worker at once, under a keeper. Call `import_target`, and then `run` for each task."""
 
     def __init__(self, suite: Suite, scratch: Path, live: bool) -> None:
+        live = live or bool(suite.live_engines)
         self.last_used = time.monotonic()
         self._suite = suite
         self._live = live

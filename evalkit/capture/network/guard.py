@@ -45,15 +45,15 @@ def install(patches: Patches, live: bool) -> None:
     patches.wrap(socket.socket, "sendto")(_connect_or_send)
     patches.wrap(socket.socket, "listen")(_listen)
     patches.wrap(socket, "socketpair")(_socketpair)
-    if live:
+    if session.current().has_real_keys:
         explained.install(patches)
-    else:
+    if not live:
         # This catches `_socket`, and functions that were imported before the patches.
         sys.addaudithook(partial(_audit, patches))
 
 
 def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
-    if event in _SEND_EVENTS and patches.is_active:
+    if event in _SEND_EVENTS and patches.is_active and not session.current().may_connect():
         _check_address(args[1])
     elif event in _LOOK_UP_EVENTS and patches.is_active and not inside_call.get():
         host = _host_of(args[0])
@@ -85,7 +85,7 @@ def _connect(patches: Patches, original: Any, sock: socket.socket, address: Any)
 
 def _connect_or_send(original: Any, sock: socket.socket, *args: Any) -> Any:
     _raise_pending_error()
-    if args and session.current().live:
+    if args and session.current().may_connect():
         explained.add_address(args[-1])
     elif args:
         _check_address(args[-1])
@@ -139,7 +139,7 @@ def _record_or_replay_look_up(original: Any, *args: Any, **kwargs: Any) -> Any:
     if not _asks_name_server(function_name, host):
         with within_call():
             return run()
-    if inside_call.get() and not session.current().live:
+    if inside_call.get() and not session.current().may_connect():
         block(host, _LOOK_UP_BLOCKED)
     if host == socket.gethostname():
         host = "this machine"  # a replay may run on another one

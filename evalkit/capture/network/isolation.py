@@ -93,7 +93,7 @@ _observer: _Observer | None = None
 def enter(suite: Suite, sandbox: Path, live: bool) -> None:
     """Isolate this process and all that it starts. Call this before any thread starts."""
     global _observer
-    if not live and not suite.allow:
+    if not (live or suite.allow or suite.live_engines):
         namespace.enter()
     if os.name != "posix":
         return
@@ -114,7 +114,13 @@ def add_allowed_host(name: str, ip_addresses: list[str]) -> None:
     if _observer:
         _observer.services.add_addresses(name, ip_addresses)
     if isinstance(_observer, _Supervised):
-        _observer.logs.look_ups.append((str(name), ip_addresses))
+        _observer.logs.news.append(("look-up", (str(name), ip_addresses)))
+
+
+def watch_only(is_on: bool) -> None:
+    """Have a replay's supervisor refuse nothing, as in a live run, while a call of `--live` is under way."""
+    if isinstance(_observer, _Supervised):
+        _observer.logs.news.append(("watch only", is_on))
 
 
 class BypassWatch:

@@ -44,20 +44,21 @@ class Rules:
     """Decides on the calls of a worker and its descendants. In a live run it only watches."""
 
     def __init__(
-        self, services: allowed.Allowed, live: bool, worker: int, events: SharedLog, look_ups: SharedLog
+        self, services: allowed.Allowed, live: bool, worker: int, events: SharedLog, news: SharedLog
     ) -> None:
-        """Attempts and new servers are written to `events`. `look_ups` has what allowed names resolved to."""
+        """Attempts and new servers are written to `events`. The worker writes to `news`."""
         self._services = services
         self._live = live
         self._roots = (worker, os.getpid())
         self._events = events
-        self._look_ups = look_ups
+        self._news = news
         self._own_sockets: set[int] = set()  # by inode
         self._bound: dict[int, Address] = {}  # until the socket listens, since binding it may have failed
         self._own_paths: set[str] = set()
 
     def decide(self, call: HeldCall) -> int:
         """Return the errno that the call fails with, or 0 to let it go on."""
+        self._read_news()
         try:
             return self._decide(call)
         except (OSError, struct.error) as error:  # some programs, such as ssh-agent, let no one read them
@@ -66,6 +67,13 @@ class Rules:
             if isinstance(error, FileNotFoundError):  # it has no such descriptor
                 return errno.EBADF
             return self._report(call, UNREADABLE)
+
+    def _read_news(self) -> None:
+        for kind, facts in self._news.take():
+            if kind == "look-up":
+                self._services.add_addresses(*facts)
+            else:
+                self._live = facts
 
     def _decide(self, call: HeldCall) -> int:
         if call.name == "listen":
@@ -119,7 +127,7 @@ class Rules:
             return _Ruling.PASS
         if is_datagram and call.name == "connect" and self._may_be_sorting(address, is_local):
             return _Ruling.PASS
-        if not self._live and self._has_allowed_name(*address):  # a look-up would add to a recorded latency
+        if not self._live and self._services.by_name(*address):  # a look-up would add to a recorded latency
             return _Ruling.PASS
         return _Ruling.ATTEMPT
 
@@ -127,7 +135,7 @@ class Rules:
         """Return whether a datagram socket may just be a resolver's, which connects it to sort addresses."""
         if is_local:
             return not _has_receiver(address)
-        return self._live or self._has_allowed_name(address[0], None)
+        return self._live or self._services.by_name(address[0], None)
 
     def _is_own(self, call: HeldCall, address: HostAndPort, is_datagram: bool) -> bool:
         """Return whether the worker or a descendant of it receives at this local address."""
@@ -136,11 +144,6 @@ class Rules:
         else:
             rows = procfs.sockets(call.thread, "tcp", listening_only=True)
         return any(row.inode in self._own_sockets and allowed.serves(row.local, address) for row in rows)
-
-    def _has_allowed_name(self, host: str, port: int | None) -> bool:
-        for name, ip_addresses in self._look_ups.take():
-            self._services.add_addresses(name, ip_addresses)
-        return self._services.by_name(host, port)
 
     def _report(self, call: HeldCall, address: Address) -> int:
         origin = procfs.origin_of(call.thread, self._roots)

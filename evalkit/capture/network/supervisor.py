@@ -35,7 +35,7 @@ class Logs(NamedTuple):
     """What a worker and its supervisor tell each other."""
 
     events: SharedLog  # attempts, and the addresses of new servers
-    look_ups: SharedLog  # what allowed names resolved to
+    news: SharedLog  # what allowed names resolved to, and when to watch only
 
 
 def fork() -> int:
@@ -65,7 +65,7 @@ def submit(allow: tuple[str, ...], sandbox: Path, live: bool) -> Logs | None:
         if listener is None:
             return None
         logs = Logs(SharedLog.create(), SharedLog.create())
-        descriptors = struct.pack(_DESCRIPTORS, listener, logs.events.file, logs.look_ups.file)
+        descriptors = struct.pack(_DESCRIPTORS, listener, logs.events.file, logs.news.file)
         settings = marshal.dumps((tuple(allow), str(sandbox), live))
         rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptors)
         channel.sendmsg([settings], [rights], seccomp.HANDOVER_FLAGS)
@@ -83,8 +83,8 @@ def _supervise(worker: int, channel: socket.socket) -> None:
         return
     try:
         allow, sandbox, live = marshal.loads(settings)
-        listener, events, look_ups = descriptors
-        rules = Rules(Allowed(allow, Path(sandbox)), live, worker, SharedLog(events), SharedLog(look_ups))
+        listener, events, news = descriptors
+        rules = Rules(Allowed(allow, Path(sandbox)), live, worker, SharedLog(events), SharedLog(news))
         _answer_calls(listener, rules)
     except BaseException:
         import traceback

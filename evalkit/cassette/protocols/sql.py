@@ -43,6 +43,12 @@ def is_repeatable(call: Call) -> bool:
     return not is_write(call) and CHANGING.isdisjoint(word.rstrip("(") for word in _words(sql))
 
 
+def changes_data(sql: str) -> bool:
+    """Say whether these statements may change more than the settings of their connection."""
+    is_setting = first_word(sql) in ("SET", "RESET") and ";" not in sql.rstrip("; \n")
+    return may_write(sql) and not is_setting
+
+
 def is_setup(call: Call) -> bool:
     """Say whether a call only got a connection or a statement ready. One that failed is the program's."""
     return call.request.method in (CONNECT, DESCRIBE, SETUP) and call.failure is None

@@ -86,7 +86,12 @@ def open_session(
         if isinstance(mode, ProofMode):
             redactor.reveal(mode.revealed)
         with secret_variables.unseen():
-            os.environ.update(redactor.begin_replay(cassette, case_input, sandbox))
+            variables = redactor.begin_replay(cassette, case_input, sandbox)
+            if suite.live_engines:
+                from evalkit.capture import real_keys
+
+                variables = real_keys.in_place_of(variables, suite)
+            os.environ.update(variables)
     cassette = LocalPlaces(suite, sandbox).to_local(cassette)
     task_ids.start(cassette)
     randomness.start(cassette)
@@ -119,6 +124,10 @@ def _new_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: 
         return FaultPlayer(suite, redactor, cassette, sandbox, mode)
     if isinstance(mode, ProofMode):
         return ProofPlayer(suite, redactor, cassette, sandbox, mode)
+    if suite.live_engines:
+        from evalkit.capture.live_player import LivePlayer
+
+        return LivePlayer(suite, redactor, cassette, sandbox)
     return Player(suite, redactor, cassette, sandbox)
 
 
@@ -174,8 +183,8 @@ def _replay_outcome(
     findings += new_secrets
     hints = (*dict.fromkeys(player.hints), *variable_hints)
     played_nothing = player.played_nothing and not result.error
-    calls = [playback.call for playback in player.playbacks]
-    mask = player.redactor.masker.output
+    calls = player.calls_made()
+    mask = player.masked_output
     result = result._replace(output_json=mask(result.output_json), view_json=mask(result.view_json))
     replayed = _to_run(job, player, result, findings, calls)
     replayed = replayed._replace(
@@ -187,6 +196,7 @@ def _replay_outcome(
         proved_plays=player.cassette.plays,
         live_checks=player.cassette.live_checks if player.cassette.had_live_run else None,
         silenced_calls=dict(player.silenced_calls),
+        live_calls=player.take_live_calls(),
     )
     proof = None
     if isinstance(player, ProofPlayer):
@@ -226,7 +236,7 @@ def _to_run(
     view = json.loads(_portable(result.view_json, job, session))
     with secret_variables.unseen():
         error = session.redactor.message(result.error) if result.error else None
-        if session.live:  # a replay's notes are on requests that are masked already
+        if session.has_real_keys:  # a plain replay's notes are on requests that are masked already
             findings = tuple(
                 each._replace(message=session.redactor.message(each.message)) for each in findings
             )

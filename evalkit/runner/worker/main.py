@@ -79,7 +79,8 @@ class Worker:
         redactor = Redactor(suite, first_task.version, is_installed)
         withheld: frozenset[str] = frozenset()
         if not live:
-            withheld = _remove_secret_variables(suite, redactor, self._sandbox)
+            if not suite.live_engines:
+                withheld = _remove_secret_variables(suite, redactor, self._sandbox)
             if first_task.version > 1:  # an older cassette holds the address that was in use
                 point_at_declared_engines(suite, stored.variables_set)
         _keep_allowed_addresses(suite, redactor, self._sandbox)

@@ -64,7 +64,7 @@ class Channel:
             if self.native is None:
                 _prevent_forks()
                 self.native = self._make()
-            if session.current().live:
+            if session.current().has_real_keys:
                 parts = urlsplit(f"//{self.host}")
                 explained.add_address(self.socket_path.replace("@", "\0", 1) or (parts.hostname, parts.port))
         return self.native

@@ -213,7 +213,9 @@ class Link:
         missed = self._missed + self._missed_in_transaction
         self._missed, self._missed_in_transaction = [], []
         for statement in missed:
-            yield from self._exchange(statement, [])
+            # A replay with `--live` sends no write.
+            if session.current().live or not sql.changes_data(str(statement.fields.get("sql", ""))):
+                yield from self._exchange(statement, [])
 
     def _exchange(self, statement: Statement, messages: list[Message]) -> Work[None]:
         assert self._upstream

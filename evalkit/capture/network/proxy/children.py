@@ -39,7 +39,7 @@ class _Children:
         if current.is_forked:  # it has them already
             return {}
         # Without the extra a recording goes on unseen, and its proof then says what is missing.
-        if current.live and (inside_call.get() or not HAS_EXTRA):
+        if current.may_connect() and (inside_call.get() or not HAS_EXTRA):
             return {}
         with self._lock, within_call():
             if self._proxy is None:

@@ -76,7 +76,7 @@ class Proxy:
         self._user_proxies = getproxies_environment()
         # A client takes 50 ms to load the system's certificates, and a plain replay needs none of them.
         self.trusted_files: tuple[str, ...] = ()
-        if session.current().live or suite.allow:
+        if session.current().has_real_keys or suite.allow:
             self.trusted_files = authority.find_trusted_files()
         bundle = authority.write_bundle(self.folder, self.trusted_files)
         for name in authority.TRUST_VARIABLES:

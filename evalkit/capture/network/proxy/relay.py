@@ -199,7 +199,7 @@ class Relay:
         if scheme != "https":
             return http.client.HTTPConnection(server.hostname, server.port)
         current = session.current()
-        if current.live or current.allowed.host(server.hostname):
+        if current.has_real_keys or current.allowed.host(server.hostname):
             context = authority.upstream_context(self._proxy.trusted_files)
         else:
             # Loading certificates takes 20 ms, and a replay connects to no one.
