@@ -95,12 +95,14 @@ class Suite(NamedTuple):
 
     env: Mapping[str, str] = {}
     state_env: tuple[str, ...] = ()
-    share: tuple[str, ...] = ()  # paths under the real HOME that every case sees
+    share: tuple[str, ...] = ()  # paths under the real HOME, or in the project, that every case sees for real
     timeout: float = 120.0  # real seconds for one case
     pace: Literal["recorded", "instant"] = "recorded"  # of the answers to commands and child processes
     isolation: Isolation | None = None  # default: a process for each case, forked where that is safe
     wiki_flags: tuple[str, ...] | None = None  # only where `evalkit wiki` made this suite, not the settings
     live_engines: tuple[str, ...] = ()  # no setting: those that `--live` lets answer what the cassettes lack
+    working_tree: Path | None = None  # only where `root` holds a git revision, which links to files there
+    copied_from: Path | None = None  # only in a worker whose `root` is its own copy of this folder
 
     def for_view(self, view: Json) -> "Suite":
         """Return the settings by which to find a view's ranked list. A view that is a list is that list."""
@@ -165,6 +167,7 @@ class Run(NamedTuple):
     proved_latency_ms: int | None = None  # those two, as `record` found them for this cassette
     proved_plays: str | None = None
     hints: tuple[str, ...] = ()  # what may explain a difference, such as a variable that is not set here
+    untracked_files: tuple[str, ...] = ()  # the recording read them, and git does not track them
     error_site: str | None = None  # the type of the target's exception and its line, as an opaque text
     live_checks: Mapping[str, tuple[str, ...]] | None = None  # the cassette's; None if it could have none
     dropped: Mapping[str, str] = {}  # engine → the tracing service there, whose calls were dropped by default

@@ -38,11 +38,21 @@ def point_at_declared_engines(suite: Suite, recorded_variables: tuple[str, ...])
             os.environ[name] = engine.url.rstrip("/") + ("/" if keeps_slash else "")
 
 
+def without_copy(text: str, suite: Suite) -> str:
+    """Return text with the project's own folder in place of the copy that this worker runs in, if it does."""
+    if suite.copied_from:
+        real_spellings = _markers(suite.copied_from, "PROJECT")
+        for spelling, marker in _spellings(suite.root, "PROJECT").items():
+            text = text.replace(spelling, real_spellings[marker])
+    return text
+
+
 class LocalPlaces:
     """The project's folder, the sandbox and the engines' addresses, as they are now."""
 
     def __init__(self, suite: Suite, sandbox: Path) -> None:
-        self._root = suite.root
+        self._suite = suite
+        self._root = suite.copied_from or suite.root
         self._sandbox = sandbox
         self._addresses = {  # this machine's → the declared one
             engine.url: suite.engines[name].url.rstrip("/") for name, engine in local_engines(suite).items()
@@ -54,6 +64,8 @@ class LocalPlaces:
 
     def to_local(self, cassette: Cassette) -> Cassette:
         """Return a stored cassette as if it had been recorded here."""
+        if cassette.version == 1 and self._suite.copied_from:  # it holds the project's folder as it is
+            cassette = _map_texts(cassette, self._without_root)
         if not self._addresses and not any(map(_has_marker, cassette.calls)):
             return cassette
         return _map_texts(cassette, self._with_places)
@@ -75,6 +87,9 @@ class LocalPlaces:
         text = self._with_declared_addresses(text)
         for spelling, marker in _spellings(self._sandbox, "SANDBOX").items():
             text = text.replace(spelling, marker)
+        return self._without_root(without_copy(text, self._suite))
+
+    def _without_root(self, text: str) -> str:
         for spelling, marker in _spellings(self._root, "PROJECT").items():
             if spelling in text:
                 text = self._replace_root(text, spelling, marker)
@@ -84,7 +99,7 @@ class LocalPlaces:
         for local, declared in self._addresses.items():
             text = _replace_address(text, declared, local)
         if _MARKER_START in text:
-            for folder, name in ((self._sandbox, "SANDBOX"), (self._root, "PROJECT")):
+            for folder, name in ((self._sandbox, "SANDBOX"), (self._suite.root, "PROJECT")):
                 for marker, spelling in _markers(folder, name).items():
                     text = text.replace(marker, spelling)
         return text

@@ -172,6 +172,7 @@ class Cassette(NamedTuple):
     version: int = VERSION  # of the format that it was recorded in, which decides what a replay may compare
     variables_set: tuple[str, ...] = ()  # other variables that the target read
     variables_unset: tuple[str, ...] = ()  # those that it asked for in vain
+    untracked_files: Mapping[str, str] = {}  # that the target read and git did not track → a digest, or ""
     tasks: tuple[str, ...] = ()  # the project's functions that ran as tasks, if anything was drawn
     kept_draws: Mapping[str, str] = {}  # random values and dates that an earlier recording's calls hold
     failed_proof: str | None = None  # how its replay differed from the live run, if it did

@@ -38,6 +38,7 @@ _RUN_KEYS = (
     "plays",
     "variables_set",
     "variables_unset",
+    "untracked_files",
     "tasks",
     "kept_draws",
     "live_checks",
@@ -151,6 +152,7 @@ class _Reader:
             version=self.version,
             variables_set=tuple(map(_text, run.get("variables_set", ()))),
             variables_unset=tuple(map(_text, run.get("variables_unset", ()))),
+            untracked_files={str(name): _text(each) for name, each in run.get("untracked_files", {}).items()},
             tasks=tuple(map(_text, run.get("tasks", ()))),
             live_checks={
                 str(key): tuple(map(_text, each)) for key, each in run.get("live_checks", {}).items()

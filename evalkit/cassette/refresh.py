@@ -131,6 +131,7 @@ def _merge(old: Cassette, new: Cassette, ignored: tuple[str, ...]) -> tuple[Cass
         old_calls[_stable_parts(call, ignored)].append(call)
 
     is_unchanged = len(old.calls) == len(new.calls) and variables(old) == variables(new)
+    is_unchanged &= old.untracked_files == new.untracked_files
     calls = []
     for call in new.calls:
         equal_calls = old_calls[_stable_parts(call, ignored)]

@@ -77,6 +77,10 @@ def _run_lines(cassette: Cassette, engines: dict[str, list[Call]]) -> Iterator[s
         yield f"variables_set: [{', '.join(map(_name_in_list, cassette.variables_set))}]"
     if cassette.variables_unset:
         yield f"variables_unset: [{', '.join(map(_name_in_list, cassette.variables_unset))}]"
+    if cassette.untracked_files:
+        yield "untracked_files:"
+        for name, digest in sorted(cassette.untracked_files.items()):
+            yield f"  {_scalar(name)}: {_quoted(digest)}"
     if cassette.tasks:
         yield f"tasks: [{', '.join(map(_name_in_list, cassette.tasks))}]"
     if cassette.kept_draws:

@@ -6,6 +6,7 @@ from math import fsum
 
 from evalkit.compare.engine_remarks import count_live_calls, dropped_remarks, live_warning
 from evalkit.compare.significance import shifts
+from evalkit.compare.untracked import untracked_remarks
 from evalkit.compare.verdicts import AnyGate, gate_for
 from evalkit.grade.audit import unmatched_labels
 from evalkit.grade.cascade.unused import unused_field_remarks
@@ -45,7 +46,7 @@ def summarise(
         unlabelled_share=_unlabelled_share(suite, cases),
         recorded=_recording_dates(cases),
         warnings=warnings,
-        remarks=(*remarks, *unused_field_remarks(suite), *dropped_remarks(runs)),
+        remarks=(*remarks, *unused_field_remarks(suite), *dropped_remarks(runs), *untracked_remarks(runs)),
     )
 
 

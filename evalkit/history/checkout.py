@@ -1,20 +1,21 @@
 """Sets a git revision's code up to run on today's cassettes, and checks that it used none of today's code."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.machinery import all_suffixes
 from importlib.util import source_from_cache
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
-from evalkit.files import display_path, read_text
+from evalkit.files import display_path
 from evalkit.git import Revision
 from evalkit.history import python_commands
-from evalkit.history.import_redirect import IMPORTED_FROM_ELSEWHERE
+from evalkit.history.import_redirect import IMPORTED_FROM_ELSEWHERE, RevisionRedirect
 from evalkit.history.tree_copy import ENVIRONMENT_FOLDERS, TreeCopy
 from evalkit.model import Suite
 from evalkit.project import settings
+from evalkit.runner.workspace import sitecustomize
 
 # The settings that belong to the code. The rest say how to match and grade, and are today's on both sides.
 _CODE_SETTINGS = ("target", "route", "command", "python_path", "view", "env", "state_env", "functions")
@@ -59,6 +60,7 @@ class RevisionCheckout:
         python_path = [self._tree.counterpart(today.root / folder) for folder in suite.python_path]
         return suite._replace(
             root=root,
+            working_tree=self.revision.top,
             command=tuple(map(self._word_in_copy, suite.command)),
             python_path=tuple(map(str, python_path)),
             env=self._environment_with_redirect(suite),
@@ -104,10 +106,9 @@ class RevisionCheckout:
 
     def _environment_with_redirect(self, suite: Suite) -> dict[str, str]:
         """Return the suite's variables, with import_redirect.py first on PYTHONPATH."""
-        import_path = str(self._write_sitecustomize(suite))
-        inherited = suite.env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
-        if inherited:
-            import_path += os.pathsep + inherited
+        import_path = sitecustomize.first_on_path(
+            self._write_sitecustomize(suite), {**os.environ, **suite.env}
+        )
         return {**suite.env, "PYTHONPATH": import_path}
 
     def _write_sitecustomize(self, suite: Suite) -> Path:
@@ -120,11 +121,8 @@ class RevisionCheckout:
             "evalkit_folder": str(this_file.parents[1]),
             "project_modules": [_main_module(suite), *self._tree.changed_packages],
         }
-        source = read_text(this_file.with_name("import_redirect.py"))
-        source += f"\ninstall(Redirect(**{arguments!a}))\n"
         folder = self._scratch / "site" / suite.name
-        folder.mkdir(parents=True)
-        (folder / "sitecustomize.py").write_text(source, "utf-8")
+        sitecustomize.write(folder, RevisionRedirect, arguments)
         return folder
 
     def shared_files(self, suite: Suite) -> list[Path]:
@@ -133,7 +131,7 @@ class RevisionCheckout:
         Raise if it used today's version of any other file that has changed.
         """
         ignored = set()
-        for event, path in self._take_log():
+        for event, path in sitecustomize.take_log(self._log):
             if event == IMPORTED_FROM_ELSEWHERE:
                 raise EvalkitError(
                     f"suite {suite.name}: the code comes from {display_path(path)}, which is not in "
@@ -153,16 +151,6 @@ class RevisionCheckout:
                     "Have the code find it from `__file__` or from the project's folder."
                 )
         return sorted(ignored, key=lambda path: (not is_code(path), path))
-
-    def _take_log(self) -> Iterator[tuple[str, Path]]:
-        """Yield each event in the log once, with its path, and remove the log."""
-        if not self._log.exists():
-            return
-        entries = self._log.read_bytes().split(b"\0")[:-1]  # every entry ends with a NUL
-        self._log.unlink(missing_ok=True)
-        for entry in dict.fromkeys(entries):
-            event, _, name = os.fsdecode(entry).partition(" ")
-            yield event, Path(name)
 
     def with_git_paths(self, text: str) -> str:
         """Return a message with the copy's paths as git would name them, such as HEAD:app.py."""

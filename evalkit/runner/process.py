@@ -19,6 +19,7 @@ from evalkit.model import Run, Suite
 from evalkit.runner import sandbox
 from evalkit.runner.protocol import TIMED_OUT, Outcome, Ready, Task
 from evalkit.runner.scratch import full_disk_error, remove_tree, require_room
+from evalkit.runner.workspace.lease import Place
 
 MIB = 2**20
 MAX_PRINTED = 1 * MIB
@@ -55,7 +56,14 @@ class WorkerProcess:
         self.last_used = time.monotonic()
         self._suite = suite
         self._live = live
+        self._scratch = scratch
+        self._is_stopped = False
+        self._start()
+
+    def _start(self) -> None:
+        suite, scratch = self._suite, self._scratch
         self._folder = Path(tempfile.mkdtemp(dir=scratch))
+        self._place = Place.take(scratch)
         self._ready: Ready | None = None
         self._day = ""
         self._late_imports: tuple[str, ...] = ()
@@ -70,17 +78,24 @@ class WorkerProcess:
             stdout=subprocess.PIPE,
             stderr=self._log,
             cwd=suite.root,
-            env=sandbox.create(suite, self._folder / "box", live),
+            env=sandbox.create(suite, self._folder / "box", self._live),
             start_new_session=True,  # Ctrl-C comes to the command alone, which then ends the workers
         )
 
     def import_target(self, suite: Suite, first_task: Task) -> None:
         """Have the worker import the target, as the first task's cassette says that the import went."""
         self._suite = suite
-        reply = self._ask((suite, first_task, self._folder))
+        reply = self._ask((suite, first_task, self._folder, self._place.folder))
         if not isinstance(reply, Ready):
             require_room(self._folder)
+        failure = str(reply) if isinstance(reply, EvalkitError) else ""
+        if self._place.needs_fuller_copy(suite, failure):
+            self._start_again(first_task)
+            return
+        if self._place.refusal:
+            raise EvalkitError(f"cannot import the target {suite.target}: {self._place.refusal}")
         if isinstance(reply, EvalkitError):
+            reply.args = (self._place.real_paths(str(reply)),)
             raise reply
         if reply is None:
             why = self._why_it_ended(self._process.wait(), self._take_printed({}))
@@ -103,10 +118,13 @@ class WorkerProcess:
         if outcome is None or self._broken_limit:
             error = self._why_it_ended(status, printed)
             self._broken_limit = None
-            return Outcome(Run(task.case, has_output=False, error=error))
+            outcome, printed = Outcome(Run(task.case, has_output=False, error=error)), ""
+        if self._place.needs_fuller_copy(self._suite, (outcome.run.error or "") + printed):
+            self._start_again(task)
+            return self.run(task)
         sys.stderr.write(printed)
         self._late_imports = outcome.late_imports
-        return outcome
+        return self._with_files(outcome)
 
     def enforce_limits(self) -> None:
         """Stop the worker if its case has run for too long or printed too much."""
@@ -122,15 +140,37 @@ class WorkerProcess:
     def stop(self) -> None:
         """End the worker and whatever it started, without waiting."""
         self._ready = None
+        self._is_stopped = True
         self._process.terminate()
 
     def close(self) -> None:
         """End the worker, wait for it, and remove its folder."""
-        self.stop()
+        self._ready = None
+        self._process.terminate()
         with suppress(BrokenPipeError), self._process:
             self._log.close()
             self._outcome_file.close()
         remove_tree(self._folder)
+        self._place.release()
+
+    def _start_again(self, task: Task) -> None:
+        self.close()
+        self._start()
+        if self._is_stopped:  # by another thread, meanwhile
+            self.stop()
+        self.import_target(self._suite, task)
+
+    def _with_files(self, outcome: Outcome) -> Outcome:
+        """Return the outcome with what there is to say about the project's files."""
+        error = self._place.refusal or outcome.run.error
+        if error:
+            run = outcome.run._replace(output=None, has_output=False) if self._place.refusal else outcome.run
+            outcome = outcome._replace(run=run._replace(error=self._place.real_paths(error)))
+        if not outcome.files:
+            return outcome
+        from evalkit.runner.workspace.untracked import with_untracked_files
+
+        return with_untracked_files(outcome, self._suite.root)
 
     def _run_to_end(self, task: Task) -> int:
         """Return the exit status of the process that ran the task."""
@@ -142,10 +182,12 @@ class WorkerProcess:
             self.stop()
             raise reply
         if reply is not None:
-            return int(reply)
-        status = self._process.wait()
-        self.stop()
-        return status
+            status, goes_on = reply
+            if not goes_on:
+                self._ready = None
+            return int(status)
+        self._ready = None
+        return self._process.wait()
 
     def _ask(self, message: object) -> Any:
         """Send a message and return the reply, or None if the worker has ended."""
@@ -193,7 +235,7 @@ class WorkerProcess:
         self._log.truncate(0)
         redactor = for_display(self._suite)
         redactor.known.adopt(secrets)
-        return redactor.message(text)
+        return redactor.message(self._place.real_paths(text))
 
     def _why_it_ended(self, status: int, printed: str) -> str:
         """Explain why there is no outcome: one line, and then the last that the target printed."""

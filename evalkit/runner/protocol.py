@@ -72,5 +72,6 @@ class Outcome(NamedTuple):
     recording: Recording | None = None
     proof: ProofFacts | None = None
     pace: PaceFacts | None = None
+    files: Mapping[str, str] = {}  # the project's files that a live run read, or a cassette's untracked ones
     late_imports: tuple[str, ...] = ()  # libraries that the worker should load once, for the cases to come
     secrets: Mapping[str, str] = {}  # for redacting what the target printed

@@ -10,10 +10,12 @@ import site
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 from evalkit.model import Suite
 from evalkit.runner.scratch import remove_tree
+from evalkit.runner.workspace.shared import is_in_project
 
 _HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")
 _TEMP_VARIABLES = ("TMPDIR", "TEMP", "TMP")
@@ -42,7 +44,7 @@ def create(suite: Suite, box: Path, live: bool) -> dict[str, str]:
         folder.mkdir(parents=True)
     real_home = _real_home()
     if real_home:
-        for name in (*_MODELS_IN_HOME, *suite.share):
+        for name in (*_MODELS_IN_HOME, *filterfalse(is_in_project, suite.share)):
             _share(real_home / os.path.expanduser(name), real_home, home)
 
     environment = _real_locations(real_home)

@@ -2,16 +2,22 @@
 
 import ast
 import sys
-from pathlib import Path
 
-from evalkit.history import import_redirect
+import pytest
 
-SOURCE = Path(import_redirect.__file__).read_text("utf-8")
+from evalkit.history.import_redirect import RevisionRedirect
+from evalkit.runner.workspace import sitecustomize
 
 
-def test_it_imports_only_the_standard_library():
+@pytest.fixture
+def source(tmp_path):
+    sitecustomize.write(tmp_path, RevisionRedirect, {"log": str(tmp_path / "log")})
+    return (tmp_path / "sitecustomize.py").read_text("utf-8")
+
+
+def test_it_imports_only_the_standard_library(source):
     modules = []
-    for node in ast.walk(ast.parse(SOURCE)):
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -19,8 +25,8 @@ def test_it_imports_only_the_standard_library():
     assert {name.partition(".")[0] for name in modules} <= sys.stdlib_module_names
 
 
-def test_python_3_8_can_define_its_functions():
-    for node in ast.walk(ast.parse(SOURCE, feature_version=(3, 8))):
+def test_python_3_8_can_define_its_functions(source):
+    for node in ast.walk(ast.parse(source, feature_version=(3, 8))):
         if isinstance(node, ast.FunctionDef):
             for annotation in [node.returns, *(argument.annotation for argument in node.args.args)]:
                 assert not isinstance(annotation, ast.Subscript | ast.BinOp), f"quote those of {node.name}"

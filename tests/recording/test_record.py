@@ -187,12 +187,11 @@ def test_good_answers_are_not_lost_to_a_login_a_partial_outage_or_a_missing_key(
     assert project.read("cassettes/s/one.yaml") == good
 
 
-def test_the_proof_sees_a_cache_in_the_project_and_work_that_a_budget_cut_short(project):
+def test_the_proof_sees_a_shared_cache_and_work_that_a_budget_cut_short(project):
     code = (PROGRAMS / "cache_and_budget.py").read_text("utf-8")
     with Server({"/cached": lambda _: "ok"}) as server:
-        project.pipeline(
-            code, [{"input": "cached"}, {"input": "budget"}], f'engines.paid = "{server.url}/cached"'
-        )
+        settings = f'engines.paid = "{server.url}/cached"\nshare = ["./kept/"]'
+        project.pipeline(code, [{"input": "cached"}, {"input": "budget"}], settings)
         report = project.evalkit("record", env={"URL": server.url}, status=2).stdout
     assert "the replay never called paid" in report
     assert "~ reranked:" in report

@@ -48,14 +48,16 @@ def wait_until(condition):
 @contextmanager
 def blocked(project, temp, arguments, block_in="case", on_hangup=signal.SIG_DFL):
     """Start Python with these arguments, and lend its process once the target blocks."""
+    signs = temp.with_name("signs")  # outside the project, where a case's files are its own
+    signs.mkdir()
     process = subprocess.Popen(
         [sys.executable, *arguments],
         cwd=project.root,
-        env={**os.environ, "TMPDIR": str(temp), "BLOCK_IN": block_in},
+        env={**os.environ, "TMPDIR": str(temp), "BLOCK_IN": block_in, "SIGNS": str(signs)},
         preexec_fn=lambda: signal.signal(signal.SIGHUP, on_hangup),
     )
     try:
-        wait_until(lambda: (project.root / "blocked").exists() or process.poll() is not None)
+        wait_until(lambda: (signs / "blocked").exists() or process.poll() is not None)
         assert process.poll() is None
         yield process
     finally:
@@ -107,12 +109,13 @@ def test_a_signal_during_the_proof_keeps_the_old_cassette(project, temp):
     project.evalkit("record")
     before = project.read("cassettes/s/one.yaml")
     code = """
-        import pathlib
+        import os, pathlib
         def run(query):
-            if pathlib.Path("ran live").exists():
-                pathlib.Path("blocked").touch()
+            signs = pathlib.Path(os.environ["SIGNS"])
+            if (signs / "ran live").exists():
+                (signs / "blocked").touch()
                 while True: pass
-            pathlib.Path("ran live").touch()
+            (signs / "ran live").touch()
     """
     project.pipeline(code)
     with blocked(project, temp, RECORD) as process:

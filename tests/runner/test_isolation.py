@@ -114,22 +114,23 @@ def test_ctrl_c_ends_every_process_and_keeps_finished_recordings(project):
         import os, pathlib, time
         def run(query):
             if query == "slow":
-                pathlib.Path("pid.tmp").write_text(str(os.getpid()))
-                os.rename("pid.tmp", "pid")
+                pathlib.Path("out/pid.tmp").write_text(str(os.getpid()))
+                os.rename("out/pid.tmp", "out/pid")
                 time.sleep(100)
     """
-    project.pipeline(code, [{"id": name, "input": name} for name in ("quick", "slow")])
+    project.pipeline(code, [{"id": name, "input": name} for name in ("quick", "slow")], 'share = ["./out/"]')
     command = [sys.executable, "-m", "evalkit", "record", "-j1"]
     with subprocess.Popen(
         command, cwd=project.root, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
     ) as process:
-        while not (project.root / "pid").exists():
+        while not (project.root / "out/pid").exists():
             assert process.poll() is None
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
     assert os.listdir(project.root / "cassettes/s") == ["quick.yaml"]
-    assert subprocess.run(["grep", "-qs", "^State:.[RS]", f"/proc/{project.read('pid')}/status"]).returncode
+    status_file = f"/proc/{project.read('out/pid')}/status"
+    assert subprocess.run(["grep", "-qs", "^State:.[RS]", status_file]).returncode
 
 
 def test_an_edit_within_the_second_of_someone_elses_bytecode_is_seen(project):
@@ -160,7 +161,7 @@ def test_one_suites_isolation_is_not_the_next_ones(project):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(("command", "status"), [("check", 1), ("replay", 0), ("accept --case other", 1)])
 def test_a_worker_that_was_started_early_and_never_needed_leaves_nothing(project, tmp_path, command, status):
-    project.pipeline("open('imported', 'w')")
+    project.pipeline("open('imported', 'w')", settings='share = ["."]')
     (scratch := tmp_path / "scratch").mkdir()
     project.evalkit(*command.split(), env={"TMPDIR": str(scratch)}, status=status)
     assert not os.listdir(scratch)

@@ -11,7 +11,7 @@ APP = """
 
     def run(query):
         seen.append(query)
-        with open("runs.log", "a") as log:
+        with open("out/runs.log", "a") as log:
             print(query, os.getpid(), file=log)
         if query == "raises" and len(seen) > 1:
             raise RuntimeError("not alone")
@@ -21,14 +21,15 @@ NAMES = ["calm1", "calm2", "leaky1", "leaky2", "raises"]
 
 
 def runs(project: Project):
-    log = project.root / "runs.log"
+    log = project.root / "out/runs.log"
     lines = [line.split() for line in log.read_text().splitlines()]
     log.unlink()
     return lines
 
 
 def test_what_differs_is_run_again_alone_and_what_is_stored_is_isolated(project):
-    project.pipeline(APP, [{"id": name, "input": name} for name in NAMES], 'isolation = "worker"')
+    settings = 'isolation = "worker"\nshare = ["./out/"]'
+    project.pipeline(APP, [{"id": name, "input": name} for name in NAMES], settings)
     for command in (["record"], ["accept", "--isolation", "worker"], ["replay", "--save-baseline", "b.json"]):
         project.evalkit(*command, "-j1")
         pids = [pid for _, pid in runs(project)]

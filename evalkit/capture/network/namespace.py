@@ -4,6 +4,7 @@ import os
 import socket
 import struct
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -41,6 +42,19 @@ def enter() -> None:
         for path in _COUNTER_PATHS:
             if os.path.exists(path):
                 _counter_files.append(os.open(path, os.O_RDONLY))
+
+
+def enter_as_user(kinds: int, set_up: Callable[[], None]) -> bool:
+    """Enter new namespaces through a user namespace, which needs no privilege, and say whether that worked.
+
+    `kinds` has their flags for unshare(2). `set_up` runs in them, and raises an `OSError` if it may not.
+    """
+    # Some systems grant a user namespace and then forbid everything in it. So try it in a fork first.
+    pid = os.fork()
+    if pid == 0:
+        os._exit(0 if _enter_as_user(kinds, set_up) else 1)
+    _, status = os.waitpid(pid, 0)
+    return status == 0 and _enter_as_user(kinds, set_up)
 
 
 def counters() -> Counters:
@@ -86,12 +100,7 @@ def _try_to_enter() -> bool:
     if _may_start_loopback() and _unshare(_CLONE_NEWNET):
         _start_loopback()
         return True
-    # Some systems grant a user namespace and then forbid everything in it. So try it in a fork first.
-    pid = os.fork()
-    if pid == 0:
-        os._exit(0 if _enter_as_user() else 1)
-    _, status = os.waitpid(pid, 0)
-    return status == 0 and _enter_as_user()
+    return enter_as_user(_CLONE_NEWNET, _start_loopback)
 
 
 def _may_start_loopback() -> bool:
@@ -102,18 +111,18 @@ def _may_start_loopback() -> bool:
     return False
 
 
-def _enter_as_user() -> bool:
-    """Enter through a user namespace, which needs no privilege, and keep the same user and group there."""
+def _enter_as_user(kinds: int, set_up: Callable[[], None]) -> bool:
+    """Enter the namespaces, and keep the same user and group there."""
     user = os.getuid()
     group = os.getgid()
-    if not _unshare(_CLONE_NEWUSER | _CLONE_NEWNET):
+    if not _unshare(_CLONE_NEWUSER | kinds):
         return False
     settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
     try:
         for name, text in settings.items():
             with open(f"/proc/self/{name}", "w") as file:
                 file.write(text)
-        _start_loopback()
+        set_up()
     except OSError:
         return False
     return True

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from evalkit.capture.mode import RecordMode
 from evalkit.cassette.outages import NOT_CALLED
 from evalkit.compare.engine_remarks import dropped_remarks
+from evalkit.compare.untracked import untracked_remarks
 from evalkit.model import Diff, Suite
 from evalkit.recording.results import Mismatch, NextStep, Recorded, Recordings
 from evalkit.report.case_detail import CaseDetail
@@ -103,6 +104,8 @@ def _summary(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]
         yield style(f"  ! {what}. It will fail in the same way at replay.", "yellow")
     for remark in dropped_remarks(case.live for case in cases):
         yield f"  {escape_controls(remark)}"
+    for remark in untracked_remarks([case.live for case in cases]):
+        yield style(f"  ! {remark}", "yellow")
     if suite.allow:
         yield f"  Live and unrecorded, by `allow`: {escape_controls(', '.join(suite.allow))}."
 

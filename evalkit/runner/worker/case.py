@@ -13,7 +13,7 @@ from evalkit.capture import session as sessions
 from evalkit.capture.determinism import randomness, task_ids
 from evalkit.capture.determinism.time import stdlib
 from evalkit.capture.determinism.time.stopwatch import Stopwatch
-from evalkit.capture.local_places import LocalPlaces
+from evalkit.capture.local_places import LocalPlaces, without_copy
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode
 from evalkit.capture.player import FaultPlayer, Player, ProofPlayer
 from evalkit.capture.session import Session
@@ -260,7 +260,7 @@ def _to_run(
 def _portable(json_text: str, job: Job, session: Session) -> str:
     """Return JSON without the folders and addresses that belong to this machine."""
     sandbox_path = json.dumps(str(session.sandbox), ensure_ascii=False)[1:-1]
-    json_text = json_text.replace(sandbox_path, "<sandbox>")
+    json_text = without_copy(json_text.replace(sandbox_path, "<sandbox>"), session.suite)
     if session.cassette.version > 1:  # the baseline of an older cassette holds the project's folder as it is
         stored = Cassette() if session.live else job.cassette
         json_text = LocalPlaces(session.suite, session.sandbox).in_output(json_text, stored)

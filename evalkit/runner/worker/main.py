@@ -34,6 +34,8 @@ from evalkit.runner.protocol import Ready, Task
 from evalkit.runner.sandbox import Snapshot
 from evalkit.runner.worker import case
 from evalkit.runner.worker.target import FunctionTarget, Target, describe_error
+from evalkit.runner.workspace.lease import Place
+from evalkit.runner.workspace.view import View, open_files
 
 if TYPE_CHECKING:
     from evalkit.capture.recorder import Recorder
@@ -51,8 +53,9 @@ def main() -> None:
     os.dup2(2, 1)
     faulthandler.enable()
     try:
-        suite, first_task, folder = pickle.load(inbox)
-        worker = Worker(suite, first_task, folder)
+        suite, first_task, folder, place = pickle.load(inbox)
+        view = View(suite, Place(place), first_task.is_live)
+        worker = Worker(view, first_task, folder)
         pickle.dump(worker.ready, outbox)
         worker.serve(inbox, outbox)
     except EvalkitError as error:
@@ -65,9 +68,10 @@ def main() -> None:
 class Worker:
     """Imports the target, with the calls, date and keys that the first task's cassette has for that."""
 
-    def __init__(self, suite: Suite, first_task: Task, folder: Path) -> None:
+    def __init__(self, view: View, first_task: Task, folder: Path) -> None:
         live = first_task.is_live
-        self._suite = suite
+        self._view = view
+        self._suite = suite = view.suite
         self._folder = folder
         self._sandbox = folder / "box"
         self._outcome_file = (folder / "outcome").open("ab", buffering=0)
@@ -103,9 +107,10 @@ class Worker:
         )
 
     def serve(self, inbox: BinaryIO, outbox: BinaryIO) -> None:
-        """Answer each task with an exit status. A worker that can run no further case ends instead."""
+        """Answer each task with an exit status, and with whether this worker can run another."""
         runs_several = self.ready.forks or self._is_shared
         snapshot = Snapshot(self._sandbox) if runs_several else None
+        self._view.keep(runs_several)
         while True:
             task, late_imports = pickle.load(inbox)
             preload(late_imports)
@@ -117,7 +122,7 @@ class Worker:
             else:
                 return
             assert snapshot
-            pickle.dump(status, outbox)
+            pickle.dump((status, self._view.restore()), outbox)
             snapshot.restore()
 
     def _import_target(self) -> Target:
@@ -181,7 +186,7 @@ class Worker:
         if threading.active_count() > 1:
             return False
         unshareable = ("socket:", str(self._sandbox), str(self._suite.root))
-        return not any(name.startswith(unshareable) for name in _open_files())
+        return not any(name.startswith(unshareable) for name in open_files())
 
     def _run_in_fork(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> int:
         from evalkit.runner.worker import forking  # it imports only on Unix
@@ -225,6 +230,13 @@ class Worker:
             if self.ready.forks and len(sys.modules) > module_count:
                 new_modules = list(sys.modules)[module_count:]
                 outcome = outcome._replace(late_imports=client_libraries_among(new_modules))
+            files = (
+                dict.fromkeys(self._view.files_read(), "")
+                if job.task.is_live
+                else job.cassette.untracked_files
+            )
+            outcome = outcome._replace(files=files)
+            self._view.warn_of_changes()
             if self._patches.failure:  # in a library that the case imported
                 failed = outcome.run._replace(output=None, has_output=False, error=str(self._patches.failure))
                 outcome = outcome._replace(run=failed)
@@ -277,16 +289,6 @@ def _keep_allowed_addresses(suite: Suite, redactor: Redactor, sandbox: Path) -> 
     for name, value in os.environ.items() if suite.allow else ():
         if "://" in value and allowed.url(value):
             redactor.keep_variable(name, value)
-
-
-def _open_files() -> list[str]:
-    """Return what this process has open, apart from its standard streams."""
-    names = []
-    for descriptor in os.listdir("/proc/self/fd"):
-        if int(descriptor) > 2:
-            with suppress(OSError):
-                names.append(os.readlink(f"/proc/self/fd/{descriptor}"))
-    return names
 
 
 def _exit(status: int = 0) -> NoReturn:

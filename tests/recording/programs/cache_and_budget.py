@@ -1,4 +1,4 @@
-"""Keeps a cache in the project, or works until its time budget is spent."""
+"""Keeps a cache in a shared folder, or works until its time budget is spent."""
 
 import os
 import pathlib
@@ -8,7 +8,7 @@ import requests
 
 
 def run(query):
-    started, cache = time.monotonic(), pathlib.Path("cache")
+    started, cache = time.monotonic(), pathlib.Path("kept/cache")
     requests.get(os.environ["URL"] + "/fresh")
     if query == "cached":
         if not cache.exists():

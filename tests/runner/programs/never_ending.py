@@ -15,7 +15,7 @@ def block():
     locked = pathlib.Path.home() / "modules"
     (locked / "one").mkdir(parents=True)
     locked.chmod(0o500)
-    pathlib.Path("blocked").touch()
+    pathlib.Path(os.environ["SIGNS"], "blocked").touch()
     ctypes.PyDLL(None).sleep(100)  # which keeps the interpreter's lock
 
 
