@@ -1,0 +1,362 @@
+"""Each case sees the project's files as they were, under an overlay and in a copy."""
+
+import json
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import pytest
+
+from evalkit.runner.workspace import landlock, listing
+from evalkit.runner.workspace.reads import Reads
+
+large = pytest.mark.large
+CASES = [{"id": name, "input": name} for name in "abc"]
+
+# It reports what it finds, and then changes all that in each way that it can.
+WRITER = """
+    import os, shutil, sqlite3, subprocess, sys
+    from pathlib import Path
+    import installed
+
+    Path("made").mkdir(exist_ok=True)
+    with open("made/at-import", "a") as file:
+        file.write("i")
+
+    def run(name):
+        here = Path(__file__).resolve().parent
+        found = {
+            "names": sorted(os.listdir("data")) + sorted(os.listdir("made")),
+            "texts": [Path(each).read_text() for each in ("data/kept", "made/at-import", "../outside")],
+            "places": [os.getcwd(), __file__, installed.__file__, os.environ["STORE"]],
+        }
+        database = sqlite3.connect(here / "store.db")
+        database.execute("insert into seen values (?)", [name])
+        database.commit()
+        found["rows"] = database.execute("select * from seen").fetchall()
+        database.close()
+        Path(os.environ["STORE"], "by-variable").write_text(name)
+        Path("made", name).write_text(name)
+        installed.write("by-install")
+        subprocess.run([sys.executable, "-Pc", "import installed; installed.write('by-child')"], check=True)
+        subprocess.run("echo more >> data/kept; rm data/removed", shell=True, check=True)
+        shutil.rmtree("data/folder")
+        os.mkdir("data/folder")
+        Path("out", name).write_text(name)
+        return found | {"after": sorted(os.listdir("data"))}
+"""
+INSTALLED = """
+    from pathlib import Path
+
+    def write(name):
+        (Path(__file__).parents[1] / "data" / name).write_text("")
+"""
+
+
+@pytest.fixture(params=["overlay", "copy"])
+def mechanism(request, monkeypatch):
+    monkeypatch.setenv("EVALKIT_OVERLAY", "1" if request.param == "overlay" else "0")
+
+
+@pytest.fixture
+def in_copy(project, monkeypatch):
+    if not landlock.is_available(project.root):
+        pytest.skip("this system has no Landlock")
+    monkeypatch.setenv("EVALKIT_OVERLAY", "0")
+
+
+def contents(project, *but):
+    """Every file and folder of the project, but for evalkit's own."""
+    found = listing.list_tree(str(project.root))
+    skipped = ("cassettes", "goldens", ".git", *but)
+    return {name: entry for name, entry in found.items() if not name.startswith(skipped)}
+
+
+def make_store(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("create table seen (name); insert into seen values ('first')")
+
+
+def outputs(project, *args, **options):
+    cases = project.cases("replay", *args, **options)
+    assert [case["reasons"] for case in cases.values() if case["verdict"] != "new"] == []
+    return {name: case["output"] for name, case in cases.items()}
+
+
+@pytest.mark.parametrize(
+    "isolation", ["", *(pytest.param(name, marks=large) for name in ("fork", "process", "worker"))]
+)
+def test_what_a_case_writes_is_its_own(project, mechanism, isolation, monkeypatch):
+    settings = 'share = ["./out/"]\n' + (f'isolation = "{isolation}"' if isolation else "")
+    project.pipeline(WRITER, CASES, settings)
+    project.write("lib/installed.py", INSTALLED)
+    for name in ("data/kept", "data/removed", "data/folder/inner", "../outside"):
+        project.write(name, "as it was")
+    make_store(project.root / "store.db")
+    monkeypatch.setenv("PYTHONPATH", str(project.root / "lib"))  # as an editable install does
+    monkeypatch.setenv("STORE", str(project.root / "data"))
+    before = contents(project)
+
+    project.evalkit("record", "--jobs", "2")
+    assert outputs(project, "--jobs", "1") == {
+        name: {
+            "names": ["folder", "kept", "removed", "at-import"],
+            "texts": ["as it was", "i", "as it was"],
+            "places": ["<project>", "<project>/app.py", "<project>/lib/installed.py", "<project>/data"],
+            "rows": [["first"], [name]],
+            "after": ["by-child", "by-install", "by-variable", "folder", "kept"],
+        }
+        for name in "abc"
+    }
+    assert contents(project, "out") == before
+    assert sorted(os.listdir(project.root / "out")) == ["a", "b", "c"]
+
+
+@large
+@pytest.mark.parametrize("isolation", ["fork", "process", "worker"])
+@pytest.mark.parametrize("opened", ["connect()", "None"])
+def test_a_store_that_stays_open_is_as_it_was_too(project, mechanism, isolation, opened):
+    code = f"""
+        import functools, sqlite3
+        connect = functools.cache(lambda: sqlite3.connect("store.db", isolation_level=None))
+        {opened}
+
+        def run(name):
+            connect().execute("insert into seen values (?)", [name])
+            return connect().execute("select * from seen").fetchall()
+    """
+    project.pipeline(code, CASES, f'isolation = "{isolation}"')
+    make_store(project.root / "store.db")
+    project.evalkit("record", "--jobs", "1")
+    assert outputs(project, "--jobs", "1") == {name: [["first"], [name]] for name in "abc"}
+
+
+@pytest.mark.parametrize("files", [12, pytest.param(300, marks=large)])
+def test_random_changes_are_all_undone(project, mechanism, files):
+    code = """
+        import os, random, shutil
+        from pathlib import Path
+
+        def run(seed):
+            def paths():
+                return sorted(Path("data").rglob("*"))
+
+            found = {str(p): [p.lstat().st_mode, p.is_file() and p.read_text()] for p in paths()}
+            chance = random.Random(seed)
+            for _ in range(int(seed) % 6):
+                one, other = chance.choices([*paths(), Path("data/new"), Path("data/0/new")], k=2)
+                steps = [
+                    lambda: one.write_text("changed"), one.unlink, one.mkdir, lambda: one.rename(other),
+                    lambda: one.chmod(0o700), lambda: (shutil.rmtree(one), one.mkdir()),
+                    lambda: (shutil.rmtree(one), one.symlink_to("nowhere")),
+                    lambda: (one.unlink(), one.mkdir()), lambda: (shutil.rmtree(one), one.touch()),
+                ]
+                for step in chance.sample(steps, 3):
+                    try:
+                        step()
+                    except OSError:
+                        pass
+            return found
+    """
+    project.pipeline(code, [{"id": f"c{seed}", "input": seed} for seed in range(30)])
+    chance = random.Random(1)
+    for number in range(files):
+        project.write(f"data/{chance.randrange(3)}/{chance.randrange(2)}/f{number}", "x" * number)
+    for number in range(30):
+        project.write(f"cassettes/s/c{number}.yaml", "format: evalkit-cassette/2\nengines: {}\nend: true\n")
+    first, *others = outputs(project, "--jobs", "1").values()
+    assert len(first) > files
+    assert others == [first] * 29
+
+
+def test_untracked_files_are_named_and_missed(project, git, mechanism):
+    code = """
+        import sqlite3, subprocess
+        from pathlib import Path
+        SETTINGS = Path("secrets.json").read_text() + Path(".env").read_text()
+
+        def run(name):
+            with open("app.log", "a") as log:
+                log.write(name)
+            rows = sqlite3.connect("store.db").execute("select * from seen").fetchall()
+            cached = subprocess.run(["cat", "cache/hits.json"], capture_output=True, text=True).stdout
+            return [rows, cached, Path("tracked.txt").read_text()]
+    """
+    project.pipeline(code)
+    project.write("tracked.txt", "tracked")
+    git("add", "tracked.txt")
+    for name in ("cache/hits.json", "secrets.json", ".env", "app.log", "unread.txt"):
+        project.write(name, "")
+    make_store(project.root / "store.db")
+
+    named = "git does not track, so CI will not have them: cache/hits.json, secrets.json, store.db."
+    assert named in project.evalkit("record").stdout
+    assert 'secrets.json: ""' in project.read("cassettes/s/one.yaml")
+    project.evalkit("accept")
+    git("add", "secrets.json")
+    report = json.loads(project.evalkit("check", "--json").stdout)
+    assert "have them: cache/hits.json, store.db." in report["suites"]["s"]["remarks"][0]
+
+    (project.root / "store.db").unlink()
+    project.write("cache/hits.json", "[1]")
+    case = project.cases("check", status=2)["one"]
+    assert [hint.partition(", which git did not track, and which ")[::2] for hint in case["hints"]] == [
+        ("the recording read cache/hits.json", "has another content here"),
+        (
+            "the recording read store.db",
+            "is not here. Commit it or, if it is a cache, record again without it",
+        ),
+    ]
+    assert f'File "{project.root}/app.py"' in case["error"]
+
+
+def test_without_inotify_reads_are_told_by_access_times(project, monkeypatch):
+    monkeypatch.setattr("evalkit.runner.workspace.inotify.Watch.start", lambda *_: None)
+    for name in ("read", "folder/read", "unread"):
+        project.write(name, "text")
+    reads = Reads(project.root, set(), is_copy=True)
+    project.read("read")
+    project.read("folder/read")
+    assert reads.take() == {"read", "folder/read"}
+    assert reads.take() == set()
+
+
+def test_a_copy_refuses_a_write_by_full_path(project, in_copy):
+    code = f"""
+        import contextlib, subprocess
+
+        def run(way):
+            if way == "child":
+                return subprocess.run("echo > {project.root}/cache", shell=True).returncode > 0
+            with contextlib.suppress(OSError):
+                open("{project.root}/cache", "w")
+    """
+    project.pipeline(code, [{"id": way, "input": way} for way in ("child", "python")])
+    printed = project.evalkit("record", status=1).stdout
+    assert "python  failed: the program writes to cache by its full path" in printed
+    assert "1 written" in printed
+    assert not (project.root / "cache").exists()
+
+
+@large
+def test_bulky_files_are_copied_only_for_a_case_that_needs_it(project, in_copy):
+    code = """
+        import os, sqlite3, subprocess
+        from pathlib import Path
+
+        def run(step):
+            if step == "python":
+                Path("many/new").resolve().write_text("")
+            if step == "sqlite":
+                sqlite3.connect("store.db").executescript("insert into seen values ('more')")
+            if step == "child":
+                done = subprocess.run("echo > large", shell=True, capture_output=True, text=True)
+                assert not done.returncode, done.stderr
+            if step == "walk":
+                return sum(len(names) for folder, _, names in os.walk(".") if "many" in folder)
+            return [name for name in ("large", "many", "store.db") if os.path.islink(name)]
+    """
+    expected = {
+        "read": ["large", "many", "store.db"],
+        "python": ["large", "store.db"],
+        "sqlite": ["large", "many"],
+        "child": [],
+        "walk": 600,
+    }
+    project.pipeline(code, [{"id": step, "input": step} for step in expected])
+    for number in range(600):
+        project.write(f"many/{number}", "")
+    make_store(project.root / "store.db")
+    for name in ("large", "store.db"):
+        (project.root / name).touch()
+        os.truncate(project.root / name, 2**25 + 4096)
+    for step in expected:
+        project.write(f"cassettes/s/{step}.yaml", "format: evalkit-cassette/2\nengines: {}\nend: true\n")
+    before = contents(project)
+    for step, output in expected.items():
+        assert outputs(project, "--case", step) == {step: output}
+    assert contents(project) == before
+
+
+@large
+def test_without_landlock_a_write_by_full_path_is_noticed(project, monkeypatch):
+    site = project.write(
+        "../site/sitecustomize.py",
+        """
+        from evalkit.runner.workspace import landlock
+        landlock.is_available = lambda folder: False
+        """,
+    )
+    project.pipeline(f"import os\ndef run(q): os.system('echo >> {project.root}/cache')")
+    done = project.evalkit("record", env={"EVALKIT_OVERLAY": "0", "PYTHONPATH": str(site.parent)})
+    assert "these files changed while a case ran: cache." in done.stderr
+
+
+@large
+def test_compare_leaves_an_ignored_store_alone(project, git, mechanism):
+    code = """
+        import subprocess
+
+        def run(name):
+            subprocess.run(f"echo {name} >> store/rows", shell=True, check=False)
+            return open("store/rows").read()
+    """
+    project.pipeline(code, CASES)
+    project.write(".gitignore", "store\n")
+    project.write("store/rows", "first\n")
+    project.evalkit("record")
+    git("add", ".")
+    git("commit", "-m", "first")
+    before = contents(project)
+    assert {case["verdict"] for case in project.cases("compare", "HEAD").values()} == {"same"}
+    assert contents(project) == before
+
+
+@large
+def test_a_killed_command_leaves_the_project_as_it_was(project, mechanism, tmp_path):
+    code = """
+        import os, time
+
+        def run(name):
+            open("app.py", "w").close()
+            open("signs/written", "w").close()
+            time.sleep(60)
+    """
+    project.pipeline(code, settings='share = ["./signs/"]')
+    before = contents(project)
+    temp = tmp_path / "temp"
+    temp.mkdir()
+    command = [sys.executable, "-m", "evalkit", "record"]
+    with subprocess.Popen(command, cwd=project.root, env={**os.environ, "TMPDIR": str(temp)}) as process:
+        wait_for((project.root / "signs/written").exists)
+        process.send_signal(signal.SIGKILL)
+    wait_for(lambda: not os.listdir(temp))
+    assert contents(project, "signs") == before
+
+
+@large
+@pytest.mark.skipif(not shutil.which("setpriv") or os.geteuid() != 0, reason="it drops root's privileges")
+@pytest.mark.parametrize("dropped", ["-sys_admin,-net_admin", "-sys_admin,-net_admin,-setfcap"])
+def test_it_needs_no_privilege(project, dropped):
+    project.pipeline("import os\ndef run(name): os.mkdir('once')", CASES)
+    command = ["setpriv", "--bounding-set", dropped, sys.executable, "-m", "evalkit", "record", "--jobs", "1"]
+    subprocess.run(command, cwd=project.root, check=True)
+    assert not (project.root / "once").exists()
+
+
+def test_a_shared_file_must_exist(project):
+    project.pipeline("def run(q): return q", settings='share = ["./results.json"]')
+    assert "`share` names results.json, which does not exist" in project.evalkit("record", status=1).stderr
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
