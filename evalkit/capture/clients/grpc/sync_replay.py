@@ -1,8 +1,11 @@
 """Turns a replay into the events that the sync API expects of the core."""
 
+import heapq
+import itertools
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -29,20 +32,28 @@ class EventQueue:
 
     def __init__(self) -> None:
         self.changed = threading.Condition()
-        self.calls: dict[PlayedCall, None] = {}  # those with a batch that is not done, in their order
+        self._wake_times: dict[PlayedCall, float] = {}  # of each call with a batch that is not done
+        self._timers: list[tuple[float, int, PlayedCall]] = []  # a heap, in which some are out of date
+        self._timer_numbers = itertools.count()
+        self._to_look_at: deque[PlayedCall] = deque()
         self._is_delivering = False
+
+    def look_at(self, call: "PlayedCall") -> None:
+        """Hear that a call is new, or that the program has changed it."""
+        with self.changed:
+            if call.has_batches:
+                self._wake_times.setdefault(call, math.inf)
+                self._to_look_at.append(call)
+                self.changed.notify_all()
 
     def next_event(self) -> Any:
         """Wait for the next event, and return it."""
         with self.changed:
             while True:
-                wake_at = math.inf
-                for call in list(self.calls):
-                    event = call.take_event()
-                    if event:
-                        return event
-                    wake_at = min(wake_at, call.replay.wake_at)
-                self.changed.wait(None if wake_at == math.inf else max(wake_at - time.monotonic(), 0))
+                if not self._to_look_at:
+                    self._wait()
+                elif event := self._event_of(self._to_look_at.popleft()):
+                    return event
 
     def deliver_in_thread(self) -> None:
         """Have one thread give each event to its handler, for as long as there are calls."""
@@ -51,6 +62,35 @@ class EventQueue:
                 self._is_delivering = True
                 threading.Thread(target=self._deliver, daemon=True).start()
 
+    def _event_of(self, call: "PlayedCall") -> Any:
+        if call not in self._wake_times:
+            return None
+        event = call.take_event()
+        wake_at = call.replay.wake_at
+        if not call.has_batches:
+            del self._wake_times[call]
+        elif event:
+            self._to_look_at.appendleft(call)  # it may have another
+        elif wake_at != self._wake_times[call]:
+            self._wake_times[call] = wake_at
+            if wake_at < math.inf:
+                heapq.heappush(self._timers, (wake_at, next(self._timer_numbers), call))
+        return event
+
+    def _wait(self) -> None:
+        """Wait until the program changes a call, or until the next timer."""
+        if not self._timers:
+            self.changed.wait()
+            return
+        wake_at, _, call = self._timers[0]
+        if self._wake_times.get(call) != wake_at:
+            heapq.heappop(self._timers)
+        elif wake_at <= time.monotonic() or not self.changed.wait(wake_at - time.monotonic()):
+            heapq.heappop(self._timers)
+            self._wake_times[call] = math.inf
+            call.replay.advance(reached=wake_at)
+            self._to_look_at.append(call)
+
     def _deliver(self) -> None:
         while self._is_still_needed():
             event = self.next_event()
@@ -58,7 +98,9 @@ class EventQueue:
 
     def _is_still_needed(self) -> bool:
         with self.changed:
-            self._is_delivering = bool(self.calls)
+            self._is_delivering = bool(self._wake_times)
+            if not self._is_delivering:
+                self._timers.clear()
             return self._is_delivering
 
 
@@ -69,9 +111,12 @@ class PlayedCall:
         self.replay = replay
         self._queue = queue
         self._batches = [([operation.type() for operation in batch], tag) for batch, tag in batches]
-        with queue.changed:
-            queue.calls[self] = None
-            queue.changed.notify_all()
+        queue.look_at(self)
+
+    @property
+    def has_batches(self) -> bool:
+        """Whether any batch is not done. Once all are, the call is over."""
+        return bool(self._batches)
 
     def operate(self, batch: Sequence[Any], tag: Any) -> bool:
         """Add a batch, and say whether the call was still going."""
@@ -81,7 +126,7 @@ class PlayedCall:
             for message in sent_by(batch):
                 self.replay.send(message)
             self._batches.append(([operation.type() for operation in batch], tag))
-            self._queue.changed.notify_all()
+            self._queue.look_at(self)
             return True
 
     def next_event(self) -> Any:
@@ -96,7 +141,7 @@ class PlayedCall:
         """End the call with this status."""
         with self._queue.changed:
             self.replay.cancel(Status.from_core(code, details))
-            self._queue.changed.notify_all()
+            self._queue.look_at(self)
 
     def take_event(self) -> Any:
         """Return the event of a batch that is done, if there is one. The queue's lock must be held."""
@@ -105,8 +150,6 @@ class PlayedCall:
         for position, (kinds, tag) in enumerate(self._batches):
             if all(map(self._is_done, kinds)):
                 del self._batches[position]
-                if not self._batches:
-                    del self._queue.calls[self]
                 if _Operation.receive_message in kinds:
                     self.replay.is_reading = False
                 return SimpleNamespace(tag=tag, batch_operations=[self._result(kind) for kind in kinds])
