@@ -7,6 +7,8 @@ import shutil
 import pytest
 from support.grpc_shop import PROGRAM, serving_shop
 
+pytestmark = pytest.mark.large
+
 APP = """
     import os, queue, time
     import grpc
@@ -91,7 +93,6 @@ def test_changes_to_the_calls_are_noticed(project, shop):
     assert "went on sending" in json.dumps(cases["waits-now"])
 
 
-@pytest.mark.large
 def test_the_other_commands_cope(project, shop, git):
     engines = f'engines = {{shop = "grpc://{shop.address}"}}'
     write(project, shop.address, {"one": "ask('a', 0.3, timeout=0.1)", "two": "chat('a b')"}, engines)
@@ -110,7 +111,6 @@ def test_the_other_commands_cope(project, shop, git):
     assert "shop.Shop/Chat" in project.evalkit("diff", "-v").stdout
 
 
-@pytest.mark.large
 def test_faults_have_fitting_codes(project, shop):
     write(project, shop.address, {"one": "ask('a') == 'A' or int(ask('a'))"})
     project.edit("app.py", "grpc.channel_ready_future", "# ")
@@ -125,7 +125,6 @@ def test_faults_have_fitting_codes(project, shop):
         assert code in project.evalkit("ablate", "--fault", fault, "--json").stdout
 
 
-@pytest.mark.large
 def test_an_outage_keeps_the_cassettes(project):
     shutil.copy(PROGRAM / "shop.py", project.root)
     with serving_shop(project.root) as shop:
@@ -140,7 +139,6 @@ def test_an_outage_keeps_the_cassettes(project):
     assert [project.read(f"cassettes/s/{name}.yaml") for name in ("one", "two")] == good
 
 
-@pytest.mark.large
 @pytest.mark.parametrize("way", ["allow", "functions", "drop", "own server"])
 def test_calls_that_are_not_recorded(project, shop, way):
     settings = {

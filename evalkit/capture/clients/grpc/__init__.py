@@ -5,8 +5,8 @@ call must really go out, and a replay therefore has no connection and no native 
 
     rpc.py, status.py, messages.py      an RPC, its outcome and its messages, as a cassette holds them
     watch.py, replay.py                 record and play one RPC, for threads and asyncio alike
-    sync_calls.py, sync_replay.py       the stand-ins for the native channel and its calls
-    async_calls.py                      the same for `grpc.aio`
+    sync_channel.py, sync_replay.py     the stand-ins for the native channel and its calls
+    async_channel.py, async_call.py     the same for `grpc.aio`
     connectivity.py                     waiting until a channel is ready
     credentials.py                      the metadata that a call's credentials add
     native.py                           the real core: its channels, its dates and the target's own servers
@@ -14,7 +14,7 @@ call must really go out, and a replay therefore has no connection and no native 
 
 from typing import Any
 
-from evalkit.capture.clients.grpc import async_calls, connectivity, credentials, native, sync_calls
+from evalkit.capture.clients.grpc import async_channel, connectivity, credentials, native, sync_channel
 from evalkit.capture.patching import Patches
 
 _SHAPES = ("unary_unary", "unary_stream", "stream_unary", "stream_stream")
@@ -27,8 +27,8 @@ def install(patches: Patches, grpc: Any) -> None:
 
     native.install(patches)
     credentials.install(patches)
-    sync_calls.install(patches, _channel)
-    async_calls.install(patches)
+    sync_channel.install(patches, _channel)
+    async_channel.install(patches)
     connectivity.install(patches, _channel.Channel, _aio_channel.Channel)
     for channel_class in (_channel.Channel, _aio_channel.Channel):
         for shape in _SHAPES:
