@@ -1,0 +1,1 @@
+"""Starts PostgreSQL and Redis on loopback, for the hybrid search and for the tests."""
