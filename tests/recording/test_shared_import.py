@@ -141,7 +141,8 @@ def test_other_commands_find_the_calls_of_the_import(project, server, git):
     git("add", "cassettes")
     assert "cocoa" in git("diff", "--cached", "cassettes")
     assert "cocoa" in project.evalkit("diff", "--case", "a").stdout
-    assert {case["verdict"] for case in project.cases("compare", "HEAD").values()} == {"changed"}
+    compared = project.cases("compare", "HEAD", status=2)
+    assert {case["verdict"] for case in compared.values()} == {"changed"}
 
 
 @pytest.mark.large
