@@ -33,6 +33,7 @@ class ProofMode(NamedTuple):
     ignore_request: tuple[str, ...] = ()  # more entries for that setting, to try them
     list_requests: bool = False  # report every request, to find the parts that are unstable
     revealed: Mapping[str, str] = {}  # secrets, with their stand-ins, that this replay gets back
+    caches: tuple[str, ...] = ()  # URLs to take for caches, to see what the program does on a miss
 
 
 Mode: TypeAlias = RecordMode | ReplayMode | FaultMode | ProofMode

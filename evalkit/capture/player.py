@@ -18,7 +18,7 @@ from evalkit.cassette.calls import Call, Cassette, Request, Timing
 from evalkit.cassette.matching import Matcher, describe_request, endpoint_of
 from evalkit.cassette.protocols import is_incidental, is_setup, is_write
 from evalkit.cassette.secrets.redactor import Redactor
-from evalkit.model import Finding, Suite
+from evalkit.model import Engine, Finding, Suite
 
 _OVERTAKING_SECONDS = 2.0  # real; how long another program's call waits for one that it has overtaken
 _OVERTAKING_POLL_SECONDS = 0.005
@@ -224,6 +224,9 @@ class ProofPlayer(Player):
     ) -> None:
         suite = suite._replace(ignore_request=suite.ignore_request + mode.ignore_request)
         super().__init__(suite, redactor, cassette, sandbox)
+        for url in mode.caches:
+            cache = (self.declared_engine(url) or Engine(url))._replace(cache=True)
+            self.suite = self.suite._replace(engines={**self.suite.engines, self._engine_of(url): cache})
         self._mode = mode
         self.unsent_calls: list[Call] = []
         self.pacing.extra_wait = mode.extra_wait

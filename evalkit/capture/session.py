@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
 
+from evalkit.capture.cache_watch import CacheWatch
 from evalkit.capture.clients.versions import with_old_clients
 from evalkit.capture.determinism import task_ids
 from evalkit.capture.determinism.races.log import RaceLog
@@ -24,7 +25,7 @@ from evalkit.cassette.calls import Call, Cassette, Request, header
 from evalkit.cassette.matching import endpoint_of, engine_of
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.cassette.unmatched import without_noise
-from evalkit.model import Finding, Note, Suite
+from evalkit.model import Engine, Finding, Note, Suite
 
 active: "Session | None" = None  # set only by `Session.activate`
 
@@ -68,6 +69,7 @@ class Session(ABC):
         self.downloads: dict[tuple[str, str, str], str] = {}  # an endpoint → the library that caches it
         self.dropped: dict[str, str] = dict(active.dropped) if active else {}  # with the import's
         self._silenced_endpoints: set[tuple[str, str, str]] = set()
+        self.cache_watch: CacheWatch = CacheWatch(active.cache_watch if active else None)
         self.is_over = False
         self.plays_calls = True  # it may answer from its cassette
         self.served_another_program = False  # through the proxy
@@ -120,6 +122,10 @@ class Session(ABC):
     def may_connect(self) -> bool:
         """Say whether the code that is running may reach any address."""
         return self.live
+
+    def declared_engine(self, url: str) -> Engine | None:
+        """Return what the settings say of the engine at a URL, if they name it."""
+        return self.suite.engines.get(self._engine_of(url))
 
     def ask_engine_instead(self, playback: Playback) -> LiveCall | None:
         """Return a live call in place of a recorded one that lacks a part, or None if none may be made."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalkit.capture.mode import ProofMode
 from evalkit.cassette import store
-from evalkit.cassette.calls import Call, Cassette
+from evalkit.cassette.calls import Cassette
 from evalkit.cassette.matching import request_key
 from evalkit.errors import EvalkitError
 from evalkit.metric_kinds import LATENCY, is_past_bound
@@ -80,10 +80,10 @@ class Prover:
             self._why_unusable(run, facts) or find_mismatch(self._slot.suite, self._live, run, run, skewed)
         )
 
-    def calls_made_with(self, cassette: Cassette) -> tuple[Call, ...]:
-        """Return the calls that the program makes when this cassette answers it, without their outcomes."""
-        _, facts = self._replay(self._write_draft(cassette), self._patient._replace(list_requests=True))
-        return facts.sent_requests
+    def on_a_miss(self, cassette: Cassette, url: str) -> ProofFacts:
+        """Return what the program does, with its requests, where the store at this URL holds nothing."""
+        mode = self._patient._replace(list_requests=True, caches=(url,))
+        return self._replay(self._write_draft(cassette), mode)[1]
 
     def without_unmade_calls(self, cassette: Cassette) -> Cassette:
         """Return the cassette without the calls whose requests its replay does not make."""

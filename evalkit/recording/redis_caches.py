@@ -1,109 +1,81 @@
-"""Finds a Redis that is used like a cache although the settings do not say what it is.
+"""Asks about a Redis that is used like a cache, where the settings do not say what it is.
 
-A recorded hit would answer every replay, and the code that computes the value would never run again.
+A hit would answer every replay, whether it is recorded, allowed or inside a recorded function. The code that
+computes the value would then never run again.
 """
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import urlsplit
 
+from evalkit.capture.cache_watch import StoreUse
+from evalkit.capture.local_places import local_engines
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
-from evalkit.cassette.matching import endpoint_of
-from evalkit.cassette.protocols import redis as protocol
-from evalkit.cassette.protocols.redis_commands import keys_filled
+from evalkit.cassette.matching import endpoint_of, engine_of
 from evalkit.errors import EvalkitError
 from evalkit.model import Suite
 from evalkit.recording.proof import Prover
 
-_SHOWN_KEY_LENGTH = 60
 
-
-def ask_about_caches(suite: Suite, cassette: Cassette, prover: Prover) -> None:
-    """Stop the recording with a question, if the user must say whether an engine is a cache."""
-    databases: dict[tuple[str, str], list[Call]] = {}
-    for call in cassette.every_call:
-        engine = suite.engines.get(call.engine)
-        if call.kind == "redis" and (engine is None or engine.cache is None):
-            databases.setdefault((call.engine, call.request.url), []).append(call)
-    for (name, url), calls in databases.items():
-        sign = _sign_in_calls(calls) or _sign_of_warm_cache(calls, cassette, prover)
+def ask_about_caches(
+    suite: Suite, cassette: Cassette, stores: Mapping[str, StoreUse], prover: Prover
+) -> None:
+    """Stop the recording with a question, if the user must say whether a store of the live run is a cache."""
+    for url, use in stores.items():
+        sign = _sign_of_cache(url, use, cassette) or _sign_on_a_miss(suite, url, cassette, prover)
         if sign:
-            raise EvalkitError(_question(suite, name, url, sign))
+            raise EvalkitError(_question(suite, url, sign))
 
 
-def _sign_in_calls(calls: list[Call]) -> str | None:
-    missed: set[bytes] = set()
-    for call in calls:
-        missed.update(key for key, was_found in _look_ups(call) if not was_found)
-        for key in _filled(call):
-            if key in missed:
-                return f"{_shown(key)} was not found, and was then written"
-        if call.response and protocol.EXPIRING in call.response.headers:
-            return "a key that was read will expire"
-    return None
-
-
-def _sign_of_warm_cache(calls: list[Call], cassette: Cassette, prover: Prover) -> str | None:
-    """Look at what was there before the run: see what the program does, offline, if that is not found."""
-    found = _found_from_before(calls)
-    if not found:
-        return None
-    if all(call.kind == "redis" or call.engine == DNS_ENGINE for call in cassette.calls):
+def _sign_of_cache(url: str, use: StoreUse, cassette: Cassette) -> str | None:
+    if use.filled_a_miss:
+        return "a key was not found, and was then written"
+    if use.found_expiring:
+        return "a key that was read will expire"
+    is_alone = all(call.kind == "redis" or call.engine == DNS_ENGINE for call in cassette.calls)
+    if use.found_old and is_alone and _is_recorded(url, cassette.calls):
         return "it answered the case with no other engine"
-    first = calls[0]
-    sent = prover.calls_made_with(_emptied(cassette, first.request.url))
-    for call in sent:
-        if call.request.url == first.request.url:
-            for key in found.intersection(_filled(call)):
-                return f"if {_shown(key)} is not found, the program writes it"
-    for engine, _, _ in _endpoints(sent) - _endpoints(cassette.every_call):
-        return f"if {_shown(min(found))} is not found, the program asks {engine} instead"
     return None
 
 
-def _found_from_before(calls: list[Call]) -> set[bytes]:
-    written: set[bytes] = set()
-    found: set[bytes] = set()
-    for call in calls:
-        written.update(_filled(call))
-        found.update(key for key, was_found in _look_ups(call) if was_found and key not in written)
-    return found
+def _sign_on_a_miss(suite: Suite, url: str, cassette: Cassette, prover: Prover) -> str | None:
+    """Tell a warm cache from data: replay the case with nothing found, and see what the program does."""
+    for trial in _with_misses(suite, url, cassette):
+        facts = prover.on_a_miss(trial, url)
+        if facts.stores.get(url, StoreUse()).filled_a_miss:
+            return "where a key is not found, the program writes it"
+        for engine, _, _ in _endpoints(facts.sent_requests) - _endpoints(cassette.every_call):
+            return f"where a key is not found, the program asks {engine} instead"
+    return None
 
 
-def _emptied(cassette: Cassette, url: str) -> Cassette:
-    """Return a cassette in which every look-up in this database misses."""
+def _with_misses(suite: Suite, url: str, cassette: Cassette) -> Iterator[Cassette]:
+    """Yield the cassettes to try. Where a recorded function may have read the store, it returns None."""
+    yield cassette
+    if _is_recorded(url, cassette.calls):
+        return
+    for name in sorted(suite.functions.keys() & {call.request.url for call in cassette.calls}):
+        calls = [_returning_none(call) if call.request.url == name else call for call in cassette.calls]
+        yield cassette._replace(calls=tuple(calls))
 
-    def emptied(call: Call) -> Call:
-        if call.request.url == url and any(_look_ups(call)):
-            return call._replace(response=protocol.empty_answer(call.request))
-        return call
 
-    startup = cassette.startup and _emptied(cassette.startup, url)
-    return cassette._replace(calls=tuple(map(emptied, cassette.calls)), startup=startup)
+def _returning_none(call: Call) -> Call:
+    return call._replace(response=call.response and call.response._replace(body=b"null"))
+
+
+def _is_recorded(url: str, calls: Sequence[Call]) -> bool:
+    return any(call.request.url == url for call in calls)
 
 
 def _endpoints(calls: Sequence[Call]) -> Counter[tuple[str, str, str]]:
     return Counter(endpoint_of(call.engine, call.request) for call in calls if call.kind != "redis")
 
 
-def _look_ups(call: Call) -> Iterator[tuple[bytes, bool]]:
-    if call.response and not call.failure:
-        replies = protocol.replies_of(call.request, call.response.body)
-        yield from protocol.look_ups(protocol.commands_of(call.request), replies)
-
-
-def _filled(call: Call) -> list[bytes]:
-    return [key for command in protocol.commands_of(call.request) for key in keys_filled(command)]
-
-
-def _shown(key: bytes) -> str:
-    return repr(key.decode("utf-8", "replace")[:_SHOWN_KEY_LENGTH])
-
-
-def _question(suite: Suite, name: str, url: str, sign: str) -> str:
+def _question(suite: Suite, url: str, sign: str) -> str:
     rest = ""
+    name = engine_of(url, {**suite.engines, **local_engines(suite)})
     engine = suite.engines.get(name)
     if engine:
         where = f"In evalkit.toml, replace `{name}` under [suites.{suite.name}.engines] with one of these"
@@ -117,7 +89,7 @@ def _question(suite: Suite, name: str, url: str, sign: str) -> str:
     key = name if re.fullmatch(r"[\w-]+", name, re.ASCII) else json.dumps(name)
     start = f"  {key} = {{url = {json.dumps(url)}{rest}"
     return (
-        f"nothing more was stored, because {url} is used like a cache: {sign}. A recorded hit would hide "
+        f"nothing more was stored, because {url} is used like a cache: {sign}. A hit would hide "
         f"every change to the code behind it.\n{where}, and record again:\n"
         f"{start}, cache = true}}   # a cache: reads miss, and writes go nowhere\n"
         f"{start}, cache = false}}  # it holds data: record what it answers"

@@ -71,7 +71,7 @@ def _without_outdated_calls(slot: WorkerSlot, case: Case, old: Cassette) -> Cass
         return old
 
     def is_outdated(call: Call) -> bool:
-        is_read = call.kind == "http" and not is_write(call)
+        is_read = call.kind != "function" and not is_write(call)
         return call.engine in facts.moved_engines or (is_read and call.engine in facts.newly_written)
 
     return old._replace(calls=tuple(call for call in old.calls if not is_outdated(call)))

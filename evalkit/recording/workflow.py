@@ -52,7 +52,7 @@ def record_case(
         return recorded._replace(live=live.run._replace(error=leak))
 
     prover = Prover(slot, case, live.run, live.recording.seconds)
-    ask_about_caches(suite, new, prover)
+    ask_about_caches(suite, new, live.recording.stores, prover)
     for candidate in refresh.candidates(old, new, suite.ignore_request, shared.candidates):
         if candidate is not new and secrets.leaks_in(candidate):  # in a line that it keeps from before
             continue

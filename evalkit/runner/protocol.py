@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from evalkit.capture.cache_watch import StoreUse
 from evalkit.capture.mode import Mode, RecordMode
 from evalkit.capture.pace_facts import PaceFacts
 from evalkit.cassette.calls import Call, Cassette, Race, Timing
@@ -47,6 +48,7 @@ class Recording(NamedTuple):
     fan_out: int  # the most calls at once to one engine
     plain_output: Json = None  # with its secrets, for the asserts
     withheld: Mapping[str, str] = {}  # each secret that a replay will not have → its name
+    stores: Mapping[str, StoreUse] = {}  # by URL, those that may be caches
 
 
 class ProofFacts(NamedTuple):
@@ -60,6 +62,7 @@ class ProofFacts(NamedTuple):
     newly_written: tuple[str, ...] = ()  # each got a write that was not recorded
     played_nothing: bool = False  # it ran to its end without any of the cassette's calls
     served_another_program: bool = False
+    stores: Mapping[str, StoreUse] = {}  # by URL, those that were taken for caches
     # With `list_requests`: calls without their outcomes, the import's first, as this machine spells them.
     recorded_requests: tuple[Call, ...] = ()
     sent_requests: tuple[Call, ...] = ()

@@ -116,8 +116,10 @@ def _usage(outcome: Outcome, seconds: float) -> Usage:
 def _import_for(task: Task) -> _Import:
     if isinstance(task.mode, RecordMode) and not task.mode.reuse:  # the answers offered only save it a cost
         return _Import(task.is_live, b"", task.version, None)
-    if isinstance(task.mode, ProofMode) and task.mode.revealed:
-        return _Import(task.is_live, task.startup, task.version, None, tuple(task.mode.revealed))
+    if isinstance(task.mode, ProofMode) and (task.mode.revealed or task.mode.caches):
+        return _Import(
+            task.is_live, task.startup, task.version, None, (*task.mode.revealed, *task.mode.caches)
+        )
     if isinstance(task.mode, FaultMode) and task.has_startup_calls:
         return _Import(task.is_live, task.startup, task.version, task.mode)
     return _Import(task.is_live, task.startup, task.version, None)

@@ -10,7 +10,7 @@ from typing import Any
 from redis.exceptions import RedisError
 
 from evalkit.capture import playback
-from evalkit.capture.clients.redis_requests import is_captured, state_of
+from evalkit.capture.clients.redis_requests import is_captured, may_be_cache, state_of
 from evalkit.capture.clients.redis_round_trip import RoundTrip, unsupported
 from evalkit.capture.patching import Patches
 
@@ -85,11 +85,13 @@ def _can_read(original: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _send(original: Any, connection: Any, command: Any, check_health: bool = True) -> None:
-    if not is_captured(connection):
+    if not (is_captured(connection) or may_be_cache(connection)):
         original(connection, command, check_health)
         return
     trip = RoundTrip(connection, command)
-    if trip.is_played:
+    if trip.is_left_alone:
+        original(connection, [trip.packed], check_health)
+    elif trip.is_played:
         trip.play(list(playback.events(trip.connect_steps())))
     else:
         with trip.going_out("connect"):
@@ -136,11 +138,13 @@ async def _async_can_read(original: Any, connection: Any, *args: Any, **kwargs: 
 
 
 async def _async_send(original: Any, connection: Any, command: Any, check_health: bool = True) -> None:
-    if not is_captured(connection):
+    if not (is_captured(connection) or may_be_cache(connection)):
         await original(connection, command, check_health)
         return
     trip = RoundTrip(connection, command)
-    if trip.is_played:
+    if trip.is_left_alone:
+        await original(connection, [trip.packed], check_health)
+    elif trip.is_played:
         trip.play([event async for event in playback.async_events(trip.connect_steps())])
     else:
         with trip.going_out("connect"):

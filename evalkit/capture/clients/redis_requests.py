@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalkit.capture import session
 from evalkit.capture.nested_calls import inside_call
+from evalkit.capture.silenced import is_declared_silent
 from evalkit.cassette.calls import Request
 from evalkit.cassette.protocols.redis import LOCK_SCRIPT, RESP_3, to_request
 from evalkit.cassette.protocols.redis_commands import Command, name_of
@@ -23,6 +24,8 @@ class ConnectionState:
         # Taken once, since a connection changes these as it meets its server, which it does not at replay.
         self.url = _url_of(connection)
         self.headers = _headers_of(connection)
+        self.path = os.path.abspath(connection.path) if hasattr(connection, "path") else None
+        self.has_server = type(connection)._connect.__module__.startswith("redis.")  # fakeredis has none
         self.seems_open = False  # to the client, whether or not it has a socket
         self.is_going_out = False  # what it sends meanwhile is part of a call that is under way
         self.unread: deque[RoundTrip] = deque()
@@ -50,15 +53,22 @@ def state_of(connection: Any) -> ConnectionState:
 def is_captured(connection: Any) -> bool:
     """Say whether what a connection sends now goes through the session."""
     state = state_of(connection)
-    is_clients_own = type(connection)._connect.__module__.startswith("redis.")  # fakeredis's is not
-    if state.is_going_out or not is_clients_own:
+    if state.is_going_out or not state.has_server:
         return False
     current = session.current()
-    if hasattr(connection, "path") and current.allowed.address(os.path.abspath(connection.path)):
-        return False
-    if inside_call.get() or current.allowed.url(state.url):  # even so, the session answers for a cache
-        return current.answer(to_request(state.url, state.headers, [[b"PING"]])) is not None
+    is_allowed = current.allowed.address(state.path) if state.path else current.allowed.url(state.url)
+    if is_allowed or inside_call.get():
+        return is_declared_silent(current.declared_engine(state.url))
     return True
+
+
+def may_be_cache(connection: Any) -> bool:
+    """Say whether this is a live run, whose settings do not say if the connection's server is a cache."""
+    state = state_of(connection)
+    if state.is_going_out or not state.has_server or not session.current().live:
+        return False
+    engine = session.current().declared_engine(state.url)
+    return engine is None or (engine.cache is None and not engine.drop)
 
 
 def request_for(connection: Any, commands: list[Command]) -> Request:

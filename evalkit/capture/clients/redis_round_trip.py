@@ -13,13 +13,14 @@ from redis import exceptions
 from redis.backoff import NoBackoff
 
 from evalkit.capture import session, transport_errors
-from evalkit.capture.clients.redis_requests import request_for, state_of, unpack
+from evalkit.capture.clients.redis_requests import is_captured, may_be_cache, request_for, state_of, unpack
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.nested_calls import within_call
 from evalkit.capture.playback import Event, Playback, Steps
+from evalkit.capture.silenced import EmptyPlayback
 from evalkit.cassette.calls import Failure, Phase, Response
 from evalkit.cassette.protocols import redis as protocol
-from evalkit.cassette.protocols.redis_commands import name_of
+from evalkit.cassette.protocols.redis_commands import keys_filled, keys_read, name_of
 from evalkit.cassette.protocols.redis_values import ErrorReply
 from evalkit.errors import EvalkitError
 
@@ -44,19 +45,25 @@ class RoundTrip:
         self._connection = connection
         self._state = state_of(connection)
         self._request = request_for(connection, self.commands)
-        self._exchange = session.current().answer(self._request)
+        self._exchange = session.current().answer(self._request) if is_captured(connection) else None
+        self._may_be_cache = may_be_cache(connection)
         self._live_call = self._exchange if isinstance(self._exchange, LiveCall) else None
         self.is_played = isinstance(self._exchange, Playback)
-        for name in _SUBSCRIPTIONS.intersection(map(name_of, self.commands)):
-            error = unsupported(f"Redis's {name}")
+        self.is_left_alone = self._exchange is None
+        subscriptions = _SUBSCRIPTIONS.intersection(map(name_of, self.commands))
+        if subscriptions and not self.is_left_alone:
+            error = unsupported(f"Redis's {min(subscriptions)}")
             if self._live_call:
                 self._live_call.fail(Failure("unstorable", message=str(error)))
             raise error
 
     def await_replies(self) -> None:
-        """Have the connection's next reads come here."""
-        if self._exchange and self.commands:
-            self._state.seems_open = True
+        """Have the connection's next reads come here, if they are recorded or may show a cache."""
+        if self.is_left_alone and not any(map(keys_read, self.commands)):
+            self._watch()
+            return
+        if self.commands:
+            self._state.seems_open = not self.is_left_alone
             self._state.unread.append(self)
 
     @contextmanager
@@ -120,22 +127,21 @@ class RoundTrip:
 
     def end(self) -> None:
         """Hear that every reply has come."""
-        assert self._live_call
-        self._live_call.piece(protocol.to_body(self.commands, list(self.replies)))
-        self._live_call.end()
+        if self._live_call:
+            self._live_call.piece(protocol.to_body(self.commands, list(self.replies)))
+            self._live_call.end()
+        self._watch()
 
     def keys_to_probe(self) -> list[bytes]:
         """Return the keys that were found, unless the settings say whether this engine is a cache."""
-        assert self._live_call
-        engine = session.current().suite.engines.get(self._live_call.engine)
-        if engine and engine.cache is not None:
+        if not self._may_be_cache:
             return []
         return [key for key, was_found in protocol.look_ups(self.commands, list(self.replies)) if was_found]
 
     def hear_time_to_live(self, milliseconds: int) -> None:
-        """Mark the call if a key that it found will expire."""
-        if self._live_call and milliseconds >= 0:
-            self._live_call.head(Response(headers=(protocol.EXPIRING,)))
+        """Take the answer to PTTL for a key that was found."""
+        if milliseconds >= 0:
+            session.current().cache_watch.see_expiring_key(self._state.url)
 
     # Replay
 
@@ -165,6 +171,15 @@ class RoundTrip:
             if len(replies) != len(self.commands):  # the nearest call, for one that was not recorded
                 raise exceptions.ConnectionError("evalkit: this call is not recorded")
             self.replies.extend(replies)
+            self._watch()
+
+    def _watch(self) -> None:
+        """Report the keys of a possible cache. At replay that is one which `record` is trying as a cache."""
+        current = session.current()
+        if self._may_be_cache or (not current.live and isinstance(self._exchange, EmptyPlayback)):
+            looked_up = protocol.look_ups(self.commands, list(self.replies))
+            written = chain.from_iterable(map(keys_filled, self.commands))
+            current.cache_watch.see(self._state.url, looked_up, written)
 
     def _to_exception(self, failure: Failure) -> Exception:
         if failure.raised:

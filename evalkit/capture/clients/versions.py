@@ -26,13 +26,13 @@ def is_too_old(library: ModuleType) -> bool:
 
 
 def with_old_clients(why: str) -> str:
-    """Add a sentence for each imported client that is too old to the explanation of a blocked connection."""
+    """Put a sentence for each imported client that is too old before the note on a blocked connection."""
     for name, (package, oldest) in OLDEST.items():
         library = sys.modules.get(name)
         if library and is_too_old(library):
-            why += (
-                f". {package} {_version_of(library)} is too old for evalkit to record, which needs {oldest} "
-                f"or later. Run: pip install --upgrade '{package}>={oldest}'"
+            why = (
+                f"{package} {_version_of(library)} is too old for evalkit to record. "
+                f"Run: pip install --upgrade '{package}>={oldest}'. If that is not the cause: {why}"
             )
     return why
 

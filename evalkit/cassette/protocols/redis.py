@@ -20,7 +20,6 @@ from evalkit.cassette.secrets.stand_ins import placeholder
 PIPELINE = "PIPELINE"  # the method of a call with several commands
 RESP_3 = ("Protocol", "RESP3")  # a request's header, since replies have other shapes than in version 2
 LOCK_SCRIPT = ("Script", "lock")  # a request's header: it releases or extends a lock of the client's
-EXPIRING = ("Found", "a key that expires")  # a response's header, where the engine may be a cache
 
 _PASSWORD = placeholder("password.unseen").encode()
 

@@ -53,6 +53,7 @@ _UNSTEADY_READS = {
     "TTL",
     "PTTL",
     "TIME",
+    "SCRIPT",
     "INFO",
     "XREAD",
     "RANDOMKEY",

@@ -171,7 +171,9 @@ def _live_outcome(
     calls = cassette.calls if cassette else ()
     return Outcome(
         run=_to_run(job, recorder, result, findings, calls),
-        recording=Recording(cassette, seconds, recorder.fan_out(), plain_output, redacted.names),
+        recording=Recording(
+            cassette, seconds, recorder.fan_out(), plain_output, redacted.names, recorder.cache_watch.uses
+        ),
         secrets=recorder.redactor.secrets,
     )
 
@@ -212,6 +214,7 @@ def _replay_outcome(
             newly_written=tuple(sorted(player.newly_written)),
             played_nothing=played_nothing and not hints,
             served_another_program=player.served_another_program,
+            stores=player.cache_watch.uses,
         )
         if isinstance(job.task.mode, ProofMode) and job.task.mode.list_requests:
             proof = _with_requests(proof, imported.session, player)
