@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 
+from evalkit.capture import tracers
 from evalkit.capture.local_places import LocalPlaces
 from evalkit.capture.session import Session
 from evalkit.cassette.calls import Cassette
@@ -15,6 +16,7 @@ def for_any_machine(cassette: Cassette, case: Session, startup: Session) -> Cass
     imported = _portable(cassette.startup or Cassette(), startup)
     addresses = {engine.base_url_env for engine in case.suite.engines.values()}
     variables_set = {*imported.variables_set, *addresses.intersection(os.environ)}
+    variables_set = variables_set - tracers.SWITCHES | tracers.switches_on()
     imported = imported._replace(variables_set=tuple(sorted(filter(None, variables_set))))
     return _portable(cassette, case)._replace(startup=None if imported == Cassette() else imported)
 

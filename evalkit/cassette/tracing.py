@@ -22,7 +22,12 @@ _LANGSMITH = r"smith\.langchain\.com |langsmith-(py|js)/"
 _INGESTIONS = (
     Ingestion("LangSmith", r"(POST|PATCH) .*/runs(/batch|/multipart|/[\da-f-]{36})?", _LANGSMITH),
     Ingestion("LangSmith", r"POST .*/feedback", _LANGSMITH),
-    Ingestion("LangSmith", r"GET .*/info", _LANGSMITH),  # it only tells the SDK how to batch its runs
+    Ingestion(  # it only tells the SDK how to send its runs
+        "LangSmith",
+        r"GET .*/info",
+        _LANGSMITH,
+        answer=b'{"instance_flags": {"zstd_compression_enabled": true}}',
+    ),
     Ingestion(
         "Langfuse",
         r"POST .*/api/public/(ingestion|scores|media|otel/v1/traces)",
