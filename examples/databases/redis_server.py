@@ -15,17 +15,20 @@ _START_SECONDS = 30
 class RedisServer:
     """Runs inside a `with` block, at `url` and at the Unix socket `path`. `options` are redis-server's."""
 
-    def __init__(self, *options: object, port: int, password: str | None = None) -> None:
+    def __init__(
+        self, *options: object, port: int, password: str | None = None, configuration: Path | None = None
+    ) -> None:
         self.port = port
         self.password = password
         self.url = f"redis://{f':{password}@' if password else ''}127.0.0.1:{self.port}/0"
+        self._program = ["redis-server", *([str(configuration)] if configuration else [])]
         self._options = [*map(str, options), *(["--requirepass", password] if password else [])]
 
     def __enter__(self) -> Self:
         self._folder = Path(tempfile.mkdtemp(prefix="redis"))  # short, as a socket's path must be
         self.path = str(self._folder / "redis.sock")
         log = self._folder / "log"
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--unixsocket", self.path]
+        command = [*self._program, "--bind", "127.0.0.1", "--port", str(self.port), "--unixsocket", self.path]
         command += ["--save", "", "--logfile", str(log), *self._options]
         self._process = subprocess.Popen(command, cwd=self._folder)
         deadline = time.monotonic() + _START_SECONDS
