@@ -38,6 +38,7 @@ class LearnedAddresses:
         self._host_names: dict[str, str] = {}  # an allowed host's IP address → its name
         self._looked_up: dict[str, list[str]] = {}  # any IP address → the names that resolved to it
         self.served_ports: set[int] = set()  # all that the target's servers have been seen to listen on
+        self.chosen_ports: set[int] = set()  # those that the system chose, as far as Python has seen
         self.worker = 0  # the process whose descendants' servers are the target's
         self._has_unseen_servers = False
         self._search: ServerSearch | None = None
@@ -78,6 +79,7 @@ class LearnedAddresses:
         self._host_names.clear()
         self._looked_up.clear()
         self.served_ports.clear()
+        self.chosen_ports.clear()
         self._has_unseen_servers = False
         self._search = None
 

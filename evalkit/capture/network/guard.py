@@ -43,6 +43,7 @@ def install(patches: Patches, live: bool) -> None:
     for name in ("connect", "connect_ex"):
         patches.wrap(socket.socket, name)(partial(_connect, patches))
     patches.wrap(socket.socket, "sendto")(_connect_or_send)
+    patches.wrap(socket.socket, "bind")(_bind)
     patches.wrap(socket.socket, "listen")(_listen)
     patches.wrap(socket, "socketpair")(_socketpair)
     if session.current().has_real_keys:
@@ -59,6 +60,12 @@ def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
         host = _host_of(args[0])
         if not allowed.is_local_or_numeric(host) and not session.current().allowed.host(host):
             block(host, _LOOK_UP_BLOCKED)
+
+
+def _bind(original: Any, sock: socket.socket, address: Any) -> None:
+    original(sock, address)
+    if sock.family in (socket.AF_INET, socket.AF_INET6) and not address[1]:
+        allowed.learned.chosen_ports.add(sock.getsockname()[1])
 
 
 def _listen(original: Any, sock: socket.socket, *backlog: int) -> None:

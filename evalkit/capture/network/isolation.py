@@ -48,6 +48,7 @@ class _Supervised(_Observer):
     def __init__(self, services: allowed.Allowed, live: bool, logs: "Logs") -> None:
         super().__init__(services, live)
         self.logs = logs
+        self.took_port = False
         self._began: Birth = (0, 0)
         self._import_ended: Birth | None = None
 
@@ -56,6 +57,7 @@ class _Supervised(_Observer):
 
     def end(self) -> list[Attempt]:
         events = self.logs.events.take()
+        self.took_port = self.took_port or any(kind == "fixed port" for kind, _ in events)
         servers = {address for kind, address in events if kind == "served"}
         attempts = []
         for address, origin, time in (facts for kind, facts in events if kind == "attempt"):
@@ -121,6 +123,15 @@ def watch_only(is_on: bool) -> None:
     """Have a replay's supervisor refuse nothing, as in a live run, while a call of `--live` is under way."""
     if isinstance(_observer, _Supervised):
         _observer.logs.news.append(("watch only", is_on))
+
+
+def took_shared_port() -> bool:
+    """Return whether the target has asked for a fixed port, in a network that other cases use too."""
+    if namespace.is_entered():
+        return False
+    if isinstance(_observer, _Supervised):
+        return _observer.took_port
+    return bool(allowed.learned.served_ports - allowed.learned.chosen_ports)
 
 
 class BypassWatch:

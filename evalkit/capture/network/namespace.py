@@ -57,6 +57,11 @@ def enter_as_user(kinds: int, set_up: Callable[[], None]) -> bool:
     return status == 0 and _enter_as_user(kinds, set_up)
 
 
+def is_entered() -> bool:
+    """Return whether this process has a network of its own."""
+    return bool(_counter_files)
+
+
 def counters() -> Counters:
     """Return the namespace's counters, which stay at zero where there is no namespace."""
     if not _counter_files:

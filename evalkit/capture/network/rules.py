@@ -99,6 +99,8 @@ class Rules:
         if isinstance(address, tuple):
             if not _is_datagram(call):
                 self._bound[inode] = address
+                if address[1]:
+                    self._events.append(("fixed port", address))
         elif not os.path.lexists(address):  # or else binding fails, and the socket is another program's
             self._own_paths.add(address)
             self._events.append(("served", address))

@@ -24,6 +24,9 @@ def fork_worker(command_pid: int, scratch: str) -> None:
     SIGTERM tells the keeper to end the worker. If the command is killed, it also removes `scratch`.
     """
     if not hasattr(os, "fork"):
+        from evalkit.runner.worker.windows_job import end_children_with_worker
+
+        end_children_with_worker()
         return
     from evalkit.capture.network import supervisor  # it imports only on Unix
 

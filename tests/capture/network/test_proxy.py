@@ -13,6 +13,8 @@ import pytest
 from support.scenarios import answer, write_scenarios
 from support.server import Response, Server
 
+from evalkit.capture.network.proxy.relay import refusal_advice
+
 PROGRAMS = Path(__file__).with_name("programs")
 
 
@@ -212,3 +214,44 @@ def test_a_command_that_does_not_exist(project):
 def test_the_input_may_not_be_part_of_a_script(project):
     command(project, "sh", "-c", "echo {input}")
     assert "an argument of its own" in project.evalkit("record", status=1).stderr
+
+
+@pytest.mark.parametrize("way", ["command", pytest.param("child", marks=pytest.mark.large)])
+@pytest.mark.parametrize("path", [shutil.which("node"), pytest.param(node(), marks=pytest.mark.large)])
+def test_any_node_is_recorded_and_keeps_its_options(project, server, path, way):
+    if not path:
+        pytest.skip("Node is absent")
+    project.write("main.mjs", program("plain_node.mjs"))
+    if way == "command":
+        command(project, path, "main.mjs")
+    else:
+        run = f"json.loads(subprocess.check_output([{path!r}, 'main.mjs']))"
+        project.pipeline(f"import json, subprocess\ndef run(_): return {run}", [{"id": "c0", "input": ""}])
+    with Server({"/": answer}) as plain:
+        env = {"PLAIN": plain.url, "NODE_OPTIONS": "--title=mine"}
+        project.evalkit("record", env=env)
+    server.stop()
+    case = project.cases("replay", env=env)["c0"]
+    first, stream, *others, own, title = case["output"]
+    assert (case["verdict"], json.loads(first)) == ("new", {"name": "fetch", "body": "中"})
+    assert [json.loads(other)["name"] for other in others] == ["plain", "https", "http"]
+    assert (stream, own, title) == ("data: 1\n\ndata: 2\n\n", "own server", "mine")
+
+
+@needs_curl
+def test_plain_http_passes_a_users_proxy_that_opens_no_tunnel(project):
+    command(project, "curl", "-fsS", "http://engine.test/?name=a")
+    with Server({"/": answer}) as users_proxy:
+        env = {"http_proxy": f"http://me:planted1Aa@{users_proxy.host}", "no_proxy": "", "NO_PROXY": ""}
+        project.evalkit("record", env=env)
+    (request,) = users_proxy.requests
+    assert request.target == "http://engine.test/?name=a"
+    assert request.headers["Proxy-Authorization"] == "Basic bWU6cGxhbnRlZDFBYQ=="
+    cassette = project.read("cassettes/s/c0.yaml")
+    assert "url: http://engine.test/?name=a" in cassette
+    assert "Proxy-Authorization" not in cassette
+
+
+def test_the_advice_on_a_refused_certificate_knows_where_go_ignores_the_variable():
+    assert "base_url_env" in refusal_advice("darwin")
+    assert "Go" not in refusal_advice("linux")

@@ -1,5 +1,6 @@
 """Sends the target's subprocesses to the proxy through their environment, and libcurl through its options."""
 
+import json
 import os
 from _thread import RLock
 from collections.abc import Mapping
@@ -92,8 +93,18 @@ def _child_environment(env: Any = None) -> dict[str, Any]:
         env = os.environ
     allowed.learned.expect_unseen_servers()
     variables = {os.fsdecode(name): value for name, value in env.items()}
-    variables.update(_children.proxy_variables())
+    proxy_variables = _children.proxy_variables()
+    if proxy_variables:
+        variables["NODE_OPTIONS"] = _with_node_preload(os.fsdecode(variables.get("NODE_OPTIONS", "")))
+    variables.update(proxy_variables)
     return variables
+
+
+def _with_node_preload(options: str) -> str:
+    """Return Node's options with our preload first, so that the user's own preloads are recorded too."""
+    path = os.path.join(os.path.dirname(__file__), "node_preload.cjs")
+    preload = f"--require {json.dumps(path, ensure_ascii=False)}"
+    return options if preload in options else f"{preload} {options}".rstrip()
 
 
 def _patch_subprocess(patches: Patches, subprocess: Any) -> None:

@@ -60,6 +60,7 @@ class Proxy:
         variables = {}
         for name in ("http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
             variables[name] = proxy_url
+        variables["EVALKIT_PROXY"] = proxy_url  # for node_preload.cjs, in case the program resets the others
         for name in ("no_proxy", "NO_PROXY"):
             variables[name] = ",".join(suite.allow)
         for prefix, engine in self.engines_by_prefix.items():

@@ -7,19 +7,21 @@ other, so the proxy has no matching, redaction or cassette code of its own.
 import base64
 import hmac
 import http.client
-import select
 import socket
 import ssl
+import sys
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, Protocol
-from urllib.parse import SplitResult, unquote, urlsplit
+from typing import Protocol
+from urllib.parse import SplitResult, urlsplit
 
 import h11
 
 from evalkit.capture import session
 from evalkit.capture.determinism import task_ids
+from evalkit.capture.network import websockets
 from evalkit.capture.network.proxy import authority
+from evalkit.capture.network.proxy.upstreams import Upstreams, is_readable
 from evalkit.model import Engine
 
 # These headers are about one connection, so a proxy does not pass them on.
@@ -32,6 +34,7 @@ _HOP_BY_HOP = {
     "te",
 }
 _TLS_HANDSHAKE = b"\x16"  # the first byte of a TLS connection
+_PREAMBLE = b"EVALKIT "
 _MAX_HEAD_BYTES = 2**20
 _READ_BYTES = 2**16
 
@@ -56,18 +59,27 @@ class Relay:
         self._proxy = proxy
         self._client = client
         self._tunnel_origin = ""  # set once the client has asked for a tunnel
-        self._upstreams: dict[str, http.client.HTTPConnection] = {}  # by origin
+        self._upstreams = Upstreams(proxy.trusted_files, proxy.user_proxy_for)
 
     def serve(self) -> None:
         """Answer requests until the client or a server ends the connection."""
         task_ids.current.get().client_waits = self._client_waits
         # A failure upstream reaches the client as a connection that is closed, live and at replay alike.
         with suppress(OSError, ValueError, h11.ProtocolError, http.client.HTTPException):
+            self._read_preamble()
             while self._serve_request():
                 pass
         self._client.close()
-        for upstream in self._upstreams.values():
-            upstream.close()
+        self._upstreams.close()
+
+    def _read_preamble(self) -> None:
+        """Read the line with which node_preload.cjs says where a connection was meant to go, if any."""
+        if self._client.recv(len(_PREAMBLE), socket.MSG_PEEK | socket.MSG_WAITALL) != _PREAMBLE:
+            return
+        with self._client.makefile("rb", buffering=0) as file:
+            _, login, origin = file.readline(_MAX_HEAD_BYTES).split()
+        if hmac.compare_digest(login, self._proxy.login.encode()):
+            self._tunnel_origin = origin.decode()
 
     def _serve_request(self) -> bool:
         """Answer one request, and return whether the connection can take another."""
@@ -85,9 +97,23 @@ class Relay:
             self._send(parser, h11.Response(status_code=200, headers=[]))
             self._open_tunnel(target)
             return True
+        elif websockets.is_handshake(tuple(self._headers_to_pass_on(head).items())):
+            self._pass_websocket_on(head, url)
         else:
-            self._send_response(parser, self._ask_upstream(head, url, body))
+            response = self._upstreams.ask(head.method.decode(), url, self._headers_to_pass_on(head), body)
+            self._send_response(parser, response)
         return parser.our_state is h11.DONE
+
+    def _pass_websocket_on(self, head: h11.Request, url: str) -> None:
+        """Let a WebSocket through unrecorded. At replay, its service must be one that stays live."""
+        current = session.current()
+        if not current.allowed.url(url):
+            current.escaped(urlsplit(url).netloc, websockets.NOT_RECORDED)
+            if not current.live:
+                return
+        pairs = [pair for pair in head.headers.raw_items() if not pair[0].lower().startswith(b"proxy-")]
+        header_lines = b"".join(b"%b: %b\r\n" % pair for pair in pairs)
+        self._upstreams.splice(self._client, head.method.decode(), url, header_lines)
 
     def _receive(self, parser: h11.Connection) -> tuple[h11.Request | None, bytes]:
         """Return the head and the body of the next request. There is no head if the client has hung up."""
@@ -137,22 +163,8 @@ class Relay:
         try:
             self._client = context.wrap_socket(self._client, server_side=True)
         except ssl.SSLError:
-            reason = (
-                "a client refused the proxy's certificate. "
-                "Let it trust the certificates that the variable SSL_CERT_FILE names"
-            )
-            session.current().escaped(host_and_port, reason)
+            session.current().escaped(host_and_port, refusal_advice(sys.platform))
             raise
-
-    def _ask_upstream(self, head: h11.Request, url: str, body: bytes) -> http.client.HTTPResponse:
-        parts = urlsplit(url)
-        headers = self._headers_to_pass_on(head)
-        upstream = self._upstream_for(parts)
-        path = url[len(_origin_of(parts)) :]
-        if not path.startswith("/"):
-            path = f"/{path}"
-        upstream.request(head.method.decode(), path, body or None, headers)
-        return upstream.getresponse()
 
     def _headers_to_pass_on(self, head: h11.Request) -> dict[str, str]:
         headers: dict[str, str] = {}
@@ -180,32 +192,6 @@ class Relay:
                 self._send(parser, h11.Data(piece))
         self._send(parser, h11.EndOfMessage())
 
-    def _upstream_for(self, url: SplitResult) -> http.client.HTTPConnection:
-        """Return this client's connection to the URL's server, through the user's own proxy if need be."""
-        origin = _origin_of(url)
-        upstream = self._upstreams.get(origin)
-        if upstream:
-            if upstream.sock and _is_readable(upstream.sock):
-                upstream.close()  # the server has hung up since the last request
-            return upstream
-        user_proxy = self._proxy.user_proxy_for(url)
-        upstream = self._new_connection(url.scheme, user_proxy or url)
-        self._upstreams[origin] = upstream
-        if user_proxy:
-            upstream.set_tunnel(url.hostname, url.port, _login_headers(user_proxy))  # type: ignore[arg-type]
-        return upstream
-
-    def _new_connection(self, scheme: str, server: Any) -> http.client.HTTPConnection:
-        if scheme != "https":
-            return http.client.HTTPConnection(server.hostname, server.port)
-        current = session.current()
-        if current.has_real_keys or current.allowed.host(server.hostname):
-            context = authority.upstream_context(self._proxy.trusted_files)
-        else:
-            # Loading certificates takes 20 ms, and a replay connects to no one.
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        return http.client.HTTPSConnection(server.hostname, server.port, context=context)
-
     def _send(self, parser: h11.Connection, event: h11.Event) -> None:
         data = parser.send(event)
         if data:
@@ -213,22 +199,15 @@ class Relay:
 
     def _client_waits(self) -> bool:
         """Return whether the client still waits. If so it sends nothing; if it gave up, it closed its end."""
-        return not _is_readable(self._client)
+        return not is_readable(self._client)
 
 
-def _origin_of(url: SplitResult) -> str:
-    return f"{url.scheme}://{url.netloc}"
-
-
-def _login_headers(user_proxy: SplitResult) -> dict[str, str]:
-    """Return the header that logs in to the user's proxy, if its URL has a login."""
-    login = unquote(user_proxy.netloc.rpartition("@")[0])
-    if not login:
-        return {}
-    credentials = base64.b64encode(login.encode()).decode()
-    return {"Proxy-Authorization": f"Basic {credentials}"}
-
-
-def _is_readable(sock: Any) -> bool:
-    readable, _, _ = select.select([sock], [], [], 0)
-    return bool(readable)
+def refusal_advice(platform: str) -> str:
+    """Say what to do about a client that does not trust the proxy."""
+    advice = (
+        "a client refused the proxy's certificate. "
+        "Let it trust the certificates that the variable SSL_CERT_FILE names"
+    )
+    if platform in ("darwin", "win32"):
+        return f"{advice}. Go ignores that variable on this system, so give its engine a `base_url_env`"
+    return advice
