@@ -29,13 +29,17 @@ class Inbox:
         self._pieces: deque[memoryview | OSError] = deque()  # an empty one is the end, and stays
         self._lock = RLock()
         self._has_piece = threading.Event()
-        self.is_closed = False
-        self.is_polled = False  # the program has read without waiting, so an event loop may be waiting
-        self.waiting_readers = 0
+        self.closed = threading.Event()
+        self._is_polled = False  # the program has read without waiting, so an event loop may be waiting
+        self._waiting_readers = 0
         simulated_files.add(descriptor)
 
     def __len__(self) -> int:
         return len(self._pieces)
+
+    def is_awaited(self) -> bool:
+        """Return whether the program may be waiting for a piece."""
+        return self._is_polled or self._waiting_readers > 0
 
     def hold_writes(self) -> None:
         """Keep the descriptor from being writable, as it is not while a connection is being made."""
@@ -56,7 +60,7 @@ class Inbox:
     def put(self, piece: bytes | OSError) -> None:
         """Add a piece, an error for the reader, or b"" for the end."""
         with self._lock:
-            if self.is_closed:
+            if self.closed.is_set():
                 return
             if not self._pieces:
                 self._our_end.send(b"!")
@@ -68,7 +72,7 @@ class Inbox:
         """Return up to `size` bytes, or raise as `recv` does."""
         self._wait(timeout)
         with self._lock:
-            if self.is_closed:
+            if self.closed.is_set():
                 return b""
             piece = self._pieces[0]
             if isinstance(piece, OSError):
@@ -81,7 +85,7 @@ class Inbox:
     def close(self) -> None:
         """Let go of the pair, and end any wait."""
         with self._lock:
-            self.is_closed = True
+            self.closed.set()
             self._our_end.close()
             self._their_end.close()
             self._has_piece.set()
@@ -89,15 +93,15 @@ class Inbox:
 
     def _wait(self, timeout: float | None) -> None:
         if timeout == 0:
-            self.is_polled = True
+            self._is_polled = True
             if not self._has_piece.is_set():
                 raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
-        self.waiting_readers += 1
+        self._waiting_readers += 1
         try:
             if not self._has_piece.wait(timeout):
                 raise TimeoutError("timed out")
         finally:
-            self.waiting_readers -= 1
+            self._waiting_readers -= 1
 
     def _consume(self, piece: memoryview, size: int) -> None:
         if size < len(piece):

@@ -17,6 +17,7 @@ from evalkit.capture.network.allowed import address_of
 from evalkit.capture.network.attempts import HostAndPort, address_text
 from evalkit.capture.playback import Playback
 from evalkit.cassette.calls import Failure, Request
+from evalkit.model import Suite
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _METHOD = "CONNECT"
@@ -37,8 +38,7 @@ class Traffic:
         self.sent: Counter[HostAndPort] = Counter()
         self.recorded_addresses: set[HostAndPort] = set()  # those with a request
         self._recorded_failures: dict[Request, int] = {}  # how many of each are left
-        engines = current.suite.engines.values()
-        self.silenced_addresses = {address_of(each.url) for each in engines if each.cache or each.drop}
+        self._other_addresses = _answered_without_cassette(current.suite)
         for call in current.cassette.calls:
             if call.request.method == _METHOD:
                 self._recorded_failures[call.request] = self._recorded_failures.get(call.request, 0) + 1
@@ -46,8 +46,8 @@ class Traffic:
                 self.recorded_addresses.add(address_of(call.request.url))
 
     def has_answers(self, address: HostAndPort) -> bool:
-        """Say whether requests to an address may be answered with no server."""
-        return address in self.silenced_addresses or (self._plays and address in self.recorded_addresses)
+        """Say whether requests to an address may get an answer without a connection made beforehand."""
+        return address in self._other_addresses or (self._plays and address in self.recorded_addresses)
 
     def has_tls_failure(self, address: HostAndPort) -> bool:
         """Say whether a connection to an address was made, and then TLS failed."""
@@ -61,6 +61,15 @@ class Traffic:
             return False
         self._recorded_failures[request] -= 1
         return self._recorded_failures[request] >= 0 or address_of(request.url) not in self.recorded_addresses
+
+
+def _answered_without_cassette(suite: Suite) -> set[HostAndPort]:
+    """Return the addresses of the caches, of the dropped engines and of those that `--live` names."""
+    urls = [f"http://{name}" for name in suite.live_engines]
+    for name, engine in suite.engines.items():
+        if engine.cache or engine.drop or name in suite.live_engines:
+            urls.append(engine.url)
+    return set(map(address_of, urls))
 
 
 @lru_cache(1)

@@ -28,11 +28,11 @@ class Message(NamedTuple):
     body: bytes = b""
     raw: bytes = b""  # to send on, without its Expect header, which has been answered already
 
-    @property
-    def is_last(self) -> bool:
-        """Whether it tells the server to close the connection after the response."""
-        wish = header(self.headers, "connection").lower()
-        return "close" in wish or (self.version == "HTTP/1.0" and "keep-alive" not in wish)
+
+def closes_connection(version: str, headers: Headers) -> bool:
+    """Return whether a request or a response says that its connection is not to be used again."""
+    wish = header(headers, "connection").lower()
+    return "close" in wish or (version == "HTTP/1.0" and "keep-alive" not in wish)
 
 
 class RequestReader:

@@ -30,14 +30,13 @@ def connect(patches: Patches, sock: Any, address: Any) -> None:
         from evalkit.capture.network.wire import tls
 
         sock._sslobj = tls.OnSocket(sock._sslobj, connection)
-    connection.connect()
+    connection.route.connect()
     _wait_until_connected(connection, sock.gettimeout())
 
 
 def _wait_until_connected(connection: Connection, timeout: float | None) -> None:
-    opening = connection.opening
+    opening = connection.route.opening
     if timeout == 0:
-        connection.inbox.is_polled = True
         raise BlockingIOError(errno.EINPROGRESS, os.strerror(errno.EINPROGRESS))
     if not opening.ended.wait(timeout):
         opening.give_up(timeout)
@@ -59,7 +58,7 @@ class TakenSocket(socket.socket):
 
     def connect(self, address: Any) -> None:
         """Say that the socket is connected or, after a failure, try again."""
-        opening = self._connection.opening
+        opening = self._connection.route.opening
         if not opening.ended.is_set() and self.gettimeout() == 0:
             raise BlockingIOError(errno.EALREADY, os.strerror(errno.EALREADY))
         if opening.ended.is_set() and not opening.error:
@@ -79,7 +78,7 @@ class TakenSocket(socket.socket):
         """Take all the data."""
         data = bytes(data)
         connection = self._connection
-        if connection.opening.error:
+        if connection.route.opening.error:
             raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
         if data.startswith(_TLS_HANDSHAKE) and "ssl" in sys.modules:
             from evalkit.capture.network.wire import tls
@@ -125,7 +124,7 @@ class TakenSocket(socket.socket):
 
     def getpeername(self) -> Any:
         """Return the address that the program connected to."""
-        return self._connection.peer
+        return self._connection.route.peer
 
     def getsockname(self) -> Any:
         """Return a local address that is the same in every run."""
@@ -135,7 +134,7 @@ class TakenSocket(socket.socket):
         """Return an option, or how connecting has failed."""
         if level != socket.SOL_SOCKET:
             return bytes(*size) if size else 0
-        error = self._connection.opening.error
+        error = self._connection.route.opening.error
         if option != socket.SO_ERROR or error is None:
             return super().getsockopt(level, option, *size)
         if isinstance(error, socket.gaierror) or not error.errno:  # no number can say this

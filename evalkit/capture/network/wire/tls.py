@@ -34,7 +34,7 @@ def take_hello(data: bytes, connection: Connection) -> bool:
     if ssl_object is None:
         return False
     ssl_object._sslobj = _OnBuffers(ssl_object._sslobj, connection, *ssl_object._evalkit_buffers)
-    connection.start_tls(ssl_object.context, ssl_object.server_hostname, on_buffers=True)
+    connection.route.start_tls(ssl_object.context, ssl_object.server_hostname, on_buffers=True)
     return True
 
 
@@ -53,8 +53,8 @@ class _NoTls:
         if not self._has_shaken_hands:
             self._receive(1)  # the sign that it has ended
             self._has_shaken_hands = True
-        if self._connection.opening.error:
-            raise self._connection.opening.error
+        if self._connection.route.opening.error:
+            raise self._connection.route.opening.error
 
     def read(self, size: int, buffer: Any = None) -> bytes | int:
         self.do_handshake()
@@ -82,7 +82,7 @@ class _NoTls:
         return None
 
     def _real(self) -> Any:
-        upstream = self._connection.upstream
+        upstream = self._connection.route.upstream
         return getattr(upstream and upstream.sock, "_sslobj", None)
 
     def _receive(self, size: int) -> bytes:
@@ -103,7 +103,7 @@ class OnSocket(_NoTls):
         """Begin the handshake, and wait for it as long as the socket allows."""
         if not self._has_begun:
             self._has_begun = True
-            self._connection.start_tls(self._unused.context, self._unused.server_hostname)
+            self._connection.route.start_tls(self._unused.context, self._unused.server_hostname)
         super().do_handshake()
 
     def shutdown(self) -> Any:

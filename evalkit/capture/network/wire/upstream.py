@@ -102,7 +102,7 @@ class Upstream:
 
     def _run(self) -> None:
         while True:
-            is_last_round = self._inbox.is_closed
+            is_last_round = self._inbox.closed.is_set()
             while self._steps:
                 self._steps.popleft()()
             if is_last_round:
