@@ -193,6 +193,18 @@ def _install(patches: Patches) -> None:
     if not session.current().live:
         simulated_files.install(patches)
     patches.when_imported("ssl", _patch_ssl)
+    patches.when_imported("trio", _patch_trio)
+
+
+def _patch_trio(patches: Patches, trio: Any) -> None:
+    """Have trio use a socket's own `send` and `recv`, and not those of the plain class."""
+    patches.require(trio._socket, "_SocketType")
+
+    @patches.wrap(trio._socket._SocketType, "_nonblocking_helper")
+    def call_method(original: Any, wrapper: Any, wait: Any, method: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(wrapper._sock, TakenSocket):
+            method = getattr(TakenSocket, method.__name__)
+        return original(wrapper, wait, method, *args, **kwargs)
 
 
 def _patch_ssl(patches: Patches, ssl: Any) -> None:
