@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def install(patches: "Patches", suite: "Suite", live: bool) -> None:
     """Patch Python and its libraries for recording or for replay. Call this before the target is imported."""
     # The command's own process imports small modules of this package, and must not pay for these.
-    from evalkit.capture import bytecode, clients, determinism, secret_variables
+    from evalkit.capture import bytecode, clients, determinism, secret_variables, tracers
     from evalkit.capture.functions import swapping
     from evalkit.capture.network import certificates, guard
     from evalkit.capture.network.proxy import children
@@ -22,6 +22,7 @@ def install(patches: "Patches", suite: "Suite", live: bool) -> None:
     secret_variables.install(patches, live or bool(suite.live_engines))
     guard.install(patches, live)
     children.install(patches)
+    tracers.install(patches)
     if not live:
         patches.when_imported("ssl", certificates.install)
     clients.install(patches, suite, live)

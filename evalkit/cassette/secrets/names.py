@@ -48,6 +48,7 @@ _DATA_WORDS = {
 }
 
 _MIN_TOKEN_FIELD = 16  # characters
+_HALF_OF_LOGIN = "LANGFUSE_PUBLIC_KEY"  # without it the SDK is off, so a replay needs its stand-in too
 
 
 class Secrecy(IntEnum):
@@ -143,7 +144,7 @@ class Names(Format1Names):
         if not words or words[0] in _QUESTIONS or name == "PWD" or self.is_exempt(name):
             return Secrecy.NO
         secrecy = super()._judge(name)
-        if words[-1] in ("pwd", "pw") or name.lower() in _FORM_TOKENS:
+        if words[-1] in ("pwd", "pw") or name.lower() in _FORM_TOKENS or name == _HALF_OF_LOGIN:
             return Secrecy.YES
         if secrecy is Secrecy.YES and words[-1] in ("key", "keys") and _TELLING_KEYS.isdisjoint(words):
             return Secrecy.LIKELY if _RECORD_KEYS.isdisjoint(words[-2:]) else Secrecy.MAYBE

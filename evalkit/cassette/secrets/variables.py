@@ -21,6 +21,7 @@ _URL_PASSWORD = r"://[^\s/:@]*:([^\s/@?#]+)@"
 # One setting of a connection string, as in `host=a password=b` or `Name=a;AccountKey=b`.
 _CONNECTION_SETTING = r"(?:^|(?<=[; ]))(\w+)=([^; ]+)"
 _WEBHOOK_ORIGIN = r"https?://[^/]+/(?=.)"
+_URL_WITH_KEY = r"https?://(\w+)@[^/]+/(?:[\w-]+/)*\d+$"  # as Sentry's DSN, whose path is a project's number
 _SEPARATOR = r"([.:|,])"
 _QUERY_SETTING = r"(?<=[?&])(\w+)=([^&]+)"
 _RECORDED_DATABASE = r"(postgres|postgresql|rediss?|unix)(\+\w+)?://"
@@ -74,6 +75,9 @@ class Variables:
             for body, _ in well_known_keys(secret, self._names):
                 self._known.learn(body, name, kind=throwaway_keys.kind_of(body))
             return self._known.replace(secret)
+        user = re.match(_URL_WITH_KEY, secret)
+        if user and not self._is_format_1:
+            return secret.replace(user[1], self._known.learn(user[1], name), 1)
         origin = re.match(_WEBHOOK_ORIGIN, secret)
         if origin:  # a webhook, whose path is the secret
             return origin[0] + self._known.learn(secret[origin.end() :], name)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NoReturn, cast
 
 from evalkit import capture
-from evalkit.capture import secret_variables, session
+from evalkit.capture import secret_variables, session, tracers
 from evalkit.capture.determinism import randomness
 from evalkit.capture.determinism.time import date
 from evalkit.capture.determinism.time.clock import clock, real_now
@@ -87,6 +87,7 @@ class Worker:
                 withheld = _remove_secret_variables(suite, redactor, self._sandbox)
             if first_task.version > 1:  # an older cassette holds the address that was in use
                 point_at_declared_engines(suite, stored.variables_set)
+                tracers.set_switches(suite, stored.variables_set)
         _keep_allowed_addresses(suite, redactor, self._sandbox)
         isolation.enter(suite, self._sandbox, live)
         recorded = stored.recorded or f"{first_task.day or case.DEFAULT_DAY}T00:00Z"
@@ -183,7 +184,8 @@ class Worker:
             return False
         if self._suite.isolation == "fork":
             return True
-        if threading.active_count() > 1:
+        others = set(threading.enumerate()) - {threading.current_thread()}
+        if not all(map(tracers.starts_again_in_fork, others)):
             return False
         unshareable = ("socket:", str(self._sandbox), str(self._suite.root))
         return not any(name.startswith(unshareable) for name in open_files())
