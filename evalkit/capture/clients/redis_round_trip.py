@@ -184,6 +184,8 @@ class RoundTrip:
     def _to_exception(self, failure: Failure) -> Exception:
         if failure.raised:
             return _error_class(failure.raised)(failure.message)
+        if failure.kind == "not recorded":
+            return exceptions.ConnectionError(failure.message)
         error = transport_errors.to_exception(failure)
         if isinstance(error, TimeoutError):
             is_connecting = failure.phase == "connect"

@@ -72,7 +72,8 @@ def to_body(commands: list[Command], replies: list[Any]) -> bytes:
     replies = list(replies)
     for command, holder, position in _places(commands, replies):
         reply = holder[position]
-        if name_of(command) in ("HGETALL", "CONFIG") and isinstance(reply, list):
+        is_map = name_of(command) == "HGETALL" or b" ".join(command[:2]).upper() == b"CONFIG GET"
+        if is_map and isinstance(reply, list):
             holder[position] = dict(zip(reply[::2], reply[1::2], strict=True))
     stored = redis_values.to_json(replies)
     return redis_values.dump(stored[0] if len(commands) == 1 else stored)

@@ -69,7 +69,7 @@ SIGNS = {
     "expiring": "a key that was read will expire",
     "warm": "where a key is not found, the program (writes it|asks 127.0.0.1)",
 }
-QUICK = [("recorded", "warm"), ("allowed", "cold")]
+QUICK = [("recorded", "warm")]
 
 
 @pytest.mark.parametrize(

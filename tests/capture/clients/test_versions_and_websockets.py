@@ -18,6 +18,7 @@ def test_versions_are_compared_as_numbers(version, expected):
     assert is_too_old(library) is expected
 
 
+@pytest.mark.large
 def test_a_blocked_connection_names_a_client_that_is_too_old(project):
     with Server() as server:
         project.write(
@@ -36,6 +37,7 @@ def test_a_blocked_connection_names_a_client_that_is_too_old(project):
     assert "redis 3.5.3 is too old for evalkit to record. Run: pip install --upgrade 'redis>=4.6'" in said
 
 
+@pytest.mark.large
 def test_a_websocket_through_aiohttp_is_explained(project):
     with Server({"/": lambda _: Response(status=403)}) as server:
         project.pipeline(f"""
