@@ -22,7 +22,7 @@ check: $(VENV)/.gate
 	$(EVALKIT) check $(ARGS)
 
 record: $(VENV)/.gate
-	"$(BIN)/python" examples/serve.py $(EVALKIT) record $(ARGS)
+	"$(BIN)/python" examples/serve.py --databases $(EVALKIT) record $(ARGS)
 
 replay accept: $(VENV)/.gate
 	$(EVALKIT) $@ $(ARGS)
@@ -69,9 +69,9 @@ lock: $(VENV)/bin/uv
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("evalkit needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv "$*" || { rm -f "$@"; exit 1; }
 
-# The gate needs evalkit and the examples' one other library, which is much less than the tests need.
+# The gate needs evalkit and the examples' few libraries, which is much less than the tests need.
 $(VENV)/.gate: pyproject.toml $(LOCK) | $(VENV)/pyvenv.cfg
-	"$(BIN)/python" $(INSTALL) --constraint $(LOCK) --editable . openai
+	"$(BIN)/python" $(INSTALL) --constraint $(LOCK) --editable . openai fastapi asyncpg redis
 	@touch $@
 
 $(VENV)/bin/uv: | $(VENV)/pyvenv.cfg

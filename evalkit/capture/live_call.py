@@ -1,5 +1,6 @@
 """One live call, watched as the program makes it. Nothing is read that the program did not ask for."""
 
+from collections.abc import Callable
 from time import monotonic
 
 from evalkit.capture import http_framing
@@ -18,6 +19,8 @@ class LiveCall:
         self.request = request
         self.started = monotonic()
         self.last_activity = self.started
+        # Gives more headers for the response, which are only known once the run is over.
+        self.late_headers: Callable[[], tuple[tuple[str, str], ...]] = tuple
         self._accepts = accepts  # the request's Accept-Encoding
         self._first_byte = self.started
         self._ended: float | None = None
@@ -84,6 +87,9 @@ class LiveCall:
         except EvalkitError as error:
             failure = Failure("unstorable", message=f"{self.request}: {error}")
             return Call(self.engine, self.request, failure=failure)
+        if late_headers := self.late_headers():
+            response = response or Response()
+            response = response._replace(headers=(*response.headers, *late_headers))
         return Call(
             engine=self.engine, request=self.request, response=response, failure=failure, timing=timing
         )

@@ -1,18 +1,13 @@
-"""A real redis-server on loopback, which keeps nothing on disk."""
+"""The examples' redis-server, on a free port."""
 
-import shutil
 import socket
-import subprocess
-import tempfile
-import time
-from pathlib import Path
 
 import pytest
 import redis
 
-needs_redis = pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not on PATH")
+from examples.databases import redis_server
 
-_START_SECONDS = 30
+needs_redis = pytest.mark.skipif(not redis_server.PROGRAM, reason="redis-server is not on PATH")
 
 
 def free_port():
@@ -21,39 +16,9 @@ def free_port():
         return probe.getsockname()[1]
 
 
-class RedisServer:
-    """Runs inside a `with` block, at `url` and at the Unix socket `path`. `options` are redis-server's."""
-
-    def __init__(self, *options, password=None, port=None, configuration=None):
-        self.port = port or free_port()
-        self.password = password
-        self.url = f"redis://{f':{password}@' if password else ''}127.0.0.1:{self.port}/0"
-        self._program = ["redis-server", *([str(configuration)] if configuration else [])]
-        self._options = [*map(str, options), *(["--requirepass", password] if password else [])]
-
-    def __enter__(self):
-        self._folder = Path(tempfile.mkdtemp(prefix="redis"))  # short, as a socket's path must be
-        self.path = str(self._folder / "redis.sock")
-        log = self._folder / "log"
-        command = [*self._program, "--bind", "127.0.0.1", "--port", str(self.port), "--unixsocket", self.path]
-        command += ["--save", "", "--logfile", str(log), *self._options]
-        self._process = subprocess.Popen(command, cwd=self._folder)
-        deadline = time.monotonic() + _START_SECONDS
-        while not Path(self.path).exists():  # it is made after the ports are open
-            if self._process.poll() is not None or time.monotonic() > deadline:
-                said = log.read_text() if log.exists() else ""
-                self.stop()
-                raise RuntimeError(f"redis-server did not start\n{said}")
-            time.sleep(0.01)
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
+class RedisServer(redis_server.RedisServer):
+    def __init__(self, *options, port=None, **more):
+        super().__init__(*options, port=port or free_port(), **more)
 
     def client(self, **options):
         return redis.Redis.from_url(self.url, **options)
-
-    def stop(self):
-        self._process.kill()
-        self._process.wait()
-        shutil.rmtree(self._folder, ignore_errors=True)
