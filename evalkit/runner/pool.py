@@ -15,6 +15,7 @@ from evalkit.model import Execution, Suite
 from evalkit.runner.crowd import Crowd
 from evalkit.runner.scratch import Scratch, explaining_full_disk
 from evalkit.runner.slot import WorkerSlot
+from evalkit.runner.turns import Turns
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -31,13 +32,14 @@ class Pool:
 
     def __init__(self) -> None:
         self._scratch = Scratch()
+        self._turns = Turns()
         self._slots: list[WorkerSlot] = []
 
     def slots(self, count: int, suite: Suite) -> list[WorkerSlot]:
         """Return so many slots, new ones where there are too few."""
         suite = suite._replace(cases=())  # a worker needs only the settings
         while len(self._slots) < count:
-            self._slots.append(WorkerSlot(suite, self._scratch.path))
+            self._slots.append(WorkerSlot(suite, self._scratch.path, self._turns))
         for slot in self._slots:  # one that was started early does not know the command's isolation yet
             slot.suite = suite
         return self._slots[:count]

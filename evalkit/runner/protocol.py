@@ -78,3 +78,4 @@ class Outcome(NamedTuple):
     files: Mapping[str, str] = {}  # the project's files that a live run read, or a cassette's untracked ones
     late_imports: tuple[str, ...] = ()  # libraries that the worker should load once, for the cases to come
     secrets: Mapping[str, str] = {}  # for redacting what the target printed
+    took_port: bool = False  # it asked for a fixed port, which no case beside it can then have

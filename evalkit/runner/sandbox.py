@@ -14,6 +14,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from evalkit.model import Suite
+from evalkit.runner import toolchains
 from evalkit.runner.scratch import remove_tree
 from evalkit.runner.workspace.shared import is_in_project
 
@@ -44,7 +45,7 @@ def create(suite: Suite, box: Path, live: bool) -> dict[str, str]:
         folder.mkdir(parents=True)
     real_home = _real_home()
     if real_home:
-        for name in (*_MODELS_IN_HOME, *filterfalse(is_in_project, suite.share)):
+        for name in (*_MODELS_IN_HOME, *toolchains.FILES_IN_HOME, *filterfalse(is_in_project, suite.share)):
             _share(real_home / os.path.expanduser(name), real_home, home)
 
     environment = _real_locations(real_home)
@@ -90,7 +91,7 @@ def _real_home() -> Path | None:
 def _real_locations(real_home: Path | None) -> dict[str, str]:
     """Return variables for what must still be found in the machine's own folders."""
     cache = os.environ.get("XDG_CACHE_HOME") or (real_home and real_home / ".cache")
-    locations = {}
+    locations = toolchains.locations(real_home) if real_home else {}
     if cache:
         for name, folder in _MODELS_IN_CACHE.items():
             locations[name] = str(Path(cache, folder))

@@ -9,6 +9,7 @@ from evalkit.model import Suite
 from evalkit.runner.crowd import Usage
 from evalkit.runner.process import WorkerProcess
 from evalkit.runner.protocol import Outcome, Task
+from evalkit.runner.turns import Turns
 
 _MAX_WORKERS = 3  # recording needs a live one, and one each to replay the old and the new cassette
 
@@ -30,11 +31,12 @@ class _Import(NamedTuple):
 class WorkerSlot:
     """Runs tasks one after another, and starts a new worker where none that it has can serve."""
 
-    def __init__(self, suite: Suite, scratch: Path) -> None:
+    def __init__(self, suite: Suite, scratch: Path, turns: Turns) -> None:
         self.suite = suite
         self.scratch = scratch
         self.usage: Usage | None = None  # of its last replay
         self.start_up_seconds = 0.0  # of its last worker, with the target's import; 0 before the first
+        self._turns = turns
         self._early_worker: WorkerProcess | None = None
         self._workers: dict[_Import, WorkerProcess] = {}
         self._is_stopped = False
@@ -45,6 +47,9 @@ class WorkerSlot:
 
     def run(self, task: Task) -> Outcome:
         """Run one task, and wait for its outcome. Raise `Stopped` once the slot has been stopped."""
+        return self._turns.run(lambda: self._run(task), self._stop_workers)
+
+    def _run(self, task: Task) -> Outcome:
         self._raise_if_stopped()
         try:
             worker = self._worker_for(task)
@@ -54,6 +59,8 @@ class WorkerSlot:
             self._raise_if_stopped()
         if not task.is_live:
             self.usage = _usage(outcome, time.monotonic() - started)
+        if outcome.took_port:  # its server may still be running
+            self._workers.pop(_import_for(task)).close()
         return outcome
 
     def enforce_limits(self) -> None:
@@ -64,8 +71,7 @@ class WorkerSlot:
     def stop(self) -> None:
         """Stop every worker, and any that is started later. Another thread may call this."""
         self._is_stopped = True
-        for worker in list(self._workers.values()):
-            worker.stop()
+        self._stop_workers()
 
     def close(self) -> None:
         """End every worker, and remove its folders."""
@@ -73,6 +79,10 @@ class WorkerSlot:
             self._early_worker.close()
         for worker in list(self._workers.values()):
             worker.close()
+
+    def _stop_workers(self) -> None:
+        for worker in list(self._workers.values()):
+            worker.stop()
 
     def _raise_if_stopped(self) -> None:
         if self._is_stopped:

@@ -15,6 +15,7 @@ from evalkit.capture.determinism.time import stdlib
 from evalkit.capture.determinism.time.stopwatch import Stopwatch
 from evalkit.capture.local_places import LocalPlaces, without_copy
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode
+from evalkit.capture.network import isolation
 from evalkit.capture.player import FaultPlayer, Player, ProofPlayer
 from evalkit.capture.session import Session
 from evalkit.capture.surroundings import for_any_machine, unset_variables
@@ -110,8 +111,10 @@ def run(job: Job, imported: Import) -> Outcome:
     result = _call_target(imported.target, job.task.input)
     findings = (*imported.findings, *session.finish())
     if isinstance(session, Player):
-        return _replay_outcome(job, session, imported, result, findings)
-    return _live_outcome(job, cast("Recorder", session), startup, result, findings)
+        outcome = _replay_outcome(job, session, imported, result, findings)
+    else:
+        outcome = _live_outcome(job, cast("Recorder", session), startup, result, findings)
+    return outcome._replace(took_port=isolation.took_shared_port())
 
 
 def _new_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: Mode) -> Session:
