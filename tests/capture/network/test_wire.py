@@ -73,6 +73,17 @@ def test_hand_written_clients(project, servers):
     assert secure.requests[-1].headers["Authorization"] == "Bearer planted1Aa"
 
 
+@pytest.mark.large
+def test_trio_and_handshakes_that_time_out(project, servers):
+    outputs = {"on_trio": said("trio"), "handshake_times_out": ["TimeoutError", "TimeoutError"]}
+    write_scenarios(project, PROGRAM, outputs)
+    project.evalkit("record")
+    cases = project.cases("replay")
+    assert {name: (case["verdict"], case["output"]) for name, case in cases.items()} == {
+        name: ("new", output) for name, output in outputs.items()
+    }
+
+
 @pytest.mark.parametrize("name", ["websocket", pytest.param("server_speaks_first", marks=pytest.mark.large)])
 def test_another_protocol_runs_live_and_is_escaped(project, servers, name):
     plain, _, greeter, heard = servers

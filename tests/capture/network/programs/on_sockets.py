@@ -13,6 +13,10 @@ PLAIN, SECURE, FLAKY, GREETER = (("localhost", int(port)) for port in os.environ
 WORD = "old"
 
 
+def trust():
+    return ssl.create_default_context(cafile=os.environ["CA_FILE"])
+
+
 def request(name, more=""):
     return f"GET /?name={name} HTTP/1.1\r\nHost: localhost\r\n{more}\r\n".encode()
 
@@ -31,8 +35,7 @@ def ask(address, name):
 
 
 def keep_alive():
-    context = ssl.create_default_context(cafile=os.environ["CA_FILE"])
-    with context.wrap_socket(socket.create_connection(SECURE), server_hostname="localhost") as sock:
+    with trust().wrap_socket(socket.create_connection(SECURE), server_hostname="localhost") as sock:
         answers = []
         for name in ("first", WORD, "last"):
             sock.sendall(request(name, f"Authorization: Bearer {os.environ['MY_API_KEY']}\r\n"))
@@ -94,3 +97,30 @@ def server_speaks_first():
         greeting = sock.recv(100)
         sock.sendall(b"HELO\r\n")
         return (greeting + sock.recv(100)).decode()
+
+
+def on_trio():
+    import httpcore
+    import trio
+
+    async def main():
+        async with httpcore.AsyncConnectionPool(ssl_context=trust()) as pool:
+            return (await pool.request("GET", f"https://localhost:{SECURE[1]}/?name=trio")).content.decode()
+
+    return trio.run(main)
+
+
+def handshake_times_out():
+    async def main():
+        await asyncio.wait_for(asyncio.open_connection(*GREETER, ssl=trust()), 0.3)
+
+    def block():
+        trust().wrap_socket(socket.create_connection(GREETER, timeout=0.3), server_hostname="localhost")
+
+    errors = []
+    for attempt in (block, lambda: asyncio.run(main())):
+        try:
+            attempt()
+        except OSError as error:
+            errors.append(type(error).__name__)
+    return errors
