@@ -20,6 +20,7 @@ from evalkit.runner import sandbox
 from evalkit.runner.protocol import TIMED_OUT, Outcome, Ready, Task
 from evalkit.runner.scratch import full_disk_error, remove_tree, require_room
 from evalkit.runner.workspace.lease import Place
+from evalkit.runner.workspace.untracked import untracked, with_untracked_files
 
 MIB = 2**20
 MAX_PRINTED = 1 * MIB
@@ -66,6 +67,7 @@ class WorkerProcess:
         self._place = Place.take(scratch)
         self._ready: Ready | None = None
         self._day = ""
+        self._untracked_of_import: list[str] = []
         self._late_imports: tuple[str, ...] = ()
         self._deadline: float | None = None
         self._broken_limit: str | None = None
@@ -102,6 +104,7 @@ class WorkerProcess:
             raise EvalkitError(f"cannot import the target {suite.target}: {why}")
         sys.stderr.write(self._take_printed(reply.secrets))
         self._ready = reply
+        self._untracked_of_import = untracked(reply.files_read, suite.root)
         self._day = first_task.day
 
     def can_run(self, task: Task) -> bool:
@@ -166,11 +169,7 @@ class WorkerProcess:
         if error:
             run = outcome.run._replace(output=None, has_output=False) if self._place.refusal else outcome.run
             outcome = outcome._replace(run=run._replace(error=self._place.real_paths(error)))
-        if not outcome.files:
-            return outcome
-        from evalkit.runner.workspace.untracked import with_untracked_files
-
-        return with_untracked_files(outcome, self._suite.root)
+        return with_untracked_files(outcome, self._untracked_of_import, self._suite.root)
 
     def _run_to_end(self, task: Task) -> int:
         """Return the exit status of the process that ran the task."""

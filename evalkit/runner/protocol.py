@@ -38,6 +38,7 @@ class Ready(NamedTuple):
     forks: bool  # if not, the cases run in the worker itself
     day_bound: bool  # the import took its date from the first case, so it serves only cases of that day
     secrets: Mapping[str, str]  # for redacting what the import printed
+    files_read: tuple[str, ...] = ()  # the project's, other than code
 
 
 class Recording(NamedTuple):
@@ -75,7 +76,8 @@ class Outcome(NamedTuple):
     recording: Recording | None = None
     proof: ProofFacts | None = None
     pace: PaceFacts | None = None
-    files: Mapping[str, str] = {}  # the project's files that a live run read, or a cassette's untracked ones
+    files_read: tuple[str, ...] = ()  # the project's, other than code
+    recorded_files: Mapping[str, str] = {}  # the cassette's `untracked_files`
     late_imports: tuple[str, ...] = ()  # libraries that the worker should load once, for the cases to come
     secrets: Mapping[str, str] = {}  # for redacting what the target printed
     took_port: bool = False  # it asked for a fixed port, which no case beside it can then have

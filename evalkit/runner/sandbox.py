@@ -16,7 +16,6 @@ from pathlib import Path
 from evalkit.model import Suite
 from evalkit.runner import toolchains
 from evalkit.runner.scratch import remove_tree
-from evalkit.runner.workspace.shared import is_in_project
 
 _HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")
 _TEMP_VARIABLES = ("TMPDIR", "TEMP", "TMP")
@@ -60,6 +59,17 @@ def create(suite: Suite, box: Path, live: bool) -> dict[str, str]:
     for name, folder in state_folders.items():
         environment[name] = str(folder)
     return environment | dict(suite.env)
+
+
+def is_in_project(share: str) -> bool:
+    """Say whether an entry of `share` starts at the project's folder. Other relative ones start at HOME."""
+    return share == "." or share.startswith("./")
+
+
+def model_caches() -> list[Path]:
+    """Return the folders in which libraries keep their models, as a worker sees them."""
+    names = [os.environ.get(name) for name in (*_MODELS_IN_CACHE, *_MODELS_IN_TEMP)]
+    return [Path(os.path.expanduser(name)) for name in (*names, *_MODELS_IN_HOME) if name]
 
 
 class Snapshot:

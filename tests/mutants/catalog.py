@@ -103,6 +103,8 @@ _PROGRAMS = [
         variables={"SHOP_API_KEY": engines.SHOP_KEY, "RERANKER_API_KEY": engines.RERANKER_KEY},
     ),
     small("caches", "Tea or tea or", {"web": search(FAST)}),
+    small("file_cache", "Tea or tea", {"web": search(FAST)}),
+    small("sqlite_store", "Tea or tea", {"web": search(FAST)}),
     small("indexer", "tea", {"store": engines.store}),
     small("sampler", "What is the capital of Norway?", {"model": engines.model}),
     small("retries", "rank fusion", {"flaky": engines.flaky, "backup": search(FAST, 2)}),

@@ -12,12 +12,14 @@ import time
 from contextlib import closing
 
 import pytest
+from support.project import Project
 
 from evalkit.runner.workspace import landlock, listing
-from evalkit.runner.workspace.reads import Reads
+from evalkit.runner.workspace.reads import AllReads
 
 large = pytest.mark.large
 CASES = [{"id": name, "input": name} for name in "abc"]
+NO_CALLS = "format: evalkit-cassette/2\nengines: {}\nend: true\n"
 
 # It reports what it finds, and then changes all that in each way that it can.
 WRITER = """
@@ -137,6 +139,23 @@ def test_a_store_that_stays_open_is_as_it_was_too(project, mechanism, isolation,
     assert outputs(project, "--jobs", "1") == {name: [["first"], [name]] for name in "abc"}
 
 
+@large
+def test_a_command_in_an_odd_folder_that_holds_tmpdir_and_a_model_cache(tmp_path, mechanism):
+    project = Project(tmp_path / "a, b: é")
+    project.write("evalkit.toml", f"[suites.s]\ncommand = ['sh', '{project.root}/run.sh']")
+    project.write("goldens/s/cases.json", json.dumps(CASES))
+    project.write("run.sh", 'cd "$(dirname "$0")"; echo 1 >> rows; echo 1 >> "$HF_HOME/model"; cat rows')
+    env = {name: str(project.root / name) for name in ("TMPDIR", "HF_HOME")}
+    for folder in env.values():
+        os.mkdir(folder)
+    for name in "abc":
+        project.write(f"cassettes/s/{name}.yaml", NO_CALLS)
+    cases = project.cases("replay", "--jobs", "1", env=env)
+    assert [case["output"] for case in cases.values()] == [1, 1, 1]
+    assert not (project.root / "rows").exists()
+    assert (project.root / "HF_HOME/model").exists()
+
+
 @pytest.mark.parametrize("files", [12, pytest.param(300, marks=large)])
 def test_random_changes_are_all_undone(project, mechanism, files):
     code = """
@@ -169,7 +188,7 @@ def test_random_changes_are_all_undone(project, mechanism, files):
     for number in range(files):
         project.write(f"data/{chance.randrange(3)}/{chance.randrange(2)}/f{number}", "x" * number)
     for number in range(30):
-        project.write(f"cassettes/s/c{number}.yaml", "format: evalkit-cassette/2\nengines: {}\nend: true\n")
+        project.write(f"cassettes/s/c{number}.yaml", NO_CALLS)
     first, *others = outputs(project, "--jobs", "1").values()
     assert len(first) > files
     assert others == [first] * 29
@@ -216,11 +235,18 @@ def test_untracked_files_are_named_and_missed(project, git, mechanism):
     assert f'File "{project.root}/app.py"' in case["error"]
 
 
+def test_a_cache_that_was_filled_after_the_recording_is_named(project):
+    project.pipeline("import os\ndef run(q): return open('cache').read() if os.path.exists('cache') else q")
+    project.write("cassettes/s/one.yaml", NO_CALLS)
+    project.write("cache", "q")
+    assert "CI will not have them: cache." in project.evalkit("replay").stdout
+
+
 def test_without_inotify_reads_are_told_by_access_times(project, monkeypatch):
-    monkeypatch.setattr("evalkit.runner.workspace.inotify.Watch.start", lambda *_: None)
+    monkeypatch.setattr("evalkit.runner.workspace.inotify.Watch.start", lambda *_: False)
     for name in ("read", "folder/read", "unread"):
         project.write(name, "text")
-    reads = Reads(project.root, set(), is_copy=True)
+    reads = AllReads(project.root, set(), is_copy=True)
     project.read("read")
     project.read("folder/read")
     assert reads.take() == {"read", "folder/read"}
@@ -277,7 +303,7 @@ def test_bulky_files_are_copied_only_for_a_case_that_needs_it(project, in_copy):
         (project.root / name).touch()
         os.truncate(project.root / name, 2**25 + 4096)
     for step in expected:
-        project.write(f"cassettes/s/{step}.yaml", "format: evalkit-cassette/2\nengines: {}\nend: true\n")
+        project.write(f"cassettes/s/{step}.yaml", NO_CALLS)
     before = contents(project)
     for step, output in expected.items():
         assert outputs(project, "--case", step) == {step: output}

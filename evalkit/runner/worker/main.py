@@ -105,13 +105,15 @@ class Worker:
             forks=self._can_fork(),
             day_bound=not live and date.import_watch.date_was_read and not stored.recorded,
             secrets=self._secrets_of_import(),
+            files_read=view.files_read(),
         )
 
     def serve(self, inbox: BinaryIO, outbox: BinaryIO) -> None:
         """Answer each task with an exit status, and with whether this worker can run another."""
         runs_several = self.ready.forks or self._is_shared
         snapshot = Snapshot(self._sandbox) if runs_several else None
-        self._view.keep(runs_several)
+        if runs_several:
+            self._view.keep()
         while True:
             task, late_imports = pickle.load(inbox)
             preload(late_imports)
@@ -232,12 +234,8 @@ class Worker:
             if self.ready.forks and len(sys.modules) > module_count:
                 new_modules = list(sys.modules)[module_count:]
                 outcome = outcome._replace(late_imports=client_libraries_among(new_modules))
-            files = (
-                dict.fromkeys(self._view.files_read(), "")
-                if job.task.is_live
-                else job.cassette.untracked_files
-            )
-            outcome = outcome._replace(files=files)
+            recorded_files = job.cassette.untracked_files
+            outcome = outcome._replace(files_read=self._view.files_read(), recorded_files=recorded_files)
             self._view.warn_of_changes()
             if self._patches.failure:  # in a library that the case imported
                 failed = outcome.run._replace(output=None, has_output=False, error=str(self._patches.failure))

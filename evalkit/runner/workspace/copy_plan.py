@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalkit.runner.workspace.listing import Entry, Listing, entry_of, link_to
+from evalkit.runner.workspace.shared import LINKED_FOLDERS
 
 EVERYTHING = "*"  # among the `written` names
-LINKED_FOLDERS = (".git", "node_modules")
 
 # The time that copying takes is counted in bytes: 32 MiB take about as long as 500 small files.
 _BYTES_FOR_A_FILE = 2**16

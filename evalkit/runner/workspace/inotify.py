@@ -3,7 +3,7 @@
 import ctypes
 import os
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 # From Linux's headers.
@@ -17,29 +17,32 @@ _c_library = ctypes.CDLL(None)
 
 
 class Watch:
-    """Events on some files, and on what is directly in some folders."""
+    """Events on some files, and on what is directly in some folders.
 
-    def __init__(self, descriptor: int, names: Mapping[int, str]) -> None:
-        self._descriptor = descriptor
-        self._names = names
+    It lasts as long as the process, since closing one takes longer than most cases.
+    """
 
-    @classmethod
-    def start(cls, root: str, names: list[str], events: int) -> "Watch | None":
-        """Watch these paths under `root`. Return None where the system cannot, or not so many."""
-        if not hasattr(_c_library, "inotify_init1"):
-            return None
-        descriptor = _c_library.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
-        if descriptor < 0:
-            return None
+    def __init__(self, events: int) -> None:
+        self._events = events
+        self._names: dict[int, str] = {}
+        self._descriptor = -1
+        if hasattr(_c_library, "inotify_init1"):
+            self._descriptor = _c_library.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+
+    def start(self, root: str, names: Iterable[str]) -> bool:
+        """Watch these paths under `root` from now on. Return False where the system cannot do so."""
+        if self._descriptor < 0:
+            return False
         watched: dict[int, str] = {}
         for name in names:
             path = os.path.join(root, name)
-            number = _c_library.inotify_add_watch(descriptor, os.fsencode(path), events)
+            number = _c_library.inotify_add_watch(self._descriptor, os.fsencode(path), self._events)
             if number < 0 and os.access(path, os.R_OK):
-                os.close(descriptor)
-                return None
+                return False
             watched.setdefault(number, name)
-        return cls(descriptor, watched)
+        self._names = watched
+        self.take()
+        return True
 
     def take(self) -> list[tuple[str, int]]:
         """Return the events since the last call, each as a path and its bits."""
@@ -48,10 +51,6 @@ class Watch:
             while True:
                 events += self._parse(os.read(self._descriptor, 2**16))
         return events
-
-    def close(self) -> None:
-        """Stop watching."""
-        os.close(self._descriptor)
 
     def _parse(self, data: bytes) -> Iterator[tuple[str, int]]:
         offset = 0

@@ -1,33 +1,64 @@
-"""Finds the project's files that a live run reads, be it from Python, from native code or in a child."""
+"""Finds the project's files that a case reads. Their paths here start at the project's folder."""
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from evalkit.runner.workspace import inotify
-from evalkit.runner.workspace.copy_plan import LINKED_FOLDERS
+from evalkit.runner.workspace.shared import LINKED_FOLDERS
 
 _SKIPPED = (*LINKED_FOLDERS, "__pycache__")
 
 
-class Reads:
-    """Watches a folder, but for its `shared` paths. These are relative to it, as all paths here are."""
+class PythonReads:
+    """Hears of what Python opens in this process, but for the `shared` paths. That costs next to nothing."""
+
+    def __init__(self, root: Path, shared: set[str]) -> None:
+        self._root = os.path.join(root, "")
+        self._shared = tuple(f"{name}/" for name in shared)
+        self._paths: set[str] = set()
+        sys.addaudithook(self._audit)
+
+    def start(self) -> None:
+        """Forget what has been read."""
+        self._paths = set()
+
+    def take(self) -> set[str]:
+        """Return the files that were read since the last call."""
+        paths, self._paths = self._paths, set()
+        names = [path.removeprefix(self._root) for path in list(paths) if path.startswith(self._root)]
+        return {name for name in names if not f"{name}/".startswith(self._shared)}
+
+    def _audit(self, event: str, args: tuple[object, ...]) -> None:
+        if event == "sqlite3.connect" or (event == "open" and not args[2] & os.O_WRONLY):  # type: ignore[operator]
+            path = args[0]
+            if isinstance(path, str | os.PathLike) and not str(path).endswith((".py", ".pyc")):
+                with suppress(OSError):  # the working folder may be gone
+                    self._paths.add(os.path.abspath(os.fsdecode(path)))
+
+
+class AllReads:
+    """Also sees what native code and other processes read."""
 
     def __init__(self, root: Path, shared: set[str], is_copy: bool) -> None:
         self._root = str(root)
         self._shared = shared
         self._is_copy = is_copy
+        self._watch = inotify.Watch(inotify.OPEN | inotify.ACCESS | inotify.MODIFY)
+        self.start()
+
+    def start(self) -> None:
+        """Watch the files that are there now."""
         self._files: list[str] = []
-        events = inotify.OPEN | inotify.ACCESS | inotify.MODIFY
-        self._watch = inotify.Watch.start(self._root, ["", *self._folders_and_links("")], events)
-        if self._watch is None and is_copy:
-            self._take_by_time()
+        self._is_watching = self._watch.start(self._root, ["", *self._folders_and_links("")])
+        self.take()
 
     def take(self) -> set[str]:
         """Return the files that were read since the last call."""
-        if self._watch is None:
+        if not self._is_watching:
             return self._take_by_time() if self._is_copy else set()
         bits_by_name: dict[str, int] = defaultdict(int)
         for name, bits in self._watch.take():
@@ -38,11 +69,6 @@ class Reads:
             for name, bits in bits_by_name.items()
             if (bits & inotify.ACCESS or bits == inotify.OPEN) and name not in self._shared
         }
-
-    def close(self) -> None:
-        """Stop watching."""
-        if self._watch:
-            self._watch.close()
 
     def _take_by_time(self) -> set[str]:
         """Without inotify, a copy's files get an access time of zero, which reading them moves."""

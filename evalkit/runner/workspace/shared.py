@@ -8,11 +8,9 @@ import evalkit
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.model import Suite
+from evalkit.runner.sandbox import is_in_project, model_caches
 
-
-def is_in_project(share: str) -> bool:
-    """Say whether an entry of `share` starts at the project's folder. Other relative ones start at HOME."""
-    return share == "." or share.startswith("./")
+LINKED_FOLDERS = (".git", "node_modules")  # a copy only links to these, until Python writes there
 
 
 def prepare_shares(suite: Suite) -> None:
@@ -38,13 +36,14 @@ def real_folders(suite: Suite) -> list[Path]:
 
 
 def shared_paths(suite: Suite, scratch: Path) -> list[Path]:
-    """Return what `share` and `allow` name, evalkit's own folders, and Python's environments.
+    """Return what `share` and `allow` name, evalkit's own folders, model caches, and Python's environments.
 
-    Those keep their bytecode caches so.
+    An environment's bytecode would otherwise be compiled again for each case.
     """
     folders = real_folders(suite)
     paths = [scratch, suite.cassettes, Path(evalkit.__file__).parent, Path(sys.prefix), Path(sys.base_prefix)]
     paths += [suite.root / address for address in suite.allow if "/" in address]  # Unix sockets
+    paths += model_caches()
     for folder in folders:
         paths += [marker.parent for marker in _environment_markers(folder)]
     # A project may itself be inside one of those, or be an environment.

@@ -1,13 +1,12 @@
 """The files that a case reads and git does not track: a cache may hide code, and a fresh clone lacks them."""
 
-import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from evalkit.cassette.secrets.sources import CODE_SUFFIXES, is_config
 from evalkit.errors import EvalkitError
 from evalkit.runner.protocol import Outcome
 
@@ -15,21 +14,35 @@ _MAX_NAMES = 20  # beyond that, their folders are named
 _WHOLE_BYTES = 2**22  # of a larger file, only the size and some samples go into the digest
 _SAMPLES = 64
 _DIGEST_BYTES = 4
+_LIKE_A_CACHE = r"(?i)cache|\.(db|sqlite3?|duckdb|pkl|pickle|joblib)$"
 
 
-def with_untracked_files(outcome: Outcome, root: Path) -> Outcome:
-    """Store a live run's untracked files in its cassette, or compare a cassette's with those here."""
+def with_untracked_files(outcome: Outcome, read_by_import: Iterable[str], root: Path) -> Outcome:
+    """Name a case's untracked files, also in its new cassette, and hint at those that a replay lacks.
+
+    `read_by_import` are those of the import, which `untracked` has picked once for all cases.
+    """
     run, recording = outcome.run, outcome.recording
-    if recording is None:
-        run = run._replace(hints=(*run.hints, *_hints(outcome.files, root)))
-        return outcome._replace(run=run._replace(untracked_files=_untracked(outcome.files, root)))
-    names = _untracked((name for name in outcome.files if _is_data(root / name)), root)
-    if len(names) > _MAX_NAMES:
-        names = tuple(sorted({name[: name.find("/") + 1] or name for name in names})[:_MAX_NAMES])
-    if recording.cassette:
+    names = _few(sorted({*read_by_import, *untracked(outcome.files_read, root)}))
+    if recording and recording.cassette:
         cassette = recording.cassette._replace(untracked_files={name: _digest(root / name) for name in names})
         recording = recording._replace(cassette=cassette)
-    return outcome._replace(run=run._replace(untracked_files=names), recording=recording)
+    elif recording is None:
+        run = run._replace(hints=(*run.hints, *_hints(outcome.recorded_files, root)))
+        # A replay may hear only of what Python reads.
+        names = sorted({*names, *_not_in_git(outcome.recorded_files, root)})
+    return outcome._replace(run=run._replace(untracked_files=tuple(names)), recording=recording)
+
+
+def untracked(names: Iterable[str], root: Path) -> list[str]:
+    """Return the files that git does not track or, if they are many, their folders."""
+    return _few([name for name in _not_in_git(names, root) if os.path.isfile(root / name)])
+
+
+def _few(names: list[str]) -> list[str]:
+    if len(names) <= _MAX_NAMES:
+        return names
+    return sorted({name[: name.find("/") + 1] or name for name in names})[:_MAX_NAMES]
 
 
 def _hints(stored: Mapping[str, str], root: Path) -> Iterator[str]:
@@ -41,20 +54,18 @@ def _hints(stored: Mapping[str, str], root: Path) -> Iterator[str]:
             yield f"{start} has another content here"
 
 
-def _untracked(names: Iterable[str], root: Path) -> tuple[str, ...]:
-    """Return the files or folders that are there, and that git does not track."""
-    present = [name for name in names if os.path.exists(root / name)]
-    tracked = _tracked(root, _version_of_index(root)) if present else None
-    return () if tracked is None else tuple(name for name in present if name not in tracked)
-
-
-def _is_data(path: Path) -> bool:
-    """A replay does without `.env`, and new code is untracked only until it is committed."""
-    is_code = path.name.endswith((*CODE_SUFFIXES, ".pyc"))
-    return os.path.isfile(path) and not is_code and not path.name.startswith(".env")
+def _not_in_git(names: Iterable[str], root: Path) -> list[str]:
+    """Outside a repository nothing tells data from a cache, but for its name."""
+    names = list(names)
+    tracked = _tracked(root, _version_of_index(root)) if names else frozenset()
+    if tracked is None:
+        names = [name for name in names if re.search(_LIKE_A_CACHE, name)]
+    return [name for name in names if name not in (tracked or ()) and os.path.exists(root / name)]
 
 
 def _digest(path: Path) -> str:
+    from evalkit.cassette.secrets.sources import is_config
+
     if os.path.isfile(path) and not is_config(path):  # a digest would help to guess a password
         with suppress(OSError):
             status = path.stat()
@@ -64,6 +75,8 @@ def _digest(path: Path) -> str:
 
 @lru_cache(1024)
 def _digest_of_version(path: Path, size: int, _modified: int) -> str:
+    import hashlib
+
     digest = hashlib.blake2b(b"%d" % size, digest_size=_DIGEST_BYTES)
     with path.open("rb") as file:
         if size <= _WHOLE_BYTES:

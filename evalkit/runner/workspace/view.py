@@ -6,16 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evalkit.cassette.secrets.sources import CODE_SUFFIXES, is_config
 from evalkit.model import Suite
-from evalkit.runner.workspace import shared
+from evalkit.runner.workspace import inotify, shared
 from evalkit.runner.workspace.lease import Place
 from evalkit.runner.workspace.listing import Listing
+from evalkit.runner.workspace.reads import AllReads, PythonReads
 
 if TYPE_CHECKING:
-    from evalkit.runner.workspace.inotify import Watch
     from evalkit.runner.workspace.overlay import Overlay
     from evalkit.runner.workspace.private_copy import PrivateCopy
-    from evalkit.runner.workspace.reads import Reads
 
 _LISTED_QUICKLY = 200  # entries; in a larger copy it is cheaper to be told of a change
 _NAMES_SHOWN = 5
@@ -32,27 +32,32 @@ class View:
         self._layer: Overlay | PrivateCopy | None = None
         self._copy: PrivateCopy | None = None
         self._baseline: Listing = {}
-        self._changes: Watch | None = None
-        self._reads: Reads | None = None
-        self._read_by_import: set[str] = set()
+        self._changes: inotify.Watch | None = None
+        self._hears_of_changes = False
         shared.prepare_shares(suite)
         self._real = suite.root.resolve()
         self._shared = shared.shared_paths(suite, place.scratch)
-        if os.name == "posix" and self._real not in self._shared:
+        is_whole_disk = self._real == self._real.parent
+        if os.name == "posix" and not is_whole_disk and self._real not in self._shared:
             self._enter(place)
-        if live and self._layer and _is_in_git(self._real):
-            self._watch_reads()
+        names = {os.path.relpath(path, self._real) for path in self._shared}
+        self._reads: AllReads | PythonReads
+        if self._layer and (live or suite.command):
+            self._reads = AllReads(self.suite.root, names, is_copy=self._copy is not None)
+        else:
+            self._reads = PythonReads(self.suite.root, names)
 
-    def keep(self, for_several_cases: bool) -> None:
+    def keep(self) -> None:
         """Take the files as the import has left them for what every case starts from."""
-        self._read_by_import = self._reads.take() if self._reads else set()
-        if self._layer and for_several_cases:
+        if self._layer:
             self._baseline = self._layer.listing()
             self._watch_changes()
 
-    def files_read(self) -> list[str]:
-        """Return the project's files that a live case or its import has read."""
-        return sorted(self._read_by_import | self._reads.take()) if self._reads else []
+    def files_read(self) -> tuple[str, ...]:
+        """Return the project's files, other than code, that were read since the last call."""
+        if self._layer is None:
+            return ()
+        return tuple(sorted(name for name in self._reads.take() if _is_data(name, self.suite)))
 
     def restore(self) -> bool:
         """Undo what a case has written. Return False if only a new worker can see the files as they were."""
@@ -61,7 +66,7 @@ class View:
         if self._copy:
             self._copy.unguarded_changes()  # the case has told of them
         # Nothing is heard of a write to a file that is mapped into memory, for as long as it stays open.
-        if self._changes and not self._changes.take() and not _is_in_use(self.suite.root):
+        if self._is_known_unchanged() and not _is_in_use(self.suite.root):
             return True
         with suppress(OSError):
             now = self._layer.listing()
@@ -107,25 +112,16 @@ class View:
         os.chdir(self.suite.root)
         self._baseline = layer.listing()
         self._watch_changes()
-        if self._reads:
-            self._reads.close()
-            self._watch_reads()
+        self._reads.start()
 
     def _watch_changes(self) -> None:
-        if not self._copy or len(self._baseline) <= _LISTED_QUICKLY:
-            return
-        from evalkit.runner.workspace import inotify
+        if self._copy and len(self._baseline) > _LISTED_QUICKLY:
+            self._changes = self._changes or inotify.Watch(inotify.CHANGES)
+            folders = [name for name, entry in self._baseline.items() if entry.is_folder]
+            self._hears_of_changes = self._changes.start(str(self.suite.root), ["", *folders])
 
-        if self._changes:
-            self._changes.close()
-        folders = [name for name, entry in self._baseline.items() if entry.is_folder]
-        self._changes = inotify.Watch.start(str(self.suite.root), ["", *folders], inotify.CHANGES)
-
-    def _watch_reads(self) -> None:
-        from evalkit.runner.workspace.reads import Reads
-
-        names = {os.path.relpath(path, self._real) for path in self._shared}
-        self._reads = Reads(self.suite.root, names, is_copy=self._copy is not None)
+    def _is_known_unchanged(self) -> bool:
+        return self._changes is not None and self._hears_of_changes and not self._changes.take()
 
 
 def open_files() -> list[str]:
@@ -148,5 +144,8 @@ def _is_in_use(root: Path) -> bool:
     return any(name.startswith(str(root)) for name in open_files())
 
 
-def _is_in_git(folder: Path) -> bool:
-    return any(os.path.exists(each / ".git") for each in (folder, *folder.parents))
+def _is_data(name: str, suite: Suite) -> bool:
+    """A replay does without `.env`, and new code is untracked only until it is committed."""
+    if suite.command and is_config(Path(name)):  # evalkit itself reads those, to find their secrets
+        return False
+    return not name.endswith((*CODE_SUFFIXES, ".pyc")) and not os.path.basename(name).startswith(".env")
