@@ -101,6 +101,7 @@ class Suite(NamedTuple):
     isolation: Isolation | None = None  # default: a process for each case, forked where that is safe
     wiki_flags: tuple[str, ...] | None = None  # only where `evalkit wiki` made this suite, not the settings
     live_engines: tuple[str, ...] = ()  # no setting: those that `--live` lets answer what the cassettes lack
+    keeps_model_texts: bool = False  # no setting: something will read the texts of each `ModelCall`
     working_tree: Path | None = None  # only where `root` holds a git revision, which links to files there
     copied_from: Path | None = None  # only in a worker whose `root` is its own copy of this folder
 
@@ -140,6 +141,48 @@ class Finding(NamedTuple):
     changes: tuple[FieldChange, ...] = ()  # between those two, once the run has been compared
 
 
+class Usage(NamedTuple):
+    """The tokens of one call to a model. None is a count that is not known; a refused request used 0."""
+
+    input_tokens: int | None = None  # with the cached ones, read or written
+    output_tokens: int | None = None  # with those of reasoning; 0 for embeddings
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+
+
+class ToolCall(NamedTuple):
+    """A model's use of a tool."""
+
+    name: str
+    arguments: Json = None  # as data; the text as it came, where that is not JSON
+    id: str | None = None
+    is_built_in: bool = False  # the provider ran it, as with web search and MCP, and not the program
+
+
+class Message(NamedTuple):
+    """One text that a request gave a model."""
+
+    role: Literal["system", "user", "assistant", "tool", "tools"]  # "tool": a result; "tools": definitions
+    text: str
+
+
+class ModelCall(NamedTuple):
+    """What a model was asked and what it answered, in the same form for every API."""
+
+    api: str  # "openai-chat", "openai-responses", "embeddings", "anthropic", "gemini", "bedrock" or "ollama"
+    provider: str | None = None  # as far as the address tells: "openai", "azure", "groq", "aws"…
+    requested_model: str | None = None
+    model: str | None = None  # the one that answered, if the answer names it
+    usage: Usage = Usage()
+    tool_calls: tuple[ToolCall, ...] = ()
+    finish_reason: str | None = None  # in the API's own word
+    is_complete: bool = True  # false if the answer was cut off or unreadable, so tool calls may be missing
+    # In a `Run`, these three are None unless the suite has `keeps_model_texts`.
+    text: str | None = None
+    reasoning: str | None = None
+    given: tuple[Message, ...] | None = None
+
+
 class CallSummary(NamedTuple):
     """One call, as reports list it."""
 
@@ -147,6 +190,11 @@ class CallSummary(NamedTuple):
     request: str  # "GET https://…"
     outcome: str  # "200", "timeout", "abandoned", "not recorded"…
     size: int = 0
+    # Only a replay has the rest.
+    position: int = 0  # from 1, in the order that the program made them; thread timing does not change it
+    start_ms: int | None = None  # on the replay's clock; None where real time had a part in the case
+    duration_ms: int | None = None
+    model_call: ModelCall | None = None
 
 
 class Run(NamedTuple):
@@ -173,6 +221,16 @@ class Run(NamedTuple):
     dropped: Mapping[str, str] = {}  # engine → the tracing service there, whose calls were dropped by default
     silenced_calls: Mapping[str, int] = {}  # engine → the cassette's calls that now get an empty answer
     live_calls: Mapping[str, int] = {}  # engine → the calls that `--live` sent
+
+    @property
+    def calls_in_order(self) -> list[CallSummary]:
+        """The calls in the order that the program made them."""
+        return sorted(self.calls, key=lambda call: call.position)
+
+    @property
+    def model_calls(self) -> list[ModelCall]:
+        """The calls to models, in the order that the program made them."""
+        return [call.model_call for call in self.calls_in_order if call.model_call]
 
 
 class Check(NamedTuple):
