@@ -35,6 +35,7 @@ class RevisionCheckout:
         self._log = scratch / "log"  # import_redirect.py writes it
         self._cassette_folders = {suite.cassettes.resolve() for suite in suites}
         self._tree = TreeCopy(revision, scratch, skipped_folders=self._cassette_folders)
+        self._log.touch()
         if watched:
             self._tree.link_ignored_files()
         else:

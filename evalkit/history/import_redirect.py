@@ -55,8 +55,9 @@ class RevisionRedirect(Redirect):
             return
         with suppress(ValueError):
             path = os.path.abspath(os.fsdecode(args[0]))
-            start = max(path.find(self._copy), 0)  # a worker's copy holds files in place of the links
-            relative_path = self._relative_to_working_tree(path[start:])
+            start = path.find(self._copy)  # a worker's copy holds files in place of the links
+            followed = path if start < 0 else os.path.realpath(path[start:])
+            relative_path = self._relative_to_working_tree(followed)
             if not relative_path:
                 return
             if relative_path not in self._logged:

@@ -90,12 +90,12 @@ def test_an_older_cassette_with_such_calls_stays_the_same(project, cassette):
     code = """
         from urllib.request import Request, urlopen
         def run(_):
-            urlopen(Request("http://own.test/batch/", b"{}", {"User-Agent": "posthog-python/6"})).read()
+            urlopen(Request("http://own.test/batch/", None, {"User-Agent": "posthog-go/1"}, method="POST"))
             return urlopen("http://own.test/flags/").read().decode()
     """
     project.pipeline(code, settings='engines = {"own.test" = {url = "http://own.test", drop = false}}')
     answer = Response(200, "OK", (), b"on")
-    requests = Request("POST", "http://own.test/batch/", body=b"{}"), Request("GET", "http://own.test/flags/")
+    requests = Request("POST", "http://own.test/batch/"), Request("GET", "http://own.test/flags/")
     cassette(
         "one", *(Call("own.test", each, answer, timing=Timing(latency=900)) for each in requests), version=1
     )

@@ -7,6 +7,7 @@ from support.server import Server
 
 import evalkit
 from evalkit.cassette.calls import Call, Cassette, Request, Response, Timing
+from evalkit.errors import EvalkitError
 from evalkit.history import python_commands
 from evalkit.history.joined_cassettes import join
 from evalkit.model import Execution, Suite
@@ -102,3 +103,12 @@ def test_a_read_after_a_write_of_the_old_code_keeps_its_old_answer(tmp_path):
 )
 def test_the_module_is_found_behind_any_options(command, expected):
     assert python_commands.parse(command.split()) == expected
+
+
+def test_a_python_that_cannot_be_redirected_is_refused(project, git, cassette):
+    project.pipeline("")
+    project.edit("evalkit.toml", 'target = "app:run"', 'command = ["python3", "-uI", "-m", "app"]')
+    cassette("one")
+    git.commit()
+    with pytest.raises(EvalkitError, match="with -I, Python cannot be kept from importing today's code"):
+        evalkit.compare_revision("HEAD", root=project.root)
