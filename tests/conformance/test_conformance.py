@@ -66,7 +66,7 @@ def run_three_ways(root, suite, pairs):
     write_project(root, suite, pairs)
 
     def run(way, *command, **more):
-        folder = root / "seen" / way
+        folder = root.parent / "seen" / way  # what a case writes in the project is thrown away
         folder.mkdir(parents=True)
         done = subprocess.run(
             [sys.executable, *map(str, command)],
