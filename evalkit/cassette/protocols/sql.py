@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 from evalkit.cassette.calls import Call
 from evalkit.cassette.protocols.sql_words import CHANGING, KEYWORDS, READING
@@ -57,6 +58,11 @@ def is_setup(call: Call) -> bool:
 def first_word(sql: str) -> str:
     """Return the word that says what a statement does, in capitals, or "" if it has none."""
     return next((word for word in _words(sql) if word != ";"), "").rstrip("(").upper()
+
+
+def first_words(sql: str) -> set[str]:
+    """Return the first word of each of several statements, in capitals."""
+    return {word.upper() for before, word in pairwise([";", *_words(sql)]) if before == ";"}
 
 
 @lru_cache(maxsize=256)

@@ -11,10 +11,11 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from evalkit.capture.clients.postgres import types, values, wire
+from evalkit.capture.clients.postgres.calls import FAILED, IDLE, IN_TRANSACTION
 from evalkit.capture.clients.postgres.wire import Message
 from evalkit.model import Json
 
-_STATES = {b"I": "none", b"T": "open", b"E": "failed"}  # of the transaction
+_STATES = {IDLE: "none", IN_TRANSACTION: "open", FAILED: "failed"}
 _FIELD_NAMES = {
     "S": "severity",
     "V": "level",
@@ -171,7 +172,7 @@ def _read_columns(content: bytes) -> list[dict[str, Json]]:
     for _ in range(reader.number("H")):
         name = reader.string()
         table, number, oid, size, modifier, is_binary = reader.numbers(_COLUMN_LAYOUT)
-        column: dict[str, Json] = {"name": name, "type": types.name_of(oid)}
+        column: dict[str, Json] = {"column": name, "type": types.name_of(oid)}
         if size != -1:
             column["size"] = size
         if modifier != -1:
@@ -189,7 +190,7 @@ def _write_columns(columns: Sequence[dict[str, Any]]) -> bytes:
     for column in columns:
         oid = types.oid_of(column["type"])
         details = (column.get("size", -1), column.get("modifier", -1), column.get("binary", False))
-        content += wire.strings(column["name"])
+        content += wire.strings(column["column"])
         content += struct.pack(f"!{_COLUMN_LAYOUT}", *column.get("origin", (0, 0)), oid, *details)
     return content
 
@@ -197,7 +198,7 @@ def _write_columns(columns: Sequence[dict[str, Any]]) -> bytes:
 def _keyed(columns: Sequence[dict[str, Any]]) -> list[_Column]:
     keyed: dict[str, _Column] = {}
     for number, column in enumerate(columns, 1):
-        key = column["name"]
+        key = column["column"]
         while key in keyed:
             key = f"{number}.{key}"
         keyed[key] = _Column(key, types.oid_of(column["type"]), column.get("binary", False))

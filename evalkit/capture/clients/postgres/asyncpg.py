@@ -14,8 +14,8 @@ from weakref import WeakValueDictionary
 from evalkit.capture import transport_errors
 from evalkit.capture.clients.postgres import answers, wire
 from evalkit.capture.clients.postgres.backend import Backend
+from evalkit.capture.clients.postgres.calls import REJECTED
 from evalkit.capture.clients.postgres.chores import Chore, as_async_chore
-from evalkit.capture.clients.postgres.link import REJECTED
 from evalkit.capture.clients.postgres.server import Security, Server
 from evalkit.capture.patching import Patches
 from evalkit.cassette.calls import Failure
@@ -159,11 +159,15 @@ class _Transport(asyncio.Transport):
         if self._is_closing:
             return
         self._is_closing = True
-        self._backend.close()
-        if not self._loop.is_closed():
-            self._loop.call_soon(self._protocol.connection_lost, None)
-            if self._task:
-                self._task.cancel()
+        if self._loop.is_closed():
+            self._backend.close()
+            return
+        self._loop.call_soon(self._protocol.connection_lost, None)
+        if self._task:  # the loop must stop watching the socket before that is closed
+            self._task.add_done_callback(lambda _: self._backend.close())
+            self._task.cancel()
+        else:
+            self._backend.close()
 
     abort = close
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from evalkit.capture.clients.postgres import answers, types, values, wire
-from evalkit.capture.clients.postgres.link import Answer, Link
+from evalkit.capture.clients.postgres.calls import Answer
+from evalkit.capture.clients.postgres.link import Link
 from evalkit.capture.clients.postgres.pump import Work
 from evalkit.capture.clients.postgres.server import Server
 from evalkit.capture.clients.postgres.statements import Statements

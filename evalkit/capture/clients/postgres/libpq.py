@@ -11,7 +11,7 @@ from typing import Any
 from evalkit.capture import transport_errors
 from evalkit.capture.clients.postgres import conninfo
 from evalkit.capture.clients.postgres.backend import Backend
-from evalkit.capture.clients.postgres.link import REJECTED
+from evalkit.capture.clients.postgres.calls import REJECTED
 from evalkit.capture.clients.postgres.pump import Work
 from evalkit.capture.clients.postgres.server import Server
 from evalkit.capture.determinism.time.clock import real_now

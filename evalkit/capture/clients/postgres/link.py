@@ -4,45 +4,23 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
 from evalkit.capture import session, transport_errors
 from evalkit.capture.clients.postgres import answers, wire
+from evalkit.capture.clients.postgres.calls import IDLE, REJECTED, Answer, Statement
+from evalkit.capture.clients.postgres.lazy_upstream import LazyUpstream
 from evalkit.capture.clients.postgres.pump import Pump, Work
 from evalkit.capture.clients.postgres.server import Server
 from evalkit.capture.clients.postgres.wire import Message
 from evalkit.capture.live_call import LiveCall
+from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.playback import Playback
 from evalkit.cassette.calls import Failure, Phase, Request, Response
 from evalkit.cassette.protocols import sql
 from evalkit.model import Finding, Json
 
-if TYPE_CHECKING:
-    from evalkit.capture.clients.postgres.upstream import Upstream
-
-REJECTED = "rejected"  # the kind of failure where a server refuses a login; its message is the error as JSON
-
 _CANCELLED = wire.error("57014", "canceling statement due to user request")
-_ROLLED_BACK = Message(wire.COMPLETE, wire.strings("ROLLBACK"))
 _UNMATCHED_SETTINGS = ("application_name", "client_encoding")  # one names the process, the other its locale
-
-
-class Statement(NamedTuple):
-    """One call, as a cassette holds it and as a real server gets it."""
-
-    method: str
-    fields: Mapping[str, Json]
-    data: bytes
-    last_kinds: str = wire.READY  # of the messages that end its answer
-    lasts: bool = False  # it changes the connection beyond its transaction, as SET does
-    is_aside: bool = False  # its answer is the same inside a transaction and outside
-
-
-class Answer(NamedTuple):
-    """What the server said. After a failure, the connection is gone."""
-
-    messages: list[Message]
-    failure: Failure | None = None
 
 
 class Link:
@@ -51,44 +29,41 @@ class Link:
     def __init__(self, server: Server) -> None:
         self.pump = Pump()
         self._server = server
-        self._upstream: Upstream | None = None
+        self.upstream = LazyUpstream(server)
         self._live_call: LiveCall | None = None
         self._is_busy = False
         self._is_cancelled = False
-        # Some calls may be played and others live, as under `record --missing`. Before a live one, the real
-        # server gets what it has missed of the connection's settings and of the open transaction.
-        self._missed: list[Statement] = []
-        self._missed_in_transaction: list[Statement] = []
-        self._is_upstream_idle = True
+        # What the driver did inside a recorded function, and so will do for its next statement at replay.
+        self._owed: list[tuple[Statement, Answer]] = []
 
     def connect(self) -> Work[Answer]:
         """Return the server's settings, or the failure to connect."""
         exchange = self._ask_session(sql.CONNECT, {})
         if isinstance(exchange, Playback):
             return (yield from self._play(exchange, self._server.connect_timeout))
-        return (yield from self._call(exchange, self._open, "connect"))
+        return (yield from self._call(exchange, self.upstream.open, "connect"))
 
     def ask(self, statement: Statement) -> Work[Answer]:
         """Return the answer to a statement."""
-        exchange = self._ask_session(statement.method, statement.fields)
+        exchange = None
+        if not (inside_call.get() or self._ends_functions_transaction(statement)):
+            self._record_what_is_owed()
+            exchange = self._ask_session(statement.method, statement.fields)
         self._is_cancelled = False
         self._is_busy = True
         try:
-            if not isinstance(exchange, Playback):
-                return (yield from self._call(exchange, partial(self._send, statement), "read"))
-            answer = yield from self._play(exchange, None)
+            if isinstance(exchange, Playback):
+                answer = yield from self._play(exchange, None)
+                yield from self.upstream.miss(statement, answer)
+            else:
+                answer = yield from self._call(exchange, partial(self.upstream.send, statement), "read")
         finally:
             self._is_busy = False
-        if not statement.is_aside:
-            self._missed_in_transaction.append(statement)
-        if answer.messages[-1:] == [Message(wire.READY, b"I")]:
-            yield from self._end_played_transaction(is_undone=_ROLLED_BACK in answer.messages)
+        if answer.status == IDLE:
+            self._owed = [pair for pair in self._owed if pair[0].is_aside]
+        if exchange is None and (statement.is_aside or statement.method == "BEGIN"):
+            self._owed.append((statement, answer))
         return answer
-
-    def tell(self, statement: Statement) -> None:
-        """Have a real server get a statement before its next one. It is no call."""
-        if self._upstream:
-            self._missed_in_transaction.append(statement)
 
     def refuse(self, method: str, what: str) -> Answer:
         """Fail the recording, or make the replay stale, and return an error for the driver."""
@@ -104,14 +79,14 @@ class Link:
         self._is_cancelled = True
         if self._live_call:
             self._live_call.close()
-        if self._upstream:
-            self._upstream.cancel()
+        self.upstream.cancel()
         self.pump.interrupt()
 
     def close(self) -> None:
         """Hang up."""
-        if self._upstream:
-            self._upstream.close()
+        if self._live_call:
+            self._live_call.close()
+        self.upstream.close()
 
     def _ask_session(self, method: str, fields: Mapping[str, Json]) -> LiveCall | Playback | None:
         server = self._server
@@ -147,13 +122,6 @@ class Link:
             )
             return Answer([], Failure("not recorded", message=f"evalkit: {why}"))
 
-    def _end_played_transaction(self, is_undone: bool) -> Work[None]:
-        if not self._is_upstream_idle:  # a part of it was live
-            yield from self._catch_up()
-        if not is_undone:
-            self._missed += [statement for statement in self._missed_in_transaction if statement.lasts]
-        self._missed_in_transaction.clear()
-
     # Live calls
 
     def _call(
@@ -169,8 +137,6 @@ class Link:
         except NotImplementedError as error:
             failure = _refusal(str(error))
         except GeneratorExit:  # the program has stopped waiting
-            if live_call:
-                live_call.close()
             self.close()
             raise
         finally:
@@ -192,35 +158,17 @@ class Link:
         else:
             live_call.end()
 
-    def _open(self, messages: list[Message]) -> Work[None]:
-        from evalkit.capture.clients.postgres.upstream import Upstream  # a replay is spared `ssl`
+    def _ends_functions_transaction(self, statement: Statement) -> bool:
+        """Say whether this ends a transaction that only a recorded function used. A replay has none."""
+        is_end = statement.method in ("COMMIT", "ROLLBACK")
+        return is_end and any(owed.method == "BEGIN" for owed, _ in self._owed)
 
-        self._upstream = Upstream(self._server)
-        yield from self._upstream.open(messages)
-
-    def _send(self, statement: Statement, messages: list[Message]) -> Work[None]:
-        if self._upstream is None:
-            greeting: list[Message] = []
-            yield from self._open(greeting)
-            if greeting[-1].kind == wire.ERROR:
-                raise ConnectionRefusedError(wire.report_fields(greeting[-1].content)["M"])
-        yield from self._catch_up()
-        yield from self._exchange(statement, messages)
-        if statement.is_aside and messages[-1].kind == wire.READY:
-            messages.pop()
-
-    def _catch_up(self) -> Work[None]:
-        missed = self._missed + self._missed_in_transaction
-        self._missed, self._missed_in_transaction = [], []
-        for statement in missed:
-            # A replay with `--live` sends no write.
-            if session.current().live or not sql.changes_data(str(statement.fields.get("sql", ""))):
-                yield from self._exchange(statement, [])
-
-    def _exchange(self, statement: Statement, messages: list[Message]) -> Work[None]:
-        assert self._upstream
-        yield from self._upstream.exchange(statement.data, statement.last_kinds, messages)
-        self._is_upstream_idle = messages[-1] == Message(wire.READY, b"I")
+    def _record_what_is_owed(self) -> None:
+        for statement, answer in self._owed:
+            exchange = self._ask_session(statement.method, statement.fields)
+            if isinstance(exchange, LiveCall):
+                self._record(exchange, answer)
+        self._owed.clear()
 
 
 def _refusal(what: str) -> Failure:

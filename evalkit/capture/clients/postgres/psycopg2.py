@@ -6,6 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from evalkit.capture.clients.postgres import conninfo
+from evalkit.capture.clients.postgres.chores import Chore, as_chore
 from evalkit.capture.clients.postgres.libpq import describe_failure
 from evalkit.capture.clients.postgres.psycopg2_copy import CopyingCursor, CopyingRelay
 from evalkit.capture.clients.postgres.pump import SocketWait, wait_for
@@ -19,7 +20,12 @@ def install(patches: Patches, library: Any) -> None:
     """Lead each new connection to a backend."""
     patches.wrap(library, "_connect")(_connect)
     patches.wrap(library.extensions, "set_wait_callback")(_set_wait_callback)
+    patches.when_imported("psycopg2.pool", _patch_pool)
     patches.on_undo(lambda: library.extensions.set_wait_callback(None))
+
+
+def _patch_pool(patches: Patches, pool: Any) -> None:
+    patches.wrap(pool.AbstractConnectionPool, "_connect")(as_chore(Chore.SETUP))
 
 
 def _set_wait_callback(original: Any, callback: Any) -> None:
