@@ -10,6 +10,7 @@ import importlib
 import json
 import os
 import sys
+import traceback
 import uuid
 
 URL = os.environ["DATABASE_URL"]
@@ -64,8 +65,15 @@ def run(name):
     return [repr(each) for each in result]
 
 
+def _or_traceback(name):
+    try:
+        return run(name)
+    except Exception:
+        return traceback.format_exc()
+
+
 def run_all(names):
-    return {name: caught(run, name) for name in names}
+    return {name: _or_traceback(name) for name in names}
 
 
 if __name__ == "__main__":
