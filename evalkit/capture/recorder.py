@@ -19,6 +19,7 @@ from evalkit.cassette.calls import Call, Cassette, Race, Request
 from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.matching import Matcher
 from evalkit.cassette.outages import reusable_calls
+from evalkit.cassette.protocols import is_setup
 from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.recording import Redacted, RunSoFar, redact_run
 from evalkit.cassette.secrets.redactor import Redactor
@@ -241,12 +242,21 @@ class Recorder(Session):
         self._exchanges = [pair for pair in self._exchanges if not was_served(pair[0].request.url)]
         for exchange, _ in self._exchanges:
             self.calls.append(self._call_of(exchange))
+        self._forget_unfinished_setup()
         by_end = sorted(range(len(self.calls)), key=lambda index: self._exchanges[index][0].last_activity)
         for order, index in enumerate(by_end, 1):
             call = self.calls[index]
             _, task = self._exchanges[index]
             self.calls[index] = call._replace(timing=call.timing._replace(order=order, by=task))
         self._race_outcomes = self.races.outcomes()
+
+    def _forget_unfinished_setup(self) -> None:
+        """Forget how far a pool had got with one more connection, where it has set up others."""
+        earlier = self._startup.calls if self._startup else []
+        answered = {call.request for call in (*earlier, *self.calls) if is_setup(call)}
+        for index, call in reversed(list(enumerate(self.calls))):
+            if call.outcome == "abandoned" and call.request in answered:
+                del self.calls[index], self._exchanges[index]
 
     def _own_cassette(
         self, redacted: list[Call], stand_ins: dict[str, str], later_calls: Iterable[Call]

@@ -211,7 +211,7 @@ def _describe_body(body: bytes) -> Json:
 def endpoint_of(engine: str, request: Request) -> tuple[str, str, str]:
     """Return what two requests must share for one to count as a changed form of the other."""
     _, _, path, _ = _split_url(request.url)
-    return engine, request.verb, path
+    return engine, request.verb, "" if request.kind == "sql" else path  # there it is only the database
 
 
 def request_words(request: Request, ignored: Iterable[str]) -> set[str]:

@@ -11,7 +11,7 @@ from evalkit.model import Json, Suite
 _Fields: TypeAlias = dict[str, str | int]  # of one result, by dotted path
 
 _RESULT_LIST_NAME = re.compile(
-    r".*(results?|hits|items?|entry|entries|docs|documents|matches|points)|data|organic|value"
+    r".*(results?|hits|items?|entry|entries|docs|documents|matches|points|rows)|data|organic|value"
 )
 # Names of fields that may identify a result, the best first.
 _KEY_NAMES = [
@@ -23,6 +23,7 @@ _KEY_NAMES = [
 ]
 # A model's answer has lists too, which are not rankings. They have these names, or items of these types.
 _MODEL_LIST_NAMES = ("choices", "tool_calls", "messages", "parts")
+_SQL_LIST_NAMES = ("columns", "parameters", "notices", "earlier")  # and so has a database's
 _MODEL_ITEM_TYPES = ("message", "reasoning", "function_call", "tool_use", "thinking")
 
 _MAX_DEPTH = 6
@@ -82,7 +83,7 @@ def _candidate_lists(node: Json, location: Location) -> Iterator[tuple[Location,
     """Yield each list of records or of texts, with its location."""
     if len(location) > _MAX_DEPTH:
         return
-    if location and location[-1] in _MODEL_LIST_NAMES:
+    if location and location[-1] in _MODEL_LIST_NAMES + _SQL_LIST_NAMES:
         return
     if isinstance(node, dict):
         for name, child in node.items():

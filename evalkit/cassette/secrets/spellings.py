@@ -43,6 +43,7 @@ def escaped_spellings(value: str) -> Iterator[str]:
     yield in_json.replace("/", "\\/")  # as PHP writes JSON
     yield json.dumps(in_json)[1:-1]  # in JSON inside JSON
     yield html.escape(value)
+    yield in_json.replace("'", "''")  # in SQL inside JSON, as psycopg2 quotes it
     yield in_json.replace("<", "\\u003c").replace(">", "\\u003e").replace("&", "\\u0026")  # as Go writes JSON
     yield raw.decode("latin-1")  # in a header
     for in_url in (quote(raw), quote(raw, safe=""), quote_plus(raw), quote(raw, safe="!$'()*+,/:;=?@&")):

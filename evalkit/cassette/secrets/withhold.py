@@ -267,11 +267,20 @@ class Withheld:
             )
             is_elsewhere = is_plain_variable or self._is_written_down(word) or self._answers.hold(word)
             is_elsewhere = is_elsewhere or self._masker.files.hold_as_data(word)
+            is_elsewhere = is_elsewhere or any(_names_login(value, word) for value in self._read.values())
             self._data_words[word] = word in self._only_in_fields or is_elsewhere
         return self._data_words[word]
 
     def _is_written_down(self, value: str) -> bool:
         return self._masker.sources is not None and self._masker.sources.is_written_down(value)
+
+
+def _names_login(address: str, word: str) -> bool:
+    """Say whether a word is the user or the database in a PostgreSQL address. A cassette shows those."""
+    name = re.escape(word)
+    return bool(
+        re.search(rf"^postgres[\w+]*://({name}:|.*/{name}(\?|$))|\b(user|dbname)={name}(\s|$)", address)
+    )
 
 
 def _may_be_key(value: str) -> bool:
