@@ -36,6 +36,8 @@ class Arguments:
     def __init__(self, is_own: Callable[[str], bool], code: Code | None) -> None:
         self.unknown: dict[str, tuple[str, str]] = {}  # a mark in the JSON → its parameter, and what it is
         self.code_names: set[str] = set()  # the project's classes and functions among the arguments
+        self.handles: dict[str, list[object]] = {}  # the clients and connections, by their parameter
+        self.code = code
         self._is_own = is_own  # given a module's name
         self._used = code.used if code else set()
         self._own_state = code.own_state if code else set()
@@ -73,6 +75,9 @@ class Arguments:
         self._note_class(cls)
         if isinstance(value, enum.Enum):
             return function_values.encode(value, self.describe)
+        is_handle = self._is_handle(value)
+        if is_handle:
+            self.handles.setdefault(self._parameter, []).append(value)
         statement = sqlalchemy_values.as_argument(value)
         if statement is not None:
             return self.describe(statement)
@@ -85,7 +90,7 @@ class Arguments:
         if cls in (tuple, set, frozenset):
             items = [self.describe(item) for item in value]
             return {TAG: cls.__name__, "value": items if cls is tuple else sorted(items, key=json.dumps)}
-        if self._is_handle(value):
+        if is_handle:
             return self._describe_handle(value)
         if function_values.is_data_class(cls):
             fields = function_values.fields_of(value) | self._used_attributes(value)

@@ -66,7 +66,7 @@ class Batch:
         known = _answer_in(exchange.call)
         if not self._is_answered_by(known):
             known = self._with_other_calls(known, exchange.call)
-            live_call = session.current().ask_engine_instead(exchange)
+            live_call = function_requests.ask_for_more(exchange, name, other_arguments)
             if live_call:
                 return self._record(live_call, known)
         if self._shape == function_calls.AWAITABLE:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.capture.functions import members, sources, syntax
+from evalkit.capture.functions.code_lines import Lines
 from evalkit.capture.functions.sources import QUERY_SUFFIXES, Module
 from evalkit.capture.functions.syntax import Dotted
 
@@ -46,6 +47,7 @@ class Code:
     def __init__(self, project: Project, names: Collection[str], owners: Collection[str]) -> None:
         self.used: set[str] = set()  # the attributes and other names that it reads, and its strings
         self.own_state: set[str] = set()  # the attributes of `self` that it changes
+        self.lines = Lines()
         self._project = project
         self._owners = owners
         self._parts: set[str] = set()
@@ -132,6 +134,7 @@ class Code:
         self._parts.add(f"{module.name}: {place}: {syntax.spell(statement)}")
         if not self._is_new(statement):
             return
+        self.lines.add(module.name, statement)
         local_imports: list[tuple[str, tuple[str, Dotted]]] = []
         for node in syntax.walk(statement):
             if isinstance(node, syntax.IMPORTS):

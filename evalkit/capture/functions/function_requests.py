@@ -28,6 +28,8 @@ def ask(engine: str, name: str, arguments: Mapping[str, Any], *, pin: bool) -> L
 
         return current.answer(_request(name, format_1_arguments.dump(arguments), ""), engine)
 
+    from evalkit.capture.functions import conditions  # most suites record no function
+
     described, body, digest = describe(current.suite, name, arguments, pin=pin)
     request = _request(name, body, digest)
     exchange = current.answer(request, engine)
@@ -36,10 +38,28 @@ def ask(engine: str, name: str, arguments: Mapping[str, Any], *, pin: bool) -> L
         exchange.fail(Failure("unstorable", message=f"{name}: {problem}"))
         raise Unstorable(problem)
     if isinstance(exchange, Playback) and exchange.call.match == "exact":
-        problem = problem or _changed_code(exchange.call.request, request, current.suite)
+        change = conditions.change(exchange.call, described)
+        if change and (live_call := current.ask_engine_instead(exchange)):
+            exchange = live_call
+        else:
+            problem = problem or _changed_code(exchange.call.request, request, current.suite) or change
         if problem:
             current.note(Finding("not_recorded", engine, f"{request}: {problem}"))
+    if isinstance(exchange, LiveCall):
+        conditions.keep(exchange, described)
     return exchange
+
+
+def ask_for_more(playback: Playback, name: str, arguments: Mapping[str, Any]) -> LiveCall | None:
+    """Return a live call that adds to a recorded one, or None if none may be made."""
+    from evalkit.capture.functions import conditions
+
+    current = session.current()
+    live_call = current.ask_engine_instead(playback)
+    if live_call:
+        described, _, _ = describe(current.suite, name, arguments, pin=False)
+        conditions.keep(live_call, described, playback.call)
+    return live_call
 
 
 def describe(

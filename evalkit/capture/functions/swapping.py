@@ -30,6 +30,10 @@ _swapped_names: set[str] = set()  # `_swap` adds each, and undoing its patch rem
 
 def install(patches: Patches, functions: Mapping[str, Function]) -> None:
     """Have each function swapped as soon as its module is imported, before anyone can take it by name."""
+    if functions:
+        from evalkit.capture.functions import data_files
+
+        data_files.watch(patches)
     for name, settings in functions.items():
         for module_name in _possible_modules(name):
             patches.when_imported(module_name, partial(_swap, name, settings))

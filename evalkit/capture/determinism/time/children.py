@@ -47,6 +47,8 @@ def _is_chore(command: Any, frame: FrameType) -> bool:
     while frame.f_back and _library_of(frame) in ("evalkit", "subprocess"):
         if _library_of(frame) == "subprocess" and frame.f_code.co_name in _WAITING_FUNCTIONS:
             is_awaited = True
+        if frame.f_globals.get("__name__") == "evalkit.git":  # it is not the program's child
+            return True
         frame = frame.f_back
     if _library_of(frame) in _CHORE_LIBRARIES:
         return True
