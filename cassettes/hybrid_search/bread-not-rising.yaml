@@ -1,0 +1,166 @@
+format: evalkit-cassette/2
+import:
+  calls_in: import@5fcd8ae0af5f.yaml
+  secrets:
+    PGPASSWORD: __SECRET_PGPASSWORD__
+  engines: {}
+  run:
+    recorded: "2027-01-04T16:33:07.925Z"
+    variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
+engines:
+  db:
+  - request:
+      method: SETUP
+      url: postgresql://127.0.0.1:8705/postgres
+      body: |-
+        {"sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;", "user": "search"}
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "earlier": [
+            {"columns": [{"name": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
+            {"tag": "CLOSE CURSOR ALL"},
+            {"tag": "UNLISTEN"}
+          ],
+          "tag": "RESET",
+          "transaction": "none"
+        }
+  - request:
+      method: DESCRIBE
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "parameters": ["text", "int8"],
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+        }
+  - request:
+      method: DESCRIBE
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "parameters": ["text", "int8"],
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+        }
+  - request:
+      method: SELECT
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
+          "parameters": ["why or is or my or bread or not or rising", 10],
+          "binary": true,
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "rows": [{"id": 7}, {"id": 3}, {"id": 4}, {"id": 1}, {"id": 5}],
+          "tag": "SELECT 5",
+          "transaction": "none"
+        }
+  - request:
+      method: SELECT
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
+          "parameters": [
+            "[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]",
+            10
+          ],
+          "binary": true,
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "rows": [
+            {"id": 3},
+            {"id": 7},
+            {"id": 4},
+            {"id": 1},
+            {"id": 26},
+            {"id": 2},
+            {"id": 5},
+            {"id": 27},
+            {"id": 25},
+            {"id": 6}
+          ],
+          "tag": "SELECT 10",
+          "transaction": "none"
+        }
+  fetch_documents:
+  - request:
+      method: CALL
+      url: hybrid_search.documents.fetch_documents
+      headers: |-
+        Code-Digest: ccba01db9d4402c1
+      body: |-
+        {"pool": "Pool"}
+    response:
+      headers: |-
+        Returns: awaitable
+        Keys: each
+      form: json-spaced
+      body: |-
+        {
+          "returns": "mapping",
+          "order": ["own"],
+          "asked": [7, 3, 4, 1, 5, 26, 2, 27, 25, 6],
+          "found": [
+            [
+              1,
+              [1, {"url": "https://library.example/sourdough-starter", "title": "Starting a sourdough starter"}]
+            ],
+            [
+              2,
+              [2, {"url": "https://library.example/starter-revival", "title": "Reviving a neglected starter"}]
+            ],
+            [3, [3, {"url": "https://library.example/dense-loaf", "title": "Why a loaf comes out dense"}]],
+            [4, [4, {"url": "https://library.example/proofing", "title": "Proofing dough overnight"}]],
+            [5, [5, {"url": "https://library.example/bread-crust", "title": "Steam and a crisp crust"}]],
+            [6, [6, {"url": "https://library.example/yeast-kinds", "title": "Fresh, dried and instant yeast"}]],
+            [7, [7, {"url": "https://library.example/storing-bread", "title": "Keeping bread fresh"}]],
+            [25, [25, {"url": "https://library.example/sauerkraut", "title": "Sauerkraut in a jar"}]],
+            [26, [26, {"url": "https://library.example/kimchi", "title": "Everyday kimchi"}]],
+            [27, [27, {"url": "https://library.example/zh-green-tea", "title": "绿茶的冲泡水温"}]]
+          ]
+        }
+run:
+  recorded: "2027-01-04T16:33:16.334Z"
+  seed: 3736055426613825315
+  latency_ms: 89
+  plays: ""
+  calls:
+    db:
+    - {order: 5, ms: 12}
+    - {order: 1, ms: 8}
+    - {order: 2, ms: 15}
+    - {order: 4, ms: 8, start: 0.004}
+    - {order: 3, ms: 15, start: 0.004}
+    fetch_documents:
+    - {order: 7, ms: 74, start: 15.006}
+end: true

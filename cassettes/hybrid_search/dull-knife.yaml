@@ -1,0 +1,163 @@
+format: evalkit-cassette/2
+import:
+  calls_in: import@5fcd8ae0af5f.yaml
+  secrets:
+    PGPASSWORD: __SECRET_PGPASSWORD__
+  engines: {}
+  run:
+    recorded: "2027-01-04T16:33:07.925Z"
+    variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
+engines:
+  db:
+  - request:
+      method: SETUP
+      url: postgresql://127.0.0.1:8705/postgres
+      body: |-
+        {"sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;", "user": "search"}
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "earlier": [
+            {"columns": [{"name": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
+            {"tag": "CLOSE CURSOR ALL"},
+            {"tag": "UNLISTEN"}
+          ],
+          "tag": "RESET",
+          "transaction": "none"
+        }
+  - request:
+      method: DESCRIBE
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "parameters": ["text", "int8"],
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+        }
+  - request:
+      method: DESCRIBE
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "parameters": ["text", "int8"],
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+        }
+  - request:
+      method: SELECT
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
+          "parameters": ["sharpen or dull or knives", 10],
+          "binary": true,
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "rows": [{"id": 19}, {"id": 20}],
+          "tag": "SELECT 2",
+          "transaction": "none"
+        }
+  - request:
+      method: SELECT
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
+          "parameters": [
+            "[-1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]",
+            10
+          ],
+          "binary": true,
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "rows": [
+            {"id": 20},
+            {"id": 19},
+            {"id": 3},
+            {"id": 4},
+            {"id": 30},
+            {"id": 16},
+            {"id": 36},
+            {"id": 26},
+            {"id": 31},
+            {"id": 11}
+          ],
+          "tag": "SELECT 10",
+          "transaction": "none"
+        }
+  fetch_documents:
+  - request:
+      method: CALL
+      url: hybrid_search.documents.fetch_documents
+      headers: |-
+        Code-Digest: ccba01db9d4402c1
+      body: |-
+        {"pool": "Pool"}
+    response:
+      headers: |-
+        Returns: awaitable
+        Keys: each
+      form: json-spaced
+      body: |-
+        {
+          "returns": "mapping",
+          "order": ["own"],
+          "asked": [19, 20, 3, 4, 30, 16, 36, 26, 31, 11],
+          "found": [
+            [3, [3, {"url": "https://library.example/dense-loaf", "title": "Why a loaf comes out dense"}]],
+            [4, [4, {"url": "https://library.example/proofing", "title": "Proofing dough overnight"}]],
+            [11, [11, {"url": "https://library.example/storing-tea", "title": "Storing tea leaves"}]],
+            [16, [16, {"url": "https://library.example/seasoning-iron", "title": "Seasoning a cast iron pan"}]],
+            [
+              19,
+              [19, {"url": "https://library.example/whetstone", "title": "Sharpening a knife on a whetstone"}]
+            ],
+            [20, [20, {"url": "https://library.example/honing", "title": "What a honing steel does"}]],
+            [26, [26, {"url": "https://library.example/kimchi", "title": "Everyday kimchi"}]],
+            [30, [30, {"url": "https://library.example/zh-puer", "title": "普洱茶怎么保存"}]],
+            [31, [31, {"url": "https://library.example/zh-storing-tea", "title": "茶叶的保存方法"}]],
+            [36, [36, {"url": "https://library.example/zh-rust", "title": "铁锅生锈的处理"}]]
+          ]
+        }
+run:
+  recorded: "2027-01-04T16:33:31.829Z"
+  seed: 6393502367455503653
+  latency_ms: 120
+  plays: ""
+  calls:
+    db:
+    - {order: 5, ms: 17}
+    - {order: 2, ms: 10}
+    - {order: 1, ms: 12}
+    - {order: 4, ms: 13, start: 0.004}
+    - {order: 3, ms: 2, start: 0.004}
+    fetch_documents:
+    - {order: 7, ms: 107, start: 13.003}
+end: true

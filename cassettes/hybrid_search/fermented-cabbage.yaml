@@ -1,0 +1,163 @@
+format: evalkit-cassette/2
+import:
+  calls_in: import@5fcd8ae0af5f.yaml
+  secrets:
+    PGPASSWORD: __SECRET_PGPASSWORD__
+  engines: {}
+  run:
+    recorded: "2027-01-04T16:33:07.925Z"
+    variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
+engines:
+  db:
+  - request:
+      method: SETUP
+      url: postgresql://127.0.0.1:8705/postgres
+      body: |-
+        {"sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;", "user": "search"}
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "earlier": [
+            {"columns": [{"name": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
+            {"tag": "CLOSE CURSOR ALL"},
+            {"tag": "UNLISTEN"}
+          ],
+          "tag": "RESET",
+          "transaction": "none"
+        }
+  - request:
+      method: DESCRIBE
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "parameters": ["text", "int8"],
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+        }
+  - request:
+      method: DESCRIBE
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "parameters": ["text", "int8"],
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+        }
+  - request:
+      method: SELECT
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
+          "parameters": ["fermenting or cabbage or with or salt", 10],
+          "binary": true,
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "rows": [{"id": 25}, {"id": 26}],
+          "tag": "SELECT 2",
+          "transaction": "none"
+        }
+  - request:
+      method: SELECT
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
+          "parameters": [
+            "[0, 0, 0, 0, 0, -1, 0, 0, 0, 1, 0, 0, 0, 0, -1, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0]",
+            10
+          ],
+          "binary": true,
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "rows": [
+            {"id": 26},
+            {"id": 25},
+            {"id": 30},
+            {"id": 18},
+            {"id": 19},
+            {"id": 4},
+            {"id": 10},
+            {"id": 37},
+            {"id": 36},
+            {"id": 22}
+          ],
+          "tag": "SELECT 10",
+          "transaction": "none"
+        }
+  fetch_documents:
+  - request:
+      method: CALL
+      url: hybrid_search.documents.fetch_documents
+      headers: |-
+        Code-Digest: ccba01db9d4402c1
+      body: |-
+        {"pool": "Pool"}
+    response:
+      headers: |-
+        Returns: awaitable
+        Keys: each
+      form: json-spaced
+      body: |-
+        {
+          "returns": "mapping",
+          "order": ["own"],
+          "asked": [25, 26, 30, 18, 19, 4, 10, 37, 36, 22],
+          "found": [
+            [4, [4, {"url": "https://library.example/proofing", "title": "Proofing dough overnight"}]],
+            [10, [10, {"url": "https://library.example/oolong", "title": "Oolong in a small pot"}]],
+            [18, [18, {"url": "https://library.example/wok-care", "title": "Looking after a wok"}]],
+            [
+              19,
+              [19, {"url": "https://library.example/whetstone", "title": "Sharpening a knife on a whetstone"}]
+            ],
+            [22, [22, {"url": "https://library.example/fried-rice", "title": "Fried rice from leftovers"}]],
+            [25, [25, {"url": "https://library.example/sauerkraut", "title": "Sauerkraut in a jar"}]],
+            [26, [26, {"url": "https://library.example/kimchi", "title": "Everyday kimchi"}]],
+            [30, [30, {"url": "https://library.example/zh-puer", "title": "普洱茶怎么保存"}]],
+            [36, [36, {"url": "https://library.example/zh-rust", "title": "铁锅生锈的处理"}]],
+            [37, [37, {"url": "https://library.example/zh-fried-rice", "title": "蛋炒饭粒粒分明的窍门"}]]
+          ]
+        }
+run:
+  recorded: "2027-01-04T16:33:32.623Z"
+  seed: 8112475740229416075
+  latency_ms: 92
+  plays: ""
+  calls:
+    db:
+    - {order: 5, ms: 9}
+    - {order: 2, ms: 7}
+    - {order: 1, ms: 21}
+    - {order: 3, ms: 7, start: 0.004}
+    - {order: 4, ms: 3, start: 0.004}
+    fetch_documents:
+    - {order: 7, ms: 85, start: 7.006}
+end: true

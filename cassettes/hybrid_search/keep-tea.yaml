@@ -1,0 +1,180 @@
+format: evalkit-cassette/2
+import:
+  calls_in: import@5fcd8ae0af5f.yaml
+  secrets:
+    PGPASSWORD: __SECRET_PGPASSWORD__
+  engines: {}
+  run:
+    recorded: "2027-01-04T16:33:07.925Z"
+    variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
+engines:
+  db:
+  - request:
+      method: SETUP
+      url: postgresql://127.0.0.1:8705/postgres
+      body: |-
+        {"sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;", "user": "search"}
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "earlier": [
+            {"columns": [{"name": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
+            {"tag": "CLOSE CURSOR ALL"},
+            {"tag": "UNLISTEN"}
+          ],
+          "tag": "RESET",
+          "transaction": "none"
+        }
+  - request:
+      method: DESCRIBE
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "parameters": ["text", "int8"],
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+        }
+  - request:
+      method: DESCRIBE
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "parameters": ["text", "int8"],
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+        }
+  - request:
+      method: SELECT
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
+          "parameters": ["keeping or tea or fresh", 10],
+          "binary": true,
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "rows": [
+            {"id": 7},
+            {"id": 15},
+            {"id": 11},
+            {"id": 6},
+            {"id": 8},
+            {"id": 9},
+            {"id": 2},
+            {"id": 3},
+            {"id": 5},
+            {"id": 12}
+          ],
+          "tag": "SELECT 10",
+          "transaction": "none"
+        }
+  - request:
+      method: SELECT
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
+          "parameters": [
+            "[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0]",
+            10
+          ],
+          "binary": true,
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "rows": [
+            {"id": 7},
+            {"id": 15},
+            {"id": 6},
+            {"id": 16},
+            {"id": 13},
+            {"id": 30},
+            {"id": 28},
+            {"id": 22},
+            {"id": 5},
+            {"id": 20}
+          ],
+          "tag": "SELECT 10",
+          "transaction": "none"
+        }
+  fetch_documents:
+  - request:
+      method: CALL
+      url: hybrid_search.documents.fetch_documents
+      headers: |-
+        Code-Digest: ccba01db9d4402c1
+      body: |-
+        {"pool": "Pool"}
+    response:
+      headers: |-
+        Returns: awaitable
+        Keys: each
+      form: json-spaced
+      body: |-
+        {
+          "returns": "mapping",
+          "order": ["own"],
+          "asked": [7, 15, 6, 5, 11, 8, 9, 2, 3, 12, 16, 13, 30, 28, 22, 20],
+          "found": [
+            [
+              2,
+              [2, {"url": "https://library.example/starter-revival", "title": "Reviving a neglected starter"}]
+            ],
+            [3, [3, {"url": "https://library.example/dense-loaf", "title": "Why a loaf comes out dense"}]],
+            [5, [5, {"url": "https://library.example/bread-crust", "title": "Steam and a crisp crust"}]],
+            [6, [6, {"url": "https://library.example/yeast-kinds", "title": "Fresh, dried and instant yeast"}]],
+            [7, [7, {"url": "https://library.example/storing-bread", "title": "Keeping bread fresh"}]],
+            [8, [8, {"url": "https://library.example/green-tea", "title": "Brewing green tea"}]],
+            [9, [9, {"url": "https://library.example/black-tea", "title": "A good pot of black tea"}]],
+            [11, [11, {"url": "https://library.example/storing-tea", "title": "Storing tea leaves"}]],
+            [12, [12, {"url": "https://library.example/cold-brew", "title": "Cold brew coffee"}]],
+            [13, [13, {"url": "https://library.example/espresso-taste", "title": "Sour or bitter espresso"}]],
+            [15, [15, {"url": "https://library.example/storing-coffee", "title": "Keeping coffee beans fresh"}]],
+            [16, [16, {"url": "https://library.example/seasoning-iron", "title": "Seasoning a cast iron pan"}]],
+            [20, [20, {"url": "https://library.example/honing", "title": "What a honing steel does"}]],
+            [22, [22, {"url": "https://library.example/fried-rice", "title": "Fried rice from leftovers"}]],
+            [28, [28, {"url": "https://library.example/zh-longjing", "title": "用玻璃杯泡龙井"}]],
+            [30, [30, {"url": "https://library.example/zh-puer", "title": "普洱茶怎么保存"}]]
+          ]
+        }
+run:
+  recorded: "2027-01-04T16:33:37.702Z"
+  seed: 6976536114296852974
+  latency_ms: 137
+  plays: ""
+  calls:
+    db:
+    - {order: 5, ms: 7}
+    - {order: 2, ms: 11}
+    - {order: 1, ms: 10}
+    - {order: 4, ms: 18, start: 0.004}
+    - {order: 3, ms: 16, start: 0.004}
+    fetch_documents:
+    - {order: 7, ms: 119, start: 18.003}
+end: true

@@ -1,0 +1,159 @@
+format: evalkit-cassette/2
+import:
+  calls_in: import@5fcd8ae0af5f.yaml
+  secrets:
+    PGPASSWORD: __SECRET_PGPASSWORD__
+  engines: {}
+  run:
+    recorded: "2027-01-04T16:33:07.925Z"
+    variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
+engines:
+  db:
+  - request:
+      method: SETUP
+      url: postgresql://127.0.0.1:8705/postgres
+      body: |-
+        {"sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;", "user": "search"}
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "earlier": [
+            {"columns": [{"name": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
+            {"tag": "CLOSE CURSOR ALL"},
+            {"tag": "UNLISTEN"}
+          ],
+          "tag": "RESET",
+          "transaction": "none"
+        }
+  - request:
+      method: DESCRIBE
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "parameters": ["text", "int8"],
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+        }
+  - request:
+      method: DESCRIBE
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "parameters": ["text", "int8"],
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+        }
+  - request:
+      method: SELECT
+      url: postgresql://127.0.0.1:8705/postgres
+      form: escaped json-spaced
+      body: |-
+        {
+          "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
+          "parameters": ["铁锅生锈怎么办", 10],
+          "binary": true,
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "tag": "SELECT 0",
+          "transaction": "none"
+        }
+  - request:
+      method: SELECT
+      url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
+      body: |-
+        {
+          "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
+          "parameters": [
+            "[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]",
+            10
+          ],
+          "binary": true,
+          "user": "search"
+        }
+    response:
+      form: json-spaced
+      body: |-
+        {
+          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "rows": [
+            {"id": 35},
+            {"id": 36},
+            {"id": 13},
+            {"id": 6},
+            {"id": 18},
+            {"id": 30},
+            {"id": 37},
+            {"id": 17},
+            {"id": 21},
+            {"id": 24}
+          ],
+          "tag": "SELECT 10",
+          "transaction": "none"
+        }
+  fetch_documents:
+  - request:
+      method: CALL
+      url: hybrid_search.documents.fetch_documents
+      headers: |-
+        Code-Digest: ccba01db9d4402c1
+      body: |-
+        {"pool": "Pool"}
+    response:
+      headers: |-
+        Returns: awaitable
+        Keys: each
+      form: json-spaced
+      body: |-
+        {
+          "returns": "mapping",
+          "order": ["own"],
+          "asked": [35, 36, 13, 6, 18, 30, 37, 17, 21, 24],
+          "found": [
+            [6, [6, {"url": "https://library.example/yeast-kinds", "title": "Fresh, dried and instant yeast"}]],
+            [13, [13, {"url": "https://library.example/espresso-taste", "title": "Sour or bitter espresso"}]],
+            [17, [17, {"url": "https://library.example/rusty-skillet", "title": "Rescuing a rusty skillet"}]],
+            [18, [18, {"url": "https://library.example/wok-care", "title": "Looking after a wok"}]],
+            [21, [21, {"url": "https://library.example/steamed-rice", "title": "Fluffy rice in a saucepan"}]],
+            [24, [24, {"url": "https://library.example/boiled-eggs", "title": "Boiled eggs that peel"}]],
+            [30, [30, {"url": "https://library.example/zh-puer", "title": "普洱茶怎么保存"}]],
+            [35, [35, {"url": "https://library.example/zh-wok", "title": "新铁锅怎么开锅"}]],
+            [36, [36, {"url": "https://library.example/zh-rust", "title": "铁锅生锈的处理"}]],
+            [37, [37, {"url": "https://library.example/zh-fried-rice", "title": "蛋炒饭粒粒分明的窍门"}]]
+          ]
+        }
+run:
+  recorded: "2027-01-04T16:33:44.791Z"
+  seed: 5631469479399259374
+  latency_ms: 155
+  plays: ""
+  calls:
+    db:
+    - {order: 6, ms: 22}
+    - {order: 2, ms: 18}
+    - {order: 1, ms: 18}
+    - {order: 3, ms: 6, start: 0.004}
+    - {order: 4, ms: 6, start: 0.004}
+    fetch_documents:
+    - {order: 7, ms: 149, start: 6.003}
+end: true
