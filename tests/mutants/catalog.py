@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from mutants import engines
+from mutants import databases, engines
 from mutants.engines import FAST, MEDIUM, REPOSITORY, SLOW, STUCK
 
 FOLDER = Path(__file__).with_name("programs")
@@ -20,11 +20,16 @@ class Program(NamedTuple):
     engines: dict  # name → a function that makes it. The program finds its address in NAME_URL
     inputs: tuple  # one case for each. They are recorded at once, so an engine with state allows only one
     target: str = ""  # without one, the first edited file is a command
+    route: str = ""  # for a target that is a FastAPI application
     view: str = ""
     variables: dict = {}  # noqa: RUF012 - values may name an engine's server, as in "{web.port}"
     drawn_headers: tuple = ()  # those that it picks by chance, so that no two live runs agree on them
     has_races: bool = False
     functions: tuple = ()  # lines of that setting. Edits inside those are stale by design, so none is made
+
+    @property
+    def needs_databases(self):
+        return databases.postgres in self.engines.values()
 
     def environment(self, servers):
         """Return the variables that the program needs to use these servers."""
@@ -73,6 +78,20 @@ _PROGRAMS = [
             "RAG_AGENT_URL": "{model.url}/v1",
             "OPENAI_API_KEY": engines.example_module("rag_agent.stand_in").KEY,
         },
+    ),
+    example(
+        "hybrid_search",
+        ["app.py", "ranking.py", "embedding.py"],
+        {"db": databases.postgres, "cache": databases.cache},
+        ("Water temperature for green tea",),
+        target="hybrid_search.app:app",
+        route="GET /search?q={input}&limit=20",
+        variables={
+            "HYBRID_SEARCH_DATABASE_URL": f"postgresql://{databases.USER}@127.0.0.1:{{db.port}}/postgres",
+            "HYBRID_SEARCH_CACHE_URL": "{cache.url}",
+            "PGPASSWORD": databases.PASSWORD,
+        },
+        functions=('"hybrid_search.documents.fetch_documents" = {batch = "ids"}',),
     ),
     small(
         "deadline",

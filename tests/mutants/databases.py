@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 from unittest import mock
 
-from mutants.engines import FAST, example_module
+from mutants.engines import SLOW, example_module
 
 PORT_VARIABLE = "MUTANTS_POSTGRES_PORT"
 USER, PASSWORD = "search", "made-up-password-6c1f0b7e93d2"
@@ -99,7 +99,7 @@ class _Connection(socketserver.StreamRequestHandler):
             if b"documents" in (sql := self._statements.get(name, b"")):
                 request = SimpleNamespace(method="GET", target="/", headers={}, body=sql + parameters)
                 with self.server.arrive(request):
-                    time.sleep(FAST)
+                    time.sleep(SLOW)  # so that the work of the servers is a small part of a run
 
     def _pass_answers(self, upstream):
         with suppress(OSError):

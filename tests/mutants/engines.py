@@ -1,6 +1,7 @@
 """Deterministic engines on loopback, which log what they receive.
 
 Each function here makes an engine in its first state: a latency, and a handler for each path.
+An engine of databases.py is instead a function that makes its server, given a way to log arrivals.
 """
 
 import hashlib
@@ -12,6 +13,7 @@ import socket
 import sys
 import zlib
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,21 +51,26 @@ def serving(makers):
     arrivals = []
     next_event = itertools.count().__next__
 
-    def handler(name, engine):
+    @contextmanager
+    def arrive(name, request):
+        arrival = Arrival(name, request, next_event())
+        arrivals.append(arrival)
+        yield
+        arrival.ended = next_event()
+
+    def server_of(name, engine):
         def handle(request):
-            arrival = Arrival(name, request, next_event())
-            arrivals.append(arrival)
-            request.wait(engine.latency)
-            arrival.ended = next_event()
+            with arrive(name, request):
+                request.wait(engine.latency)
             try:
                 return engine.routes[request.path](request)
             except (LookupError, TypeError, ValueError, AttributeError):
                 return Response({"error": "bad request"}, 400)
 
-        return handle
+        return Server({"*": handle}) if isinstance(engine, Engine) else engine(partial(arrive, name))
 
     with ExitStack() as stack:
-        servers = {name: Server({"*": handler(name, make())}) for name, make in makers.items()}
+        servers = {name: server_of(name, make()) for name, make in makers.items()}
         for server in servers.values():
             stack.enter_context(server)
         yield servers, arrivals

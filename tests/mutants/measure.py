@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from mutants import oracle
+from mutants import databases, oracle
 from mutants.edits import Edit, seeded_edits
 from mutants.oracle import GREEN, RED, UNDECIDED, Ruling
 from mutants.recorded import Recorded, Verdict, bare_environment, recorded
@@ -78,6 +78,7 @@ def live_runner():
             "TMPDIR": scratch,
             "PYTHONPATH": str(Path(__file__).parents[1]),
         }
+        env |= {name: value for name, value in os.environ.items() if name == databases.PORT_VARIABLE}
         command = [sys.executable, "-m", "mutants.live", address]
         with (
             open(f"{scratch}/errors", "wb") as errors,
@@ -153,6 +154,8 @@ def _mutants(project, count, seed):
 def measure(programs, edits_each, seed, folder):
     """Return the outcome of each edit. Live runs and checks take turns, so that neither slows the other."""
     with ExitStack() as stack:
+        if any(program.needs_databases for program in programs):
+            stack.enter_context(databases.shared_postgres())
 
         def record(program):
             return stack.enter_context(recorded(program, folder / program.name))

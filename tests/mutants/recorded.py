@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from mutants import databases
 from mutants.engines import serving
 from mutants.oracle import GREEN, RED
 
@@ -63,7 +64,13 @@ class Recorded:
         keys = {"target": program.target} if program.target else {"command": [PYTHON, program.edited[0]]}
         if program.view:
             keys["view"] = program.view
-        keys |= {f"engines.{name}": server.url for name, server in self._servers.items()}
+        if program.route:
+            keys["route"] = program.route
+        for name, server in self._servers.items():
+            if program.engines[name] is databases.cache:
+                keys |= {f"engines.{name}.url": server.url, f"engines.{name}.cache": True}
+            else:
+                keys[f"engines.{name}"] = server.url
         lines = [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
         lines += [f"functions.{line}" for line in program.functions]
         return "\n".join([f"[suites.{program.name}]", *lines, ""])

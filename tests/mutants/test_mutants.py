@@ -7,6 +7,7 @@ programs with commas between them, and MUTANTS_PYTHON is the Python of another e
 import os
 
 import pytest
+from mutants import databases
 from mutants.catalog import PROGRAMS
 from mutants.measure import measure, summary
 
@@ -28,9 +29,16 @@ def assert_all_right(outcomes, capsys):
 
 
 def test_a_sample_of_one_edit_of_each_program(tmp_path, capsys):
-    assert_all_right(measure(PROGRAMS.values(), 1, SAMPLE_SEED, tmp_path), capsys)
+    quick = [program for program in PROGRAMS.values() if not program.needs_databases]
+    assert_all_right(measure(quick, 1, SAMPLE_SEED, tmp_path), capsys)
 
 
 @pytest.mark.large
-def test_the_gate_agrees_with_the_live_run_of_each_edit(tmp_path, capsys):
-    assert_all_right(measure(CHOSEN, EDITS_EACH, SEED, tmp_path), capsys)
+@pytest.mark.parametrize("with_databases", [False, True], ids=["http", "databases"])
+def test_the_gate_agrees_with_the_live_run_of_each_edit(tmp_path, capsys, with_databases):
+    programs = [program for program in CHOSEN if program.needs_databases == with_databases]
+    if not programs:
+        pytest.skip("MUTANTS_PROGRAMS names no such program")
+    if with_databases and (missing := databases.missing_programs()):
+        pytest.skip(f"not installed: {', '.join(missing)}")
+    assert_all_right(measure(programs, EDITS_EACH, SEED, tmp_path), capsys)
