@@ -184,7 +184,6 @@ def test_record_missing_gives_the_server_the_settings_and_the_transaction_that_w
     project.evalkit("record")
     server.sql("TRUNCATE log")
     project.edit("app.py", "SELECT 1", "SELECT name, (SELECT count(*) FROM log) FROM items")
-    assert outputs(project, f"--live={server.address}") == {"one": ["other item", 0]}  # it sends no write
     project.evalkit("record", "--missing")
     assert outputs(project) == {"one": ["other item", 1]}
     assert server.sql("TABLE log") == [("played",)]

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from evalkit.capture.clients.postgres import conninfo
+from evalkit.capture.clients.postgres import conninfo, wire
 from evalkit.capture.clients.postgres.chores import Chore, as_chore
 from evalkit.capture.clients.postgres.libpq import describe_failure
 from evalkit.capture.clients.postgres.psycopg2_copy import CopyingCursor, CopyingRelay
@@ -97,6 +97,12 @@ class _RelayedConnection:
 
         factory = _with_mixin(cursor_factory or self.cursor_factory or cursor, CopyingCursor, cursor)
         return super().cursor(name, factory, *args, **keywords)  # type: ignore[misc]
+
+    def lobject(self, *args: Any, **keywords: Any) -> Any:
+        from psycopg2 import NotSupportedError
+
+        [error] = self.evalkit_relay.backend.link.refuse("FUNCTION", "the calls for large objects").messages
+        raise NotSupportedError(wire.report_fields(error.content)["M"])
 
     def cancel(self) -> None:
         self.evalkit_relay.backend.link.cancel()
