@@ -18,13 +18,16 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from mutants.catalog import PROGRAMS
+from mutants.databases import PORT_VARIABLE
 from mutants.engines import example_module, serving
 
 TIME_LIMIT = 60  # seconds
 # Imported before the fork, so that no run pays for them.
 LIBRARIES = ("requests", "urllib.request", "httpx", "aiohttp", "openai.resources.chat")
+DATABASE_LIBRARIES = ("fastapi", "asyncpg", "redis.asyncio")
 LATE_IMPORTS = ("httpcore", "anyio._backends._asyncio", "concurrent.futures.thread", "encodings.idna")
 
 
@@ -63,7 +66,8 @@ class Stopwatch:
 
 def allow_only(servers):
     """No edit touches an address. Should a new kind do so, its calls stop here."""
-    addresses = {("127.0.0.1", server.port) for server in servers.values()}
+    ports = [getattr(server, name, None) for server in servers.values() for name in ("port", "upstream_port")]
+    addresses = {("127.0.0.1", port) for port in ports if port}
 
     def audit(event, arguments):
         if event == "socket.connect" and arguments[1] not in addresses:
@@ -89,6 +93,28 @@ def run_function(program, case_input):
     if program.view:
         output = {"output": output, "view": load(program.view)(json.loads(json.dumps(output)))}
     return {"output": output, **times}
+
+
+async def ask_application(program, case_input):
+    import httpx
+
+    application = load(program.target)
+    method, path = program.route.format(input=quote(case_input)).split()
+    async with application.router.lifespan_context(application) as state:
+
+        async def with_state(scope, receive, send):
+            await application({**scope, "state": dict(state or {})}, receive, send)
+
+        client = httpx.AsyncClient(transport=httpx.ASGITransport(with_state), base_url="http://application")
+        stopwatch = Stopwatch()
+        response = await client.request(method, path)
+        return {"output": [response.status_code, response.json()], **stopwatch.stop()}
+
+
+def run(program, case_input):
+    if program.route:
+        return asyncio.run(ask_application(program, case_input))
+    return (run_function if program.target else run_command)(program, case_input)
 
 
 def run_command(program, case_input):
@@ -125,7 +151,7 @@ class Case(socketserver.StreamRequestHandler):
             os.chdir(job["folder"])
             sys.path.insert(0, job["folder"])
             try:
-                result = (run_function if program.target else run_command)(program, job["input"])
+                result = run(program, job["input"])
             except (Exception, SystemExit) as error:
                 result = {"error": type(error).__name__}
             assert "evalkit" not in sys.modules
@@ -146,6 +172,9 @@ class Forking(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
 if __name__ == "__main__":
     for library in LIBRARIES + LATE_IMPORTS:
         importlib.import_module(library)
+    if PORT_VARIABLE in os.environ:
+        for library in DATABASE_LIBRARIES:
+            importlib.import_module(library)
     example_module("metasearch.servers")
     server = Forking(sys.argv[1], Case)
     print("ready", flush=True)
