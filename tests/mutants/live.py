@@ -2,13 +2,14 @@
 
     python -m mutants.live SOCKET
 
-A client sends a line of JSON, and gets one back. Each fork has engines and a HOME of its own.
+A client sends a line of JSON, and gets one back. Each fork has engines, a HOME and a project of its own.
 """
 
 import asyncio
 import importlib
 import json
 import os
+import shutil
 import signal
 import socketserver
 import subprocess
@@ -148,8 +149,9 @@ class Case(socketserver.StreamRequestHandler):
         with serving(program.engines) as (servers, arrivals):
             allow_only(servers)
             os.environ.update(program.environment(servers), HOME=tempfile.mkdtemp())
-            os.chdir(job["folder"])
-            sys.path.insert(0, job["folder"])
+            folder = shutil.copytree(job["folder"], os.path.join(tempfile.mkdtemp(), "project"))
+            os.chdir(folder)
+            sys.path.insert(0, folder)
             try:
                 result = run(program, job["input"])
             except (Exception, SystemExit) as error:
