@@ -98,7 +98,7 @@ class Redirect:
 
     def _relative_to_working_tree(self, path: str) -> "str | None":
         """Return the path from the top of the working tree, or None if it is not the project's."""
-        if "site-packages" in path or "dist-packages" in path or path.startswith(self._exempt):
+        if "site-packages" in path or "dist-packages" in path:
             return None
         real_path = with_separator(os.path.realpath(path))
         if not real_path.startswith(self._working_tree) or real_path.startswith(self._exempt):

@@ -29,6 +29,8 @@ def first_on_path(folder: Path, environment: Mapping[str, str]) -> str:
 
 def take_log(log: Path) -> list[tuple[str, Path]]:
     """Return each event in a `Redirect`'s log once, with its path, and empty the log."""
+    if not log.exists():
+        return []
     entries = log.read_bytes().split(b"\0")[:-1]  # every entry ends with a NUL
     os.truncate(log, 0)
     events = [os.fsdecode(entry).partition(" ") for entry in dict.fromkeys(entries)]
