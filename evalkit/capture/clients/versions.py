@@ -12,6 +12,7 @@ from types import ModuleType
 OLDEST = {
     "aiohttp": ("aiohttp", "3.9"),
     "httpx": ("httpx", "0.23"),
+    "psycopg": ("psycopg", "3.2"),
     "redis": ("redis", "4.6"),
 }
 
