@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@5fcd8ae0af5f.yaml
+  calls_in: import@74485cd7abbf.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:33:07.925Z"
+    recorded: "2027-01-04T16:47:02.123Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -19,7 +19,7 @@ engines:
       body: |-
         {
           "earlier": [
-            {"columns": [{"name": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
+            {"columns": [{"column": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
             {"tag": "CLOSE CURSOR ALL"},
             {"tag": "UNLISTEN"}
           ],
@@ -40,7 +40,7 @@ engines:
       body: |-
         {
           "parameters": ["text", "int8"],
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
         }
   - request:
       method: DESCRIBE
@@ -56,7 +56,7 @@ engines:
       body: |-
         {
           "parameters": ["text", "int8"],
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
         }
   - request:
       method: SELECT
@@ -73,7 +73,7 @@ engines:
       form: json-spaced
       body: |-
         {
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
           "rows": [{"id": 12}, {"id": 14}, {"id": 13}, {"id": 15}, {"id": 8}, {"id": 11}],
           "tag": "SELECT 6",
           "transaction": "none"
@@ -96,7 +96,7 @@ engines:
       form: json-spaced
       body: |-
         {
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
           "rows": [
             {"id": 12},
             {"id": 14},
@@ -124,6 +124,7 @@ engines:
       headers: |-
         Returns: awaitable
         Keys: each
+        Address-Digests: {"pool 1": {"all": "b6f71ed6", "database": "a942b37c", "host": "12ca17b4", "port": "e68259a9"}}
       form: json-spaced
       body: |-
         {
@@ -144,17 +145,19 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:33:26.599Z"
-  seed: 8111722448537873107
-  latency_ms: 118
+  recorded: "2027-01-04T16:47:28.546Z"
+  seed: 2722602455435138112
+  latency_ms: 240
   plays: ""
+  untracked_files:
+    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 6, ms: 4}
-    - {order: 2, ms: 1}
-    - {order: 1, ms: 19}
-    - {order: 3, ms: 16, start: 0.004}
-    - {order: 4, ms: 6, start: 0.004}
+    - {order: 5, ms: 20}
+    - {order: 2, ms: 7}
+    - {order: 1, ms: 13}
+    - {order: 3, ms: 7, start: 0.004}
+    - {order: 4, ms: 19, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 102, start: 16.006}
+    - {order: 7, ms: 221, start: 19.003}
 end: true

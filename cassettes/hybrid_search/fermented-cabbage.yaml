@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@5fcd8ae0af5f.yaml
+  calls_in: import@74485cd7abbf.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:33:07.925Z"
+    recorded: "2027-01-04T16:47:02.123Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -19,7 +19,7 @@ engines:
       body: |-
         {
           "earlier": [
-            {"columns": [{"name": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
+            {"columns": [{"column": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
             {"tag": "CLOSE CURSOR ALL"},
             {"tag": "UNLISTEN"}
           ],
@@ -40,7 +40,7 @@ engines:
       body: |-
         {
           "parameters": ["text", "int8"],
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
         }
   - request:
       method: DESCRIBE
@@ -56,7 +56,7 @@ engines:
       body: |-
         {
           "parameters": ["text", "int8"],
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
         }
   - request:
       method: SELECT
@@ -73,7 +73,7 @@ engines:
       form: json-spaced
       body: |-
         {
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
           "rows": [{"id": 25}, {"id": 26}],
           "tag": "SELECT 2",
           "transaction": "none"
@@ -96,7 +96,7 @@ engines:
       form: json-spaced
       body: |-
         {
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
           "rows": [
             {"id": 26},
             {"id": 25},
@@ -124,6 +124,7 @@ engines:
       headers: |-
         Returns: awaitable
         Keys: each
+        Address-Digests: {"pool 1": {"all": "b6f71ed6", "database": "a942b37c", "host": "12ca17b4", "port": "e68259a9"}}
       form: json-spaced
       body: |-
         {
@@ -147,17 +148,19 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:33:32.623Z"
-  seed: 8112475740229416075
-  latency_ms: 92
+  recorded: "2027-01-04T16:47:36.761Z"
+  seed: 3256734558545836366
+  latency_ms: 164
   plays: ""
+  untracked_files:
+    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 5, ms: 9}
-    - {order: 2, ms: 7}
-    - {order: 1, ms: 21}
-    - {order: 3, ms: 7, start: 0.004}
-    - {order: 4, ms: 3, start: 0.004}
+    - {order: 5, ms: 15}
+    - {order: 2, ms: 12}
+    - {order: 1, ms: 24}
+    - {order: 3, ms: 11, start: 0.004}
+    - {order: 4, ms: 15, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 85, start: 7.006}
+    - {order: 7, ms: 149, start: 15.003}
 end: true

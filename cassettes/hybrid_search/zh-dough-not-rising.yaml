@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@5fcd8ae0af5f.yaml
+  calls_in: import@74485cd7abbf.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:33:07.925Z"
+    recorded: "2027-01-04T16:47:02.123Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -19,7 +19,7 @@ engines:
       body: |-
         {
           "earlier": [
-            {"columns": [{"name": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
+            {"columns": [{"column": "pg_advisory_unlock_all", "type": 2278, "size": 4}], "rows": [{"pg_advisory_unlock_all": ""}], "tag": "SELECT 1"},
             {"tag": "CLOSE CURSOR ALL"},
             {"tag": "UNLISTEN"}
           ],
@@ -40,7 +40,7 @@ engines:
       body: |-
         {
           "parameters": ["text", "int8"],
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
         }
   - request:
       method: DESCRIBE
@@ -56,7 +56,7 @@ engines:
       body: |-
         {
           "parameters": ["text", "int8"],
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1]}]
         }
   - request:
       method: SELECT
@@ -73,7 +73,7 @@ engines:
       form: json-spaced
       body: |-
         {
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
           "tag": "SELECT 0",
           "transaction": "none"
         }
@@ -95,7 +95,7 @@ engines:
       form: json-spaced
       body: |-
         {
-          "columns": [{"name": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
+          "columns": [{"column": "id", "type": "int4", "size": 4, "origin": [16713, 1], "binary": true}],
           "rows": [
             {"id": 32},
             {"id": 35},
@@ -123,6 +123,7 @@ engines:
       headers: |-
         Returns: awaitable
         Keys: each
+        Address-Digests: {"pool 1": {"all": "b6f71ed6", "database": "a942b37c", "host": "12ca17b4", "port": "e68259a9"}}
       form: json-spaced
       body: |-
         {
@@ -143,17 +144,19 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:33:43.796Z"
-  seed: 6115366877149324854
-  latency_ms: 95
+  recorded: "2027-01-04T16:47:51.111Z"
+  seed: 1520555245334583582
+  latency_ms: 198
   plays: ""
+  untracked_files:
+    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 5, ms: 25}
-    - {order: 2, ms: 8}
-    - {order: 1, ms: 10}
-    - {order: 3, ms: 8, start: 0.004}
-    - {order: 4, ms: 7, start: 0.004}
+    - {order: 6, ms: 12}
+    - {order: 2, ms: 15}
+    - {order: 1, ms: 15}
+    - {order: 3, ms: 15, start: 0.004}
+    - {order: 4, ms: 15, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 87, start: 8.006}
+    - {order: 7, ms: 183, start: 15.003}
 end: true
