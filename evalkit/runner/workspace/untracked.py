@@ -56,7 +56,7 @@ def _hints(stored: Mapping[str, str], root: Path) -> Iterator[str]:
 
 def _not_in_git(names: Iterable[str], root: Path) -> list[str]:
     """Outside a repository nothing tells data from a cache, but for its name."""
-    names = list(names)
+    names = [name for name in names if name.partition("/")[0] != ".git"]  # in a worktree, it is a file
     tracked = _tracked(root, _version_of_index(root)) if names else frozenset()
     if tracked is None:
         names = [name for name in names if re.search(_LIKE_A_CACHE, name)]
