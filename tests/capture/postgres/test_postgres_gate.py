@@ -117,9 +117,10 @@ def test_an_outage_does_not_replace_a_good_cassette(recorded, shop):
     assert shop.read("cassettes/s/user.yaml") == before
 
 
-def test_other_commands_cope(recorded, shop):
+def test_other_commands_cope(shop, git):
     assert "SELECT title FROM items WHERE id = $1" in shop.evalkit("show", "parameter").stdout
     assert "No problems" in shop.evalkit("lint").stdout
-    assert "vcrpy holds only HTTP" in shop.evalkit("export", "--vcrpy=out").stdout
-    shop.write("other.yaml", shop.read("cassettes/s/parameter.yaml").replace('"one"', '"uno"'))
-    assert "uno" in shop.evalkit("diff", "cassettes/s/parameter.yaml", "other.yaml", status=2).stdout
+    assert "vcrpy holds only HTTP" in shop.evalkit("export", "--vcrpy=out").stderr
+    git.commit()
+    shop.edit("cassettes/s/parameter.yaml", '"one"', '"uno"')
+    assert "uno" in shop.evalkit("diff").stdout
