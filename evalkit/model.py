@@ -169,7 +169,7 @@ class Message(NamedTuple):
 class ModelCall(NamedTuple):
     """What a model was asked and what it answered, in the same form for every API."""
 
-    api: str  # "openai-chat", "openai-responses", "embeddings", "anthropic", "gemini", "bedrock" or "ollama"
+    api: str  # openai-chat, openai-responses, embeddings, anthropic, gemini, bedrock, ollama or other
     provider: str | None = None  # as far as the address tells: "openai", "azure", "groq", "aws"…
     requested_model: str | None = None
     model: str | None = None  # the one that answered, if the answer names it
@@ -181,6 +181,16 @@ class ModelCall(NamedTuple):
     text: str | None = None
     reasoning: str | None = None
     given: tuple[Message, ...] | None = None
+
+    @classmethod
+    def from_json(cls, fields: list[Json]) -> "ModelCall":
+        """Rebuild a call from the nested lists that `json` makes of it."""
+        call = cls(*fields)
+        return call._replace(
+            usage=Usage(*call.usage),
+            tool_calls=tuple(ToolCall(*each) for each in call.tool_calls),
+            given=None if call.given is None else tuple(Message(*each) for each in call.given),
+        )
 
 
 class CallSummary(NamedTuple):

@@ -39,6 +39,11 @@ class Play(NamedTuple):
     task: TaskState
     started: int  # an event's number, like `Playback.answered_event` and `TaskState.created`
 
+    @property
+    def branch(self) -> tuple[int, ...]:
+        """The events that led from the main thread to this play. Thread timing cannot change how two sort."""
+        return tuple(reversed([begun for _, begun in _ancestry(self)]))
+
 
 class CallLog:
     """The plays of one cassette's calls."""
@@ -57,6 +62,10 @@ class CallLog:
         self._call_ids[play.playback] = id(play.call)
         if is_write(play.call):
             self._last_write[play.call.engine] = play.started
+
+    def plays(self) -> dict[Playback, Play]:
+        """Return the play of each playback of a recorded call."""
+        return {play.playback: play for plays in self._plays.values() for play in plays}
 
     def forget(self, call: Call) -> None:
         """Hear that an unplayed call is no departure from the recording."""

@@ -15,6 +15,7 @@ from evalkit.capture.playback import Playback
 from evalkit.capture.player import Player
 from evalkit.capture.real_keys import RealKeys
 from evalkit.capture.sure_writes import is_sure_write
+from evalkit.capture.timeline import MadeCall
 from evalkit.cassette import outages, protocols
 from evalkit.cassette.calls import Call, Cassette, Failure, Request
 from evalkit.cassette.protocols.grpc import is_turn
@@ -62,6 +63,7 @@ class LivePlayer(Player):
             startup._keys if isinstance(startup, LivePlayer) else RealKeys(suite, redactor, self.allowed)
         )
         self._sent: dict[LiveCall, Request] = {}  # each with its request as it may be shown
+        self._starts: dict[LiveCall, float] = {}  # like `Playback.start`
         self._under_way: set[LiveCall] = set()
         self._unlearnt: list[LiveCall] = []
         self._real_requests: dict[Playback, Request] = {}
@@ -105,10 +107,13 @@ class LivePlayer(Player):
         with secret_variables.unseen():
             return super().masked_output(self._keys.output(json_text))
 
-    def calls_made(self) -> list[Call]:
+    def calls_made(self) -> list[MadeCall]:
         """Return the calls that were played, and those that were sent."""
-        sent = [live_call.to_call()._replace(request=shown) for live_call, shown in self._sent.items()]
-        return [*super().calls_made(), *sent]
+        made = super().calls_made()
+        for live_call, call in zip(self._sent, self._sent_calls(), strict=True):
+            start_ms = self._starts[live_call] * 1000
+            made.append(MadeCall(call, call, start_ms, call.timing.latency + call.timing.transfer))
+        return made
 
     def take_live_calls(self) -> dict[str, int]:
         """Return how many calls this worker has sent to each engine since it was last asked."""
@@ -146,6 +151,9 @@ class LivePlayer(Player):
             return Playback(made_up_calls.refused(engine, shown), shown, self.pacing)
         return self._send(engine, request, shown, accepts)
 
+    def _sent_calls(self) -> list[Call]:
+        return [live_call.to_call()._replace(request=shown) for live_call, shown in self._sent.items()]
+
     def _is_answered(self, engine: str, request: Request) -> bool:
         """Say whether the cassette has an answer that is known to hold."""
         is_read = request.kind == "http" and not protocols.is_write(Call(engine, request))
@@ -167,6 +175,7 @@ class LivePlayer(Player):
     def _send(self, engine: str, request: Request, shown: Request, accepts: str) -> LiveCall:
         live_call = _SentCall(engine, request, accepts, self._hear_of_end)
         self._sent[live_call] = shown
+        self._starts[live_call] = self.pacing.now() - self.pacing.began
         self._unlearnt.append(live_call)
         self._under_way.add(live_call)
         if protocols.is_write(Call(engine, request)):
@@ -203,7 +212,7 @@ class LivePlayer(Player):
         with self._lock, secret_variables.unseen():
             self._learn_from_answers()
             self._keys.text("")  # learns the variables that were read last
-        for call in outages.unanswered(self.calls_made()[len(self.playbacks) :]):
+        for call in outages.unanswered(self._sent_calls()):
             why = f"the live engine failed ({call.outcome.partition(',')[0]})"
             if call.response and call.response.status in _REFUSALS:
                 why += ". Check its key. If the program signs its requests, the replay's date is too old"

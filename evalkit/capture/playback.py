@@ -129,6 +129,12 @@ class Playback:
             self.waited = self._pacing.now() - self._silent_since
             self._silent_since = None
 
+    def seconds_taken(self) -> float:
+        """Return how long the program waited for this call, or would have to if it is still under way."""
+        if not self.has_ended:
+            return self._duration
+        return self.last_activity - self._pacing.began - self.start + self.waited
+
     def _is_chunked(self) -> bool:
         response = self.call.response
         if response is None:

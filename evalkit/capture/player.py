@@ -14,6 +14,7 @@ from evalkit.capture.mode import FaultMode, ProofMode
 from evalkit.capture.playback import Playback
 from evalkit.capture.session import MAIN_TASK, Session
 from evalkit.capture.silenced import is_silenced
+from evalkit.capture.timeline import MadeCall
 from evalkit.cassette.calls import Call, Cassette, Request, Timing
 from evalkit.cassette.matching import Matcher, describe_request, endpoint_of
 from evalkit.cassette.protocols import is_incidental, is_setup, is_write
@@ -63,9 +64,10 @@ class Player(Session):
         """Return an output's JSON without its secrets."""
         return self.redactor.masker.output(json_text)
 
-    def calls_made(self) -> list[Call]:
+    def calls_made(self) -> list[MadeCall]:
         """Return the calls that the program got."""
-        return [playback.call for playback in self.playbacks]
+        plays = self.log.plays()
+        return [_made_call(playback, plays.get(playback)) for playback in self.playbacks]
 
     def take_live_calls(self) -> dict[str, int]:
         """Return how many calls went to each live engine. A plain replay has none."""
@@ -186,6 +188,16 @@ class Player(Session):
             why = f"it was recorded after {earlier.request}, and a write may change what the engine answers"
             self.note(Finding("not_recorded", call.engine, f"{call.request}: {why}"))
             self.moved_engines.add(call.engine)
+
+
+def _made_call(playback: Playback, play: Play | None) -> MadeCall:
+    as_heard = playback.call._replace(request=playback.request)
+    made = MadeCall(playback.call, as_heard, playback.start * 1000, playback.seconds_taken() * 1000)
+    if play is None:
+        return made
+    if as_heard.response and not play.playback.got_response:
+        made = made._replace(as_heard=as_heard._replace(response=None, failure=None))
+    return made._replace(branch=play.branch, recorded_order=play.call.timing.order)
 
 
 def _playable_calls(cassette: Cassette) -> list[Call]:

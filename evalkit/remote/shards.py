@@ -13,7 +13,7 @@ from typing import NamedTuple
 from evalkit import __version__, files
 from evalkit.cassette.store import cassette_path, import_file_of
 from evalkit.errors import EvalkitError
-from evalkit.model import CallSummary, Case, Finding, Gate, Json, Run, Suite
+from evalkit.model import CallSummary, Case, Finding, Gate, Json, ModelCall, Run, Suite
 from evalkit.remote.project_files import digest, working_tree_digest
 
 SCHEMA = "evalkit-shard/1"
@@ -162,9 +162,14 @@ def _check_file(text: str, file_name: str) -> None:
         raise EvalkitError(f"{file_name}: this shard file was cut short or edited. Run its shard again.")
 
 
+def _call_from_json(fields: dict[str, Json]) -> CallSummary:
+    model_call = fields.get("model_call")
+    return CallSummary(**fields)._replace(model_call=model_call and ModelCall.from_json(model_call))
+
+
 def _run_from_json(fields: dict[str, Json]) -> Run:
     findings = tuple(Finding(**finding) for finding in fields["findings"])
-    calls = tuple(CallSummary(**call) for call in fields["calls"])
+    calls = tuple(map(_call_from_json, fields["calls"]))
     if fields.get("live_checks"):
         fields["live_checks"] = {key: tuple(words) for key, words in fields["live_checks"].items()}
     return Run(**fields)._replace(findings=findings, calls=calls, hints=tuple(fields.get("hints", ())))

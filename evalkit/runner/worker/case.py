@@ -3,7 +3,6 @@
 import json
 import os
 import traceback
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -21,12 +20,12 @@ from evalkit.capture.session import Session
 from evalkit.capture.surroundings import for_any_machine, unset_variables
 from evalkit.cassette import reader, store  # noqa: F401  (a worker loads the reader while it waits for a task)
 from evalkit.cassette.calls import Call, Cassette
-from evalkit.cassette.protocols import is_incidental
 from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.errors import EvalkitError
 from evalkit.model import STALE_NOTES, CallSummary, Finding, Json, Run, Suite
 from evalkit.runner.protocol import Outcome, ProofFacts, Recording, Task
+from evalkit.runner.worker import call_summaries
 from evalkit.runner.worker.target import Target, describe_error
 
 if TYPE_CHECKING:
@@ -171,7 +170,7 @@ def _live_outcome(
         cassette = for_any_machine(recorder.to_cassette(redacted), recorder, startup)
     except EvalkitError as error:
         result = result._replace(error=result.error or str(error))
-    calls = cassette.calls if cassette else ()
+    calls = call_summaries.of_recording(cassette.calls if cassette else ())
     return Outcome(
         run=_to_run(job, recorder, result, findings, calls),
         recording=Recording(
@@ -188,9 +187,9 @@ def _replay_outcome(
     findings += new_secrets
     hints = (*dict.fromkeys(player.hints), *variable_hints)
     played_nothing = player.played_nothing and not result.error
-    calls = player.calls_made()
     mask = player.masked_output
     result = result._replace(output_json=mask(result.output_json), view_json=mask(result.view_json))
+    calls = call_summaries.of_replay(player, clean=lambda text: _portable(mask(text), job, player))
     replayed = _to_run(job, player, result, findings, calls)
     replayed = replayed._replace(
         stale=_why_stale(player, findings, played_nothing, hints) or None,
@@ -236,7 +235,7 @@ def _with_requests(proof: ProofFacts, *sessions: Session) -> ProofFacts:
 
 
 def _to_run(
-    job: Job, session: Session, result: _Result, findings: tuple[Finding, ...], calls: Iterable[Call]
+    job: Job, session: Session, result: _Result, findings: tuple[Finding, ...], calls: tuple[CallSummary, ...]
 ) -> Run:
     output = json.loads(_portable(result.output_json, job, session))
     view = json.loads(_portable(result.view_json, job, session))
@@ -246,8 +245,6 @@ def _to_run(
             findings = tuple(
                 each._replace(message=session.redactor.message(each.message)) for each in findings
             )
-    summaries = [_summarise(call) for call in calls if not is_incidental(call)]
-    summaries.sort(key=lambda call: (call.engine, call.request))
     return Run(
         case=job.task.case,
         output=output,
@@ -256,7 +253,7 @@ def _to_run(
         error=error,
         error_site=result.error_site,
         findings=findings,
-        calls=tuple(summaries),
+        calls=calls,
         recorded_at=session.cassette.recorded,
         cassette_digest=job.digest,
         dropped=dict(session.dropped),
@@ -271,11 +268,6 @@ def _portable(json_text: str, job: Job, session: Session) -> str:
         stored = Cassette() if session.live else job.cassette
         json_text = LocalPlaces(session.suite, session.sandbox).in_output(json_text, stored)
     return json_text
-
-
-def _summarise(call: Call) -> CallSummary:
-    size = len(call.response.body) if call.response else 0
-    return CallSummary(call.engine, str(call.request), call.outcome, size)
 
 
 def _why_stale(
