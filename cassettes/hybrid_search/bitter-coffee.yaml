@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -145,19 +145,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:28.546Z"
-  seed: 2722602455435138112
-  latency_ms: 240
+  recorded: "2027-01-04T16:50:37.696Z"
+  seed: 8856726508992669374
+  latency_ms: 75
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 5, ms: 20}
-    - {order: 2, ms: 7}
-    - {order: 1, ms: 13}
-    - {order: 3, ms: 7, start: 0.004}
-    - {order: 4, ms: 19, start: 0.004}
+    - {order: 4, ms: 10}
+    - {order: 3, ms: 14}
+    - {order: 1, ms: 6}
+    - {order: 2, ms: 3, start: 0.004}
+    - {order: 5, ms: 2, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 221, start: 19.003}
+    - {order: 7, ms: 72, start: 3.006}
 end: true

@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -151,19 +151,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:11.848Z"
-  seed: 3577512804887571750
-  latency_ms: 177
+  recorded: "2027-01-04T16:50:29.354Z"
+  seed: 288930144632533963
+  latency_ms: 115
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 5, ms: 13}
-    - {order: 2, ms: 11}
-    - {order: 1, ms: 6}
-    - {order: 3, ms: 20, start: 0.004}
-    - {order: 4, ms: 14, start: 0.004}
+    - {order: 5, ms: 8}
+    - {order: 2, ms: 6}
+    - {order: 1, ms: 11}
+    - {order: 3, ms: 6, start: 0.004}
+    - {order: 4, ms: 11, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 157, start: 20.006}
+    - {order: 7, ms: 104, start: 11.003}
 end: true

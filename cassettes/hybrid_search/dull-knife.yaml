@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -148,19 +148,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:36.102Z"
-  seed: 3836906485991335712
-  latency_ms: 165
+  recorded: "2027-01-04T16:50:41.353Z"
+  seed: 4343054763644653119
+  latency_ms: 79
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 5, ms: 11}
-    - {order: 2, ms: 10}
-    - {order: 1, ms: 20}
-    - {order: 3, ms: 10, start: 0.004}
-    - {order: 4, ms: 11, start: 0.004}
+    - {order: 5}
+    - {order: 2, ms: 6}
+    - {order: 1, ms: 6}
+    - {order: 3, ms: 7, start: 0.004}
+    - {order: 4, ms: 7, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 154, start: 11.003}
+    - {order: 7, ms: 72, start: 7.003}
 end: true

@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -151,19 +151,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:05.703Z"
-  seed: 3911164478839124667
-  latency_ms: 127
+  recorded: "2027-01-04T16:50:23.499Z"
+  seed: 2253326409840763841
+  latency_ms: 139
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
     - {order: 5, ms: 11}
-    - {order: 2, ms: 15}
-    - {order: 1, ms: 4}
-    - {order: 4, ms: 10, start: 0.004}
-    - {order: 3, ms: 6, transfer: 2, start: 0.004}
+    - {order: 1, ms: 7}
+    - {order: 2, ms: 10}
+    - {order: 4, ms: 17, start: 0.004}
+    - {order: 3, ms: 6, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 117, start: 10.003}
+    - {order: 7, ms: 122, start: 17.003}
 end: true

@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -148,19 +148,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:36.761Z"
-  seed: 3256734558545836366
-  latency_ms: 164
+  recorded: "2027-01-04T16:50:41.300Z"
+  seed: 7152856012058207599
+  latency_ms: 104
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 5, ms: 15}
-    - {order: 2, ms: 12}
-    - {order: 1, ms: 24}
-    - {order: 3, ms: 11, start: 0.004}
-    - {order: 4, ms: 15, start: 0.004}
+    - {order: 5, ms: 7}
+    - {order: 2, ms: 6}
+    - {order: 1, ms: 6}
+    - {order: 3, ms: 3, start: 0.004}
+    - {order: 4, ms: 3, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 149, start: 15.003}
+    - {order: 7, ms: 101, start: 3.003}
 end: true

@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -164,19 +164,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:19.792Z"
-  seed: 5200004412655624558
-  latency_ms: 266
+  recorded: "2027-01-04T16:50:33.696Z"
+  seed: 3772610752941267418
+  latency_ms: 139
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 5, ms: 15}
-    - {order: 1, ms: 15}
-    - {order: 2, ms: 16}
-    - {order: 4, ms: 31, start: 0.004}
-    - {order: 3, ms: 28, start: 0.004}
+    - {order: 5, ms: 17}
+    - {order: 1, ms: 3}
+    - {order: 2, ms: 5}
+    - {order: 3, ms: 7, start: 0.004}
+    - {order: 4, ms: 13, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 235, start: 31.003}
+    - {order: 7, ms: 126, start: 13.003}
 end: true

@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -165,19 +165,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:43.374Z"
-  seed: 3175013919907980544
-  latency_ms: 192
+  recorded: "2027-01-04T16:50:45.266Z"
+  seed: 5064028515660567189
+  latency_ms: 109
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 4, ms: 10}
-    - {order: 3, ms: 9}
-    - {order: 1, ms: 16}
-    - {order: 2, ms: 7, start: 0.004}
-    - {order: 5, ms: 12, start: 0.004}
+    - {order: 5, ms: 6}
+    - {order: 1, ms: 1}
+    - {order: 2, ms: 4}
+    - {order: 4, ms: 6, start: 0.004}
+    - {order: 3, ms: 9, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 180, start: 12.003}
+    - {order: 7, ms: 100, start: 9.006}
 end: true

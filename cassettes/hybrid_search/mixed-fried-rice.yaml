@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -149,19 +149,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:58.270Z"
-  seed: 2064975625912195404
-  latency_ms: 146
+  recorded: "2027-01-04T16:50:54.302Z"
+  seed: 1998148567950992000
+  latency_ms: 115
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 5, ms: 14}
-    - {order: 2, ms: 12}
+    - {order: 5, ms: 13}
     - {order: 1, ms: 1}
-    - {order: 3, ms: 10, start: 0.004}
-    - {order: 4, ms: 14, start: 0.004}
+    - {order: 3, ms: 12}
+    - {order: 4, ms: 12, start: 0.004}
+    - {order: 2, ms: 9, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 132, start: 14.003}
+    - {order: 7, ms: 103, start: 12.003}
 end: true

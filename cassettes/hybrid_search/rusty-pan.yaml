@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -146,19 +146,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:29.897Z"
-  seed: 5505221027439380437
-  latency_ms: 182
+  recorded: "2027-01-04T16:50:37.926Z"
+  seed: 4180914594842000902
+  latency_ms: 59
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 5, ms: 12}
-    - {order: 2, ms: 19}
-    - {order: 1, ms: 19}
-    - {order: 3, ms: 20, start: 0.004}
-    - {order: 4, ms: 20, start: 0.004}
+    - {order: 5, ms: 7}
+    - {order: 2, ms: 3}
+    - {order: 1, ms: 1}
+    - {order: 4, ms: 4, start: 0.004}
+    - {order: 3, ms: 1, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 162, start: 20.003}
+    - {order: 7, ms: 55, start: 4.003}
 end: true

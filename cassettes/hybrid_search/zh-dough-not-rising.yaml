@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -144,19 +144,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:51.111Z"
-  seed: 1520555245334583582
-  latency_ms: 198
+  recorded: "2027-01-04T16:50:49.649Z"
+  seed: 810537076062249760
+  latency_ms: 62
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 6, ms: 12}
-    - {order: 2, ms: 15}
-    - {order: 1, ms: 15}
-    - {order: 3, ms: 15, start: 0.004}
-    - {order: 4, ms: 15, start: 0.004}
+    - {order: 6, ms: 9}
+    - {order: 2, ms: 6}
+    - {order: 1, ms: 8}
+    - {order: 3, ms: 6, start: 0.004}
+    - {order: 4, ms: 6, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 183, start: 15.003}
+    - {order: 7, ms: 56, start: 6.003}
 end: true

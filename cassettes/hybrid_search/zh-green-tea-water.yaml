@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -144,19 +144,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:43.925Z"
-  seed: 7858553759619117342
-  latency_ms: 154
+  recorded: "2027-01-04T16:50:45.549Z"
+  seed: 5643226758680691141
+  latency_ms: 107
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 4, ms: 10}
-    - {order: 2, ms: 13}
-    - {order: 1, ms: 17}
-    - {order: 3, ms: 13, start: 0.004}
-    - {order: 5, ms: 11, start: 0.004}
+    - {order: 5, ms: 4}
+    - {order: 2, ms: 1}
+    - {order: 1, ms: 7}
+    - {order: 3, ms: 6, start: 0.004}
+    - {order: 4, ms: 4, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 141, start: 13.006}
+    - {order: 7, ms: 101, start: 6.006}
 end: true

@@ -1,11 +1,11 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@74485cd7abbf.yaml
+  calls_in: import@430567d31494.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:47:02.123Z"
+    recorded: "2027-01-04T16:50:20.755Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
@@ -144,19 +144,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:47:51.599Z"
-  seed: 1760917984579433729
-  latency_ms: 184
+  recorded: "2027-01-04T16:50:49.776Z"
+  seed: 2570499368091426023
+  latency_ms: 68
   plays: ""
-  untracked_files:
-    ".git": "dd5775f4"
   calls:
     db:
-    - {order: 5, ms: 7}
-    - {order: 1, ms: 11}
-    - {order: 2, ms: 12}
+    - {order: 6, ms: 6}
+    - {order: 2}
+    - {order: 1, ms: 1}
     - {order: 3, ms: 4, start: 0.004}
-    - {order: 4, ms: 11, start: 0.004}
+    - {order: 4, ms: 1, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 173, start: 11.003}
+    - {order: 7, ms: 64, start: 4.006}
 end: true

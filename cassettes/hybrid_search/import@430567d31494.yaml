@@ -32,5 +32,5 @@ engines:
 run:
   calls:
     db:
-    - {order: 1, ms: 75}
+    - {order: 1, ms: 104}
 end: true
