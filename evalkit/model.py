@@ -99,11 +99,24 @@ class Suite(NamedTuple):
     timeout: float = 120.0  # real seconds for one case
     pace: Literal["recorded", "instant"] = "recorded"  # of the answers to commands and child processes
     isolation: Isolation | None = None  # default: a process for each case, forked where that is safe
+    variants: Mapping[str, Mapping[str, Json]] = {}  # name → its overrides
+    overrides: Mapping[str, Json] = {}  # only in a variant: a dotted name, or `$` and a variable → its value
+    default_cassettes: Path | None = None  # only in a variant: the folder whose calls it reuses
     wiki_flags: tuple[str, ...] | None = None  # only where `evalkit wiki` made this suite, not the settings
     live_engines: tuple[str, ...] = ()  # no setting: those that `--live` lets answer what the cassettes lack
     keeps_model_texts: bool = False  # no setting: something will read the texts of each `ModelCall`
     working_tree: Path | None = None  # only where `root` holds a git revision, which links to files there
     copied_from: Path | None = None  # only in a worker whose `root` is its own copy of this folder
+
+    @property
+    def table_name(self) -> str:
+        """The name of its table in the settings. A variant's own `name` is `SUITE@VARIANT`."""
+        return self.name.partition("@")[0]
+
+    @property
+    def cassette_folders(self) -> tuple[Path, ...]:
+        """The folders in which its cassettes may be."""
+        return (self.cassettes, self.default_cassettes) if self.default_cassettes else (self.cassettes,)
 
     def for_view(self, view: Json) -> "Suite":
         """Return the settings by which to find a view's ranked list. A view that is a list is that list."""

@@ -13,6 +13,7 @@ from evalkit.cassette import masks
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path, error_at, fold_name, read_input
 from evalkit.model import Engine, Function, Suite
+from evalkit.project import variants
 from evalkit.project.formats.strict_json import is_too_deep
 from evalkit.project.validate import Keys, Problem, dotted_name, find_problems
 from evalkit.text import short_repr
@@ -191,6 +192,7 @@ def _conflicts(declared: dict[str, DeclaredSuite]) -> Iterator[Problem]:
                 yield keys, f"the suites {owner!r} and {suite.name!r} would overwrite each other's {setting}"
         yield from _engine_conflicts(suite, keys)
         yield from _malformed_patterns(suite, keys)
+        yield from variants.problems(suite, keys)
 
 
 def _malformed_patterns(suite: Suite, keys: Keys) -> Iterator[Problem]:
