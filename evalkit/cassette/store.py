@@ -5,6 +5,7 @@ one case never changes what another replays.
 """
 
 import hashlib
+import os
 import re
 import unicodedata
 from collections.abc import Callable
@@ -36,7 +37,23 @@ class Stored(NamedTuple):
 
 
 def cassette_path(suite: Suite, case: str) -> Path:
-    """Return the path of the cassette for a case's id.
+    """Return the cassette that a case replays. A variant without one of its own replays the default's."""
+    path = own_cassette_path(suite, case)
+    if suite.default_cassettes and not os.path.lexists(path):
+        return default_cassette(suite, case) or path
+    return path
+
+
+def default_cassette(suite: Suite, case: str) -> Path | None:
+    """Return the default's cassette of a case, if the suite is a variant and there is one."""
+    if suite.default_cassettes is None:
+        return None
+    path = suite.default_cassettes / own_cassette_path(suite, case).name
+    return path if path.exists() else None
+
+
+def own_cassette_path(suite: Suite, case: str) -> Path:
+    """Return the path at which a case's cassette is written.
 
     The id is the file's name, unless some file system would change it, refuse it or read it as a path.
     Then the name is a readable hint and a digest of the id.
