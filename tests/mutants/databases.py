@@ -8,8 +8,8 @@ import os
 import socket
 import socketserver
 import threading
-import time
 from contextlib import contextmanager, suppress
+from time import sleep
 from types import SimpleNamespace
 from unittest import mock
 
@@ -42,6 +42,28 @@ def cache():
 
 def postgres():
     return Relay
+
+
+@contextmanager
+def counted_sleeps():
+    """Yield a list that gets the length of each sleep, which then takes no time."""
+    lengths, async_sleep = [], asyncio.sleep
+
+    async def count(seconds):
+        lengths.append(seconds)
+        await async_sleep(0)
+
+    with mock.patch("time.sleep", lengths.append), mock.patch("asyncio.sleep", count):
+        yield lengths
+
+
+def seconds_of(arrivals):
+    """Return the relay's delays that followed one another. A clock would add the servers' work under load."""
+    rounds, last_ended = 0, -1
+    for arrival in sorted(arrivals, key=lambda arrival: arrival.ended):
+        if arrival.began > last_ended:
+            rounds, last_ended = rounds + 1, arrival.ended
+    return rounds * SLOW
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -99,7 +121,7 @@ class _Connection(socketserver.StreamRequestHandler):
             if b"documents" in (sql := self._statements.get(name, b"")):
                 request = SimpleNamespace(method="GET", target="/", headers={}, body=sql + parameters)
                 with self.server.arrive(request):
-                    time.sleep(SLOW)  # so that the work of the servers is a small part of a run
+                    sleep(SLOW)  # long enough that statements which are sent together overlap
 
     def _pass_answers(self, upstream):
         with suppress(OSError):
