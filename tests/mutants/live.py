@@ -22,7 +22,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from mutants.catalog import PROGRAMS
-from mutants.databases import PORT_VARIABLE
+from mutants.databases import PORT_VARIABLE, counted_sleeps, seconds_of
 from mutants.engines import example_module, serving
 
 TIME_LIMIT = 60  # seconds
@@ -96,7 +96,7 @@ def run_function(program, case_input):
     return {"output": output, **times}
 
 
-async def ask_application(program, case_input):
+async def ask_application(program, case_input, arrivals):
     import httpx
 
     application = load(program.target)
@@ -107,14 +107,15 @@ async def ask_application(program, case_input):
             await application({**scope, "state": dict(state or {})}, receive, send)
 
         client = httpx.AsyncClient(transport=httpx.ASGITransport(with_state), base_url="http://application")
-        stopwatch = Stopwatch()
-        response = await client.request(method, path)
-        return {"output": [response.status_code, response.json()], **stopwatch.stop()}
+        with counted_sleeps() as sleeps:
+            response = await client.request(method, path)
+        seconds = sum(sleeps) + seconds_of(arrivals)
+        return {"output": [response.status_code, response.json()], "seconds": seconds}
 
 
-def run(program, case_input):
+def run(program, case_input, arrivals):
     if program.route:
-        return asyncio.run(ask_application(program, case_input))
+        return asyncio.run(ask_application(program, case_input, arrivals))
     return (run_function if program.target else run_command)(program, case_input)
 
 
@@ -153,7 +154,7 @@ class Case(socketserver.StreamRequestHandler):
             os.chdir(folder)
             sys.path.insert(0, folder)
             try:
-                result = run(program, job["input"])
+                result = run(program, job["input"], arrivals)
             except (Exception, SystemExit) as error:
                 result = {"error": type(error).__name__}
             assert "evalkit" not in sys.modules
