@@ -153,7 +153,8 @@ async def scripts(connect):
 
 
 async def many_at_once(connect):
-    client = connect(health_check_interval=1)
+    # Under RESP3, version 5 checks a connection before it has logged in.
+    client = connect(health_check_interval=0 if redis.VERSION[0] == 5 else 1)
     await done(client.mset({f"k{number}": number for number in range(6)}))
     keys = [f"k{number % 6}" for number in range(12)]
     if isinstance(client, redis.asyncio.Redis):
