@@ -105,7 +105,8 @@ def _golden_lines(name: str, decision: Decision, style: Style) -> list[str]:
     lines = [f"{status}  {name}  {detail}"]
     for check in decision.checks:
         if not check.passed:
-            line = f"    {style('✗', 'red')} {clip(check.text)}"
+            mark = style("?", "yellow") if check.passed is None else style("✗", "red")
+            line = f"    {mark} {clip(check.text)}"
             if check.why:
                 line += f": {clip(check.why, _DETAIL_WIDTH)}"
             lines.append(line)
@@ -114,6 +115,6 @@ def _golden_lines(name: str, decision: Decision, style: Style) -> list[str]:
 
 def _describe(decision: Decision) -> str:
     if decision.checks:
-        passed = sum(check.passed for check in decision.checks)
+        passed = sum(bool(check.passed) for check in decision.checks)
         return f"{passed}/{len(decision.checks)} asserts pass"
     return "; ".join(decision.notes) or "no output was given for it"
