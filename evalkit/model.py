@@ -261,7 +261,7 @@ class Check(NamedTuple):
 
     text: str
     op: str
-    passed: bool
+    passed: bool | None  # None where a model's score would decide, and there is none that counts
     why: str | None = None
 
 
@@ -275,6 +275,7 @@ class Decision(NamedTuple):
     checks: tuple[Check, ...] = ()
     notes: tuple[str, ...] = ()
     unknown: int = 0  # how many of the asserts cannot be judged without a secret's real value
+    waiting: int = 0  # how many of them wait for a model's score
 
 
 class Result(NamedTuple):

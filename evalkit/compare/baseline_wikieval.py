@@ -98,7 +98,7 @@ def _to_golden(
 def _own_fields(entry: dict[str, Json]) -> dict[str, Json]:
     """Return what the gate needs of an entry, and wikieval's format has no place for."""
     names = ["redaction"]
-    if entry.get("status") == "fail":  # a pass says that every assert held
+    if entry.get("status") in ("fail", "needs-judge"):  # a pass says that every assert held
         names.append("asserts")
     if "cassette" in (entry.get("sources") or {}):
         names += _REPLAY_FIELDS

@@ -133,7 +133,8 @@ def _assert_states(case: Case, decision: Decision | None) -> dict[str, bool] | N
     if decision is None or not (decision.checks or decision.status == "fail"):
         return None
     states = zip(case.asserts, decision.checks, strict=True)
-    return dict(sorted((assert_key(text), check.passed) for text, check in states))
+    decided = [(assert_key(text), check.passed) for text, check in states if check.passed is not None]
+    return dict(sorted(decided))
 
 
 def _had_relevant_results(stored: Result) -> bool:

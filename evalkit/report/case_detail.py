@@ -202,7 +202,8 @@ class CaseDetail(NamedTuple):
         lines = []
         for check in decision.checks:
             if not check.passed:
-                line = f"{self.style('✗', 'red')} {clip(check.text, self.width)}"
+                mark = self.style("?", "yellow") if check.passed is None else self.style("✗", "red")
+                line = f"{mark} {clip(check.text, self.width)}"
                 if check.why:
                     line += f"  ({clip(check.why, 2 * self.width)})"
                 lines.append(line)

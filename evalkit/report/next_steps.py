@@ -36,7 +36,7 @@ def _steps_to_investigate(suite_report: SuiteReport, differing: list[Comparison]
     still_in_suite = [case for case in differing if case.case]
     if suite.wiki_flags is None and suite_report.compared and still_in_suite:
         steps.append((f"evalkit replay {name} {case_flag(still_in_suite[0])}", "look at one case"))
-    if any(case.status == "needs-judge" and case.failed for case in differing):
+    if any(case.failed and (case.status == "needs-judge" or _waits(case)) for case in differing):
         steps.append((suite_command("judge", suite), "score the outputs that need a model"))
     return steps
 
@@ -51,12 +51,17 @@ def _steps_to_accept(suite_report: SuiteReport, differing: list[Comparison]) -> 
     command = suite_command("accept", suite)
     if not suite_report.compared:
         return [(command, "make these results the baseline")]
-    if all(case.broken_limits for case in differing):  # accepting does not fix a broken limit
+    if all(case.broken_limits or _waits(case) for case in differing):  # accepting fixes neither
         return []
     purpose = "if the changes are intended"
     if is_in_settings:
         purpose += " (`review` asks case by case)"
     return [(command, purpose)]
+
+
+def _waits(case: Comparison) -> bool:
+    """Say whether an assert of the case waits for a model's score."""
+    return bool(case.result and case.result.decision and case.result.decision.waiting)
 
 
 def case_flag(case: Comparison) -> str:

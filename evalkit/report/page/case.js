@@ -40,7 +40,8 @@ function metricFigure([name, before, now]) {
 }
 
 function check([text, passed, why]) {
-  return h(`p.text.${passed ? "good" : "bad"}`, h("b.toned", passed ? "✓ " : "✗ "), h("code", text), why && h("span.dim", `  ${why}`));
+  const [tone, mark] = passed === null ? ["warn", "? "] : passed ? ["good", "✓ "] : ["bad", "✗ "];
+  return h(`p.text.${tone}`, h("b.toned", mark), h("code", text), why && h("span.dim", `  ${why}`));
 }
 
 function finding([note, message, fields]) {
