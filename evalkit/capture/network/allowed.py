@@ -5,14 +5,11 @@ import os
 import socket
 import weakref
 from _socket import getaddrinfo  # not the patched one
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
-
-if TYPE_CHECKING:
-    from evalkit.capture.network.own_servers import ServerSearch
 
 _DEFAULT_PORTS = {
     "http": 80,
@@ -40,17 +37,12 @@ class LearnedAddresses:
         self.served_ports: set[int] = set()  # all that the target's servers have been seen to listen on
         self.chosen_ports: set[int] = set()  # those that the system chose, as far as Python has seen
         self.worker = 0  # the process whose descendants' servers are the target's
-        self._has_unseen_servers = False
-        self._search: ServerSearch | None = None
+        self.search: Callable[[int], bool] | None = None  # finds their ports, once there may be any
 
     def add_listener(self, sock: socket.socket) -> None:
         """Note a socket that the target listens on."""
         self._listeners.add(sock)
         self.served_ports.add(sock.getsockname()[1])
-
-    def expect_unseen_servers(self) -> None:
-        """Hear that the target may now listen where Python does not see it: in a child, or in native code."""
-        self._has_unseen_servers = True
 
     def set_proxy(self, sock: socket.socket) -> None:
         """Note the socket that evalkit's proxy listens on, which is not one of the target's."""
@@ -80,8 +72,7 @@ class LearnedAddresses:
         self._looked_up.clear()
         self.served_ports.clear()
         self.chosen_ports.clear()
-        self._has_unseen_servers = False
-        self._search = None
+        self.search = None
 
     def has_listeners(self) -> bool:
         """Return whether the target has, or had, a server of its own."""
@@ -89,7 +80,7 @@ class LearnedAddresses:
 
     def may_have_servers(self) -> bool:
         """Return whether any port may be the target's own."""
-        return bool(self._listeners) or self._has_unseen_servers
+        return bool(self._listeners or self.search)
 
     def is_own_port(self, port: int | None) -> bool:
         """Return whether the proxy or the target listens on this local port."""
@@ -97,12 +88,7 @@ class LearnedAddresses:
             return True
         if any(sock.fileno() >= 0 and sock.getsockname()[1] == port for sock in self._listeners):
             return True
-        if port is None or not self._has_unseen_servers or os.name != "posix":
-            return False
-        from evalkit.capture.network.own_servers import ServerSearch
-
-        self._search = self._search or ServerSearch(self.worker)
-        if not self._search.finds(port):
+        if not (port and self.search and self.search(port)):
             return False
         self.served_ports.add(port)
         return True

@@ -11,7 +11,7 @@ from evalkit.capture import session
 from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.functions import function_calls
 from evalkit.capture.nested_calls import inside_call, within_call
-from evalkit.capture.network import allowed, explained, isolation, wire
+from evalkit.capture.network import allowed, explained, isolation, own_servers, wire
 from evalkit.capture.network.unrecorded import NOT_HTTP, block
 from evalkit.capture.patching import Patches
 from evalkit.cassette.calls import DNS_ENGINE
@@ -35,7 +35,7 @@ def install(patches: Patches, live: bool) -> None:
     """Record or replay name look-ups and, at replay, block every address that is not allowed."""
     patches.on_undo(allowed.learned.clear)
     allowed.learned.worker = os.getpid()
-    patches.when_imported("uvloop", lambda *_: allowed.learned.expect_unseen_servers())
+    patches.when_imported("uvloop", lambda *_: own_servers.expect())
     wire.install(patches)
     for name in _LOOK_UPS:
         patches.wrap(socket, name)(_look_up)

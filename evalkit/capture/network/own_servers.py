@@ -1,29 +1,38 @@
 """Finds the servers that the target has started where Python does not see them listen, as in a child."""
 
 import os
-import tempfile
 from pathlib import Path
 
-from evalkit.capture.network import polling, procfs
+from evalkit.capture.network import allowed, procfs
 
 
-class ServerSearch:
-    """Asks the system whether a worker or one of its descendants listens on a port."""
+def expect() -> None:
+    """Hear that the target may now have such servers."""
+    if allowed.learned.search is None and os.name == "posix":
+        allowed.learned.search = _ServerSearch().finds
 
-    def __init__(self, worker: int) -> None:
-        self._look = polling.choose_look(Path(tempfile.gettempdir()), worker)
+
+class _ServerSearch:
+    """Asks the system whether the worker or one of its descendants listens on a port."""
+
+    def __init__(self) -> None:
         self._is_ours: dict[frozenset[int], bool] = {}  # by the inodes of a port's listeners
 
     def finds(self, port: int) -> bool:
         """Return whether one of them listens on this port now."""
-        if not isinstance(self._look, polling.ProcLook):
-            return self._search(port)
+        if not os.path.exists("/proc/self/net/tcp"):
+            return _is_served(port)
         rows = procfs.sockets(os.getpid(), "tcp", listening_only=True)
         listeners = frozenset(row.inode for row in rows if row.local[1] == port)
         if listeners and listeners not in self._is_ours:
-            self._is_ours[listeners] = self._search(port)
+            self._is_ours[listeners] = _is_served(port)
         return self._is_ours.get(listeners, False)
 
-    def _search(self, port: int) -> bool:
-        sockets = self._look() if self._look else ()
-        return any(found.remote is None and found.local[1] == port for found in sockets)
+
+def _is_served(port: int) -> bool:
+    import tempfile
+
+    from evalkit.capture.network import polling  # it imports only on Unix
+
+    look = polling.choose_look(Path(tempfile.gettempdir()), allowed.learned.worker)
+    return any(found.remote is None and found.local[1] == port for found in (look() if look else ()))

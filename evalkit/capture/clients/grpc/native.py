@@ -17,7 +17,7 @@ from grpc._cython import cygrpc
 from evalkit.capture import session
 from evalkit.capture.clients.grpc.messages import Types
 from evalkit.capture.determinism.time.clock import clock
-from evalkit.capture.network import allowed, explained
+from evalkit.capture.network import explained, own_servers
 from evalkit.capture.patching import Patches
 
 _DEFAULT_PORT = 443
@@ -99,7 +99,7 @@ def _add_port(original: Any, server: Any, address: str, *args: Any, **kwargs: An
     if path:
         _own_paths.add(path)
     else:
-        allowed.learned.expect_unseen_servers()
+        own_servers.expect()
     return port
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalkit.capture import session
 from evalkit.capture.nested_calls import inside_call, within_call
-from evalkit.capture.network import allowed, explained
+from evalkit.capture.network import explained, own_servers
 from evalkit.capture.patching import Patches
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def _child_environment(env: Any = None) -> dict[str, Any]:
     """
     if env is None:
         env = os.environ
-    allowed.learned.expect_unseen_servers()
+    own_servers.expect()
     variables = {os.fsdecode(name): value for name, value in env.items()}
     proxy_variables = _children.proxy_variables()
     if proxy_variables:
