@@ -75,7 +75,8 @@ class Project(pytest.Collector):
     def collect(self) -> Iterator["SuiteTests"]:
         """Yield a collector for each suite."""
         try:
-            evaluations = load_evaluations((), (), self.config.invocation_params.dir)
+            variants = self.config.getoption("evalkit_variant")
+            evaluations = load_evaluations((), (), self.config.invocation_params.dir, variants=variants)
             if not any(evaluation.cases or evaluation.baseline for evaluation in evaluations):
                 runnable(evaluations)  # raises the error that says that there is no case
         except EvalkitError as error:

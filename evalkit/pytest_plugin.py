@@ -4,13 +4,20 @@ import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    """Add the `--evalkit` flag."""
+    """Add the `--evalkit` and `--evalkit-variant` flags."""
     parser.addoption("--evalkit", action="store_true", help="also run each evalkit case as a test")
+    parser.addoption(
+        "--evalkit-variant",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="run the cases of this variant, in place of those of `default` (repeatable)",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """Load the rest of the plugin if `--evalkit` was given."""
-    if config.getoption("evalkit"):
+    """Load the rest of the plugin if one of them was given."""
+    if config.getoption("evalkit") or config.getoption("evalkit_variant"):
         from evalkit.pytest_items import Plugin
 
         config.addinivalue_line("markers", "evalkit: a case of an evalkit suite")

@@ -92,7 +92,7 @@ def did_you_mean(name: str, known: Collection[str]) -> str:
 
 def shell_word(word: str) -> str:
     """Quote one word of a command that the user may paste into a shell."""
-    if re.fullmatch(r"[\w.-]+", word):
+    if re.fullmatch(r"[\w.-][\w.@-]*", word):
         return word
     return shlex.quote(escape_controls(word))
 

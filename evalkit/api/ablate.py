@@ -29,6 +29,7 @@ def ablate(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
     engines: Sequence[str] = (),
@@ -42,7 +43,7 @@ def ablate(
         raise EvalkitError(f"`faults` must list one or more of {', '.join(FAULTS)}, not {faults!r}")
     engines = as_name_list(engines, "engines")
     experiments = []
-    for suite, chosen in project.select(project.load(root, suites), cases):
+    for suite, chosen in project.select(project.load(root, suites, variants), cases):
         if chosen and not suite.outputs:
             experiments.append(_Experiment(suite, chosen, execution))
     if not experiments:

@@ -17,7 +17,7 @@ from evalkit.grade.audit import require_readable
 from evalkit.grade.metrics import json_size
 from evalkit.metric_kinds import LATENCY, is_tie
 from evalkit.model import Comparison, Execution, Report, Result, Suite, SuiteReport
-from evalkit.text import clip, count_of
+from evalkit.text import clip, count_of, shell_word
 
 _Changes: TypeAlias = dict[str, Result | None]  # case id → the entry to set, or None to remove it
 
@@ -29,11 +29,12 @@ def accept(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Report:
     """Replay, write the results to the baseline, and return how they differed from the old one."""
-    report = evaluate(load_evaluations(suites, cases, root), execution, isolate=True)
+    report = evaluate(load_evaluations(suites, cases, root, variants=variants), execution, isolate=True)
     save_results(report, partial=bool(cases))
     return report
 
@@ -134,12 +135,14 @@ def _refuse_unusable(cases: Sequence[Comparison], has_settings: bool) -> None:
     if len(unusable) > _MAX_CASES_LISTED:
         lines.append(f"  … and {len(unusable) - _MAX_CASES_LISTED:,} more")
     if has_settings:  # these commands do not work in a wikieval project
+        names = dict.fromkeys(case.suite for case in unusable)
+        suites = "".join(f" {shell_word(name)}" for name in names) if "@" in "".join(names) else ""
         if any(case.verdict == "stale" for case in unusable):
-            lines.append("Run: evalkit record --missing")
+            lines.append(f"Run: evalkit record{suites} --missing")
         else:
-            lines.append("Run: evalkit replay")
+            lines.append(f"Run: evalkit replay{suites}")
         if len(unusable) < len(cases):
-            lines.append("To accept other cases meanwhile: evalkit accept --case ID")
+            lines.append(f"To accept other cases meanwhile: evalkit accept{suites} --case ID")
     raise EvalkitError("\n".join(lines))
 
 

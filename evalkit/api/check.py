@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from evalkit import project
 from evalkit.api.evaluation import evaluate, load_evaluations
 from evalkit.model import Execution, Gate, Report
 
@@ -11,6 +12,7 @@ def check(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
     gate: Gate | None = None,
@@ -22,6 +24,8 @@ def check(
     `shard`, such as "2/4", runs that part of the cases, and `shard_file` saves it for `merge`.
     Nothing else is written.
     """
+    if variants:
+        suites = project.full_names(root, suites, variants)
     if shard is not None or shard_file is not None:
         from evalkit.api.merge import check_shard
 

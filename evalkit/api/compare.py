@@ -27,6 +27,7 @@ def compare_revision(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
     gate: Gate | None = None,
@@ -37,7 +38,7 @@ def compare_revision(
     It writes nothing. The engines in `live` answer what the cassettes lack, on both sides.
     """
     require_known_gate(gate)
-    loaded = project.load(root, suites)
+    loaded = project.load(root, suites, variants)
     selected = project.select(loaded, cases)
     evaluations = runnable([Evaluation(suite, chosen, gate=gate) for suite, chosen in selected])
     evaluations = with_live_engines(evaluations, live, execution)

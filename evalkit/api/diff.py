@@ -15,6 +15,7 @@ from evalkit.inspection.file_diff import FileChange, diff_baselines, diff_casset
 from evalkit.model import Result, Suite
 from evalkit.project import settings
 from evalkit.project.arguments import as_name_list
+from evalkit.project.variants import with_all_variants
 from evalkit.text import did_you_mean
 
 
@@ -23,13 +24,14 @@ def diff(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    variants: Sequence[str] = (),
     root: Path | str | None = None,
 ) -> list[FileChange]:
     """Return the cassettes and baselines that differ between `revision` and the working tree.
 
     Files that git does not track yet are included.
     """
-    loaded = project.load(root, suites)
+    loaded = project.load(root, suites, variants)
     case_ids = as_name_list(cases, "cases")
     try:
         past = Revision(loaded[0].root, revision)
@@ -60,7 +62,8 @@ def _suite_that_owns(path: Path) -> Suite | None:
     owner = None
     with suppress(EvalkitError):
         nearest_folder = next(folder for folder in path.parents if folder.is_dir())
-        for suite, _ in settings.read(settings.find(nearest_folder)).values():
+        declared = settings.read(settings.find(nearest_folder)).values()
+        for suite in with_all_variants([each.suite for each in declared]):
             if path == suite.baseline.resolve() or path.parent == suite.cassettes.resolve():
                 owner = suite
     return owner

@@ -139,6 +139,7 @@ def load_evaluations(
     cases: Sequence[str],
     root: Path | str | None,
     *,
+    variants: Sequence[str] = (),
     gate: AnyGate | None = None,
     baseline_path: Path | None = None,
 ) -> list[Evaluation]:
@@ -151,7 +152,7 @@ def load_evaluations(
             f"{display_path(baseline_path)}: no such baseline.\n"
             f"Run: evalkit replay --save-baseline {baseline_path}"
         )
-    loaded = project.load(root, suites)
+    loaded = project.load(root, suites, variants)
     shared = baseline_path is not None and len(loaded) > 1
     baselines = {suite.name: baseline.load(suite, baseline_path, shared=shared) for suite in loaded}
     stored_ids = {name: entries or () for name, entries in baselines.items()}

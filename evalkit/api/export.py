@@ -26,6 +26,7 @@ def export(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
     vcrpy: Path | str | None = None,
@@ -40,7 +41,7 @@ def export(
     """
     if not (vcrpy or trec or qrels):
         raise EvalkitError("say what to export: --vcrpy FOLDER, --trec FILE or --qrels FILE")
-    selected = project.select(project.load(root, suites), cases)
+    selected = project.select(project.load(root, suites, variants), cases)
     exported = []
     if vcrpy:
         for suite, chosen in selected:

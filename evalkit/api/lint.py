@@ -17,6 +17,7 @@ from evalkit.project import cascade_settings, wikieval
 from evalkit.project.case_fields import yaml_as_json
 from evalkit.project.formats.markdown import iter_pages
 from evalkit.project.redacted_cases import RedactedCases
+from evalkit.project.variants import with_all_variants
 
 _CODE_OR_COMMENT = re.compile(r"^ {0,3}(```+|~~~+).*?(?:^ {0,3}\1|\Z)|^ {0,3}<!--.*?(?:-->|\Z)", re.M | re.S)
 _ORIGIN_HEADING = re.compile(r"^ {0,3}##[ \t]+Origin\b", re.M)
@@ -26,6 +27,7 @@ def lint(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    variants: Sequence[str] = (),
     root: Path | str | None = None,
     evals_dir: Path | str | None = None,
 ) -> list[Problem]:
@@ -37,7 +39,9 @@ def lint(
     if evals_dir or wikieval.is_wikieval_only(start):
         loaded = [wikieval.load_suite(start, evals_dir=evals_dir)]
     else:
-        loaded = project.load(start, suites)
+        loaded = project.load(start, suites, variants)
+        if not variants:
+            loaded = with_all_variants(loaded)
     problems: set[Problem] = set()
     for suite, chosen in project.select(loaded, cases):
         _require_readable_cascade(suite)

@@ -10,6 +10,7 @@ from evalkit.cassette.inventory import age_in_days, is_too_old, orphans, unrecor
 from evalkit.cassette.secrets.leaks import LeakScanner
 from evalkit.files import display_path, read_text
 from evalkit.model import Case, Suite
+from evalkit.project.variants import with_all_variants
 from evalkit.text import count_of, shell_word
 
 
@@ -21,10 +22,10 @@ def cassette_problems(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
         return
     for path in _unused_cassettes(suite, cases):
         yield Problem(path, 1, f"no case uses this cassette. Run: evalkit prune {shell_word(suite.name)}")
-    for case in unrecorded(suite, cases):
+    for case in () if suite.overrides else unrecorded(suite, cases):  # a variant needs none of its own
         message = f"{case.id} has no cassette. Run: {_record_command(suite, case)}"
         yield Problem(case.source or suite.goldens, 1, message)
-    cases_by_path = {store.cassette_path(suite, case.id): case for case in cases}
+    cases_by_path = {store.own_cassette_path(suite, case.id): case for case in cases}
     import_files = {}
     for path, case in cases_by_path.items():
         if path.exists():
@@ -51,7 +52,7 @@ def _unused_cassettes(suite: Suite, cases: Sequence[Case]) -> list[Path]:
         return []  # an unused cassette is not a problem of the cases that `--case` picks
     unused = orphans(suite)
     if unused:  # it nearly never is, so the other suites need not be loaded
-        unused = orphans(suite, project.load(suite.root))  # another suite may be using the file
+        unused = orphans(suite, with_all_variants(project.load(suite.root)))  # another may be using the file
     return unused + unused_import_files(suite.cassettes, without=unused)
 
 

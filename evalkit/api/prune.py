@@ -9,6 +9,7 @@ from evalkit.cassette.inventory import orphans, unrecorded, unused_import_files
 from evalkit.cassette.store import cassette_path
 from evalkit.files import display_path
 from evalkit.model import Suite
+from evalkit.project.variants import with_all_variants
 from evalkit.text import short_repr
 
 
@@ -26,10 +27,10 @@ def prune(
 
     One that may belong to a renamed or moved case is kept, unless `force`. A case's own is always kept.
     """
-    all_suites = project.load(root)  # another suite may use this one's files
+    all_suites = with_all_variants(project.load(root))  # another suite may use this one's files
     chosen_suites = all_suites
     if suites:
-        chosen_suites = project.load(root, suites)
+        chosen_suites = with_all_variants(project.load(root, suites))
     missing_cassettes = _missing_cassettes(all_suites)
 
     removed = []

@@ -33,6 +33,7 @@ def record(
     engines: Sequence[str] = (),
     force: bool = False,
     keep_going: bool = False,
+    variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Recordings:
@@ -45,7 +46,7 @@ def record(
     cases = as_name_list(cases, "cases")
     queries = as_name_list(queries, "queries")
     engines = as_name_list(engines, "engines")
-    runnable = [suite for suite in project.load(root, suites) if not suite.outputs]
+    runnable = [suite for suite in project.load(root, suites, variants) if not suite.outputs]
     if queries:
         suite, added = add_cases(_suite_for_queries(runnable, queries, was_named=bool(suites)), queries)
         runnable = [suite]

@@ -26,6 +26,7 @@ def review(
     cases: Sequence[str] = (),
     *,
     ask: Callable[[Comparison, SuiteReport, int, int], Choice],
+    variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Reviewed:
@@ -33,7 +34,7 @@ def review(
 
     What was accepted goes into the baseline, even if `ask` is interrupted later on.
     """
-    report = evaluate(load_evaluations(suites, cases, root), execution, isolate=True)
+    report = evaluate(load_evaluations(suites, cases, root, variants=variants), execution, isolate=True)
     suite_reports = {suite_report.suite.name: suite_report for suite_report in report.suites}
     reviewed = Reviewed(accepted=[], rejected=[], skipped=[], refused=[])
     offered = []

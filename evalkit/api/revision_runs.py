@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from evalkit.api.runs import run_cases
 from evalkit.cassette import store
+from evalkit.cassette.joined import join
 from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.history.checkout import RevisionCheckout
-from evalkit.history.joined_cassettes import join
 from evalkit.model import Case, Execution, Run, Suite
 
 

@@ -18,12 +18,16 @@ from evalkit.text import shell_word
 
 
 def show(
-    suites: Sequence[str] = (), cases: Sequence[str] = (), *, root: Path | str | None = None
+    suites: Sequence[str] = (),
+    cases: Sequence[str] = (),
+    *,
+    variants: Sequence[str] = (),
+    root: Path | str | None = None,
 ) -> list[Contents]:
     """Return the contents of the chosen cases' cassettes. A case that is named must have one."""
     recorded = []
     unrecorded = []
-    for suite, chosen in project.select(project.load(root, suites), cases):
+    for suite, chosen in project.select(project.load(root, suites, variants), cases):
         for case in map(RedactedCases(suite).case, chosen):
             if store.cassette_path(suite, case.id).exists():
                 recorded.append((suite, case))

@@ -26,6 +26,18 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--case", action="append", default=[], metavar="ID", help="only this case (repeatable)"
     )
+    add_variant(parser)
+
+
+def add_variant(parser: argparse.ArgumentParser) -> None:
+    """Add `--variant`."""
+    parser.add_argument(
+        "--variant",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="this variant, in place of the suite as written, which is `default` (repeatable)",
+    )
 
 
 def add_gate(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +83,7 @@ def operation_arguments(args: argparse.Namespace) -> dict[str, Any]:
     """Return the flags of `add_selection` and `add_execution` as an operation's keyword arguments."""
     from evalkit.model import Execution
 
-    arguments: dict[str, Any] = {"suites": args.suites, "cases": args.case}
+    arguments: dict[str, Any] = {"suites": args.suites, "cases": args.case, "variants": args.variant}
     if "jobs" in args:
         scheduler = getattr(args, "scheduler", None)
         arguments["execution"] = Execution(args.jobs, args.isolation, progress=True, scheduler=scheduler)
@@ -86,7 +98,7 @@ def early_worker(args: argparse.Namespace) -> AbstractContextManager[None]:
     from evalkit.project import settings
 
     declared = settings.read(settings.find(Path.cwd()))
-    if args.scheduler is not None or getattr(args, "live", None):
+    if args.scheduler is not None or getattr(args, "live", None) or args.variant:
         return nullcontext()
     for name in args.suites or declared:
         if name in declared and not declared[name].suite.outputs:

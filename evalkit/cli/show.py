@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+from evalkit.cli import options
 from evalkit.errors import EvalkitError
 
 
@@ -12,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "names", nargs="*", metavar="[SUITE] CASE", help="a case's id, after its suite if needed"
     )
     parser.add_argument("--case", action="append", default=[], metavar="ID", help="a case (repeatable)")
+    options.add_variant(parser)
     parser.add_argument("-v", "--verbose", action="store_true", help="show requests and answers whole")
 
 
@@ -28,6 +30,8 @@ def run(args: argparse.Namespace) -> int:
     if not cases:
         raise EvalkitError("say which case to show.\nRun: evalkit show CASE")
     style = Style(sys.stdout)
-    summaries = [render(contents, style, full=args.verbose) for contents in show(suites, cases)]
+    summaries = [
+        render(contents, style, full=args.verbose) for contents in show(suites, cases, variants=args.variant)
+    ]
     print("\n\n".join(summaries))
     return 0

@@ -15,6 +15,7 @@ from evalkit.history.import_redirect import IMPORTED_FROM_ELSEWHERE, RevisionRed
 from evalkit.history.tree_copy import ENVIRONMENT_FOLDERS, TreeCopy
 from evalkit.model import Suite
 from evalkit.project import settings
+from evalkit.project.variants import derive
 from evalkit.runner.workspace import sitecustomize
 
 # The settings that belong to the code. The rest say how to match and grade, and are today's on both sides.
@@ -70,7 +71,7 @@ class RevisionCheckout:
     def cassettes_at_revision(self, today: Suite) -> Path | None:
         """Write out the suite's cassettes as the revision has them. Return their folder, if there are any."""
         root = self._tree.counterpart(today.root)
-        declared = _declared_in(root, today.name)
+        declared = _declared_in(root, today)
         folder = today.cassettes
         if declared and declared.cassettes.is_relative_to(self.copy):  # it may have been moved since
             folder = self.revision.top / declared.cassettes.relative_to(self.copy)
@@ -160,15 +161,17 @@ class RevisionCheckout:
 
 def _with_code_settings_from(root: Path, today: Suite) -> Suite:
     """Return today's suite with the code's settings as they are in `root`, if the suite has code there."""
-    declared = _declared_in(root, today.name)
+    declared = _declared_in(root, today)
     if not declared or declared.outputs:
         return today
     return today._replace(**{name: getattr(declared, name) for name in _CODE_SETTINGS})
 
 
-def _declared_in(root: Path, name: str) -> Suite | None:
+def _declared_in(root: Path, today: Suite) -> Suite | None:
     path = settings.in_folder(root)
-    declared = settings.read(path).get(name) if path else None
+    declared = settings.read(path).get(today.table_name) if path else None
+    if declared and today.overrides:  # today's, like the cases
+        return derive(declared.suite, today.name.partition("@")[2], today.overrides)
     return declared.suite if declared else None
 
 

@@ -60,7 +60,7 @@ class _CaseWriter:
             self._result.refuse(message, details=conversion.left_out[:_MAX_CALLS_LISTED])
             return
 
-        path = store.cassette_path(self._suite, case_id)
+        path = store.own_cassette_path(self._suite, case_id)
         state = _write_cassette(path, cassette, self._force)
         self._imported_from[case_id] = case.file_name
         self.calls += cassette.calls

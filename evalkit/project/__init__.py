@@ -8,23 +8,32 @@ from evalkit.files import display_path
 from evalkit.model import Case, Suite
 from evalkit.project import settings
 from evalkit.project.arguments import as_name_list
+from evalkit.project.variants import DEFAULT, choose, derive, with_all_variants
 from evalkit.text import did_you_mean, short_repr
 
 
-def load(root: Path | str | None = None, names: Sequence[str] = ()) -> list[Suite]:
-    """Return the named suites (default: all) of the project at or above `root`, with all their cases."""
-    path = settings.find(Path(root or ".").resolve())
-    declared = settings.read(path)
-    if not declared:
-        raise EvalkitError(f"{display_path(path)}: it has no suite. {settings.INIT_ADVICE}")
+def load(
+    root: Path | str | None = None, names: Sequence[str] = (), variants: Sequence[str] = ()
+) -> list[Suite]:
+    """Return the named suites (default: all) of the project at or above `root`, with all their cases.
+
+    `variants` gives those variants of them instead. So does a name of the form `SUITE@VARIANT`.
+    """
+    declared = _read_settings(root)
     named_paths = _paths_in_settings(declared.values())
-    chosen_names = as_name_list(names, "suites") or list(declared)
+    loaded: dict[str, Suite] = {}
     suites = []
-    for name in dict.fromkeys(chosen_names):
-        if name not in declared:
-            raise EvalkitError(f"there is no suite {name!r}. {did_you_mean(name, declared)}")
-        suites.append(_with_cases(declared[name], named_paths))
+    for full_name in _choose(declared, names, variants):
+        name, _, variant = full_name.partition("@")
+        if name not in loaded:
+            loaded[name] = _with_cases(declared[name], named_paths)
+        suites.append(derive(loaded[name], variant or DEFAULT))
     return suites
+
+
+def full_names(root: Path | str | None, names: Sequence[str], variants: Sequence[str]) -> list[str]:
+    """Return the names of the suites that `load` would return."""
+    return _choose(_read_settings(root), names, variants)
 
 
 def select(
@@ -54,10 +63,26 @@ def select(
     return selected
 
 
+def _read_settings(root: Path | str | None) -> dict[str, settings.DeclaredSuite]:
+    path = settings.find(Path(root or ".").resolve())
+    declared = settings.read(path)
+    if not declared:
+        raise EvalkitError(f"{display_path(path)}: it has no suite. {settings.INIT_ADVICE}")
+    return declared
+
+
+def _choose(
+    declared: Mapping[str, settings.DeclaredSuite], names: Sequence[str], variants: Sequence[str]
+) -> list[str]:
+    suites = {name: each.suite for name, each in declared.items()}
+    return choose(suites, as_name_list(names, "suites"), as_name_list(variants, "variants"))
+
+
 def _paths_in_settings(declared: Iterable[settings.DeclaredSuite]) -> set[Path | None]:
     paths: set[Path | None] = set()
     for suite, qrels in declared:
         paths.update((suite.goldens, suite.cassettes, suite.baseline, suite.outputs, qrels))
+        paths.update(variant.baseline for variant in with_all_variants([suite]))
     return paths
 
 

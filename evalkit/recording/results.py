@@ -56,7 +56,8 @@ class Recorded(NamedTuple):
 
     suite: str
     path: Path
-    state: Literal["written", "unchanged", "failed", "outage"]
+    # "shared": a variant needs no cassette of its own, since the default's serves it.
+    state: Literal["written", "unchanged", "shared", "failed", "outage"]
     live: Run
     outages: tuple[tuple[str, str], ...] = ()  # each engine that only failed, and how
     mismatch: Mismatch | None = None
@@ -64,7 +65,7 @@ class Recorded(NamedTuple):
     @property
     def is_stored(self) -> bool:
         """Whether the cassette holds this run. If not, the old one was left alone."""
-        return self.state in ("written", "unchanged")
+        return self.state in ("written", "unchanged", "shared")
 
 
 class Recordings(NamedTuple):

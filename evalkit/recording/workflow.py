@@ -1,6 +1,7 @@
 """Records one case: runs it live, proves the replay, and stores the smallest change that holds."""
 
 from functools import partial
+from pathlib import Path
 
 from evalkit import files
 from evalkit.capture.mode import RecordMode
@@ -9,7 +10,7 @@ from evalkit.cassette.calls import Cassette
 from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.inventory import is_too_old
 from evalkit.cassette.protocols import is_write
-from evalkit.model import Case, Diff
+from evalkit.model import Case, Diff, Suite
 from evalkit.recording import reuse
 from evalkit.recording.missed_engines import lost_engines
 from evalkit.recording.proof import Prover
@@ -18,6 +19,7 @@ from evalkit.recording.results import Recorded
 from evalkit.recording.secrets import LiveSecrets
 from evalkit.recording.shared_import import SharedImport
 from evalkit.recording.throttle import Throttle
+from evalkit.recording.variant_calls import cassette_to_reuse
 from evalkit.runner.protocol import Outcome
 from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.tasks import task_for
@@ -28,11 +30,12 @@ def record_case(
 ) -> Recorded:
     """Record a case. Unless `force` is given, a good cassette is not replaced by an outage."""
     suite = slot.suite
-    path = store.cassette_path(suite, case.id)
+    path = store.own_cassette_path(suite, case.id)
     old = store.load_to_replace(path) if path.exists() else None
-    if old and mode.reuse:
+    reusable = cassette_to_reuse(suite, case, old, mode)
+    if reusable:
         send = partial(_run_live, slot, case, RecordMode(reuse=True), throttle, shared)
-        live = reuse.run_live(slot, case, old, mode, send)
+        live = reuse.run_live(slot, case, reusable, mode, send)
     else:
         live = _run_live(slot, case, RecordMode(), throttle, shared, Cassette())
     recorded = Recorded(suite=suite.name, path=path, state="failed", live=live.run)
@@ -53,6 +56,10 @@ def record_case(
 
     prover = Prover(slot, case, live.run, live.recording.seconds)
     ask_about_caches(suite, new, live.recording.stores, prover)
+    default = store.default_cassette(suite, case.id)
+    if default and not mode.refresh and _still_serves(default, suite, prover, secrets):
+        path.unlink(missing_ok=True)
+        return recorded._replace(path=default, state="shared")
     for candidate in refresh.candidates(old, new, suite.ignore_request, shared.candidates):
         if candidate is not new and secrets.leaks_in(candidate):  # in a line that it keeps from before
             continue
@@ -60,10 +67,8 @@ def record_case(
             cassette, mismatch = prover.calibrate(candidate)
             if mismatch is None:
                 break
-        elif not is_too_old(old, suite) and prover.still_holds(path):
-            knows_asserts = secrets.with_live_checks(old, prover.replayed) == old
-            if knows_asserts and _keeps_its_order(old, prover):
-                return recorded._replace(state="unchanged")
+        elif _still_serves(path, suite, prover, secrets):
+            return recorded._replace(state="unchanged")
     cassette = secrets.with_live_checks(cassette, prover.replayed)
     if mismatch:
         mismatch = mismatch._replace(stand_ins=secrets.needed_by_replay(partial(prover.holds_with, cassette)))
@@ -89,6 +94,15 @@ def _run_live(
         return outcome
 
     return throttle.run(run)
+
+
+def _still_serves(path: Path, suite: Suite, prover: Prover, secrets: LiveSecrets) -> bool:
+    """Say whether a stored cassette can stand for the live run as it is."""
+    stored = store.load_to_replace(path)
+    if stored.failed_proof or is_too_old(stored, suite) or not prover.still_holds(path):
+        return False
+    knows_asserts = secrets.with_live_checks(stored, prover.replayed) == stored
+    return knows_asserts and _keeps_its_order(stored, prover)
 
 
 def _keeps_its_order(old: Cassette, prover: Prover) -> bool:

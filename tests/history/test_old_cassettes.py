@@ -7,9 +7,9 @@ from support.server import Server
 
 import evalkit
 from evalkit.cassette.calls import Call, Cassette, Request, Response, Timing
+from evalkit.cassette.joined import join
 from evalkit.errors import EvalkitError
 from evalkit.history import python_commands
-from evalkit.history.joined_cassettes import join
 from evalkit.model import Execution, Suite
 
 APP = """

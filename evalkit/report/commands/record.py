@@ -17,6 +17,7 @@ from evalkit.text import as_json, clip, count_of, escape_controls, first_line, s
 _CASES_IN_DETAIL = 10
 _FIELDS_SHOWN = 8
 _CASES_IN_COMMAND = 5
+_STATE_WORDS = {"shared": "on the default's cassette"}
 
 
 def render(recordings: Recordings, style: Style) -> str:
@@ -90,7 +91,10 @@ def _ranking_changes(diff: Diff) -> Iterator[str]:
 
 def _summary(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]:
     states = Counter(case.state if case.is_stored else "not stored" for case in cases)
-    tally = ", ".join(f"{number:,} {state}" for state, number in sorted(states.items(), reverse=True))
+    tally = ", ".join(
+        f"{number:,} {_STATE_WORDS.get(state, state)}"
+        for state, number in sorted(states.items(), reverse=True)
+    )
     calls = sum(len(case.live.calls) for case in cases)
     name = style(escape_controls(suite.name), "bold")
     yield f"{name}  {count_of(len(cases), 'case')}, {count_of(calls, 'call')}: {tally}"
@@ -153,7 +157,7 @@ def _cache_advice(suite: Suite) -> str:
 
 
 def _setting_to_paste(suite: Suite, name: str, entries: list[str]) -> Iterator[str]:
-    table = f"[suites.{_toml_key(suite.name)}]"
+    table = f"[suites.{_toml_key(suite.table_name)}]"
     yield f"This line has been tried, and hides only what is unstable. Put it under {table}:"
     yield f"  {name} = [{', '.join(map(_toml_string, entries))}]"
 

@@ -33,6 +33,8 @@ class Target(ABC):
     def __init__(self, suite: Suite) -> None:
         folders = [str(suite.root / folder) for folder in suite.python_path]
         sys.path[:0] = [*folders, str(suite.root)]
+        if suite.overrides and suite.target:
+            _import_with_overrides(suite.target, suite)
         self._view = import_function(suite.view) if suite.view else None
 
     def to_json(self, output: Any) -> tuple[str, str]:
@@ -95,6 +97,20 @@ def import_function(name: str) -> Callable[..., Any]:
     if not callable(function):
         raise TypeError(f"{name} is not a function")
     return function
+
+
+def _import_with_overrides(target: str, suite: Suite) -> None:
+    """Import a variant's program. Its variables are in the environment already."""
+    from evalkit.capture import overrides
+
+    attributes = {name: value for name, value in suite.overrides.items() if not name.startswith("$")}
+    overrides.apply_during_import(attributes)
+    for name in filter(None, (suite.view, target)):
+        pkgutil.resolve_name(name)
+    try:
+        overrides.apply(attributes)
+    except EvalkitError as error:
+        raise EvalkitError(f"suite {suite.name}: {error}") from None
 
 
 def _stored(value: object, subject: str) -> str:

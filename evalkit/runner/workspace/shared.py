@@ -41,7 +41,8 @@ def shared_paths(suite: Suite, scratch: Path) -> list[Path]:
     An environment's bytecode would otherwise be compiled again for each case.
     """
     folders = real_folders(suite)
-    paths = [scratch, suite.cassettes, Path(evalkit.__file__).parent, Path(sys.prefix), Path(sys.base_prefix)]
+    paths = [scratch, *suite.cassette_folders]
+    paths += [Path(evalkit.__file__).parent, Path(sys.prefix), Path(sys.base_prefix)]
     paths += [suite.root / address for address in suite.allow if "/" in address]  # Unix sockets
     paths += model_caches()
     for folder in folders:

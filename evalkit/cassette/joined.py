@@ -1,4 +1,4 @@
-"""Joins a revision's cassette with today's, so that the old code finds the calls that today's has lost.
+"""Joins the cassette of a revision or a variant with today's, which lacks some of its calls.
 
 Where both have a request, it gets today's answer, so that only the code differs between the two sides.
 """
