@@ -8,12 +8,14 @@ from evalkit.api.runs import run_cases
 from evalkit.grade.cascade.scores import scores_path
 from evalkit.grade.cascade.scoring import Judged, SuiteScorer
 from evalkit.model import Case, Execution, Suite
+from evalkit.project.variants import with_all_variants
 
 
 def judge(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
     prune: bool = False,
@@ -23,10 +25,10 @@ def judge(
     A case that fails does not raise, and costs no other case its score: look in `errors`.
     `prune` also removes the stored scores that newer ones replace.
     """
-    chosen_suites = project.load(root, suites)
+    chosen_suites = project.load(root, suites, variants)
     all_suites = chosen_suites
-    if prune and suites:
-        all_suites = project.load(root)
+    if prune:
+        all_suites = with_all_variants(project.load(root))
     return judge_suites(chosen_suites, cases, execution=execution, prune=prune, all_suites=all_suites)
 
 

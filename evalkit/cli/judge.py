@@ -46,7 +46,7 @@ def _judge(args: argparse.Namespace) -> "list[Judged]":
     selection = options.operation_arguments(args)
     if args.outputs is not None:
         suite_names = selection.pop("suites")
-        if suite_names:
+        if selection.pop("variants") or suite_names:
             raise EvalkitError("--outputs is for a wikieval project. Give it or suite names, not both.")
         suite = load_suite(outputs=args.outputs, evals_dir=args.evals_dir, config=args.config)
         return judge_suites([suite], **selection, prune=args.prune)

@@ -47,6 +47,7 @@ class Code:
     def __init__(self, project: Project, names: Collection[str], owners: Collection[str]) -> None:
         self.used: set[str] = set()  # the attributes and other names that it reads, and its strings
         self.own_state: set[str] = set()  # the attributes of `self` that it changes
+        self.followed: set[tuple[str, Dotted]] = set()  # each module, and a dotted name that is read in it
         self.lines = Lines()
         self._project = project
         self._owners = owners
@@ -100,6 +101,7 @@ class Code:
             return
         name, attributes = names[0], names[1:]
         self.used.update(names)
+        self.followed.add((module.name, names))
         origins = [each for each in module.imports.get(name, ()) if each != (module.name, (name,))]
         for origin, path in origins:
             self._parts.add(f"{module.name}: {name} is {origin} {path}")

@@ -85,8 +85,14 @@ def describe(
         described = Arguments(project.has_module, code)
         body = described.dump(arguments)
         if code is None or described.code_names <= names:
-            return described, body, code.digest() if code else ""
+            break
         names |= described.code_names
+    digest = code.digest() if code else ""
+    if code and suite.overrides:
+        from evalkit.capture.override_digest import with_overrides
+
+        digest = with_overrides(digest, code, project, suite)
+    return described, body, digest
 
 
 def portable(body: bytes) -> bytes:

@@ -52,7 +52,7 @@ class Sources:
         self.started_a_program = bool(suite.command)
         self._suite = suite
         self._is_installed = is_installed
-        self._ours = (str(suite.cassettes), "/proc/", "/sys/", "/dev/", "/usr/", "/etc/ssl/")
+        self._ours = (*map(str, suite.cassette_folders), "/proc/", "/sys/", "/dev/", "/usr/", "/etc/ssl/")
         self._seen: set[str] = set()
         self._unread: deque[str] = deque()
         self._files: list[tuple[Path, str]] = []
