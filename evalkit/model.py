@@ -56,6 +56,15 @@ class Function(NamedTuple):
     cache: bool = False  # it is never called, and returns None
 
 
+class Price(NamedTuple):
+    """What a model charges for a million tokens."""
+
+    input: float
+    output: float | None = None  # a model for embeddings has none
+    cache_read: float | None = None  # these two default to `input`
+    cache_write: float | None = None
+
+
 class Suite(NamedTuple):
     """A target, its settings and its cases. Paths are absolute."""
 
@@ -80,6 +89,7 @@ class Suite(NamedTuple):
     gate: Gate | None = None  # default: by the kind of case
     tolerance: float = 0.0
     float_tolerance: float = 0.0  # relative, for floats in the output and the view
+    prices: Mapping[str, Price] = {}  # by model
     cascade: Mapping[str, Json] = {}  # `verified`, `judge` and `embedding`
 
     engines: Mapping[str, Engine] = {}
@@ -161,6 +171,15 @@ class Usage(NamedTuple):
     output_tokens: int | None = None  # with those of reasoning; 0 for embeddings
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
+
+
+class ModelUsage(NamedTuple):
+    """All that the price of one call depends on. The fields are those of `ModelCall`."""
+
+    model: str | None
+    requested_model: str | None
+    provider: str | None
+    usage: Usage
 
 
 class ToolCall(NamedTuple):
@@ -295,6 +314,9 @@ class Result(NamedTuple):
     plays: str | None = None  # see `Run.plays`
     unmeasured: tuple[str, ...] = ()  # metrics that were looked for, and that this run could not give
     is_redacted_by_origin: bool = False  # a baseline's entry has stand-ins, and not those of format 1
+    usage: tuple[ModelUsage, ...] | None = None  # one for each call to a model; None where that is not known
+    tools: tuple[ToolCall, ...] | None = None  # in order, without ids; None where no model was called
+    why_unknown: Mapping[str, str] = {}  # a metric of the calls → why this run lacks it. It is not stored
 
     def knows(self, metric: str) -> bool:
         """Say whether the result has this metric, or has noted that it could not be measured."""
@@ -346,6 +368,7 @@ class Comparison(NamedTuple):
     unlabelled: tuple[Json, ...] = ()  # results without a label that newly entered the top 10
     view_diff: Diff = Diff()
     hints: tuple[str, ...] = ()  # what may explain the verdict; a case that is `same` has none
+    tool_diff: tuple[tuple[str, str], ...] = ()  # where the tools changed: "-", "+" or " ", and a tool call
 
     @property
     def is_unusable(self) -> bool:
@@ -399,6 +422,7 @@ class SuiteReport(NamedTuple):
     warnings: tuple[str, ...] = ()  # about what is probably a mistake
     remarks: tuple[str, ...] = ()  # about what may be one
     revision: str | None = None  # the git revision that stood in for the baseline, if one did
+    covered: Mapping[str, int] = {}  # metric → the number of cases in its mean
 
     @property
     def ok(self) -> bool:

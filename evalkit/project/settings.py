@@ -12,7 +12,7 @@ from evalkit import schemas
 from evalkit.cassette import masks
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path, error_at, fold_name, read_input
-from evalkit.model import Engine, Function, Suite
+from evalkit.model import Engine, Function, Price, Suite
 from evalkit.project import variants
 from evalkit.project.formats.strict_json import is_too_deep
 from evalkit.project.validate import Keys, Problem, dotted_name, find_problems
@@ -164,6 +164,7 @@ def _declare(name: str, table: dict[str, Any], root: Path) -> DeclaredSuite:
             fields["cascade"][key] = fields.pop(key)
     fields["functions"] = {key: Function(**value) for key, value in table.get("functions", {}).items()}
     fields["engines"] = {key: _engine(value) for key, value in table.get("engines", {}).items()}
+    fields["prices"] = {model: Price(**value) for model, value in table.get("prices", {}).items()}
     qrels = fields.pop("qrels", None)
     return DeclaredSuite(Suite(name=name, root=root, **fields), qrels)
 
