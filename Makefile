@@ -12,8 +12,10 @@ BIN = $(abspath $(VENV))/bin
 EVALKIT = "$(BIN)/python" -m evalkit
 LOCK = requirements-dev.lock
 INSTALL = -m pip install --quiet --disable-pip-version-check
+UV_INSTALL = "$(BIN)/uv" pip install --quiet --python "$(@D)/bin/python"
+CONFORMANCE = -q -n auto --dist loadgroup -m "" tests/conformance
 
-.PHONY: check record replay accept lint test test-large test-mutants test-models cranfield bench lock
+.PHONY: check record replay accept lint test test-large test-mutants test-frameworks test-models cranfield bench lock
 .NOTPARALLEL:
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -42,6 +44,12 @@ test-large: $(VENV)/.dev
 # Holds the gate against live runs of seeded edits, and checks the racing programs on busy cores.
 test-mutants: $(VENV)/.dev
 	"$(BIN)/pytest" -q -m large tests/mutants $(ARGS)
+
+# The frameworks' quick-starts, and the conformance tests on the oldest and the newest clients.
+test-frameworks: .venv-frameworks/.frameworks .venv-oldest/.oldest .venv-newest/.newest
+	.venv-frameworks/bin/pytest -q -n 2 -m frameworks tests/frameworks $(ARGS)
+	.venv-oldest/bin/pytest $(CONFORMANCE)
+	.venv-newest/bin/pytest $(CONFORMANCE)
 
 # Also needs llama.cpp: `llama-server` on PATH, or its path in LLAMA_SERVER.
 test-models: .venv-models/.models
@@ -79,8 +87,20 @@ $(VENV)/bin/uv: | $(VENV)/pyvenv.cfg
 
 # uv takes seconds over these where pip takes a minute.
 $(VENV)/.dev: pyproject.toml $(LOCK) | $(VENV)/bin/uv
-	"$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --requirement $(LOCK) --editable ".[dev]"
+	$(UV_INSTALL) --requirement $(LOCK) --editable ".[dev]"
 	@touch $@ $(VENV)/.gate
+
+.venv-frameworks/.frameworks: pyproject.toml tests/frameworks/requirements.txt | $(VENV)/bin/uv .venv-frameworks/pyvenv.cfg
+	$(UV_INSTALL) --editable ".[proxy]" --requirement tests/frameworks/requirements.txt hypothesis pytest pytest-xdist
+	@touch $@
+
+.venv-oldest/.oldest: pyproject.toml tests/frameworks/oldest-clients.txt | $(VENV)/bin/uv .venv-oldest/pyvenv.cfg
+	$(UV_INSTALL) --editable ".[dev]" --override tests/frameworks/oldest-clients.txt
+	@touch $@
+
+# No file is made, so that each run takes the newest versions.
+.venv-newest/.newest: | $(VENV)/bin/uv .venv-newest/pyvenv.cfg
+	$(UV_INSTALL) --editable ".[dev]" --upgrade
 
 .venv-models/.models: pyproject.toml $(LOCK) | .venv-models/pyvenv.cfg
 	.venv-models/bin/python $(INSTALL) --requirement $(LOCK) --editable ".[dev,embeddings]" "$(TORCH)" gguf

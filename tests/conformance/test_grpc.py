@@ -91,7 +91,7 @@ def test_record_proves_every_cassette(ways):
 
 def test_cassettes_show_fields_and_hold_no_credentials(ways):
     text = ways.project.read("cassettes/s/secure.yaml")
-    assert '{"text": "TLS Ask"}' in text
+    assert '{"text": "TLS Ask", "@layout": ' in text
     assert "authorization: Bearer " in text
     assert TOKEN not in text
     assert "k3Jx9Qw7Lm2Zp8Rt" not in text

@@ -320,8 +320,8 @@ def test_without_landlock_a_write_by_full_path_is_noticed(project, monkeypatch):
         """,
     )
     project.pipeline(f"import os\ndef run(q): os.system('echo >> {project.root}/cache')")
-    done = project.evalkit("record", env={"EVALKIT_OVERLAY": "0", "PYTHONPATH": str(site.parent)})
-    assert "these files changed while a case ran: cache." in done.stderr
+    done = project.evalkit("record", env={"EVALKIT_OVERLAY": "0", "PYTHONPATH": str(site.parent)}, status=1)
+    assert "these files changed while the case ran: cache." in done.stdout
 
 
 @large

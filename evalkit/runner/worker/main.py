@@ -236,9 +236,9 @@ class Worker:
                 outcome = outcome._replace(late_imports=client_libraries_among(new_modules))
             recorded_files = job.cassette.untracked_files
             outcome = outcome._replace(files_read=self._view.files_read(), recorded_files=recorded_files)
-            self._view.warn_of_changes()
-            if self._patches.failure:  # in a library that the case imported
-                failed = outcome.run._replace(output=None, has_output=False, error=str(self._patches.failure))
+            # A patch may have failed in a library that the case imported.
+            if problem := self._patches.failure or self._view.why_unsafe(outcome.files_read):
+                failed = outcome.run._replace(output=None, has_output=False, error=str(problem))
                 outcome = outcome._replace(run=failed)
         except BaseException as error:
             print(describe_error(error), file=sys.stderr)

@@ -15,6 +15,7 @@ _WHOLE_BYTES = 2**22  # of a larger file, only the size and some samples go into
 _SAMPLES = 64
 _DIGEST_BYTES = 4
 _LIKE_A_CACHE = r"(?i)cache|\.(db|sqlite3?|duckdb|pkl|pickle|joblib)$"
+_OF_A_TOOL = r"__pycache__|\.(mypy|pytest|ruff)_cache"
 
 
 def with_untracked_files(outcome: Outcome, read_by_import: Iterable[str], root: Path) -> Outcome:
@@ -39,6 +40,11 @@ def untracked(names: Iterable[str], root: Path) -> list[str]:
     return _few([name for name in _not_in_git(names, root) if os.path.isfile(root / name)])
 
 
+def is_like_a_cache(name: str) -> bool:
+    """Say whether a file's name is that of a cache or a database."""
+    return bool(re.search(_LIKE_A_CACHE, name)) and not re.search(_OF_A_TOOL, name)
+
+
 def _few(names: list[str]) -> list[str]:
     if len(names) <= _MAX_NAMES:
         return names
@@ -59,7 +65,7 @@ def _not_in_git(names: Iterable[str], root: Path) -> list[str]:
     names = [name for name in names if name.partition("/")[0] != ".git"]  # in a worktree, it is a file
     tracked = _tracked(root, _version_of_index(root)) if names else frozenset()
     if tracked is None:
-        names = [name for name in names if re.search(_LIKE_A_CACHE, name)]
+        names = [name for name in names if is_like_a_cache(name)]
     return [name for name in names if name not in (tracked or ()) and os.path.exists(root / name)]
 
 

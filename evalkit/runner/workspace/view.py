@@ -12,6 +12,7 @@ from evalkit.runner.workspace import inotify, shared
 from evalkit.runner.workspace.lease import Place
 from evalkit.runner.workspace.listing import Listing
 from evalkit.runner.workspace.reads import AllReads, PythonReads
+from evalkit.runner.workspace.untracked import is_like_a_cache
 
 if TYPE_CHECKING:
     from evalkit.runner.workspace.overlay import Overlay
@@ -77,17 +78,21 @@ class View:
                 return True
         return False
 
-    def warn_of_changes(self) -> None:
-        """Say what has changed in the real project, where the system cannot refuse a write to it."""
+    def why_unsafe(self, files_read: tuple[str, ...]) -> str | None:
+        """Name what has changed in the real project, where the system cannot refuse a write to it.
+
+        Only a cache, a database or a file that the case read counts, since the user's log may grow meanwhile.
+        """
         names = self._copy.unguarded_changes() if self._copy else []
         names = [name for name in names if not (self._real / name).is_relative_to(self.suite.cassettes)]
-        if names:
-            print(
-                f"evalkit: these files changed while a case ran: {', '.join(names[:_NAMES_SHOWN])}. "
-                "If the program wrote them by their full paths, later cases see that, and may pass wrongly. "
-                "Have it find them from its own file, the working folder or a variable.",
-                file=sys.stderr,
-            )
+        names = [name for name in names if is_like_a_cache(name) or name in files_read]
+        if not names:
+            return None
+        return (
+            f"these files changed while the case ran: {', '.join(names[:_NAMES_SHOWN])}. "
+            "If the program writes them by their full paths, restore them, "
+            "and have it find them from its own file, the working folder or a variable"
+        )
 
     def _enter(self, place: Place) -> None:
         from evalkit.runner.workspace.overlay import Overlay

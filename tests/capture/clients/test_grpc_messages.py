@@ -4,7 +4,14 @@ import json
 import struct
 
 import pytest
-from google.protobuf import any_pb2, descriptor_pb2, struct_pb2, wrappers_pb2
+from google.protobuf import (
+    any_pb2,
+    descriptor_pb2,
+    descriptor_pool,
+    message_factory,
+    struct_pb2,
+    wrappers_pb2,
+)
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -62,12 +69,32 @@ def test_fields_are_readable_and_a_map_has_one_order():
         any_pb2.Any(type_url="x/google.protobuf.Struct", value=value).SerializeToString()
         for value in (first + second, second + first)
     ]
-    assert {messages.dump(data, any_pb2.Any) for data in packed} == {
+    (line,) = {messages.dump(data, any_pb2.Any) for data in packed}
+    assert line.startswith(
         b'{"type_url": "x/google.protobuf.Struct", '
-        b'"value": {"fields": {"a": {"bool_value": true}, "b": {"bool_value": true}}}}'
-    }
+        b'"value": {"fields": {"a": {"bool_value": true}, "b": {"bool_value": true}}, "@layout": '
+    )
     tenth = wrappers_pb2.FloatValue(value=0.1).SerializeToString()
-    assert messages.dump(tenth, wrappers_pb2.FloatValue) == b'{"value": 0.1}'
+    assert messages.dump(tenth, wrappers_pb2.FloatValue).startswith(b'{"value": 0.1, ')
+
+
+def hit_class(**numbers):
+    file = descriptor_pb2.FileDescriptorProto(name="hit.proto", syntax="proto3")
+    hit = file.message_type.add(name="Hit")
+    for name, number in numbers.items():
+        hit.field.add(name=name, number=number, type="TYPE_STRING", label="LABEL_OPTIONAL")
+    return message_factory.GetMessages([file], descriptor_pool.DescriptorPool())["Hit"]
+
+
+def test_a_renumbered_field_is_a_change_and_a_new_field_is_none():
+    recorded, extended, renumbered = hit_class(title=1), hit_class(title=1, url=2), hit_class(title=2)
+    lines = [
+        messages.dump(cls(title="a").SerializeToString(), cls) for cls in (recorded, extended, renumbered)
+    ]
+    assert lines[0] == lines[1] != lines[2]
+    assert extended.FromString(messages.load(lines[0], extended)).title == "a"
+    with pytest.raises(ValueError, match="a field of Hit has another number"):
+        messages.load(lines[0], renumbered)
 
 
 def test_unknown_fields_empty_messages_and_an_unknown_any():

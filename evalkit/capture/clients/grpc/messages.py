@@ -13,11 +13,13 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
+from evalkit.capture.clients.grpc import layout
 from evalkit.model import Json
 
 _TEXT = "@text"
 _BYTES = "@bytes"
 _UNKNOWN_FIELDS = "@unknown"
+_LAYOUT = "@layout"
 _ANY = "google.protobuf.Any"
 _PARSERS = ("FromString", "deserialize")  # of protobuf and of proto-plus
 _PRINTABLE = " " + string.punctuation.replace("%", "")
@@ -98,7 +100,10 @@ def _is_repeated(field: Any) -> bool:
 def _to_json(data: bytes, message_class: Any) -> Json:
     if message_class:
         with suppress(Exception):  # the bytes are not of that class
-            return _fields(message_class.FromString(data))
+            fields = _fields(message_class.FromString(data))
+            if fields:
+                fields[_LAYOUT] = layout.digest(message_class.DESCRIPTOR, fields)
+            return fields
     text = _bytes_to_json(data)
     return {_TEXT: text} if isinstance(text, str) else text
 
@@ -178,7 +183,10 @@ def _from_json(value: Json, message_class: Any) -> bytes:
     if message_class is None:
         raise ValueError("the program no longer parses this message as protobuf")
     message = message_class()
+    recorded_layout = value.pop(_LAYOUT, None)
     _fill(message, value)
+    if recorded_layout not in (None, layout.digest(message.DESCRIPTOR, value)):
+        raise ValueError(f"a field of {message.DESCRIPTOR.full_name} has another number or type than it had")
     return bytes(message.SerializePartialToString(deterministic=True))
 
 
