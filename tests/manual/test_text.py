@@ -5,6 +5,7 @@ import json
 import re
 import tomllib
 from importlib import import_module
+from textwrap import indent
 
 import pytest
 from manual.pages import PAGES, Page
@@ -44,6 +45,8 @@ def load_settings(project, text):
 
 
 def load_yaml(project, text):
+    if text.startswith("- request:"):  # a part of a cassette
+        text = "format: evalkit-cassette/2\nengines:\n  engine:\n" + indent(text, "  ")
     if text.startswith("format:"):
         assert store.load(project.write("cassette.yaml", text)).calls
     elif "runs-on:" not in text:  # tests/report gives workflows to actionlint

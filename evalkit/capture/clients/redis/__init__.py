@@ -10,8 +10,8 @@ from typing import Any
 from redis.exceptions import RedisError
 
 from evalkit.capture import playback
-from evalkit.capture.clients.redis_requests import is_captured, may_be_cache, state_of
-from evalkit.capture.clients.redis_round_trip import RoundTrip, unsupported
+from evalkit.capture.clients.redis.connections import is_captured, may_be_cache, state_of
+from evalkit.capture.clients.redis.round_trip import RoundTrip, oldest_unread, unsupported
 from evalkit.capture.patching import Patches
 
 
@@ -102,7 +102,7 @@ def _send(original: Any, connection: Any, command: Any, check_health: bool = Tru
 
 
 def _read(original: Any, connection: Any, disable_decoding: bool = False, **options: Any) -> Any:
-    trip = state_of(connection).oldest_unread()
+    trip = oldest_unread(connection)
     if trip is None:
         return original(connection, disable_decoding, **options)
     if trip.is_played and not trip.replies:
@@ -157,7 +157,7 @@ async def _async_send(original: Any, connection: Any, command: Any, check_health
 async def _async_read(
     original: Any, connection: Any, disable_decoding: bool = False, *args: Any, **options: Any
 ) -> Any:
-    trip = state_of(connection).oldest_unread()
+    trip = oldest_unread(connection)
     if trip is None:
         return await original(connection, disable_decoding, *args, **options)
     if trip.is_played and not trip.replies:

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import deque
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalkit.capture import session
 from evalkit.capture.nested_calls import inside_call
@@ -12,9 +12,6 @@ from evalkit.capture.silenced import is_declared_silent
 from evalkit.cassette.calls import Request
 from evalkit.cassette.protocols.redis import LOCK_SCRIPT, RESP_3, to_request
 from evalkit.cassette.protocols.redis_commands import Command, name_of
-
-if TYPE_CHECKING:
-    from evalkit.capture.clients.redis_round_trip import RoundTrip
 
 
 class ConnectionState:
@@ -28,11 +25,7 @@ class ConnectionState:
         self.has_server = type(connection)._connect.__module__.startswith("redis.")  # fakeredis has none
         self.seems_open = False  # to the client, whether or not it has a socket
         self.is_going_out = False  # what it sends meanwhile is part of a call that is under way
-        self.unread: deque[RoundTrip] = deque()
-
-    def oldest_unread(self) -> "RoundTrip | None":
-        """Return the round trip whose reply the client is to read next, unless it reads the server's."""
-        return self.unread[0] if self.unread and not self.is_going_out else None
+        self.unread: deque[Any] = deque()  # round trips whose replies the client has yet to read
 
     def hang_up(self) -> None:
         """Hear that the connection is closed, so that the replies that are unread will stay so."""

@@ -13,7 +13,7 @@ from redis import exceptions
 from redis.backoff import NoBackoff
 
 from evalkit.capture import session, transport_errors
-from evalkit.capture.clients.redis_requests import is_captured, may_be_cache, request_for, state_of, unpack
+from evalkit.capture.clients.redis.connections import is_captured, may_be_cache, request_for, state_of, unpack
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.nested_calls import within_call
 from evalkit.capture.playback import Event, Playback, Steps
@@ -220,6 +220,12 @@ class RoundTrip:
         if isinstance(reply, list | set):
             return type(reply)(self._as_parsed(item, disable_decoding) for item in reply)
         return reply
+
+
+def oldest_unread(connection: Any) -> RoundTrip | None:
+    """Return the round trip whose reply the client is to read next, unless it reads the server's."""
+    state = state_of(connection)
+    return state.unread[0] if state.unread and not state.is_going_out else None
 
 
 def _with_plain_errors(reply: Any) -> Any:
