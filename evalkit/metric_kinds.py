@@ -4,11 +4,17 @@ To add a metric, give it a row in `METRICS` and compute it in `grade/metrics.py`
 significance and the reports all take what they need from this table.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
-COMPARED_DECIMALS = 4  # every metric is stored and compared at this precision
+COMPARED_DECIMALS = 4  # a metric is stored and compared at this precision, unless its row has another
+MAX_DECIMALS = 10  # those of money: a token can cost a hundred-millionth of a dollar
 LATENCY = "latency_ms"
+CALLS = "calls"
+COST = "cost"
+TOOL_CALLS = "tool_calls"
+MODEL_METRICS = ("tokens", "input_tokens", "output_tokens", COST, TOOL_CALLS)
+CALL_METRICS = (CALLS, *MODEL_METRICS)  # `grade/costs.py` computes these
 
 
 class Margin(NamedTuple):
@@ -29,11 +35,15 @@ class MetricKind(NamedTuple):
     decimals: int  # of a mean in a report
     is_quality: bool = False  # a change for the worse is `regressed`; any other metric fails only a limit
     # "checks" are asserts, `expected` or a `rubric`. "clock" is the replay's, which only a `target` runs on.
-    needs: Literal["labels", "checks", "clock"] | None = None
+    needs: Literal["labels", "checks", "clock", "calls"] | None = None
     is_count: bool = False  # one case's value is a whole number
     noise: Margin | None = None  # a move within it is a tie: reports leave it out, and `accept` too
     bound: Margin | None = None  # a move past it is `changed`, though the output is the same
+    precision: int = COMPARED_DECIMALS
 
+
+_CALL_COUNT = MetricKind(better="lower", decimals=2, needs="calls", is_count=True)
+_TOKEN_COUNT = _CALL_COUNT._replace(decimals=0)
 
 # In the order in which `ablate` prefers them for ranking the engines.
 METRICS = {
@@ -50,6 +60,12 @@ METRICS = {
         noise=Margin(amount=10, share=0.01),
         bound=Margin(amount=100, share=0.2),
     ),
+    CALLS: _CALL_COUNT,
+    TOOL_CALLS: _CALL_COUNT,
+    "tokens": _TOKEN_COUNT,
+    "input_tokens": _TOKEN_COUNT,
+    "output_tokens": _TOKEN_COUNT,
+    COST: MetricKind(better="lower", decimals=4, needs="calls", precision=MAX_DECIMALS),
 }
 
 # The kind of every name in a suite's `measures`, which ir-measures computes.
@@ -80,6 +96,16 @@ def is_negligible(metric: str, value: float) -> bool:
     return noise is not None and noise.covers(0, value)
 
 
+def worth_showing(values: Mapping[str, float]) -> list[str]:
+    """Return those of a case's or a suite's metrics that say something even where they did not move."""
+    silent = {name for name in CALL_METRICS if not values.get(name)}
+    if silent.issuperset(MODEL_METRICS):  # without a model, the number of calls is seldom news
+        silent.add(CALLS)
+    if "output_tokens" in silent:  # it is then the same as `tokens`
+        silent.add("input_tokens")
+    return [name for name, value in values.items() if name not in silent and not is_negligible(name, value)]
+
+
 def is_past_bound(metric: str, before: float, after: float) -> bool:
     """Say whether a move is enough to make a case `changed`."""
     bound = kind_of(metric).bound
@@ -100,12 +126,17 @@ def in_table_order(metrics: Iterable[str]) -> list[str]:
     return sorted(metrics, key=lambda name: (not is_quality(name), positions.get(name, len(METRICS)), name))
 
 
-def format_metric(value: float) -> str:
+def rounded(metric: str, value: float) -> float:
+    """Return a value at the precision that the metric is compared at."""
+    return round(value, kind_of(metric).precision)
+
+
+def format_metric(value: float, metric: str = "") -> str:
     """Write a value at the precision that it is compared at, without trailing zeros."""
-    rounded = round(value, COMPARED_DECIMALS) + 0  # adding 0 turns -0.0 into 0.0
-    return f"{rounded:.{COMPARED_DECIMALS}f}".rstrip("0").rstrip(".")
+    value = rounded(metric, value) + 0  # adding 0 turns -0.0 into 0.0
+    return f"{value:.{kind_of(metric).precision}f}".rstrip("0").rstrip(".")
 
 
 def describe_change(name: str, before: float, after: float) -> str:
     """Write a number's change, as in "ndcg 1 → 0.5"."""
-    return f"{name} {format_metric(before)} → {format_metric(after)}"
+    return f"{name} {format_metric(before, name)} → {format_metric(after, name)}"

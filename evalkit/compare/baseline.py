@@ -16,11 +16,11 @@ from typing import Literal, TypeAlias
 
 from evalkit import files
 from evalkit.cassette.secrets.stand_ins import MARK
-from evalkit.compare import baseline_text
+from evalkit.compare import baseline_calls, baseline_text
 from evalkit.compare.baseline_file import BaselineFile
 from evalkit.compare.equality import identical
 from evalkit.errors import EvalkitError
-from evalkit.metric_kinds import COMPARED_DECIMALS
+from evalkit.metric_kinds import CALLS, COMPARED_DECIMALS, COST
 from evalkit.model import Decision, Json, Result, Suite
 from evalkit.text import as_text
 
@@ -147,6 +147,8 @@ def _to_result(case_id: str, entry: dict[str, Json]) -> Result:
         plays=entry.get("plays"),
         unmeasured=unmeasured,
         is_redacted_by_origin="redaction" in entry,
+        usage=baseline_calls.read_usage(entry.get("usage")),
+        tools=baseline_calls.read_tools(entry.get("tools")),
     )
 
 
@@ -163,12 +165,13 @@ def _to_entry(result: Result) -> dict[str, Json]:
     fields["asserts"] = result.asserts
     metrics: dict[str, float | None] = {}
     for name, value in result.metrics.items():
-        if name != "score":  # it is stored with the decision
+        if name not in ("score", CALLS, COST):  # these follow from the decision, `calls` and `usage`
             metrics[name] = round(value, COMPARED_DECIMALS)
     metrics |= dict.fromkeys(result.unmeasured)
     if metrics:
         fields["metrics"] = metrics
     fields["calls"] = result.calls
+    fields |= baseline_calls.to_fields(result)
     fields["plays"] = result.plays
     fields["sources"] = result.sources
     fields["ignored"] = result.ignored or None

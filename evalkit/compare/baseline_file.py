@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from evalkit import files
+from evalkit.compare.baseline_calls import is_tool_row, is_usage_row
 from evalkit.compare.baseline_text import (
     READABLE_SCHEMAS,
     SCHEMA,
@@ -27,6 +28,8 @@ _FIELDS = (
     *_FIELDS_OF_DECISION,
     "metrics",
     "calls",
+    "tools",
+    "usage",
     "plays",
     "sources",
     "ignored",
@@ -158,6 +161,10 @@ def _is_valid_field(field: str, value: Json) -> bool:
         return isinstance(value, dict) and all(item is None or is_number(item) for item in value.values())
     if field == "calls":
         return isinstance(value, dict) and all(map(is_number, value.values()))
+    if field == "tools":
+        return isinstance(value, list) and all(map(is_tool_row, value))
+    if field == "usage":
+        return isinstance(value, list) and all(map(is_usage_row, value))
     if field == "sources":
         return isinstance(value, dict) and all(map(_is_text, value.values()))
     if field == "asserts":

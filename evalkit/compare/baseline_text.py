@@ -19,7 +19,7 @@ WIKIEVAL_SCHEMA = "wikieval-baseline/v1"
 _INDENT = "  "
 _MAX_INDENT = 24  # spaces; what lies deeper goes on one line
 _MAX_NUMBER = 1e300
-_BROKEN_UP_FIELDS = ("output", "view")  # of an entry; each of the others is one line
+_BROKEN_UP_FIELDS = ("tools", "usage", "output", "view")  # of an entry; each of the others is one line
 _BLOCK_SIZE = 2**20  # bytes
 
 # The landmarks in the file of one suite.

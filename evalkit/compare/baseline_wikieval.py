@@ -15,7 +15,8 @@ PASSES: dict[str | None, bool] = {"pass": True, "fail": False}  # status → wik
 _SHARED_FIELDS = ("score", "decided_by")
 _ADDED_FIELDS = ("model", "output")  # ours; wikieval's readers skip them
 _OWN_KEY = "evalkit"  # holds our other fields, whose names wikieval or another tool may use
-_REPLAY_FIELDS = ("metrics", "calls", "plays", "sources", "ignored", "view")  # kept where there is a cassette
+# These are kept where there is a cassette.
+_REPLAY_FIELDS = ("metrics", "calls", "tools", "usage", "plays", "sources", "ignored", "view")
 
 
 def from_wikieval(document: Json) -> dict[str, Json]:

@@ -7,12 +7,14 @@ from evalkit.compare.assert_changes import assert_changes
 from evalkit.compare.behaviour import call_changes, latency_changes, play_changes
 from evalkit.compare.diff import diff_outputs
 from evalkit.compare.equality import identical
+from evalkit.compare.tools import ToolDiff, describe_tool_change, diff_tools
 from evalkit.compare.views import diff_views, is_same_view, unstored_view_change
 from evalkit.grade.grader import Grader
 from evalkit.grade.limits import broken_limits
 from evalkit.grade.metrics import SCORE
 from evalkit.grade.ranking import drop_ignored
 from evalkit.metric_kinds import (
+    CALL_METRICS,
     COMPARED_DECIMALS,
     LATENCY,
     describe_change,
@@ -38,7 +40,8 @@ class Evidence(NamedTuple):
     lost: list[str]  # a pass, an assert, the output or a metric is gone; a good mean does not excuse these
     worse: list[str]  # quality metrics that got worse
     better: list[str]  # a pass or an assert that was won, and quality metrics that got better
-    other_changes: list[str]  # of the status, the calls, the latency or the size of a view
+    other_changes: list[str]  # of the status, the calls, the tools, the latency or the size of a view
+    tool_diff: ToolDiff = ()
 
     @property
     def has_changes_beside_diffs(self) -> bool:
@@ -61,6 +64,8 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
     """Grade a run, and return how it compares with the baseline's entry `stored`."""
     sides = _make_comparable(grader, case, run, stored)
     before, after = sides.before, sides.after
+    if before is not None:
+        before, after = grader.costs.align(before, after, run)
     stale = _stale_reasons(run) or _unknown_asserts(after)
     errors = []
     if run.error is not None:
@@ -73,11 +78,12 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
     broken: tuple[str, ...] = ()
     lost = []
     other_changes = []
+    tool_diff: ToolDiff = ()
     # A run that broke off without an output lacks everything, and its error already says why.
     broke_off = bool(errors or stale) and not after.has_output
     if not broke_off:
         if case.limit:
-            broken = broken_limits(_with_known_limits(case, run), after.metrics)
+            broken = broken_limits(_with_known_limits(case, run), after.metrics, after.why_unknown)
         lost = _losses(case, sides)
         if before is not None:
             if after.status == "pass" and before.status not in ("pass", None):
@@ -90,6 +96,11 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
             if stale or not after.has_output:  # its plays and its time then say nothing about the code
                 other_changes += call_changes(before, after, run)
             else:
+                tool_diff = diff_tools(before, after, run)
+                if tool_diff:
+                    other_changes.append(describe_tool_change(before, after))
+                elif after.tools and before.tools:  # so that chance does not rewrite the baseline
+                    after = after._replace(tools=before.tools)
                 other_changes += call_changes(before, after, run) or play_changes(before, after, run)
                 other_changes += latency_changes(before, after, run)
         if sides.view_change:
@@ -107,6 +118,7 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
         worse=worse,
         better=better,
         other_changes=other_changes,
+        tool_diff=tool_diff,
     )
 
 
@@ -174,9 +186,8 @@ def _labels_digest(result: Result) -> str | None:
 
 def _regrade_identical(stored: Result, after: Result) -> Result:
     """Return what `Grader.regrade` would make of an entry whose output and view are today's, at no cost."""
-    today = dict(after.metrics)
-    today.pop(SCORE, None)
-    today.pop(LATENCY, None)
+    not_of_output = (SCORE, LATENCY, *CALL_METRICS)
+    today = {name: value for name, value in after.metrics.items() if name not in not_of_output}
     if after.has_view and not stored.has_view:
         del today["bytes"]
     return stored._replace(output=after.output, metrics={**stored.metrics, **today})

@@ -6,6 +6,7 @@ from collections import Counter
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+from evalkit.grade.costs import Costs
 from evalkit.grade.ignored_fields import ignored_fields
 from evalkit.grade.metrics import SCORE, Metrics, json_size
 from evalkit.grade.ranking import drop_ignored, label_keys, ranked_list
@@ -27,6 +28,7 @@ class Grader:
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
         self._metrics = Metrics(suite)
+        self.costs = Costs(suite)
         self.redacted = RedactedCases(suite)
 
     @cached_property
@@ -52,7 +54,7 @@ class Grader:
             metrics[LATENCY] = run.latency_ms
         elif run.has_output and run.cassette_digest:
             unmeasured = (LATENCY,)
-        return Result(
+        result = Result(
             case=case.id,
             output=output,
             has_output=run.has_output,
@@ -67,6 +69,7 @@ class Grader:
             plays=run.plays,
             unmeasured=unmeasured,
         )
+        return self.costs.add_to(result, run)
 
     def _decide(self, case: Case, run: Run, output: Json) -> Decision | None:
         """Return the cascade's decision on `output`, with no secret in it."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
-from evalkit.metric_kinds import COMPARED_DECIMALS, METRICS, format_metric, kind_of
+from evalkit.metric_kinds import METRICS, format_metric, kind_of, rounded
 from evalkit.model import Case, Suite
 
 
@@ -31,26 +31,33 @@ def _remedy_for(metric: str, case: Case, suite: Suite) -> str | None:
         return "Add `asserts`, `expected` or `rubric`"
     if needs == "clock" and not suite.target:
         return "Only a Python `target` runs on the replay's clock. Use one"
+    if needs == "calls" and suite.outputs:
+        return "A file of `outputs` has no calls. Use a `target` or a `command`"
     return None
 
 
-def broken_limits(case: Case, metrics: Mapping[str, float]) -> tuple[str, ...]:
+def broken_limits(
+    case: Case, metrics: Mapping[str, float], why_unknown: Mapping[str, str] = {}
+) -> tuple[str, ...]:
     """Return a message for each of the case's limits that these metrics do not meet."""
     messages = []
     for limit, bound in case.limit.items():
         side, _, metric = limit.partition("_")
+        stated = f"{limit} {format_metric(bound, metric)}"
         if metric not in metrics:
-            message = f"{limit} {format_metric(bound)} is not met, because this run has no {metric}"
+            message = f"{stated} is not met, because this run has no {metric}"
             if kind_of(metric).needs == "clock":
                 message += ": it waits in real time, as for a child process"
+            elif metric in why_unknown:
+                message += f": {why_unknown[metric]}"
             messages.append(message)
             continue
-        value = round(metrics[metric], COMPARED_DECIMALS)
-        bound = round(bound, COMPARED_DECIMALS)
+        value = rounded(metric, metrics[metric])
+        bound = rounded(metric, bound)
         if side == "min":
             is_met, wrong_side = value >= bound, "below"
         else:
             is_met, wrong_side = value <= bound, "above"
         if not is_met:
-            messages.append(f"{metric} {format_metric(value)} is {wrong_side} {limit} {format_metric(bound)}")
+            messages.append(f"{metric} {format_metric(value, metric)} is {wrong_side} {stated}")
     return tuple(messages)

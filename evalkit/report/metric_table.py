@@ -2,10 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from evalkit.metric_kinds import improvement, is_negligible, kind_of
+from evalkit.metric_kinds import COST, MAX_DECIMALS, improvement, kind_of, worth_showing
 from evalkit.model import Shift, SuiteReport
 
-_MAX_DECIMALS = 9
+_COST_DIGITS = 3  # significant ones
 _SMALLEST_P_SHOWN = 0.001
 _MEAN_HEADINGS = ("metric", "mean")
 _CHANGE_HEADINGS = ("metric", "before", "now", "change", "95% interval", "up/same/down", "p (Holm)", "")
@@ -30,10 +30,11 @@ class MetricTable(NamedTuple):
 def metric_table(suite_report: SuiteReport) -> MetricTable:
     """Return the suite's means as a table. It has columns for their changes only if a metric moved."""
     shifts = suite_report.shifts
+    telling = worth_showing(suite_report.means)
     means = {}
     for metric, mean in suite_report.means.items():
         has_moved = metric in shifts and shifts[metric].finding != "unchanged"
-        if has_moved or not is_negligible(metric, mean):
+        if has_moved or metric in telling:
             means[metric] = mean
     if all(shift.finding == "unchanged" for shift in shifts.values()):
         rows = [MetricRow(metric, [format_mean(metric, mean)]) for metric, mean in means.items()]
@@ -51,7 +52,10 @@ def metric_table(suite_report: SuiteReport) -> MetricTable:
 def format_mean(metric: str, value: float, *, signed: bool = False, change: float = 0) -> str:
     """Write a mean or its change with the metric's decimals, or with more if `change` needs them to show."""
     decimals = kind_of(metric).decimals
-    while change and decimals < _MAX_DECIMALS and abs(change) < 10**-decimals:
+    smallest = [change]
+    if metric == COST:
+        smallest.append((change or value) / 10 ** (_COST_DIGITS - 1))
+    while decimals < MAX_DECIMALS and any(0 < abs(size) < 10**-decimals for size in smallest):
         decimals += 1
     rounded = round(value, decimals) + 0  # adding 0 turns -0.0 into 0.0
     sign = "+" if signed else ""
