@@ -15,6 +15,7 @@ from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.grade.audit import require_readable
 from evalkit.grade.grader import Grader
 from evalkit.inspection.ablation import Ablation, Worth, measure_outage, rank_engines
+from evalkit.metric_kinds import CALL_METRICS
 from evalkit.model import Case, Execution, Fault, Run, Suite
 from evalkit.project.arguments import as_name_list
 from evalkit.runner.pool import kept_warm
@@ -88,7 +89,10 @@ class _Experiment:
         self.healthy = {}
         for case in usable:
             untimed = runs[case.id]._replace(latency_ms=None)  # since how long a failure takes is made up
-            self.healthy[case.id] = self.grader.grade(case, untimed)
+            result = self.grader.grade(case, untimed)
+            # What an outage saves says nothing of what an engine is worth.
+            metrics = {name: value for name, value in result.metrics.items() if name not in CALL_METRICS}
+            self.healthy[case.id] = result._replace(metrics=metrics)
         require_readable(suite, usable, [result.output for result in self.healthy.values()])
         self.called_at_import: set[str] = set()
         self.callers: dict[str, list[Case]] = defaultdict(list)  # engine → the cases that call it

@@ -8,7 +8,7 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 
-from evalkit.metric_kinds import COMPARED_DECIMALS, is_quality, is_tie, kind_of
+from evalkit.metric_kinds import is_quality, is_tie, kind_of, rounded
 from evalkit.model import Shift
 
 ALPHA = 0.05
@@ -19,8 +19,6 @@ _DRAWS = 9_999
 _MANY_CASES = 2_000  # each draw then takes longer, so there are fewer
 _DRAWS_FOR_MANY_CASES = 1_999
 
-_STEPS_PER_UNIT = 10**COMPARED_DECIMALS  # changes are counted in whole steps, so that their sums are exact
-
 # The 97.5% quantiles: of Student's t for 1 to 5 degrees of freedom, and of the normal distribution.
 _T_QUANTILES = (12.70620, 4.30265, 3.18245, 2.77645, 2.57058)
 _NORMAL_QUANTILE = 1.959963984540054
@@ -29,14 +27,15 @@ _NORMAL_QUANTILE = 1.959963984540054
 def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shift]:
     """Return each metric's shift, from its (before, after) values.
 
-    Holm's correction is applied separately to the quality metrics, the sizes, and the costs such as time.
+    Holm's correction is applied separately to the quality metrics and to the sizes. Each cost, such as time
+    or tokens, is tested alone: most of them move together, and no gate depends on their p.
     """
     uncorrected = {name: _shift(name, values) for name, values in pairs.items()}
     quality = [name for name in pairs if is_quality(name)]
     sizes = [name for name in pairs if kind_of(name).better is None]
-    costs = [name for name in pairs if name not in quality + sizes]
+    costs = [[name] for name in pairs if name not in quality + sizes]
     corrected = dict(uncorrected)
-    for family in (quality, sizes, costs):
+    for family in (quality, sizes, *costs):
         p_values = holm([uncorrected[name].p for name in family])
         for name, p_holm in zip(family, p_values, strict=True):
             shift = uncorrected[name]._replace(p_holm=p_holm)
@@ -48,14 +47,15 @@ def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shif
 
 def _shift(metric: str, pairs: Sequence[tuple[float, float]]) -> Shift:
     """Return one metric's shift. It is never "significant", since that depends on the correction."""
+    steps_per_unit = 10 ** kind_of(metric).precision  # changes are whole steps, so that their sums are exact
     steps = []
     rises = 0
     for before, after in pairs:
         if is_tie(metric, before, after):
             steps.append(0)
             continue
-        change = round(after, COMPARED_DECIMALS) - round(before, COMPARED_DECIMALS)
-        step = round(change * _STEPS_PER_UNIT)
+        change = rounded(metric, after) - rounded(metric, before)
+        step = round(change * steps_per_unit)
         steps.append(step)
         if step > 0:
             rises += 1
@@ -69,8 +69,8 @@ def _shift(metric: str, pairs: Sequence[tuple[float, float]]) -> Shift:
         wins=rises,
         ties=ties,
         losses=changed - rises,
-        change=sum(steps) / len(steps) / _STEPS_PER_UNIT,
-        interval=interval([step / _STEPS_PER_UNIT for step in steps]),
+        change=sum(steps) / len(steps) / steps_per_unit,
+        interval=interval([step / steps_per_unit for step in steps]),
         p=p,
         p_holm=p,
         finding="not significant",

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import fsum
 
+from evalkit.compare.cost_remarks import cost_remarks
 from evalkit.compare.engine_remarks import count_live_calls, dropped_remarks, live_warning
 from evalkit.compare.significance import shifts
 from evalkit.compare.untracked import untracked_remarks
@@ -30,6 +31,7 @@ def summarise(
     if "mean" in gates:
         failures = _worsened_means(metric_shifts, suite.tolerance)
     warnings, remarks = _label_warnings_and_remarks(suite, cases)
+    remarks += cost_remarks(suite, cases)
     runs = [case.run for case in cases if case.run]
     live_calls = count_live_calls(suite, runs)
     if live_calls:
@@ -40,6 +42,7 @@ def summarise(
         compared=compared,
         gate="+".join(sorted(gates)),
         means=means,
+        covered=dict(Counter(name for case in cases for name in case.metrics)),
         shifts=metric_shifts,
         failures=failures,
         changed_fields=_changed_fields(cases),

@@ -84,6 +84,7 @@ def compare_case(
         causes=_causes(evidence, suite),
         unlabelled=_newly_unlabelled(case, evidence, suite),
         view_diff=evidence.view_diff,
+        tool_diff=evidence.tool_diff,
         hints=_hints(verdict, run, evidence, suite),
     )
 

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from evalkit.compare.diff import diff_values
 from evalkit.compare.equality import identical
+from evalkit.compare.tools import tool_text
 from evalkit.grade.grader import assert_key
 from evalkit.metric_kinds import COMPARED_DECIMALS, LATENCY, is_tie
 from evalkit.model import FieldChange, Json, Result, Suite
@@ -28,6 +29,10 @@ def field_changes(before: Result, after: Result, texts: Mapping[str, str]) -> tu
     if not (before.knows(LATENCY) and after.knows(LATENCY)) or _is_latency_tied(old, new):
         old.pop(LATENCY, None)
         new.pop(LATENCY, None)
+    if before.tools is not None and after.tools is not None:
+        old["tools"], new["tools"] = (
+            ", ".join(map(tool_text, tools)) for tools in (before.tools, after.tools)
+        )
     changes = list(diff_values(old, new))
     if None not in (before.plays, after.plays) and before.plays != after.plays:
         changes.append(FieldChange(None, "plays", before.plays, after.plays, pattern="plays"))
@@ -50,9 +55,11 @@ def mean_changes(old: Mapping[str, Result], new: Mapping[str, Result]) -> tuple[
 
 def are_identical(before: Result, after: Result) -> bool:
     """Say whether two entries hold just the same, down to key order and the last digit."""
-    # `identical` takes no named tuple, and `==` is enough for a decision.
-    old, new = (tuple(entry._replace(decision=None)) for entry in (before, after))
-    return before.decision == after.decision and identical(old, new)
+    # `identical` takes no named tuple, and `==` is enough for those.
+    old, new = (tuple(entry._replace(decision=None, usage=None, tools=None)) for entry in (before, after))
+    if (before.decision, before.usage, before.tools) != (after.decision, after.usage, after.tools):
+        return False
+    return identical(old, new)
 
 
 def _fields(result: Result) -> dict[str, Json]:

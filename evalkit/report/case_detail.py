@@ -83,6 +83,7 @@ class CaseDetail(NamedTuple):
             before = view_ranking(case.before, case.case, suite)
             after = view_ranking(case.result, case.case, suite)
             lines += self.view_lines(case.view_diff, before, after)
+        lines += self._tool_lines(case.tool_diff)
         if whole and case.result and case.result.has_view:
             lines.append(f"view: {clip(as_json(case.result.view), 20 * self.width)}")
         if whole and case.run:
@@ -179,6 +180,17 @@ class CaseDetail(NamedTuple):
         if lines and case.causes:
             lines[-1] += self.style(f"  ({outline.describe_causes(case.causes)})", "dim")
         return lines
+
+    def _tool_lines(self, diff: Sequence[tuple[str, str]]) -> list[str]:
+        if not diff:
+            return []
+        # Where there is no room for all, the calls that stayed are left out first.
+        chosen = sorted(range(len(diff)), key=lambda index: diff[index][0] == " ")[: self.max_lines]
+        lines = []
+        for index in sorted(chosen):
+            mark, text = diff[index]
+            lines.append(self.style(f"{mark} {clip(text, 2 * self.width)}", _MARK_COLOURS[mark]))
+        return [self.style("tools:", "dim"), *self._with_count_of_rest(lines, len(diff))]
 
     def _traceback_lines(self, run: Run) -> list[str]:
         traceback = (run.error or "").rstrip().split("\n")[1:]  # the first line is among the case's reasons

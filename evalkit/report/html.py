@@ -10,7 +10,7 @@ from string import Template
 
 from evalkit.grade.ranking import key_text
 from evalkit.grade.ranking_rows import ranking_rows
-from evalkit.metric_kinds import COMPARED_DECIMALS, in_table_order, is_negligible, is_tie, kind_of
+from evalkit.metric_kinds import MAX_DECIMALS, in_table_order, is_tie, kind_of, rounded, worth_showing
 from evalkit.model import Comparison, Decision, FieldChange, Json, Report, Run, Suite, SuiteReport
 from evalkit.report import outline
 from evalkit.report.differences import call_notes, has_aligned_rankings, texts_to_compare, view_ranking
@@ -54,7 +54,7 @@ def _report_data(report: Report) -> dict[str, Json]:
         "ok": report.ok,
         "headline": outline.headline(report),
         "verdicts": outline.VERDICTS,
-        "decimals": COMPARED_DECIMALS,
+        "decimals": MAX_DECIMALS,
         "metricKinds": _metric_kinds(report),
         "steps": next_steps(report),
         "suites": [_suite_data(suite_report) for suite_report in outline.failed_suites_first(report)],
@@ -111,6 +111,7 @@ def _case_data(case: Comparison, suite: Suite) -> dict[str, Json]:
         "cameFrom": case.diff.came_from,
         "unlabelled": case.unlabelled,
         "fields": [_field_data(change) for change in case.diff.fields],
+        "tools": [(mark, _elide(text)) for mark, text in case.tool_diff],
         "view": _view_data(case, suite),
     }
     data |= _output_data(case, suite)
@@ -128,14 +129,15 @@ def _case_data(case: Comparison, suite: Suite) -> dict[str, Json]:
 def _metric_data(case: Comparison) -> list[Json]:
     """Return each metric's name, its value in the baseline or None, and its value in this run."""
     rows = []
+    telling = worth_showing(case.metrics)
     for metric in in_table_order(case.metrics):
-        now = round(case.metrics[metric], COMPARED_DECIMALS)
+        now = rounded(metric, case.metrics[metric])
         before = None
         if metric in case.changes:
-            before = round(case.changes[metric][0], COMPARED_DECIMALS)
+            before = rounded(metric, case.changes[metric][0])
             if is_tie(metric, before, now):
                 before = now
-        if before not in (None, now) or not is_negligible(metric, now):
+        if before not in (None, now) or metric in telling:
             rows.append([metric, before, now])
     return rows
 

@@ -52,6 +52,7 @@ def _suite(suite_report: SuiteReport) -> dict[str, Json]:
         "gate": suite_report.gate,
         "compared": suite_report.compared,
         "means": suite_report.means,
+        "covered": suite_report.covered,
         "changes": {name: shift._asdict() for name, shift in suite_report.shifts.items()},
         "failures": suite_report.failures,
         "changed_fields": suite_report.changed_fields,
@@ -88,6 +89,7 @@ def _case(case: Comparison) -> dict[str, Json]:
         "output": case.output,
         "view": case.result.view if case.result else None,
         "metrics": case.metrics,
+        "unknown_metrics": case.result.why_unknown if case.result else {},
         "baseline_metrics": case.before.metrics if case.before else None,
         "status": case.status,
         "decision": decision,
@@ -97,6 +99,7 @@ def _case(case: Comparison) -> dict[str, Json]:
         "findings": [_finding(finding) for finding in findings],
         "diff": _diff(case.diff),
         "view_diff": _diff(case.view_diff),
+        "tool_diff": case.tool_diff,
         "unlabelled": case.unlabelled,
     }
 

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from evalkit.metric_kinds import COMPARED_DECIMALS
+from evalkit.metric_kinds import CALL_METRICS, rounded, worth_showing
 from evalkit.model import Comparison, Report, Suite, SuiteReport
 from evalkit.report import outline
 from evalkit.report.case_detail import CaseDetail
@@ -31,8 +31,11 @@ def _test_suite(suite_report: SuiteReport) -> Element:
     name = escape_controls(suite_report.suite.name)
     element = Element("testsuite", name=name)
     properties = SubElement(element, "properties")
+    telling = worth_showing(suite_report.means)
     for metric, mean in suite_report.means.items():
-        value = str(round(mean, COMPARED_DECIMALS))
+        if metric in CALL_METRICS and metric not in telling:
+            continue
+        value = str(rounded(metric, mean))
         SubElement(properties, "property", name=f"mean {escape_controls(metric)}", value=value)
 
     for case in suite_report.cases:

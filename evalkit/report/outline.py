@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
 from evalkit.grade.ranking import key_text
-from evalkit.metric_kinds import format_metric, improvement, is_negligible, is_quality
+from evalkit.metric_kinds import format_metric, improvement, is_quality, worth_showing
 from evalkit.model import Cause, Comparison, Report, SuiteReport, Verdict
 from evalkit.text import count_of
 
@@ -53,8 +53,7 @@ def reasons_line(case: Comparison) -> str:
 
 def metrics_line(metrics: Mapping[str, float]) -> str:
     """List a case's metrics on one line, without those that say nothing."""
-    shown = [name for name, value in metrics.items() if not is_negligible(name, value)]
-    return "  ".join(f"{name} {format_metric(metrics[name])}" for name in shown)
+    return "  ".join(f"{name} {format_metric(metrics[name], name)}" for name in worth_showing(metrics))
 
 
 def describe_causes(causes: Sequence[Cause]) -> str:

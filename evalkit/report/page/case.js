@@ -23,6 +23,7 @@ function casePage(item) {
     item.before ? rankings(item) : item.now && section("Ranking", item.now.map((row, index) => result(row, index))),
     item.fields && section(`Field changes (${item.fields.length})`, table(item.fields, fieldRow)),
     item.view && section("Changes in the view", item.view.before && rankings(item.view), table(item.view.fields, (row) => fieldRow(row, "view"))),
+    item.tools && section("Changes in the tools", item.tools.map(toolLine)),
     item.output && section("Output", h("div.block.text", item.output)),
     item.expected && section("Expected", h("div.block.text", item.expected)),
     item.calls && section(`Calls${item.recorded ? `, recorded ${item.recorded.slice(0, 10)}` : ""}`, table(item.calls, callRow)),
@@ -37,6 +38,11 @@ function metricFigure([name, before, now]) {
     change !== 0 && `${figure(before)} → `,
     h(change ? "b.toned" : "b", figure(now)),
   );
+}
+
+function toolLine([mark, text]) {
+  const tags = { " ": "span.dim", "-": "del", "+": "ins" };
+  return h("div.mono.text", h(tags[mark], `${mark} ${text}`));
 }
 
 function check([text, passed, why]) {
