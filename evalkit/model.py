@@ -3,12 +3,12 @@
 They are named tuples, since dataclasses take far longer to define, make and pickle.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Json: TypeAlias = Any
-Gate: TypeAlias = Literal["exact", "quality", "mean"]
+Gate: TypeAlias = Literal["exact", "quality", "mean", "significant"]
 Isolation: TypeAlias = Literal["fork", "process", "worker"]
 Status: TypeAlias = Literal["pass", "fail", "needs-judge", "no-output"]
 Note: TypeAlias = Literal["not_recorded", "request_changed", "extra_attempts", "unplayed", "escaped"]
@@ -17,6 +17,7 @@ Verdict: TypeAlias = Literal["error", "stale", "missing", "regressed", "new", "i
 Cause: TypeAlias = Literal["cassette", "labels", "input", "outputs", "code"]
 
 STALE_NOTES: tuple[Note, ...] = ("not_recorded", "request_changed", "escaped")  # these make a case stale
+_WORST_STATUS_FIRST: tuple[Status, ...] = ("needs-judge", "fail", "no-output", "pass")
 
 
 class Case(NamedTuple):
@@ -97,6 +98,8 @@ class Suite(NamedTuple):
     ignore_request: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
     max_age_days: int | None = None
+    repeat: int = 1  # independent recordings of each case
+    recording: int | None = None  # no setting: this stands for that one of a repeated suite's recordings
     engine_concurrency: int = 8  # live calls at once to one engine
 
     secrets: tuple[str, ...] = ()  # more names of variables, headers, parameters and fields
@@ -263,6 +266,7 @@ class Run(NamedTuple):
     dropped: Mapping[str, str] = {}  # engine → the tracing service there, whose calls were dropped by default
     silenced_calls: Mapping[str, int] = {}  # engine → the cassette's calls that now get an empty answer
     live_calls: Mapping[str, int] = {}  # engine → the calls that `--live` sent
+    recording: int = 1  # which of the case's recordings this is of
 
     @property
     def calls_in_order(self) -> list[CallSummary]:
@@ -317,6 +321,21 @@ class Result(NamedTuple):
     usage: tuple[ModelUsage, ...] | None = None  # one for each call to a model; None where that is not known
     tools: tuple[ToolCall, ...] | None = None  # in order, without ids; None where no model was called
     why_unknown: Mapping[str, str] = {}  # a metric of the calls → why this run lacks it. It is not stored
+    repeats: tuple["Result", ...] = ()  # in a baseline's entry: those of the second recording and later ones
+
+    @classmethod
+    def of_recordings(cls, results: Sequence["Result"]) -> "Result":
+        """Return the one entry that holds the results of all of a case's recordings."""
+        return results[0]._replace(repeats=tuple(results[1:]))
+
+    @property
+    def recordings(self) -> tuple["Result", ...]:
+        """The result of each recording that this entry holds."""
+        return (self._replace(repeats=()), *self.repeats) if self.repeats else (self,)
+
+    def recording(self, number: int) -> "Result | None":
+        """Return the result of one recording, counted from 1, if this entry holds it."""
+        return self.recordings[number - 1] if number <= len(self.repeats) + 1 else None
 
     def knows(self, metric: str) -> bool:
         """Say whether the result has this metric, or has noted that it could not be measured."""
@@ -369,6 +388,18 @@ class Comparison(NamedTuple):
     view_diff: Diff = Diff()
     hints: tuple[str, ...] = ()  # what may explain the verdict; a case that is `same` has none
     tool_diff: tuple[tuple[str, str], ...] = ()  # where the tools changed: "-", "+" or " ", and a tool call
+    # With `repeat`, each recording's own. The metrics above are then means, and the rest is the worst one's.
+    repeats: tuple["Comparison", ...] = ()
+
+    @property
+    def recordings(self) -> tuple["Comparison", ...]:
+        """The comparison of each recording. Without `repeat`, that is this one."""
+        return self.repeats or (self,)
+
+    @property
+    def runs(self) -> list[Run]:
+        """The run of each recording. A missing case has none."""
+        return [each.run for each in self.recordings if each.run]
 
     @property
     def is_unusable(self) -> bool:
@@ -387,7 +418,10 @@ class Comparison(NamedTuple):
 
     @property
     def status(self) -> Status | None:
-        """What the cascade decided today, if the case asks anything of it."""
+        """What the cascade decided today, if the case asks anything of it. Every recording must pass."""
+        if self.repeats:
+            statuses = {each.status for each in self.repeats}
+            return next((status for status in _WORST_STATUS_FIRST if status in statuses), None)
         return self.result.status if self.result else None
 
 
@@ -415,7 +449,9 @@ class SuiteReport(NamedTuple):
     gate: str  # "exact+quality" where the default differs among its cases
     means: Mapping[str, float] = {}
     shifts: Mapping[str, Shift] = {}
-    failures: tuple[str, ...] = ()  # of the suite as a whole, under the `mean` gate
+    failures: tuple[str, ...] = ()  # of the suite as a whole, under the gates `mean` and `significant`
+    is_undecidable: bool = False  # no fall could have been significant, and `failures` says why
+    smallest_falls: Mapping[str, float] = {}  # under `significant`: the least that each mean can show
     changed_fields: Mapping[str, int] = {}  # pattern → cases, commonest first
     unlabelled_share: float | None = None  # of the labelled cases' top 10
     recorded: tuple[str, str] | None = None  # the dates of the oldest and the newest cassette

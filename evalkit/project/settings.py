@@ -185,6 +185,8 @@ def _conflicts(declared: dict[str, DeclaredSuite]) -> Iterator[Problem]:
             yield keys, bad_name
         if suite.outputs and suite.view:
             yield (*keys, "view"), "`view` needs a target: with `outputs`, no code runs. Remove it."
+        if suite.outputs and suite.repeat > 1:
+            yield (*keys, "repeat"), "`repeat` needs a target: with `outputs`, no code runs. Remove it."
         if suite.route and not suite.target:
             yield (*keys, "route"), "`route` needs a `target` that is a web application. Remove it."
         for setting, path in (("baseline", suite.baseline), ("cassettes", suite.cassettes)):
