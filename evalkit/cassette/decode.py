@@ -7,8 +7,10 @@ from contextlib import suppress
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from evalkit.cassette import bodies, llm_streams
+from evalkit.cassette import aws_stream, bodies
 from evalkit.cassette.calls import Response, header
+from evalkit.cassette.model_apis import decoders, gemini
+from evalkit.cassette.model_apis.events import aws_events, json_lines, server_events
 from evalkit.model import Json
 
 _ALWAYS_LISTS = ("entry", "item")  # of Atom and RSS, even where a feed has only one
@@ -26,6 +28,8 @@ def read(response: Response | None) -> Answer:
     """Decode a response's body as a stream, JSON, XML or text. Binary data gives its size and digest."""
     if response is None or not response.body:
         return Answer(None)
+    if aws_stream.is_stream(response.body) and (events := aws_events(response.body)):
+        return _from_stream(events, "")
     content_type = header(response.headers, "content-type").lower()
     text = _as_text(response.body, content_type)
     if text is None:
@@ -34,14 +38,14 @@ def read(response: Response | None) -> Answer:
 
     start = text.lstrip()[: len("event:")].lower()
     if "event-stream" in content_type or start.startswith(("data:", "event:")):
-        return _from_stream(llm_streams.server_events(text), text)
+        return _from_stream(server_events(text), text)
     with suppress(ValueError, RecursionError):
         value = json.loads(text)
         if _is_gemini_stream(value):
             return _from_stream(value, text)
         return Answer(value)
     if start.startswith("{"):
-        return _from_stream(llm_streams.json_lines(text), text)
+        return _from_stream(json_lines(text), text)
     # An XML entity can expand to gigabytes, and a web page reads better as text than as a tree.
     if start.startswith("<") and "html" not in content_type and "<!ENTITY" not in text:
         with suppress(ElementTree.ParseError, RecursionError):
@@ -67,17 +71,18 @@ def _is_gemini_stream(value: Json) -> bool:
     """Gemini streams one JSON array, unless it is asked for events."""
     if not isinstance(value, list) or not value:
         return False
-    return isinstance(value[0], dict) and "candidates" in value[0]
+    return isinstance(value[0], dict) and gemini.recognises(value[0])
 
 
 def _from_stream(events: list[Json] | None, text: str) -> Answer:
     """Return the answer that a model's events add up to, or else the events, or else the text."""
     if not events:
         return Answer(text)
-    assembled = llm_streams.assemble(events)
-    if assembled is None:
-        return Answer(events)
-    return Answer(assembled, len(events))
+    if all(isinstance(event, str) for event in events):
+        return Answer({"text": "".join(events)}, len(events))
+    answer = decoders.assemble(events)
+    assembled = answer.as_data() if answer else None
+    return Answer(assembled, len(events)) if assembled else Answer(events)
 
 
 def _from_xml(element: ElementTree.Element) -> Json:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from evalkit.cassette import decode, llm_streams
+from evalkit.cassette import aws_stream, decode
 from evalkit.cassette.calls import Call, Response, header
+from evalkit.cassette.model_apis.events import aws_events, json_lines, server_events
 from evalkit.model import Json
 
 _SUCCESS = range(200, 300)
@@ -106,11 +107,13 @@ def _is_html(response: Response) -> bool:
 
 def _events(response: Response) -> list[Json]:
     """Return the events of a stream, as they came. A model's assembled answer leaves its errors out."""
+    if aws_stream.is_stream(response.body):
+        return aws_events(response.body)
     text = response.body.decode(errors="replace").lstrip()
     if text.startswith(("data:", "event:", "id:", ":")):
-        return llm_streams.server_events(text)
+        return server_events(text)
     if re.match(r"\{.*\}\s*\n\{", text):
-        return llm_streams.json_lines(text) or []
+        return json_lines(text) or []
     return []
 
 

@@ -6,12 +6,14 @@ To add one, list it in `decoders.py`, and its path in `addresses.py`.
 """
 
 import re
+from collections.abc import Iterable
+from importlib import import_module
 
 from evalkit.cassette.calls import Call
 from evalkit.model import ModelCall
 
 # A request to a model has one of these in its path or its body, and a function's answer has its usage.
-_PATH_WORDS = ("completions", "responses", "embed", "messages", "predict", "generate", "/model/", "/api/chat")
+_PATH_WORDS = ("completions", "responses", "embed", "messages", "predict", "generate", "/model/", "/chat")
 _REQUEST_FIELD = rb'"(?:model|messages|prompt|contents)"\s*:'
 _USAGE_FIELDS = (b'"usage', b'eval_count"')
 
@@ -26,6 +28,12 @@ def read_call(call: Call, *, with_texts: bool = True) -> ModelCall | None:
     from evalkit.cassette.model_apis import decoders  # a suite with no model is spared that import
 
     return decoders.read_model_call(call, with_texts)
+
+
+def load_decoders_for(calls: Iterable[Call]) -> None:
+    """Import now what `read_call` would for these calls, so that no forked process has to."""
+    if any(map(_may_ask_a_model, calls)):
+        import_module(f"{__name__}.decoders")
 
 
 def _may_ask_a_model(call: Call) -> bool:

@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
+OTHER = "other"  # an API that has no decoder here, so that what its calls used is not known
+
 # The end of a path → its API. The first that fits counts.
 _APIS = {
     r"/completions": "openai-chat",
@@ -14,6 +16,7 @@ _APIS = {
     r"(:|Service/)(stream)?generateContent": "gemini",
     r"/model/.+/(converse|converse-stream|invoke|invoke-with-response-stream)": "bedrock",
     r"/api/(chat|generate)": "ollama",
+    r"/v\w+/(chat|interactions)|/retrieveAndGenerate(Stream)?": OTHER,
 }
 # The end of a host → its provider.
 _PROVIDERS = {
@@ -34,11 +37,15 @@ _PROVIDERS = {
     r"perplexity\.ai": "perplexity",
     r"cohere\.(ai|com)": "cohere",
     r"voyageai\.com": "voyage",
-    r"ollama\.com|.*:11434": "ollama",
+    r"ollama\.com|[^.-]*:11434": "ollama",
 }
-_MODEL_IN_PATH = r"/model/(.+)/(?:converse|invoke)[\w-]*$|/models/([^/]+):\w+$|/deployments/([^/]+)/"
+_API_ENDS = [(re.compile(f"({end})$", re.IGNORECASE), api) for end, api in _APIS.items()]
+_PROVIDER_ENDS = [(re.compile(f"(^|[.-])({end})(:443)?$"), name) for end, name in _PROVIDERS.items()]
+_MODEL_IN_PATH = re.compile(
+    r"/model/(.+)/(?:converse|invoke)[\w-]*$|/models/([^/]+):\w+$|/deployments/([^/]+)/"
+)
 # Other services have paths such as /messages and /completions too, but not these.
-_SURE_PATH = r"/chat/completions$|generateContent$"
+_SURE_PATH = re.compile(r"/chat/completions$|generateContent$|/retrieveAndGenerate", re.IGNORECASE)
 
 
 class Address(NamedTuple):
@@ -50,27 +57,12 @@ class Address(NamedTuple):
     is_sure: bool  # nothing but a model is asked here
 
 
-def api_at(url: str) -> str | None:
-    """Return the API whose calls have such a URL."""
-    _, path = _split(url)
-    ending = re.search("|".join(_APIS).join(("(?:", ")$")), path, re.IGNORECASE)
-    if ending is None:
-        return None
-    return next(api for end, api in _APIS.items() if re.search(f"(?:{end})$", path, re.IGNORECASE))
-
-
 def read_address(url: str) -> Address:
-    """Return all that a URL tells."""
-    host, path = _split(url)
-    providers = (name for end, name in _PROVIDERS.items() if re.search(rf"(^|[.-])({end})(:443)?$", host))
-    provider = next(providers, None)
-    api = api_at(url)
-    named = re.search(_MODEL_IN_PATH, path) if api else None
-    model = unquote(named[named.lastindex or 0]) if named else None
-    is_sure = bool(api and (model or re.search(_SURE_PATH, path, re.IGNORECASE)))
-    return Address(api, provider, model, is_sure)
-
-
-def _split(url: str) -> tuple[str, str]:
+    """Return what a URL tells."""
     host, _, path = url.partition("?")[0].partition("://")[2].partition("/")
-    return host.lower(), "/" + path.rstrip("/")
+    path = "/" + path.rstrip("/")
+    api = next((name for end, name in _API_ENDS if end.search(path)), None)
+    provider = next((name for end, name in _PROVIDER_ENDS if end.search(host)), None)
+    named = _MODEL_IN_PATH.search(path) if api else None
+    model = unquote(named[named.lastindex or 0]) if named else None
+    return Address(api, provider, model, is_sure=bool(model or _SURE_PATH.search(path)))

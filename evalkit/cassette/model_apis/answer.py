@@ -86,17 +86,13 @@ class Answer:
         """Return every choice, for people to read. Ids are left out, since each recording has new ones."""
         data: dict[str, Json] = {}
         for (choice, kind), pieces in sorted(self._texts.items()):
-            data[_label(kind, choice)] = "".join(pieces)
-        for choice, draft in self._tool_calls:
+            data[f"{kind} {choice + 1}" if choice else kind] = "".join(pieces)
+        for _, draft in self._tool_calls:
             call = draft.finish()
-            calls = data.setdefault(_label("tool_calls", choice), [])
+            calls = data.setdefault("tool_calls", [])
             calls.append({"name": call.name, "arguments": call.arguments})
         facts = {"model": self.model, "usage": self.counts, "finish": self.finish_reason, "error": self.error}
         return data | {name: value for name, value in facts.items() if value}
-
-
-def _label(name: str, choice: int) -> str:
-    return f"{name} {choice + 1}" if choice else name
 
 
 def text_or_none(value: Json) -> str | None:

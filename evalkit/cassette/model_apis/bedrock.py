@@ -31,7 +31,7 @@ def read(events: list[Event]) -> Answer:
             _add_block(answer, block, calls, index)
         if piece := event.get("contentBlockStart") or event.get("contentBlockDelta"):
             _add_block(
-                answer, piece.get("start") or piece.get("delta") or {}, calls, piece["contentBlockIndex"]
+                answer, piece.get("start") or piece.get("delta") or {}, calls, piece.get("contentBlockIndex")
             )
         _add_plain_text(answer, event.get("messageStop") or event)
         answer.note(counts=(event.get("metadata") or event).get("usage"))

@@ -1,10 +1,11 @@
 """Chooses the decoder for an answer, and joins what it reads to what the request and the address tell."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
-from evalkit.cassette.calls import Call
+from evalkit.cassette.calls import Call, CallKind
 from evalkit.cassette.model_apis import (
     anthropic,
     bedrock,
@@ -14,13 +15,14 @@ from evalkit.cassette.model_apis import (
     openai_chat,
     openai_responses,
 )
-from evalkit.cassette.model_apis.addresses import Address, read_address
+from evalkit.cassette.model_apis.addresses import OTHER, Address, read_address
 from evalkit.cassette.model_apis.answer import Answer, Event, text_or_none
 from evalkit.cassette.model_apis.events import events_in
 from evalkit.cassette.model_apis.prompts import given_in
 from evalkit.model import Json, Message, ModelCall, Usage
 
 _ODD_SHAPE = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+_PROTOBUF_WRAPPERS = ("fields", "struct_value", "string_value", "number_value", "bool_value")
 _NO_TOKENS = Usage(0, 0, 0, 0)
 
 
@@ -56,17 +58,16 @@ def assemble(events: list[Json], fallback: _Decoder | None = None) -> Answer | N
 def read_model_call(call: Call, with_texts: bool) -> ModelCall | None:
     """Read a call that may be a model's."""
     address = read_address(call.request.url)
-    request = _parsed(call.request.body)
+    request = _parsed(call.request.body, _untagged)
     request = request if isinstance(request, dict) else {}
-    answer = _answer_to(call, address)
-    if answer is None or (answer.api == embeddings.API and not address.api and "model" not in request):
-        answer = _missing_answer(call, address, request)
-    if answer is None:
+    requested_model = text_or_none(request.get("model")) or address.model
+    answer = _answer_to(call, address) or _missing_answer(call, address, request)
+    if answer is None or _is_data(answer, requested_model):
         return None
     model_call = ModelCall(
         api=answer.api,
         provider=address.provider,
-        requested_model=text_or_none(request.get("model")) or address.model,
+        requested_model=requested_model,
         model=answer.model,
         usage=answer.usage,
         tool_calls=answer.tool_calls(),
@@ -83,21 +84,33 @@ def _answer_to(call: Call, address: Address) -> Answer | None:
     response = call.response
     if response is None or _was_refused(call):
         return None
-    if call.kind == "function":
-        value = _parsed(response.body)
-        events = value if isinstance(value, list) else [value]
-    else:
-        events = events_in(response.body)
-    events = [event for event in events if isinstance(event, dict)]
+    events = _events_of(call.kind, response.body)
     answer = assemble(events, fallback=bedrock if address.api == bedrock.API else None)
     if answer is None:
         return None
+    if not answer.is_complete or answer.usage.input_tokens == 0:  # counts of its beginning, or made-up ones
+        answer.usage = Usage()
     billed = bedrock.billed_usage(events, response.headers)
     if answer.usage.input_tokens is None and billed.input_tokens is not None:
-        answer.usage = billed._replace(output_tokens=billed.output_tokens or answer.usage.output_tokens)
-    elif not answer.is_complete or answer.usage.input_tokens == 0:  # any counts are those of its beginning
-        answer.usage = Usage()
+        answer.usage = billed._replace(output_tokens=0) if answer.api == embeddings.API else billed
+        answer.is_complete = True
     return answer
+
+
+def _events_of(kind: CallKind, body: bytes) -> list[Event]:
+    if kind == "http":
+        values = events_in(body)
+    elif kind == "grpc":
+        values = [_parsed(line, _from_protobuf) for line in body.splitlines()]
+    else:
+        value = _parsed(body, _untagged)
+        values = value if isinstance(value, list) else [value]
+    return [value for value in values if isinstance(value, dict)]
+
+
+def _is_data(answer: Answer, model: str | None) -> bool:
+    """Say whether an answer's vectors may as well come from a database."""
+    return answer.api == embeddings.API and not model and answer.usage.input_tokens is None
 
 
 def _missing_answer(call: Call, address: Address, request: dict[str, Json]) -> Answer | None:
@@ -106,7 +119,7 @@ def _missing_answer(call: Call, address: Address, request: dict[str, Json]) -> A
     is_chat = has_model and "messages" in request and "token" not in call.request.url.rpartition("/")[2]
     if not (address.is_sure or (address.api and has_model) or is_chat):
         return None
-    answer = Answer(address.api or "other")
+    answer = Answer(address.api or OTHER)
     if _was_refused(call):
         answer.usage = _NO_TOKENS
         answer.is_complete = True
@@ -130,8 +143,25 @@ def _given(request: dict[str, Json]) -> tuple[Message, ...]:
     return ()
 
 
-def _parsed(body: bytes) -> Json:
-    """Return a body's JSON, with the objects of a recorded function as plain data, or None."""
-    with suppress(ValueError, RecursionError):
-        return json.loads(body, object_hook=lambda value: value.get("value") if "$type" in value else value)
+def _parsed(body: bytes, unwrap: Callable[[dict[str, Json]], Json]) -> Json:
+    """Return a body's JSON as plain data, or None."""
+    with suppress(*_ODD_SHAPE):
+        return json.loads(body, object_hook=unwrap)
     return None
+
+
+def _untagged(fields: dict[str, Json]) -> Json:
+    """Take the name of its class off an object that a recorded function took or returned."""
+    return fields.get("value") if "$type" in fields else fields
+
+
+def _from_protobuf(fields: dict[str, Json]) -> Json:
+    """Take off the messages that protobuf wraps JSON in, as it does a tool's arguments."""
+    if len(fields) != 1:
+        return fields
+    ((name, value),) = fields.items()
+    if name == "list_value":
+        return value.get("values", [])
+    if name == "null_value":
+        return None
+    return value if name in _PROTOBUF_WRAPPERS else fields

@@ -51,6 +51,7 @@ class _Candidate:
         self._number = number
         self._open_call: ToolCallDraft | None = None  # more of its arguments will come
         self._built_in: dict[str, ToolCallDraft] = {}
+        self._lists_built_in = False  # among its parts, as it does on request
 
     def add(self, fields: Json) -> None:
         for part in (fields.get("content") or {}).get("parts") or ():
@@ -59,8 +60,12 @@ class _Candidate:
             )
             if (call := _field(part, "functionCall")) is not None:
                 self._add_function_call(call)
+            if call := _field(part, "toolCall"):
+                name = _field(call, "toolName") or str(_field(call, "toolType")).lower()
+                self._add_built_in(name, call.get("args"), call.get("id"))
+                self._lists_built_in = True
             if code := _field(part, "executableCode"):
-                self._answer.add_tool_call("code_execution", code, is_built_in=True, choice=self._number)
+                self._add_built_in("code_execution", {"code": code.get("code")})
 
         grounding = _field(fields, "groundingMetadata") or {}
         self._note_built_in("google_search", "queries", _field(grounding, "webSearchQueries"))
@@ -82,12 +87,15 @@ class _Candidate:
                 _add_argument(draft.arguments, piece)
         self._open_call = draft if _field(call, "willContinue") else None
 
+    def _add_built_in(self, tool: str, arguments: Json = None, call_id: Json = None) -> ToolCallDraft:
+        return self._answer.add_tool_call(tool, arguments, call_id, is_built_in=True, choice=self._number)
+
     def _note_built_in(self, tool: str, argument: str, values: Json) -> None:
         """Note the use of a tool that shows only in the metadata, which a stream may repeat."""
-        if not values:
+        if not values or self._lists_built_in:
             return
         if tool not in self._built_in:
-            self._built_in[tool] = self._answer.add_tool_call(tool, is_built_in=True, choice=self._number)
+            self._built_in[tool] = self._add_built_in(tool)
         self._built_in[tool].arguments = {argument: values}
 
 

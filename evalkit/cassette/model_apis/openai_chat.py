@@ -29,7 +29,9 @@ def read(events: list[Event]) -> Answer:
             choices[number].add(fields)
         groq = event.get("x_groq") or {}
         answer.note(model=event.get("model"), counts=event.get("usage") or groq.get("usage"))
-    answer.is_complete = bool(choices) and all(choice.has_ended for choice in choices.values())
+    ends_with_usage = bool(events[-1].get("usage")) and not events[-1].get("choices")
+    have_ended = bool(choices) and all(choice.has_ended for choice in choices.values())
+    answer.is_complete = have_ended or ends_with_usage
     answer.usage = _usage(answer.counts)
     return answer
 

@@ -96,10 +96,10 @@ class _Item:
 
 
 def _add_item(answer: Answer, item: Json) -> None:
-    item_type = str(item.get("type"))
+    item_type = str(item.get("type", "message"))
     if item_type.endswith("_call"):
         _add_tool_call(answer, item_type.removesuffix("_call"), item)
-    elif item_type in ("message", "reasoning", "None"):
+    elif item_type in ("message", "reasoning"):
         for part in (*(item.get("summary") or ()), *(item.get("content") or ())):
             if part.get("type") in _TEXT_KINDS:
                 answer.add_text(_TEXT_KINDS[part["type"]], part.get("text") or part.get("refusal"))
