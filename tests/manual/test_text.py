@@ -46,7 +46,7 @@ def load_settings(project, text):
 
 def load_yaml(project, text):
     if text.startswith("- request:"):  # a part of a cassette
-        text = "format: evalkit-cassette/2\nengines:\n  engine:\n" + indent(text, "  ")
+        text = "format: evalkit-cassette/2\nengines:\n  engine:\n" + indent(text, "  ") + "end: true\n"
     if text.startswith("format:"):
         assert store.load(project.write("cassette.yaml", text)).calls
     elif "runs-on:" not in text:  # tests/report gives workflows to actionlint
