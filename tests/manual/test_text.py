@@ -19,6 +19,18 @@ from evalkit.project.cases import load_cases
 
 each_page = pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 
+AROUND_A_CALL = """\
+format: evalkit-cassette/2
+engines:
+  engine:
+%s
+run:
+  calls:
+    engine:
+    - {order: 1, ms: 1}
+end: true
+"""
+
 
 @each_page
 def test_links_lead_somewhere(page):
@@ -45,8 +57,8 @@ def load_settings(project, text):
 
 
 def load_yaml(project, text):
-    if text.startswith("- request:"):  # a part of a cassette
-        text = "format: evalkit-cassette/2\nengines:\n  engine:\n" + indent(text, "  ") + "end: true\n"
+    if text.startswith("- request:"):  # one call of a cassette
+        text = AROUND_A_CALL % indent(text.rstrip(), "  ")
     if text.startswith("format:"):
         assert store.load(project.write("cassette.yaml", text)).calls
     elif "runs-on:" not in text:  # tests/report gives workflows to actionlint
