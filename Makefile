@@ -47,7 +47,7 @@ test-mutants: $(VENV)/.dev
 
 # The frameworks' quick-starts, and the conformance tests on the oldest and the newest clients.
 test-frameworks: .venv-frameworks/.frameworks .venv-oldest/.oldest .venv-newest/.newest
-	.venv-frameworks/bin/pytest -q -n 2 -m frameworks tests/frameworks $(ARGS)
+	.venv-frameworks/bin/pytest -q -n 2 -m frameworks tests/frameworks tests/cassette/model_apis $(ARGS)
 	.venv-oldest/bin/pytest $(CONFORMANCE)
 	.venv-newest/bin/pytest $(CONFORMANCE)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from evalkit.cassette import aws_stream
 from evalkit.cassette.calls import Call, Headers, Request, Response
 from evalkit.cassette.secrets.spellings import to_bytes, to_text
 
@@ -33,4 +34,7 @@ def _map_headers(headers: Headers, change: Change) -> Headers:
 
 
 def _map_body(body: bytes, change: Change) -> bytes:
-    return to_bytes(change(to_text(body))) if body else body
+    def change_bytes(data: bytes) -> bytes:
+        return to_bytes(change(to_text(data))) if data else data
+
+    return aws_stream.rewrite(body, change_bytes) if aws_stream.is_stream(body) else change_bytes(body)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from evalkit.cassette import aws_stream
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.fields import ACCOUNT, USER, Field, fields_in
@@ -154,8 +155,10 @@ def _credentials(fields: list[Field]) -> dict[str, str]:
 
 
 def _unpacked(body: bytes) -> Iterator[bytes]:
-    """Yield the start of what a gzip or zip file holds."""
-    if body.startswith(_GZIP_START):
+    """Yield the start of what a gzip or zip file holds, or the events of an AWS stream."""
+    if aws_stream.is_stream(body):
+        yield aws_stream.as_lines(body)
+    elif body.startswith(_GZIP_START):
         with suppress(zlib.error):
             yield zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, _MAX_UNPACKED_BYTES)
     elif body.startswith(_ZIP_START):

@@ -20,6 +20,7 @@ from evalkit.capture.session import Session
 from evalkit.capture.surroundings import for_any_machine, unset_variables
 from evalkit.cassette import reader, store  # noqa: F401  (a worker loads the reader while it waits for a task)
 from evalkit.cassette.calls import Call, Cassette
+from evalkit.cassette.model_apis import load_decoders_for
 from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.errors import EvalkitError
@@ -67,7 +68,9 @@ def prepare(task: Task) -> Job:
     """Read the task's cassette. Do this before the fork, where the reader is warm and no page is copied."""
     if task.cassette is None:
         return Job(task, Cassette(), store.digest_of(""))
-    return Job(task, *store.read(task.cassette))
+    job = Job(task, *store.read(task.cassette))
+    load_decoders_for(job.cassette.calls)
+    return job
 
 
 def open_session(
