@@ -8,7 +8,7 @@ from support.project import DATA, needs_data
 from evalkit.errors import EvalkitError
 from evalkit.grade.grader import Grader
 from evalkit.grade.limits import broken_limits, require_measurable
-from evalkit.metric_kinds import METRICS, MetricKind
+from evalkit.metric_kinds import CALL_METRICS, METRICS, MetricKind
 from evalkit.model import Case, Run
 
 
@@ -77,8 +77,8 @@ def test_every_metric_is_in_the_table_or_in_the_suite_s_measures():
     case = Case("q", relevant={"a": 1}, asserts=("is-json",))
     grader = Grader(suite_of(case, measures=("P@5",)))
     result = grader.grade(case, Run("q", ranking("ab"), latency_ms=0))
-    assert result.metrics.keys() == {*METRICS, "P@5"}
-    assert grader.regrade(case, result).metrics.keys() == {*METRICS, "P@5"}
+    assert result.metrics.keys() == {*METRICS, "P@5"} - {*CALL_METRICS}
+    assert grader.regrade(case, result).metrics.keys() == result.metrics.keys()
 
 
 @pytest.mark.parametrize(
