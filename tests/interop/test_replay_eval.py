@@ -48,6 +48,7 @@ def test_a_golden_replays_with_the_settings_that_import_prints(project):
         "ndcg": pytest.approx(0.6309, abs=1e-4),
         "mrr": 0.5,
         "latency_ms": 0,
+        "calls": 4,
     }
     assert cases["plain"]["output"] == {"results": [], "decision": {"engines": ["web", "wiki"], "added": 1}}
     assert not any(notes for each in cases.values() for notes in each["calls"].values())

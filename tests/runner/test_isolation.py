@@ -98,7 +98,7 @@ def test_outputs_of_any_plain_kind(project):
         "tags": ["a", "b"],
         "kind": "web",
     }
-    assert case["metrics"] == {"kept": 1, "bytes": len('"web"'), "latency_ms": 0}
+    assert case["metrics"] == {"kept": 1, "bytes": len('"web"'), "latency_ms": 0, "calls": 0}
 
 
 def test_a_target_that_cannot_be_imported_is_exit_1(project):
