@@ -81,7 +81,8 @@ def embeddings(request):
 
 
 def _answer(heard):
-    text = "I heard: " + " ".join(str(heard).replace("#", "").split())[-120:]
+    heard = str(heard)
+    text = "I heard: " + " ".join(heard.replace("#", "").split())[-120:]
     if "[[ ## answer ## ]]" in heard:  # DSPy's layout
         fields = dict.fromkeys(re.findall(r"\[\[ ## \w+ ## \]\]", heard))
         return "\n\n".join(f"{field}\n{text}" for field in fields)
