@@ -127,6 +127,11 @@ class Suite(NamedTuple):
         return self.name.partition("@")[0]
 
     @property
+    def variant(self) -> str:
+        """The name of the variant that it is."""
+        return self.name.partition("@")[2] or "default"
+
+    @property
     def cassette_folders(self) -> tuple[Path, ...]:
         """The folders in which its cassettes may be."""
         return (self.cassettes, self.default_cassettes) if self.default_cassettes else (self.cassettes,)

@@ -26,11 +26,11 @@ def render_in_pieces(report: Report) -> Iterator[str]:
     head: dict[str, Json] = {"schema": SCHEMA, "ok": report.ok}
     if report.shard:
         head["shard"] = report.shard
-    head["suites"] = {suite_report.suite.name: _suite(suite_report) for suite_report in report.suites}
+    head["suites"] = {suite_report.suite.name: suite_data(suite_report) for suite_report in report.suites}
     yield dumps(head).removesuffix("}") + ', "cases": ['
     separator = ""
     for case in report.cases:
-        yield separator + dumps(_case(case))
+        yield separator + dumps(case_data(case))
         separator = ", "
     yield "]}"
 
@@ -46,7 +46,8 @@ def dumps(value: Json) -> str:
     return _UNESCAPED_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def _suite(suite_report: SuiteReport) -> dict[str, Json]:
+def suite_data(suite_report: SuiteReport) -> dict[str, Json]:
+    """Return a suite's part of the report, without its cases."""
     return {
         "ok": suite_report.ok,
         "gate": suite_report.gate,
@@ -67,7 +68,8 @@ def _suite(suite_report: SuiteReport) -> dict[str, Json]:
     }
 
 
-def _case(case: Comparison) -> dict[str, Json]:
+def case_data(case: Comparison) -> dict[str, Json]:
+    """Return a case's part of the report."""
     error = None
     recorded_at = None
     findings: tuple[Finding, ...] = ()
