@@ -1,6 +1,7 @@
 """A changed sequence of tools: its verdict, its diff, and what the baseline holds of it."""
 
 import json
+import random
 
 import pytest
 from support.graded import compared, suite_of
@@ -95,3 +96,40 @@ def test_an_agent_from_recording_to_a_changed_tool(project):
     case = project.cases("check", status=2)["one"]
     assert case["reasons"] == ["tools weather → forecast"]
     assert case["metrics"]["cost"] == case["baseline_metrics"]["cost"] == 0.00003
+
+
+@pytest.mark.large
+def test_agents_that_run_in_parallel_stay_the_same(project):
+    delays = random.Random(0)
+
+    def complete(request):
+        request.wait(delays.choice([0, 0.02, 0.05]))
+        tool = {"id": "1", "function": {"name": request.json()["messages"][0], "arguments": "{}"}}
+        choice = {"message": {"role": "assistant", "tool_calls": [tool]}, "finish_reason": "tool_calls"}
+        return {"object": "chat.completion", "choices": [choice]}
+
+    with Server({"/v1/chat/completions": complete}) as server:
+        code = f"""
+            import json, os, urllib.request
+            from concurrent.futures import ThreadPoolExecutor
+
+            def agent(name):
+                for step in "12":
+                    sum(range(os.getpid() * ord(name) % 7 * 30_000))  # work that differs from run to run
+                    body = json.dumps({{"model": "small", "messages": [name + step]}}).encode()
+                    urllib.request.urlopen("{server.url}/v1/chat/completions", body).read()
+
+            def run(threads):
+                with ThreadPoolExecutor(int(threads)) as pool:
+                    list(pool.map(agent, "abcde"))
+                return "done"
+        """
+        project.pipeline(code, [{"id": f"q{n}", "input": str(2 + n % 4)} for n in range(8)])
+        project.evalkit("record")
+    project.evalkit("accept")
+    stored = project.read("goldens/s/baseline.json")
+    assert stored.count('{"name": ') == 80
+    for _ in range(3):
+        project.evalkit("check")
+    project.evalkit("accept")
+    assert project.read("goldens/s/baseline.json") == stored
