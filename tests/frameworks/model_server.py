@@ -81,12 +81,9 @@ def embeddings(request):
 
 
 def _answer(heard):
-    heard = str(heard)
-    text = "I heard: " + " ".join(heard.replace("#", "").split())[-120:]
-    if "[[ ## answer ## ]]" in heard:  # DSPy's layout
-        fields = dict.fromkeys(re.findall(r"\[\[ ## \w+ ## \]\]", heard))
-        return "\n\n".join(f"{field}\n{text}" for field in fields)
-    return text
+    text = "I heard: " + " ".join(str(heard).split())[-120:]
+    fields = re.findall(r"<(\w+)>\\n\{\1\}", str(heard))  # DSPy shows the layout that it wants
+    return "\n\n".join(f"<{field}>\n{text}\n</{field}>" for field in fields) or text
 
 
 def _call(tool):
