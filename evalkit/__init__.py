@@ -17,6 +17,7 @@ _OPERATIONS = {
     "diff": "diff",
     "prune": "prune",
     "compare_revision": "compare",
+    "compare_variants": "compare_variants",
     "ablate": "ablate",
     "import_files": "import_files",
     "export": "export",
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from evalkit.api.accept import accept as accept
     from evalkit.api.check import check as check
     from evalkit.api.compare import compare_revision as compare_revision
+    from evalkit.api.compare_variants import compare_variants as compare_variants
     from evalkit.api.diff import diff as diff
     from evalkit.api.export import export as export
     from evalkit.api.import_files import import_files as import_files

@@ -172,7 +172,12 @@ def evaluate(
     """Replay each suite that has something to report, and return the whole report."""
     reports = []
     for evaluation in runnable(evaluations, require_baseline=require_baseline):
-        reports.append(evaluation.replay(execution, isolate=isolate))
+        report = evaluation.replay(execution, isolate=isolate)
+        if report.suite.overrides and not require_baseline:  # the gate stays quick
+            from evalkit.api.idle_overrides import with_idle_overrides
+
+            report = with_idle_overrides(report, execution)
+        reports.append(report)
     return Report(tuple(reports))
 
 

@@ -36,7 +36,7 @@ COMMANDS = {
     "prune": "remove the cassettes that no case uses",
     "show": "summarise a case's cassette",
     "diff": "say what changed in cassettes and baselines since a git revision",
-    "compare": "replay a git revision's code and today's on the same cassettes",
+    "compare": "compare today's code with a git revision's, or variants with each other",
     "ablate": "measure what each engine is worth, by making it fail",
     "import": "bring in vcrpy cassettes, HAR files or a replay_eval golden",
     "export": "write cassettes for vcrpy, or results as a TREC run",

@@ -2,13 +2,14 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evalkit.model import Report
+    from evalkit.model import Report, Suite
 
 GATE_FAILED = 2  # the exit status
 
@@ -116,10 +117,15 @@ def add_report_files(parser: argparse.ArgumentParser) -> None:
 
 def write_report_files(args: argparse.Namespace, report: "Report") -> None:
     """Write the files that the flags of `add_report_files` ask for."""
+    suites = [suite_report.suite for suite_report in report.suites]
+    write_rendered(args, suites, lambda name: import_module(f"evalkit.report.{name}").render(report))
+
+
+def write_rendered(args: argparse.Namespace, suites: list["Suite"], render: Callable[[str], str]) -> None:
+    """Write `render(format)` to each file that the flags of `add_report_files` ask for."""
     from evalkit.files import write_output
     from evalkit.project.protected_files import require_replaceable
 
-    suites = [suite_report.suite for suite_report in report.suites]
     paths = {}
     for name in _REPORT_FORMATS:
         path = getattr(args, name)
@@ -129,7 +135,7 @@ def write_report_files(args: argparse.Namespace, report: "Report") -> None:
     for name, path in paths.items():
         from evalkit.cassette.secrets.leaks import LeakScanner
 
-        text = import_module(f"evalkit.report.{name}").render(report)
+        text = render(name)
         LeakScanner.for_suites(suites).checked([text], path)
         write_output(path, text)
 

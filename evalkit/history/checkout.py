@@ -171,7 +171,7 @@ def _declared_in(root: Path, today: Suite) -> Suite | None:
     path = settings.in_folder(root)
     declared = settings.read(path).get(today.table_name) if path else None
     if declared and today.overrides:  # today's, like the cases
-        return derive(declared.suite, today.name.partition("@")[2], today.overrides)
+        return derive(declared.suite, today.variant, today.overrides)
     return declared.suite if declared else None
 
 

@@ -19,7 +19,7 @@ from evalkit.recording.results import Recorded
 from evalkit.recording.secrets import LiveSecrets
 from evalkit.recording.shared_import import SharedImport
 from evalkit.recording.throttle import Throttle
-from evalkit.recording.variant_calls import cassette_to_reuse
+from evalkit.recording.variant_calls import cassette_to_reuse, has_fallen_behind
 from evalkit.runner.protocol import Outcome
 from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.tasks import task_for
@@ -67,7 +67,7 @@ def record_case(
             cassette, mismatch = prover.calibrate(candidate)
             if mismatch is None:
                 break
-        elif _still_serves(path, suite, prover, secrets):
+        elif not has_fallen_behind(suite, case.id) and _still_serves(path, suite, prover, secrets):
             return recorded._replace(state="unchanged")
     cassette = secrets.with_live_checks(cassette, prover.replayed)
     if mismatch:

@@ -11,7 +11,7 @@ from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
 from evalkit.report.case_detail import CaseDetail
 from evalkit.report.metric_table import MetricTable, metric_table
-from evalkit.report.next_steps import next_steps
+from evalkit.report.next_steps import Step, next_steps
 from evalkit.report.style import Style
 from evalkit.report.suite_notes import SuiteNote, suite_facts, suite_notes
 from evalkit.text import as_text, clip
@@ -34,16 +34,16 @@ def render(report: Report) -> str:
     """Return the report as Markdown that fits in one GitHub comment."""
     mark = "✅" if report.ok else "❌"
     head = [f"## {mark} evalkit · {outline.headline(report)}", outline.tally(report.cases)]
-    head += _take_within(_MAX_SUMMARY_BYTES, map(_summary, outline.failed_suites_first(report)))
-
-    tail = []
-    steps = next_steps(report)[:_MAX_STEPS]
-    if steps:
-        commands = [f"{clip(command, _LINE_WIDTH)}  # {purpose}" for command, purpose in steps]
-        tail = ["### Next", _fenced(commands, "sh")]
-
+    head += take_within(_MAX_SUMMARY_BYTES, map(_summary, outline.failed_suites_first(report)))
+    tail = next_blocks(next_steps(report))
     body = _case_blocks(report, room=MAX_BYTES - _RESERVED_BYTES - _size(head + tail))
     return _BLOCK_SEPARATOR.join(head + body + tail) + "\n"
+
+
+def next_blocks(steps: Sequence[Step]) -> list[str]:
+    """Return the section with the commands to run next, if there are any."""
+    commands = [f"{clip(command, _LINE_WIDTH)}  # {purpose}" for command, purpose in steps[:_MAX_STEPS]]
+    return ["### Next", _fenced(commands, "sh")] if commands else []
 
 
 def _case_blocks(report: Report, room: int) -> list[str]:
@@ -59,13 +59,13 @@ def _case_blocks(report: Report, room: int) -> list[str]:
         _details(case, suites[case.suite], names_suite=names_suite, is_open=position < _MAX_UNFOLDED)
         for position, case in enumerate(cases)
     )
-    details = _take_within(room, all_details)
+    details = take_within(room, all_details)
     if len(details) < len(cases):
-        details = _take_within(room // 2, details)
+        details = take_within(room // 2, details)
     blocks = ["### Cases, worst first", *details]
 
     remaining = cases[len(details) :]
-    rows = _take_within(room - _size(details), (_case_row(case, names_suite) for case in remaining))
+    rows = take_within(room - _size(details), (_case_row(case, names_suite) for case in remaining))
     if rows:
         blocks.append("\n".join(["| verdict | case | why |", "| --- | --- | --- |", *rows]))
     left_out = remaining[len(rows) :]
@@ -78,7 +78,7 @@ def _size(blocks: Iterable[str]) -> int:
     return sum(len(block.encode()) + len(_BLOCK_SEPARATOR) for block in blocks)
 
 
-def _take_within(room: int, blocks: Iterable[str]) -> list[str]:
+def take_within(room: int, blocks: Iterable[str]) -> list[str]:
     """Return the first blocks, as many as fit in `room` bytes."""
     taken = []
     for block in blocks:
@@ -90,16 +90,16 @@ def _take_within(room: int, blocks: Iterable[str]) -> list[str]:
 
 
 def _summary(suite_report: SuiteReport) -> str:
-    blocks = [f"### {_code(suite_report.suite.name)}", " · ".join(suite_facts(suite_report))]
+    blocks = [f"### {code(suite_report.suite.name)}", " · ".join(suite_facts(suite_report))]
     table = metric_table(suite_report)
     if table.rows:
-        blocks.append(_table(table))
+        blocks.append(table_block(table))
 
     items = []
     for failure in suite_report.failures:
-        items.append(f"- ❌ {_code(failure, _FAILURE_WIDTH)}")
+        items.append(f"- ❌ {code(failure, _FAILURE_WIDTH)}")
     for warning in suite_report.warnings:
-        items.append(f"- ⚠️ {_code(warning, _NOTE_WIDTH)}")
+        items.append(f"- ⚠️ {code(warning, _NOTE_WIDTH)}")
     for note in suite_notes(suite_report):
         items.append(f"- {_note(note)}")
     if items:
@@ -107,7 +107,8 @@ def _summary(suite_report: SuiteReport) -> str:
     return _BLOCK_SEPARATOR.join(blocks)
 
 
-def _table(table: MetricTable) -> str:
+def table_block(table: MetricTable) -> str:
+    """Return a table of metrics."""
     alignments = ["---"] + ["---:"] * (len(table.headings) - 1)
     lines = [_table_row(table.headings), _table_row(alignments)]
     for row in table.rows:
@@ -124,7 +125,7 @@ def _table_row(cells: Iterable[str]) -> str:
 
 def _note(note: SuiteNote) -> str:
     if note.details:
-        note = note._replace(details=_code(note.details, _NOTE_WIDTH))
+        note = note._replace(details=code(note.details, _NOTE_WIDTH))
     return str(note)
 
 
@@ -167,7 +168,8 @@ def _fenced(lines: Sequence[str], language: str) -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-def _code(text: str, width: int = _NAME_WIDTH) -> str:
+def code(text: str, width: int = _NAME_WIDTH) -> str:
+    """Return text as a code span, in which nothing has any effect."""
     text = clip(text, width)
     if "`" not in text:
         return f"`{text}`"
@@ -177,4 +179,4 @@ def _code(text: str, width: int = _NAME_WIDTH) -> str:
 
 def _code_cell(text: str, width: int = _NAME_WIDTH) -> str:
     # Parsers disagree on a backslash before a pipe, so a space is put between them.
-    return _code(text, width).replace("\\|", "\\ |").replace("|", "\\|")
+    return code(text, width).replace("\\|", "\\ |").replace("|", "\\|")

@@ -7,7 +7,7 @@ from evalkit.files import display_path
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
 from evalkit.report.metric_table import MetricTable, metric_table
-from evalkit.report.next_steps import next_steps
+from evalkit.report.next_steps import Step, next_steps
 from evalkit.report.style import Style
 from evalkit.report.suite_notes import suite_facts, suite_notes
 from evalkit.text import as_text, clip, count_of, escape_controls
@@ -50,12 +50,13 @@ def render(
             lines += ["", *summary]
         lines.append("")
     lines.append(_result_line(report, style, gated=gated))
+    return "\n".join([*lines, *step_lines(next_steps(report), style)])
 
-    steps = next_steps(report)
+
+def step_lines(steps: Sequence[Step], style: Style) -> list[str]:
+    """Return a line for each command to run next."""
     width = max((len(command) for command, _ in steps), default=0)
-    for command, purpose in steps:
-        lines.append(f"  {command:<{width}}  " + style(f"# {purpose}", "dim"))
-    return "\n".join(lines)
+    return [f"  {command:<{width}}  " + style(f"# {purpose}", "dim") for command, purpose in steps]
 
 
 def render_case(
@@ -194,7 +195,7 @@ def _summary_lines(suite_report: SuiteReport, style: Style) -> list[str]:
     lines = []
     table = metric_table(suite_report)
     if table.has_changes:
-        lines += _table_lines(table, style)
+        lines += table_lines(table, style)
     elif table.rows:
         means = [f"{escape_controls(row.metric)} {row.cells[0]}" for row in table.rows]
         lines.append("  Means: " + "  ".join(means))
@@ -207,7 +208,8 @@ def _summary_lines(suite_report: SuiteReport, style: Style) -> list[str]:
     return lines
 
 
-def _table_lines(table: MetricTable, style: Style) -> list[str]:
+def table_lines(table: MetricTable, style: Style) -> list[str]:
+    """Return a table of metrics in aligned columns."""
     texts = [[escape_controls(row.metric), *row.cells] for row in table.rows]
     widths = [max(map(len, column)) for column in zip(table.headings, *texts, strict=True)]
     lines = ["  " + style(_align(table.headings, widths), "dim")]

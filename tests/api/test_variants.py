@@ -1,11 +1,16 @@
 """A variant overrides the program's parameters, reuses the default's calls, and has its own baseline."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 from support.server import Server
 
 import evalkit
 from evalkit.errors import EvalkitError
 from evalkit.model import Execution
+from evalkit.project import load
 
 LLM = """
     import json, urllib.request
@@ -104,8 +109,11 @@ def test_after_the_default_is_recorded_again(demo):
     assert own.verdict == "same"
     assert (borrowed.verdict, borrowed.causes) == ("improved", ("cassette",))
 
+    report = demo.compare_variants("default", "small")
+    assert (report.ok, report.suites[0].left_out) == (False, ("one",))
     demo.record("small", missing=True)
     assert demo.paid == []
+    assert demo.compare_variants("default", "small").ok
     assert demo.replay("small").cases[0].output["results"] == ["b", "a"]
     demo.record("small")
     assert demo.paid == ["/ask"]
@@ -118,3 +126,84 @@ def test_after_the_default_is_recorded_again(demo):
     with pytest.raises(EvalkitError, match=r"s@small: cannot override llm.MODLE: .* Did you mean 'MODEL'"):
         demo.record("small")
     assert demo.paid == []
+
+
+def test_compare_reports_the_overrides_that_changed_nothing(demo):
+    demo.record()
+    demo.project.edit("evalkit.toml", ', "$TOPK" = "2"', "")
+    flags = ["--variant", "default", "--variant", "short", "--json", "--html", "r.html", "--markdown", "r.md"]
+    report = json.loads(demo.project.evalkit("compare", "s", *flags, "--junit", "r.xml").stdout)
+    short = report["suites"]["s"]["variants"]["short"]
+    assert short["changes"]["kept"]["change"] == -2
+    (warning,) = short["warnings"]
+    assert warning.startswith("Overriding app.UNUSED changed no request and no output in 1 case.")
+    assert warning in demo.project.read("r.html")
+    assert warning in demo.project.read("r.md")
+
+
+@pytest.mark.large
+def test_a_misspelt_variable_pytest_shards_and_a_revision(demo, git):
+    demo.record("default", "small")
+    with pytest.raises(EvalkitError, match=r"reads no \$TOPK. Did you mean '\$TOP_K'"):
+        demo.accept("short")
+    demo.accept("small")
+    git.commit()
+
+    command = [sys.executable, "-m", "pytest", "-v", "--evalkit-variant=small"]
+    done = subprocess.run(command, cwd=demo.project.root, capture_output=True, encoding="utf-8")
+    assert "s@small::one PASSED" in done.stdout, done.stdout
+    demo.project.evalkit("check", "--variant=small", "--shard=1/1", "--shard-file=../1.json")
+    demo.project.evalkit("merge", "../1.json")
+    assert "model=small" in demo.project.evalkit("show", "one", "--variant=small").stdout
+
+    demo.project.edit("app.py", '"titles": 1', '"titles": -1')
+    case = demo.project.cases("compare", "HEAD", "--variant=small", status=2)["one"]
+    assert (case["verdict"], case["output"]["answer"]) == ("regressed", ["small", "a"])
+    assert case["diff"]["fields"] == []
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("kind", ["target", "command", "function", "library"])
+def test_a_variant_never_gets_the_answer_of_another_server(project, kind):
+    with Server({"/": lambda request: "first"}) as first, Server({"/": lambda request: "second"}) as second:
+        code = """
+            import os, urllib.request
+            def get(): return urllib.request.urlopen(os.environ["LLM"] + "/").read().decode()
+            def run(_): return get()
+            if __name__ == "__main__": print(get())
+        """
+        settings = f"""
+            env = {{LLM = "{first.url}"}}
+            variants.other = {{"$LLM" = "{second.url}"}}
+            engines.llm = {{url = "{first.url}", base_url_env = "LLM"}}
+        """
+        if kind == "function":
+            settings += 'functions = {"app.get" = {}}'
+        if kind == "library":
+            code = code.replace('os.environ["LLM"]', 'os.path.expandvars("$LLM")')
+            settings += 'functions = {"os.path.expandvars" = {}}'
+        project.pipeline(code, settings=settings)
+        if kind == "command":
+            project.edit("evalkit.toml", 'target = "app:run"', f"command = ['{sys.executable}', 'app.py']")
+        evalkit.record(root=project.root)
+        assert evalkit.replay(["s@other"], root=project.root).cases[0].verdict == "stale"
+        assert evalkit.record(["s@other"], root=project.root).ok
+    assert evalkit.replay(["s@other"], root=project.root).cases[0].output.strip() == "second"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('small.llm.MODEL = "x"', "with the quotes"),
+        ('Default = {"$K" = 1}', "'default' is taken"),
+        ('"../x" = {"$K" = 1}', "cannot name a variant's folder"),
+        ('2 = {"$K" = 1}', "Start with a letter"),
+        ("small = {}", "overrides nothing"),
+        ('small = {"$K" = [1]}', "must be text or a number"),
+        ('smal = {"$K" = 1}', "has no variant 'small'. Did you mean 'smal'"),
+    ],
+)
+def test_mistakes_in_the_settings(project, line, message):
+    project.pipeline("", settings=f"[suites.s.variants]\n{line}")
+    with pytest.raises(EvalkitError, match=message):
+        load(project.root, variants=["small"])

@@ -16,6 +16,7 @@ from evalkit.model import Finding, Suite
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from evalkit.capture.functions.arguments import Arguments
+    from evalkit.capture.functions.function_code import Code, Project
 
 _CODE_HEADER = "Code-Digest"
 
@@ -23,6 +24,8 @@ _CODE_HEADER = "Code-Digest"
 def ask(engine: str, name: str, arguments: Mapping[str, Any], *, pin: bool) -> LiveCall | Playback | None:
     """Put a call to the session, and return its answer. Raise if the call cannot be recorded."""
     current = session.current()
+    if current.suite.overrides:
+        arguments = with_overrides(current.suite, name, arguments)
     if current.cassette.version == 1:
         from evalkit.cassette import format_1_arguments
 
@@ -62,18 +65,35 @@ def ask_for_more(playback: Playback, name: str, arguments: Mapping[str, Any]) ->
     return live_call
 
 
+def with_overrides(suite: Suite, name: str, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return a call's arguments, and as one more the overrides that the function may see.
+
+    They are no part of the digest, which a pinned function, a library's and an older cassette do not have.
+    """
+    from evalkit.capture.functions.overridden import overrides_seen
+
+    _, _, code = _describe(suite, name, arguments, pin=False)
+    assert code
+    seen = sorted(overrides_seen(code, _project(suite), suite))
+    return {**arguments, "(overrides)": seen} if seen else arguments
+
+
 def describe(
     suite: Suite, name: str, arguments: Mapping[str, Any], *, pin: bool
 ) -> tuple["Arguments", bytes, str]:
-    """Return the description of a call's arguments, their JSON, and the digest of the code that it runs.
+    """Return the description of a call's arguments, their JSON, and the digest of the code that it runs."""
+    described, body, code = _describe(suite, name, arguments, pin=pin)
+    return described, body, code.digest() if code else ""
 
-    The arguments may bring code of the project along, which in turn may use more of their attributes.
-    """
+
+def _describe(
+    suite: Suite, name: str, arguments: Mapping[str, Any], *, pin: bool
+) -> tuple["Arguments", bytes, "Code | None"]:
+    """The arguments may bring code of the project along, which in turn may use more of their attributes."""
     from evalkit.capture.functions.arguments import Arguments  # most suites record no function
-    from evalkit.capture.functions.function_code import Project, code_of
+    from evalkit.capture.functions.function_code import code_of
 
-    package = (suite.target or "").replace(":", ".").partition(".")[0]
-    project = Project(suite.root, package, tuple(suite.env.items()))
+    project = _project(suite)
     owners = set(name.split(".")[:-1])
     if "self" in arguments:
         owners.update(cls.__name__ for cls in type(arguments["self"]).__mro__)
@@ -85,14 +105,15 @@ def describe(
         described = Arguments(project.has_module, code)
         body = described.dump(arguments)
         if code is None or described.code_names <= names:
-            break
+            return described, body, code
         names |= described.code_names
-    digest = code.digest() if code else ""
-    if code and suite.overrides:
-        from evalkit.capture.override_digest import with_overrides
 
-        digest = with_overrides(digest, code, project, suite)
-    return described, body, digest
+
+def _project(suite: Suite) -> "Project":
+    from evalkit.capture.functions.function_code import Project
+
+    package = (suite.target or "").replace(":", ".").partition(".")[0]
+    return Project(suite.root, package, tuple(suite.env.items()))
 
 
 def portable(body: bytes) -> bytes:

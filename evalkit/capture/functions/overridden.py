@@ -14,28 +14,29 @@ from evalkit.capture import overrides
 from evalkit.capture.functions.function_code import CONNECTION_SETTING, Code, Project, code_of
 from evalkit.capture.functions.syntax import Dotted
 from evalkit.capture.overrides import Override
-from evalkit.model import Suite
+from evalkit.model import Json, Suite
+
+_DIGEST_LENGTH = 12
 
 
-def with_overrides(digest: str, code: Code, project: Project, suite: Suite) -> str:
-    """Return the digest of a function's code, changed by each override that the code may see."""
-    seen = sorted(_overrides_seen(code, project, suite))
-    if not seen:
-        return digest
-    return hashlib.sha256(ascii([digest, *seen]).encode()).hexdigest()[:16]
-
-
-def _overrides_seen(code: Code, project: Project, suite: Suite) -> Iterator[str]:
+def overrides_seen(code: Code, project: Project, suite: Suite) -> Iterator[str]:
+    """Yield the name of each override that a function's code may see, with a digest of its value."""
     for name, override in overrides.applied.items():
         if override.differs and _may_use(code, override, project):
-            yield f"{name}={override.setting!a}"
+            yield _spell(name, override.setting)
     for name, value in suite.overrides.items():
         if name.startswith("$") and _may_read(code, name[1:], project, suite):
-            yield f"{name}={value!a}"
+            yield _spell(name, value)
+
+
+def _spell(name: str, value: Json) -> str:
+    return f"{name} {hashlib.sha256(ascii(value).encode()).hexdigest()[:_DIGEST_LENGTH]}"
 
 
 def _may_use(code: Code, override: Override, project: Project) -> bool:
     if not project.has_module(override.owners[0].__name__):  # a library's code is not followed
+        return True
+    if CONNECTION_SETTING.fullmatch(str(override.key)):  # an argument with an address is not compared
         return True
     if len(override.owners) > 1 and override.key in code.used:  # it may get the object from a function
         return True
