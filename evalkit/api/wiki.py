@@ -5,7 +5,8 @@ from evalkit.api.evaluation import Evaluation, evaluate
 from evalkit.compare.baseline import load as load_baseline
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
-from evalkit.model import Comparison, Report, Run
+from evalkit.model import Case, Comparison, Report, Run
+from evalkit.project.assert_names import MODEL_OPERATORS, operator_of
 from evalkit.project.wikieval import OptionalPath, load_suite
 from evalkit.text import shell_word
 
@@ -60,6 +61,7 @@ def self_test(
 ) -> Report:
     """Grade each golden's `expected` by its own asserts. `report.ok` says whether they all pass."""
     suite = load_suite(root, evals_dir=evals_dir, config=config)
+    suite = suite._replace(cases=tuple(map(_without_model_asserts, suite.cases)))
     cases = []
     warnings = []
     for case in suite.cases:
@@ -81,6 +83,12 @@ def self_test(
         warnings=tuple(warnings),
     )
     return Report((suite_report,))
+
+
+def _without_model_asserts(case: Case) -> Case:
+    """Return the case with only the asserts that need no model, since none has scored `expected`."""
+    asserts = tuple(text for text in case.asserts if operator_of(text) not in MODEL_OPERATORS)
+    return case._replace(asserts=asserts)
 
 
 def _as_self_test(comparison: Comparison) -> Comparison:

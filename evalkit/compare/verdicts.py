@@ -25,7 +25,7 @@ def verdict_for(evidence: Evidence) -> Verdict:
         return "error"
     if evidence.stale:
         return "stale"
-    if evidence.broken_limits or evidence.lost or evidence.worse:
+    if evidence.broken_limits or evidence.lost or evidence.worse or _waiting(evidence):
         return "regressed"
     if evidence.before is None:
         return "new"
@@ -41,6 +41,8 @@ def fails_gate(gate: AnyGate, verdict: Verdict, evidence: Evidence) -> bool:
     if gate == "exact":
         return verdict != "same"
     if evidence.errors or evidence.stale or evidence.broken_limits:
+        return True
+    if gate != "limits" and _waiting(evidence):  # the score that is missing may be one that fails
         return True
     if gate == "quality":
         return verdict == "regressed"
@@ -128,6 +130,14 @@ def _is_of_whole_value(diff: Diff) -> bool:
     return len(diff.fields) == 1 and diff.fields[0].key is None and not diff.fields[0].path
 
 
+def _waiting(evidence: Evidence) -> list[str]:
+    """Return a reason if any assert waits for a model's score."""
+    decision = evidence.after.decision
+    if not (decision and decision.waiting):
+        return []
+    return [f"{count_of(decision.waiting, 'assert')} cannot be decided without a model's score"]
+
+
 def _reasons(verdict: Verdict, evidence: Evidence) -> tuple[str, ...]:
     """Return the reasons for a verdict, the most serious first."""
     if verdict == "same":
@@ -139,6 +149,7 @@ def _reasons(verdict: Verdict, evidence: Evidence) -> tuple[str, ...]:
         *evidence.stale,
         *evidence.broken_limits,
         *evidence.lost,
+        *_waiting(evidence),
         *evidence.worse,
         *evidence.better,
     ]

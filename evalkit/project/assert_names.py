@@ -4,4 +4,10 @@ TAKES_TEXT = ("contains", "icontains", "starts-with", "regex")
 TAKES_LIST = ("contains-any", "contains-all")
 OPERATORS_WITH_ARGUMENT = ("equals", *TAKES_TEXT, *TAKES_LIST, "json-schema", "json-path", "python")
 BARE_OPERATORS = ("is-json", "is-sql-ish", "contains-json")  # these take no argument
-OPERATORS = (*OPERATORS_WITH_ARGUMENT, *BARE_OPERATORS)
+MODEL_OPERATORS = ("similar", "judge", "grounded")  # a model's score decides these
+OPERATORS = (*OPERATORS_WITH_ARGUMENT, *BARE_OPERATORS, *MODEL_OPERATORS)
+
+
+def operator_of(text: str) -> str:
+    """Return the name of an assert's operator, without any `not-`."""
+    return text.partition(":")[0].strip().removeprefix("not-")

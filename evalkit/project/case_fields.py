@@ -31,7 +31,8 @@ _UNCLEAR_LABEL = r"[\s,;|]|[=:][0-9]$|^$"
 _MAYBE_THOUSANDS = r"[1-9][0-9]{0,2}(?P<separator>[.,])[0-9]{3}"
 
 _OPERATOR_START = rf"(?:{'|'.join(OPERATORS_WITH_ARGUMENT)}):|(?:{'|'.join(BARE_OPERATORS)})\b"
-_NEXT_ASSERT = re.compile(rf"""\s["']?(?P<operator>(?:not-)?(?:{_OPERATOR_START}))""")
+_MODEL_ASSERT = r"""(?:similar|judge):(?=\S)|grounded["']?$"""  # sentences have these words too
+_NEXT_ASSERT = re.compile(rf"""\s["']?(?P<operator>(?:not-)?(?:{_OPERATOR_START}|{_MODEL_ASSERT}))""")
 
 
 def to_case(record: Mapping[str, Any], source: Path, measures: Sequence[str], default_id: str = "") -> Case:
@@ -233,7 +234,7 @@ def _read_assert(item: object) -> str:
     if ":" in operator:
         return _rejoin_at_colon(operator, argument)
     base_operator = operator.removeprefix("not-")
-    if isinstance(argument, dict | list) and base_operator in TAKES_TEXT:
+    if isinstance(argument, dict | list) and base_operator in (*TAKES_TEXT, "similar", "judge"):
         raise InvalidValue(
             f"{operator} takes text, but was given {short_repr(argument)}. Put quotes around the argument."
         )

@@ -10,10 +10,10 @@ from support.server import Response, Server, free_port
 
 from evalkit.errors import EvalkitError
 from evalkit.grade.cascade.embeddings import rate_by_similarity
+from evalkit.grade.cascade.endpoint import ModelUnavailable
 from evalkit.grade.cascade.judge import rate_by_rubric
-from evalkit.grade.cascade.model_api import ModelUnavailable
 from evalkit.model import Case
-from evalkit.project.cascade_settings import Embedding, Judge
+from evalkit.project.cascade_settings import Embedding, Judge, parse
 
 KEY = "sk-test/4f9a8b7c6d5e4f3a2b1c"
 GOOD = '{"score": 0.9, "reason": "đúng"}'
@@ -173,3 +173,83 @@ def test_the_key_reaches_no_message_no_reason_and_no_other_host(server, monkeypa
     monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\nmore")
     with pytest.raises(ModelUnavailable, match=r"^OPENAI_API_KEY holds characters"):
         ask(server, None)
+
+
+def test_mistral_s_name_for_the_limit_and_its_blocks(server):
+    def mistral(request):
+        if "max_completion_tokens" in request.json():
+            detail = [{"type": "extra_forbidden", "loc": ["body", "max_completion_tokens"]}]
+            return Response(json.dumps({"message": {"detail": detail}}), 422)
+        thought = {"type": "thinking", "thinking": [{"type": "text", "text": '{"score": 0, "reason": ""}'}]}
+        return completion([thought, {"type": "text", "text": GOOD}])
+
+    assert ask(server, mistral, model="magistral") == ask(server, mistral, model="magistral") == (0.9, "đúng")
+    assert [request.json().get("max_tokens") for request in server.requests] == [None, 1024, 1024]
+    with pytest.raises(EvalkitError, match="400"):
+        ask(server, Response("max_completion_tokens is too large", 400), model="other")
+
+
+def test_a_budget_for_thinking_leaves_room_for_the_reply(server):
+    for thinking, max_tokens, sent in (1024, 1024, 2048), (4000, 1024, 5024), (2000, 3000, 3000):
+        ask(server, message(GOOD), provider="anthropic", thinking=thinking, max_tokens=max_tokens)
+        assert server.requests[-1].json()["max_tokens"] == sent
+
+
+def test_azure_s_sdk_sends_the_same_request(server, monkeypatch):
+    import openai
+
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "0123456789abcdef")
+    for path in "", "/", "/chat/completions":
+        url = f"{server.url}/openai/deployments/m{path}?api-version=2024-10-21"
+        ask(server, completion(GOOD), base_url=parse({"judge": {"base_url": url}}, "s").judge.base_url)
+    client = openai.AzureOpenAI(azure_endpoint=server.url, api_version="2024-10-21")
+    client.chat.completions.create(**server.requests[0].json())
+    for ours in server.requests[:3]:
+        assert_same_request(ours, server.requests[3], "api-key")
+        assert ours.query == server.requests[3].query and "authorization" not in ours.headers
+    with pytest.raises(EvalkitError, match="without credentials"):
+        parse({"judge": {"base_url": f"{server.url}?api-version=1&key=abc"}}, "s")
+
+
+def test_the_headers_on_retrying_that_the_sdks_obey(server):
+    class Clock(threading.Event):
+        def wait(self, seconds):
+            waits.append(seconds)
+
+    waits = []
+    replies = [Response("", 429, {"retry-after-ms": "7500", "Retry-After": "8"})]
+    replies += [Response("", 400, {"x-should-retry": "true"}), Response("", 500, {"x-should-retry": "false"})]
+    server.routes["*"] = lambda request: replies.pop(0)
+    with pytest.raises(EvalkitError, match="500"):
+        rate_by_rubric("a", CASE, Judge(model="m", base_url=server.url), stop=Clock())
+    assert (waits[0], len(waits)) == (7.5, 2)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Response("This model's maximum context length is 8192 tokens, however you requested 9000", 400),
+        Response("Invalid 'input[0]': maximum input length is 8192 tokens.", 400),
+        Response("input is too large to process. increase the physical batch size", 500),
+        None,  # a server that cuts the text, and counts what is left
+    ],
+)
+def test_a_text_past_a_hosted_model_s_window_counts_to_its_end(server, refusal):
+    def embed(request):
+        texts = [text.split() for text in request.json()["input"]]
+        if refusal and max(map(len, texts)) > 300:
+            return refusal
+        texts = [words[:300] for words in texts]
+        data = [{"embedding": [words.count("a"), words.count("b")]} for words in texts]
+        return {"data": data, "usage": {"prompt_tokens": sum(map(len, texts))}}
+
+    server.routes["*"] = embed
+    settings = Embedding(provider="openai", model="m", base_url=server.url)
+    assert rate_by_similarity("a " * 600 + "b " * 800, "a", settings).score == pytest.approx(0.6, abs=0.03)
+
+
+def test_a_prompt_that_the_server_cuts_or_refuses_gives_no_score(server):
+    cut = completion(GOOD) | {"usage": {"prompt_tokens": 2048}}
+    for reply in cut, Response("prompt is too long: 300000 tokens", 400):
+        with pytest.raises(EvalkitError, match="too long for m, and is never cut"):
+            ask(server, reply, output="word " * 3000)

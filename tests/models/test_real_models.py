@@ -14,6 +14,31 @@ pytestmark = pytest.mark.models
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 WIKI_SETTINGS = tomllib.loads((REPOSITORY / "evalkit.toml").read_text(encoding="utf-8"))["suites"]["wiki"]
 OUTPUTS = "--outputs", "outputs.json"
+SHOP = {"document": "The shop opens at 9 am and sells bread.", "question": "When does the shop open?"}
+NAMES_A_TIME = "judge:The answer names a time of day."
+# A model this small needs examples.
+GROUNDED_PROMPT = """\
+Decide whether a text supports a claim. Score 1 if it does and 0 if it does not.
+
+Text: The train leaves from platform 4.
+Claim: The train leaves from platform 4.
+{"score": 1, "reason": "The text names platform 4."}
+
+Text: Anna has a black cat.
+Claim: Tickets cost 20 dollars.
+{"score": 0, "reason": "The text says nothing about tickets."}
+
+Text: The lake is cold and deep.
+Claim: The hotel has 80 rooms.
+{"score": 0, "reason": "The text says nothing about a hotel."}
+
+Text: Tom plays the piano and likes tea.
+Claim: Tom plays the piano.
+{"score": 1, "reason": "The text says that Tom plays the piano."}
+
+Text: {context}
+Claim: {output}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +62,42 @@ def test_a_real_judge_tells_an_answer_from_none(project, llama, provider):
     rows = judged(project, judge=WIKI_SETTINGS["judge"] | {"provider": provider, "base_url": f"{llama}/v1"})
     assert (rows["right"]["pass"], rows["wrong"]["pass"]) == (True, False)
     assert rows["right"]["decided_by"] == "tier3-judge"
+
+
+def test_a_real_judge_decides_a_rubric_and_whether_a_real_answer_is_grounded(project, llama):
+    project.pipeline(
+        f"""
+        from openai import OpenAI
+
+        def run(document, question, slip=None):
+            prompt = f"{{document}}\\n\\nAnswer in one sentence: {{question}}"
+            reply = OpenAI(base_url="{llama}/v1", api_key="none").chat.completions.create(
+                model="m", messages=[{{"role": "user", "content": prompt}}], temperature=0, max_tokens=30
+            )
+            return slip or reply.choices[0].message.content
+        """,
+        [
+            {"id": "right", "input": SHOP, "asserts": ["contains:9", NAMES_A_TIME, "grounded"]},
+            {"id": "made-up", "input": SHOP | {"slip": "Parking costs 5 euros."}, "asserts": ["grounded"]},
+            {"id": "none", "input": SHOP | {"slip": "I do not know."}, "asserts": [NAMES_A_TIME]},
+        ],
+    )
+    judge = WIKI_SETTINGS["judge"] | {"base_url": f"{llama}/v1", "grounded_prompt": GROUNDED_PROMPT}
+    table = "".join(f"{name} = {json.dumps(value)}\n" for name, value in judge.items())
+    project.write("evalkit.toml", f"{project.read('evalkit.toml')}verified = true\n[suites.s.judge]\n{table}")
+    project.evalkit("record", "--jobs", "1")
+    project.write("labels.csv", "case,label\nright,pass\nmade-up,fail\nnone,fail\n")
+    print(project.evalkit("judge").stdout, project.read("goldens/s/verdicts.json"))
+    statuses = {name: case["status"] for name, case in project.cases("replay").items()}
+    assert statuses == {"right": "pass", "made-up": "fail", "none": "fail"}
+    assert "agrees with 3 of 3 labels" in project.evalkit("judge", "--agreement", "labels.csv").stdout
+
+
+def test_a_prompt_past_a_real_server_s_window_gets_no_score(project, llama):
+    write_pages(project, long={"expected": "The cat sleeps."})
+    write_outputs(project, long="The cat sleeps. " * 700)
+    project.write(CONFIG, json.dumps({"judge": WIKI_SETTINGS["judge"] | {"base_url": f"{llama}/v1"}}))
+    assert "is never cut" in project.evalkit("judge", *OUTPUTS, status=1).stderr
 
 
 def test_embeddings_from_a_real_endpoint(project, llama):

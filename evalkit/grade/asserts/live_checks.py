@@ -29,6 +29,8 @@ def note_live_checks(
     shows_secret = MARK in as_text(replayed) or any(each in as_text(replayed) for each in secrets.values())
     notes: dict[str, tuple[str, ...]] = {}
     for check in asserts.check(case, live):
+        if check.passed is None:  # a model decides it, and never sees a secret
+            continue
         seen = _stand_ins_seen(asserts, case, check, secrets)
         if seen is not None and (seen or shows_secret):
             notes[_key(check.text)] = seen
@@ -39,6 +41,8 @@ def note_live_checks(
 
 def as_live(check: Check, output: Json, notes: LiveChecks) -> Check | None:
     """Return how an assert goes on the live output behind a replayed one, or None if that is not known."""
+    if check.passed is None:
+        return check
     verdict = notes.get(_key(check.text, output))
     if verdict:
         held = verdict == (_HELD,)
@@ -62,7 +66,7 @@ def _stand_ins_seen(
     alone = case._replace(asserts=(check.text,))
 
     def holds_on(text: str) -> bool:
-        return asserts.check(alone, text)[0].passed
+        return bool(asserts.check(alone, text)[0].passed)
 
     seen = {stand_in for secret, stand_in in secrets.items() if secret in check.text}
     without_secret = holds_on("")

@@ -18,7 +18,7 @@ from evalkit.model import Case, Json, Suite
 from evalkit.project.redacted_cases import RedactedCases
 from evalkit.text import as_text
 
-Answer: TypeAlias = tuple[bool, str | None]  # whether the operator holds, and perhaps what it found
+Answer: TypeAlias = tuple[bool | None, str | None]  # whether the operator holds, and perhaps what it found
 
 _SQL_VERB = re.compile(r"[\s(]*(select|insert|update|delete|with|create|alter|drop|merge|explain)[\s(]", re.I)
 _SQL_CLAUSE = re.compile(r"\s((from|into|set|table|where)[\s(]|values\b)|;\Z", re.I)
@@ -216,6 +216,34 @@ class _Python(Operator):
             sys.stderr.write(redactor.message(printed))
 
 
+class _ByModel(Operator):
+    """A model's score decides this, so it is left open for `cascade/model_asserts.py`."""
+
+    def test(self, subject: Subject) -> Answer:
+        return None, None
+
+
+class _Similar(_ByModel):
+    def prepare(self) -> None:
+        if not self.argument.strip():
+            raise CheckError("similar needs a text after the colon")
+
+
+class _Judge(_ByModel):
+    def prepare(self) -> None:
+        if not self.argument.strip():
+            raise CheckError("judge needs a rubric after the colon")
+        prompt = (self.context.suite.cascade.get("judge") or {}).get("rubric_prompt")
+        if prompt and "{rubric}" not in prompt:
+            raise CheckError("judge.rubric_prompt has no {rubric}, so the judge would not see this. Add it")
+
+
+class _Grounded(_ByModel):
+    def prepare(self) -> None:
+        if self.context.suite.outputs:
+            raise CheckError("an outputs file does not say what a model was given. Record a target")
+
+
 def _parse_list(argument: str) -> list[str]:
     """Return the items of a JSON list, or of text split at its commas."""
     if argument.lstrip().startswith("["):
@@ -252,4 +280,7 @@ OPERATOR_CLASSES: dict[str, type[Operator]] = {
     "json-path": _JsonPath,
     "json-schema": _JsonSchema,
     "python": _Python,
+    "similar": _Similar,
+    "judge": _Judge,
+    "grounded": _Grounded,
 }

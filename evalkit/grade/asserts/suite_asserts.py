@@ -53,6 +53,8 @@ class Asserts:
         except CheckError as error:
             op = text.partition(":")[0].strip()
             return Check(text, op, passed=False, why=str(error))
+        if holds is None:
+            return passed_check._replace(passed=None)
         if holds != operator.is_negated:
             return passed_check
         return passed_check._replace(passed=False, why=why)
@@ -66,7 +68,7 @@ class Asserts:
             prefix = op.removesuffix(name)
             known = [prefix + known_name for known_name in OPERATORS]
             raise CheckError(f"unknown operator {op!r}. {did_you_mean(op, known)}")
-        if name in BARE_OPERATORS:
+        if name in (*BARE_OPERATORS, "grounded"):
             if argument.strip():
                 raise CheckError(f"{op} takes no argument")
         elif not argument:

@@ -5,12 +5,13 @@ import threading
 from pathlib import Path
 
 from evalkit.errors import EvalkitError
-from evalkit.grade.cascade.model_api import hide_key, post, quote_reply
+from evalkit.grade.cascade.endpoint import hide_key, quote_reply
+from evalkit.grade.cascade.model_api import TooLong, post
+from evalkit.grade.cascade.prompt import fill_prompt
 from evalkit.grade.cascade.scores import Rating
 from evalkit.model import Case, Json
 from evalkit.project.cascade_settings import Judge
 from evalkit.project.formats.strict_json import parse_json
-from evalkit.text import as_text
 
 _RATING_SCHEMA = {
     "type": "object",
@@ -29,27 +30,26 @@ def rate_by_rubric(output: str, case: Case, settings: Judge, stop: threading.Eve
 
     Setting `stop` ends the retries.
     """
-    prompt = _fill_prompt(settings.rubric_prompt, output, case)
+    values = {"input": case.input, "expected": case.expected, "rubric": case.rubric, "output": output}
+    return _rate(fill_prompt(settings.rubric_prompt, values), output, settings, stop)
+
+
+def rate_by_context(
+    output: str, context: str, case: Case, settings: Judge, stop: threading.Event | None = None
+) -> Rating:
+    """Return the model's rating of how well `context` supports an output. The context is sent whole."""
+    values = {"input": case.input, "context": context, "output": output}
+    return _rate(fill_prompt(settings.grounded_prompt, values), f"{context}\n{output}", settings, stop)
+
+
+def _rate(prompt: str, graded_text: str, settings: Judge, stop: threading.Event | None) -> Rating:
     reply = _ask(prompt, settings, stop)
-    rating = _parse_rating(reply, output)
+    rating = _parse_rating(reply, graded_text)
     if rating is None:
         raise EvalkitError(
             f'the reply is not one {{"score": 0 to 1, "reason": "…"}} object: {quote_reply(reply, settings)}'
         )
     return Rating(rating.score, hide_key(rating.reason, settings))
-
-
-def _fill_prompt(template: str, output: str, case: Case) -> str:
-    values = {"input": case.input, "expected": case.expected, "rubric": case.rubric, "output": output}
-
-    def value_for(field: re.Match[str]) -> str:
-        value = values[field[1]]
-        if value is None:
-            return ""
-        return as_text(value)
-
-    # One pass, so that the template's other braces, and braces inside the values, stay as they are.
-    return re.sub(r"\{(input|expected|rubric|output)\}", value_for, template)
 
 
 def _ask(prompt: str, settings: Judge, stop: threading.Event | None) -> str:
@@ -62,6 +62,11 @@ def _ask(prompt: str, settings: Judge, stop: threading.Event | None) -> str:
             text, stop_reason = _ask_anthropic(settings, body, stop)
         else:
             text, stop_reason = _ask_openai(settings, body, stop)
+    except TooLong as error:
+        raise EvalkitError(
+            f"the prompt of {len(prompt):,} characters is too long for {settings.model}, and is never cut. "
+            f"Use a model with a larger window: {error}"
+        ) from None
     except (KeyError, IndexError, TypeError, AttributeError):
         raise EvalkitError(
             f"the reply is not in the format of the {settings.provider} API. "
@@ -81,11 +86,12 @@ def _ask_anthropic(settings: Judge, body: dict[str, Json], stop: threading.Event
         body["thinking"] = {"type": settings.thinking}
     elif settings.thinking:
         body["thinking"] = {"type": "enabled", "budget_tokens": settings.thinking}
+        if settings.max_tokens <= settings.thinking:  # the API counts the thinking as part of the reply
+            body["max_tokens"] += settings.thinking
     if settings.json_mode:
         body["output_config"] = {"format": {"type": "json_schema", "schema": _RATING_SCHEMA}}
-    reply = post(settings, "/v1/messages", body, stop)
-    text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
-    return text, reply.get("stop_reason")
+    reply = post(settings, "/v1/messages", body, stop, texts=[body["messages"][0]["content"]])
+    return _text_of_blocks(reply["content"]), reply.get("stop_reason")
 
 
 def _ask_openai(settings: Judge, body: dict[str, Json], stop: threading.Event | None) -> tuple[str, Json]:
@@ -94,13 +100,19 @@ def _ask_openai(settings: Judge, body: dict[str, Json], stop: threading.Event | 
     if settings.json_mode:
         schema = {"name": "verdict", "strict": True, "schema": _RATING_SCHEMA}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
-    reply = post(settings, "/chat/completions", body, stop)
+    reply = post(settings, "/chat/completions", body, stop, texts=[body["messages"][0]["content"]])
     choice = reply["choices"][0]
     message = choice["message"]
-    text = (message.get("content") or "").strip()
+    content = message.get("content") or ""
+    text = _text_of_blocks(content) if isinstance(content, list) else content.strip()
     if message.get("refusal"):
         return text, "refusal"
     return text, choice.get("finish_reason")
+
+
+def _text_of_blocks(blocks: list[Json]) -> str:
+    """Return a reply's text, without its thinking."""
+    return "".join(block["text"] for block in blocks if block["type"] == "text")
 
 
 def _parse_rating(reply: str, output: str) -> Rating | None:
@@ -110,6 +122,8 @@ def _parse_rating(reply: str, output: str) -> Rating | None:
     """
     if reply.lstrip().startswith("<think>"):
         reply = reply.partition("</think>")[2]
+    elif reply.lstrip().startswith("[THINK]"):  # Mistral's models on a local server
+        reply = reply.partition("[/THINK]")[2]
     json_text = reply[reply.find("{") : reply.rfind("}") + 1]
     try:
         fields = parse_json(json_text, Path())  # this refuses a repeated key

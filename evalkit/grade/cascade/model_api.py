@@ -1,9 +1,9 @@
-"""Sends a request to a model's HTTP API, with retries, and keeps the API key out of every message."""
+"""Sends a request to a model's HTTP API, with retries."""
 
-import os
 import random
 import re
 import threading
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
@@ -13,15 +13,9 @@ from typing import NamedTuple
 import requests
 
 from evalkit.errors import EvalkitError
+from evalkit.grade.cascade.endpoint import ModelUnavailable, headers_for, hide_key, quote_reply, url_of
 from evalkit.model import Json
 from evalkit.project.cascade_settings import Endpoint
-from evalkit.text import shorten
-
-MAX_QUOTED_LENGTH = 300  # of another program's words in one of our messages
-
-_OFFICIAL_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
-_ANTHROPIC_VERSION = "2026-10-21"
-_ANTHROPIC_VERSION_WITH_TEMPERATURE = "2023-06-01"  # the current version refuses `temperature`
 
 # Seconds between two attempts.
 _FIRST_BACK_OFF = 0.5
@@ -40,12 +34,22 @@ _UNAVAILABLE_STATUSES = (
     HTTPStatus.TOO_MANY_REQUESTS,
 )
 
-_SHORTEST_REAL_KEY = 8  # a shorter one is a dummy for a local server, such as "none"
-_MASKED_KEY_PREFIX = 6  # the characters by which a partly masked key is recognised
+_REFUSED_STATUSES = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
+
+# Fields that some compatible servers refuse, each with the name to try next. None: it can be left out.
+_OTHER_NAMES = {"max_completion_tokens": "max_tokens", "encoding_format": None}
+_refused_fields: dict[tuple[str, str], frozenset[str]] = {}  # by URL and model
+
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|too (long|large|many tokens)|(maximum|max) (input|allowed|tokens per)"
+    r"|exceed(s|ing) (the )?max|(less|fewer) than \d+ tokens",
+    re.IGNORECASE,
+)
+_SMALLEST_WINDOW = 250  # tokens; a server that reports fewer has not run out of room
 
 
-class ModelUnavailable(EvalkitError):
-    """A failure that every other question to this model would meet too."""
+class TooLong(EvalkitError):
+    """The model cannot read all of a text."""
 
 
 class _Failure(NamedTuple):
@@ -54,13 +58,53 @@ class _Failure(NamedTuple):
     error: EvalkitError
     can_retry: bool = True
     retry_after: float = 0  # the seconds that the server asked us to wait
+    refused_fields: frozenset[str] = frozenset()
 
 
-def post(settings: Endpoint, path: str, body: Json, stop: threading.Event | None) -> Json:
-    """Send `body` to a path of the API, and return the reply's JSON. Setting `stop` ends the retries."""
-    url = _url(settings, path)
-    headers = _headers(settings, body)
-    stop = stop or threading.Event()
+def post(
+    settings: Endpoint,
+    path: str,
+    body: dict[str, Json],
+    stop: threading.Event | None,
+    *,
+    texts: Sequence[str],
+) -> Json:
+    """Send `body` to a path of the API, and return the reply's JSON. Setting `stop` ends the retries.
+
+    Raise TooLong where the server refuses the `texts` in it as too long, or shows that it has cut them.
+    """
+    url = url_of(settings, path)
+    while True:
+        refused = _refused_fields.get((url, settings.model), frozenset())
+        outcome = _post_with_retries(settings, url, _without(refused, body), stop or threading.Event())
+        if not isinstance(outcome, _Failure):
+            _require_all_read(texts, outcome)
+            return outcome
+        if outcome.refused_fields.intersection(body) <= refused:
+            raise outcome.error
+        _refused_fields[url, settings.model] = refused | outcome.refused_fields
+
+
+def _without(refused: frozenset[str], body: dict[str, Json]) -> dict[str, Json]:
+    """Return the body with each refused field under its other name, or left out."""
+    names = {name: _OTHER_NAMES[name] if name in refused else name for name in body}
+    return {new_name: body[name] for name, new_name in names.items() if new_name}
+
+
+def _require_all_read(texts: Sequence[str], reply: Json) -> None:
+    """Raise TooLong if the server counted fewer tokens than there are words. Some cut a text silently."""
+    usage = reply.get("usage") if isinstance(reply, dict) else None
+    if not isinstance(usage, dict):
+        return
+    names = ("prompt_tokens", "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+    tokens = sum(usage[name] for name in names if isinstance(usage.get(name), int))
+    words = sum(len(text.split()) for text in texts)
+    if _SMALLEST_WINDOW <= tokens < words:
+        raise TooLong(f"the server read only {tokens:,} tokens of {words:,} words")
+
+
+def _post_with_retries(settings: Endpoint, url: str, body: Json, stop: threading.Event) -> Json | _Failure:
+    headers = headers_for(settings, body)
     for attempt in range(settings.retries + 1):
         outcome = _post_once(settings, url, headers, body)
         if not isinstance(outcome, _Failure):
@@ -71,83 +115,7 @@ def post(settings: Endpoint, path: str, body: Json, stop: threading.Event | None
         wait = max(_back_off(attempt), failure.retry_after)
         if wait > _LONGEST_RETRY_AFTER or stop.wait(wait):
             break
-    raise failure.error
-
-
-def hide_key(text: str, settings: Endpoint) -> str:
-    """Replace the API key in a text with the name of its variable.
-
-    Servers echo keys: as they are, escaped, or masked apart from both ends.
-    """
-    key = _api_key(settings)
-    if len(key) < _SHORTEST_REAL_KEY:
-        return text
-    whole_key = "".join(_pattern_for_character(character) for character in key)
-    masked_key = re.escape(key[:_MASKED_KEY_PREFIX]) + r"[\w-]*[*.…]{3,}[\w-]*"
-    return re.sub(f"{whole_key}|{masked_key}", f"<{_key_variable(settings)}>", text)
-
-
-def quote_reply(text: str, settings: Endpoint) -> str:
-    """Return a server's words for an error message: one short line in quotes, without the API key."""
-    line = " ".join(hide_key(text, settings).split())
-    return repr(shorten(line, MAX_QUOTED_LENGTH))
-
-
-def _pattern_for_character(character: str) -> str:
-    """Return a pattern that matches the character, also where it is escaped for JSON or for a URL."""
-    if character.isalnum():
-        return character
-    return rf"(?:\\?{re.escape(character)}|(?i:(?:%|\\u00){ord(character):02x}))"
-
-
-def _key_variable(settings: Endpoint) -> str:
-    return settings.api_key_env or f"{settings.provider.upper()}_API_KEY"
-
-
-def _api_key(settings: Endpoint) -> str:
-    return os.environ.get(_key_variable(settings), "").strip()
-
-
-def _base_url(settings: Endpoint) -> str:
-    from_environment = os.environ.get(f"{settings.provider.upper()}_BASE_URL")
-    url = settings.base_url or from_environment or _OFFICIAL_URLS[settings.provider]
-    return url.rstrip("/")
-
-
-def _url(settings: Endpoint, path: str) -> str:
-    base_url = _base_url(settings)
-    if path.startswith("/v1/"):
-        base_url = base_url.removesuffix("/v1")
-    return base_url + path
-
-
-def _checked_api_key(settings: Endpoint) -> str:
-    """Return the API key. It may be empty for a server of the user's own, which may need none."""
-    key = _api_key(settings)
-    variable = _key_variable(settings)
-    is_official = _base_url(settings) == _OFFICIAL_URLS[settings.provider]
-    if not key and (is_official or settings.api_key_env):
-        raise ModelUnavailable(
-            f"{variable} is not set. Set it to your API key, or set base_url to a local server."
-        )
-    if not (key.isascii() and key.isprintable()):
-        raise ModelUnavailable(f"{variable} holds characters that no API key has. Set it again.")
-    return key
-
-
-def _headers(settings: Endpoint, body: Json) -> dict[str, str]:
-    key = _checked_api_key(settings)
-    headers = {}
-    if key:
-        headers["Authorization"] = f"Bearer {key}"
-    if settings.provider == "anthropic":
-        if "temperature" in body:
-            headers["anthropic-version"] = _ANTHROPIC_VERSION_WITH_TEMPERATURE
-        else:
-            headers["anthropic-version"] = _ANTHROPIC_VERSION
-        if key:
-            headers["x-api-key"] = key  # some compatible servers read only this one
-    return headers
+    return failure
 
 
 def _post_once(settings: Endpoint, url: str, headers: dict[str, str], body: Json) -> Json | _Failure:
@@ -157,7 +125,7 @@ def _post_once(settings: Endpoint, url: str, headers: dict[str, str], body: Json
         request.headers.update(headers)
         return request
 
-    safe_url = re.sub(r"//.*@", "//", hide_key(url, settings))
+    safe_url = re.sub(r"//.*@", "//", hide_key(url.partition("?")[0], settings))
     try:
         reply = requests.post(
             url,
@@ -179,16 +147,33 @@ def _post_once(settings: Endpoint, url: str, headers: dict[str, str], body: Json
 def _failure_from_reply(reply: requests.Response, safe_url: str, settings: Endpoint) -> _Failure:
     status = reply.status_code
     message = f"{safe_url} answered {status}: {quote_reply(reply.text, settings)}"
-    error_type = ModelUnavailable if status in _UNAVAILABLE_STATUSES else EvalkitError
+    if status in _UNAVAILABLE_STATUSES:
+        error: EvalkitError = ModelUnavailable(message)
+    elif status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or _says_too_long(reply):
+        return _Failure(TooLong(message), can_retry=False)
+    else:
+        error = EvalkitError(message)
+    can_retry = status >= HTTPStatus.INTERNAL_SERVER_ERROR or status in _RETRIED_STATUSES
+    refused = [name for name in _OTHER_NAMES if status in _REFUSED_STATUSES and name in reply.text]
     return _Failure(
-        error=error_type(message),
-        can_retry=status >= HTTPStatus.INTERNAL_SERVER_ERROR or status in _RETRIED_STATUSES,
-        retry_after=_parse_retry_after(reply.headers.get("Retry-After", "")),
+        error=error,
+        can_retry={"true": True, "false": False}.get(reply.headers.get("x-should-retry", ""), can_retry),
+        retry_after=_parse_retry_after(reply.headers),
+        refused_fields=frozenset(refused),
     )
 
 
-def _parse_retry_after(header: str) -> float:
-    """Return the seconds to wait. The header holds either a number of seconds or a date."""
+def _says_too_long(reply: requests.Response) -> bool:
+    may_be = reply.status_code in (*_REFUSED_STATUSES, HTTPStatus.INTERNAL_SERVER_ERROR)  # llama.cpp's is 500
+    is_about_the_reply = re.search(r"max_(completion_)?tokens\b", reply.text)
+    return may_be and not is_about_the_reply and _TOO_LONG.search(reply.text) is not None
+
+
+def _parse_retry_after(headers: Mapping[str, str]) -> float:
+    """Return the seconds to wait. A header holds milliseconds, seconds or a date."""
+    with suppress(ValueError):
+        return float(headers.get("retry-after-ms", "")) / 1000
+    header = headers.get("retry-after", "")
     with suppress(ValueError):
         return float(header)
     with suppress(ValueError, OverflowError):

@@ -31,6 +31,7 @@ class Score(NamedTuple):
     score: float
     reason: str
     output: str  # its beginning, so that a reviewer can tell two scores of one case apart
+    asked_by: str = ""  # the beginning of the assert that asked, if one did
 
 
 def scores_path(suite: Suite) -> Path:
@@ -66,8 +67,15 @@ def update(path: Path, add: Mapping[str, Score], drop: Collection[str] = ()) -> 
     with locked(path):
         scores = load(path) | dict(add)
         keys = sorted(scores.keys() - drop, key=lambda key: (scores[key].case, key))
-        document = {"schema": SCHEMA, "verdicts": {key: scores[key]._asdict() for key in keys}}
+        document = {"schema": SCHEMA, "verdicts": {key: _as_entry(scores[key]) for key in keys}}
         write_text(path, json.dumps(document, ensure_ascii=False, indent=2) + "\n")
+
+
+def _as_entry(score: Score) -> dict[str, Json]:
+    entry = score._asdict()
+    if not score.asked_by:
+        del entry["asked_by"]
+    return entry
 
 
 def _read(path: Path) -> dict[str, Score]:
@@ -86,5 +94,5 @@ def _is_valid(stored: Score) -> bool:
         return False
     if not -1 <= stored.score <= 1:  # a cosine can be negative
         return False
-    texts = (stored.case, stored.tier, stored.model, stored.reason, stored.output)
+    texts = (stored.case, stored.tier, stored.model, stored.reason, stored.output, stored.asked_by)
     return all(isinstance(text, str) for text in texts)

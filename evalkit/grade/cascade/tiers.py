@@ -1,32 +1,18 @@
 """Decides on an output by the first tier that applies. It reads stored scores, and uses no model."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 from evalkit.cassette.secrets.stand_ins import MARK, PLACEHOLDER
 from evalkit.grade.asserts.suite_asserts import Asserts
-from evalkit.grade.cascade import scores, similarity, unused
+from evalkit.grade.cascade import model_asserts, questions, similarity, unused
+from evalkit.grade.cascade.questions import ASSERTS, EMBEDDING, JUDGE, LEXICAL, Question
+from evalkit.grade.cascade.stored_answers import Ruling, StoredAnswers, against_threshold
 from evalkit.grade.ranking import drop_ignored
-from evalkit.model import Case, Decision, Json, Result, Run, Suite
+from evalkit.model import Case, Check, Decision, Json, Result, Run, Status, Suite
 from evalkit.project import cascade_settings
+from evalkit.project.assert_names import MODEL_OPERATORS, operator_of
 from evalkit.project.formats.outputs import load_outputs
 from evalkit.text import as_text
-
-# The names of the tiers. They are wikieval's, and are stored in baselines and with scores.
-ASSERTS = "tier1-asserts"
-LEXICAL = "tier2-lexical-difflib"
-EMBEDDING = "tier2-embedding"
-JUDGE = "tier3-judge"
-
-
-class Question(NamedTuple):
-    """What a model must be asked about one output."""
-
-    key: str  # under which the answer is stored
-    tier: str
-    model: str
-    case: Case
-    output: str
 
 
 class Cascade:
@@ -35,7 +21,8 @@ class Cascade:
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
         self.settings = cascade_settings.parse(suite.cascade, f"suite {suite.name}")
-        self._asserts = Asserts(suite)
+        self.asserts = Asserts(suite)
+        self._answers = StoredAnswers(suite, self.settings)
 
     def decide(self, case: Case, run: Run) -> Decision | None:
         """Return the decision on a run, or None for a pipeline case that has nothing to check."""
@@ -55,7 +42,7 @@ class Cascade:
             return self._decide_by_asserts(case, run, output)
         if self._similarity_provider(case) == "difflib":
             score = similarity.lexical(as_text(output), case.expected or "")
-            return _pass_or_fail(score, self.settings.embedding.threshold, LEXICAL)
+            return _pass_or_fail(against_threshold(score, self.settings.embedding.threshold), LEXICAL)
         return self._decide_by_stored_score(case, run)
 
     def rescore(self, case: Case, stored: Result, current: Result) -> float | None:
@@ -71,8 +58,14 @@ class Cascade:
             return None  # the stored score is of the text with its secret, and the secret is gone
         return similarity.lexical(text, case.expected or "")
 
+    def needs_a_model(self, case: Case) -> bool:
+        """Say whether a model may have to score this case."""
+        return bool(self.model_tier(case)) or any(
+            operator_of(text) in MODEL_OPERATORS for text in case.asserts
+        )
+
     def model_tier(self, case: Case) -> str | None:
-        """Return the tier at which a model would score this case, if one would."""
+        """Return the tier at which a model would score a case that has no asserts, if one would."""
         provider = self._similarity_provider(case)
         if case.asserts or provider == "difflib":
             return None
@@ -88,16 +81,14 @@ class Cascade:
         if not tier or not self.has_output(run):
             return None
         if tier == EMBEDDING:
-            model = self.settings.embedding.model
-            key_parts: list[Json] = [self.settings.embedding.provider, case.expected]
-        elif self.settings.judge.enabled:
-            model = self.settings.judge.model
-            key_parts = self._judge_key_parts(case)
-        else:
-            return None
-        output = as_text(run.output)
-        key = scores.score_key([tier, model, output, *key_parts])
-        return Question(key=key, tier=tier, model=model, case=case, output=output)
+            return questions.about_similarity(case, as_text(run.output), self.settings)
+        return questions.for_the_judge(case, as_text(run.output), self.settings)
+
+    def plan(self, case: Case, run: Run) -> model_asserts.Plan:
+        """Return what is left to ask about a case's asserts, once those that need no model are applied."""
+        output = self._unredacted_output(run)
+        checks, _ = self._plain_checks(case, run, output)
+        return model_asserts.plan(case, run, checks, as_text(output), self.settings)
 
     def has_output(self, run: Run) -> bool:
         """Say whether the run gave an answer. In an outputs file, null means that there is none."""
@@ -105,24 +96,6 @@ class Cascade:
             return False
         is_from_file = self.suite.target is None and not self.suite.command
         return not (is_from_file and run.output is None)
-
-    def _judge_key_parts(self, case: Case) -> list[Json]:
-        """Return all that can change the judge's score, apart from the model and the output."""
-        judge = self.settings.judge
-        temperature = judge.temperature
-        if temperature is not None:
-            temperature = float(temperature)  # so that 0 and 0.0 give the same key
-        return [
-            judge.provider,
-            judge.max_tokens,
-            judge.thinking,
-            temperature,
-            judge.json_mode,
-            judge.rubric_prompt,
-            case.input,
-            case.expected,
-            case.rubric,
-        ]
 
     def _similarity_provider(self, case: Case) -> str:
         if not case.expected:
@@ -144,12 +117,9 @@ class Cascade:
             return {}
         return load_outputs(self.suite.outputs)
 
-    @cached_property
-    def _stored_scores(self) -> dict[str, scores.Score]:
-        return scores.load(scores.scores_path(self.suite))
-
-    def _decide_by_asserts(self, case: Case, run: Run, output: Json) -> Decision:
-        checks = self._asserts.check(case, output)
+    def _plain_checks(self, case: Case, run: Run, output: Json) -> tuple[tuple[Check, ...], int]:
+        """Apply the asserts that need no model. Also return how many of them need a secret's real value."""
+        checks = self.asserts.check(case, output)
         unknown = 0
         if run.live_checks or (run.live_checks is not None and MARK in as_text(output)):
             from evalkit.grade.asserts.live_checks import as_live
@@ -158,28 +128,31 @@ class Cascade:
             unknown = judged.count(None)
             checks = tuple(live or check for live, check in zip(judged, checks, strict=True))
         if output is not run.output:  # a reason may quote its secret, so keep only those about the assert
-            checks = tuple(check._replace(why=self._asserts.why_invalid(check.text)) for check in checks)
+            checks = tuple(check._replace(why=self.asserts.why_invalid(check.text)) for check in checks)
+        return checks, unknown
+
+    def _decide_by_asserts(self, case: Case, run: Run, output: Json) -> Decision:
+        checks, unknown = self._plain_checks(case, run, output)
+        waiting = 0
+        if any(check.passed is None for check in checks):
+            plan = model_asserts.plan(case, run, checks, as_text(output), self.settings)
+            checks, waiting = model_asserts.decide(plan, self._answers)
         if all(check.passed for check in checks):
             return Decision("pass", 1.0, ASSERTS, checks=checks, unknown=unknown)
-        return Decision("fail", 0.0, ASSERTS, checks=checks, unknown=unknown)
+        if any(check.passed is False for check in checks):
+            return Decision("fail", 0.0, ASSERTS, checks=checks, unknown=unknown, waiting=waiting)
+        return Decision("needs-judge", None, ASSERTS, checks=checks, unknown=unknown, waiting=waiting)
 
     def _decide_by_stored_score(self, case: Case, run: Run) -> Decision:
         question = self.question(case, run)
         if question is None:
             if self.model_tier(case):
-                return _needs_judge(case, JUDGE, None, "judge.enabled is not true")
+                return _needs_judge(case, JUDGE, None, model_asserts.JUDGE_IS_OFF)
             return _needs_judge(case, JUDGE, None, "there is no rubric to judge by")
-        tier, model = question.tier, question.model
-        stored = self._stored_scores.get(question.key)
-        if stored is None:
-            note = f"no stored score from {model} for this output and these settings. Run: evalkit judge"
-            return _needs_judge(case, tier, model, note)
-        if tier == EMBEDDING:
-            return _pass_or_fail(stored.score, self.settings.embedding.threshold, tier, model)
-        if not self.settings.verified:
-            note = f"{model} scored {stored.score:g}, which counts once verified is true: {stored.reason}"
-            return _needs_judge(case, tier, model, note)
-        return _pass_or_fail(stored.score, self.settings.judge.pass_threshold, tier, model, stored.reason)
+        ruling = self._answers.to(question)
+        if ruling.passed is None:
+            return _needs_judge(case, question.tier, question.model, ruling.note)
+        return _pass_or_fail(ruling, question.tier, question.model)
 
 
 def _needs_judge(case: Case, tier: str, model: str | None, note: str) -> Decision:
@@ -194,13 +167,7 @@ def _needs_judge(case: Case, tier: str, model: str | None, note: str) -> Decisio
     return Decision("needs-judge", decided_by=tier, model=model, notes=notes)
 
 
-def _pass_or_fail(
-    score: float, threshold: float, tier: str, model: str | None = None, reason: str = ""
-) -> Decision:
+def _pass_or_fail(ruling: Ruling, tier: str, model: str | None = None) -> Decision:
     """Return the decision that a score leads to."""
-    explanation = f": {reason}" if reason else ""
-    if score >= threshold:
-        note = f"{score:g} reaches the threshold {threshold:g}{explanation}"
-        return Decision("pass", float(score), decided_by=tier, model=model, notes=(note,))
-    note = f"{score:g} is below the threshold {threshold:g}{explanation}"
-    return Decision("fail", float(score), decided_by=tier, model=model, notes=(note,))
+    status: Status = "pass" if ruling.passed else "fail"
+    return Decision(status, ruling.score, decided_by=tier, model=model, notes=(ruling.note,))

@@ -1,6 +1,7 @@
 """Says where a case's `rubric` or `expected` has no part in its grade, because an earlier tier decides."""
 
 from evalkit.model import Case, Suite
+from evalkit.project.assert_names import operator_of
 from evalkit.text import count_of
 
 _MAX_CASES_LISTED = 3
@@ -9,7 +10,7 @@ _RUBRIC_BESIDE_ASSERTS = "`rubric` is not used, since the asserts decide first"
 _RUBRIC_BESIDE_SIMILARITY = "`rubric` is not used, since similarity to `expected` decides first"
 _EXPECTED_BESIDE_ASSERTS = "`expected` is only an example answer, since the asserts decide"
 _ADVICE = {
-    _RUBRIC_BESIDE_ASSERTS: "To have it judged, give it a case of its own.",
+    _RUBRIC_BESIDE_ASSERTS: "To have it judged, write it as the assert `judge:RUBRIC`.",
     _RUBRIC_BESIDE_SIMILARITY: "To have it judged, give it a case with no `expected`.",
     _EXPECTED_BESIDE_ASSERTS: "`evalkit wiki --self-test` tries the asserts on it.",
 }
@@ -21,7 +22,7 @@ def notes(case: Case, *, has_similarity: bool) -> list[str]:
     if case.asserts:
         if case.rubric:
             found.append(_RUBRIC_BESIDE_ASSERTS)
-        if case.expected:
+        if case.expected and "judge" not in map(operator_of, case.asserts):  # the judge's reference answer
             found.append(_EXPECTED_BESIDE_ASSERTS)
     elif case.rubric and case.expected and has_similarity:
         found.append(_RUBRIC_BESIDE_SIMILARITY)

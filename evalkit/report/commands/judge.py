@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from evalkit.files import display_path
+from evalkit.grade.cascade.questions import JUDGE
 from evalkit.grade.cascade.scores import scores_path
 from evalkit.grade.cascade.scoring import Judged
-from evalkit.grade.cascade.tiers import JUDGE
 from evalkit.text import clip, count_of, escape_controls
 
 _MAX_ERRORS_LISTED = 10
 _REASON_WIDTH = 160
+_ASSERT_WIDTH = 40
 _ERROR_WIDTH = 500
 
 
@@ -17,7 +18,8 @@ def render_suite(judged: Judged) -> Iterator[str]:
     """Yield the lines about one suite: each new score, the totals, and what the user has yet to do."""
     name = judged.suite.name
     for score in judged.new:
-        yield f"{score.score:.4f}  {name}/{clip(score.case)}  {clip(score.reason, _REASON_WIDTH)}"
+        asked_by = f"{clip(score.asked_by, _ASSERT_WIDTH)}  " if score.asked_by else ""
+        yield f"{score.score:.4f}  {name}/{clip(score.case)}  {asked_by}{clip(score.reason, _REASON_WIDTH)}"
     if judged.new or judged.reused or judged.pruned:
         totals = f"{count_of(len(judged.new), 'new score')}, {judged.reused:,} already stored"
         if judged.pruned:
@@ -26,6 +28,9 @@ def render_suite(judged: Judged) -> Iterator[str]:
     if judged.disabled:
         cases = count_of(len(judged.disabled), "case")
         yield f"{name}: {cases} got no score, because judge.enabled is not true"
+    if judged.already_failing:
+        cases = count_of(len(judged.already_failing), "case")
+        yield f"{name}: no model was asked about {cases} in which another assert fails"
     if not judged.verified and any(score.tier == JUDGE for score in judged.new):
         yield f"{name}: the judge's scores decide nothing until you agree with them and set verified to true"
 
