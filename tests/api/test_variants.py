@@ -186,7 +186,7 @@ def test_a_variant_never_gets_the_answer_of_another_server(project, kind):
         if kind == "command":
             project.edit("evalkit.toml", 'target = "app:run"', f"command = ['{sys.executable}', 'app.py']")
         evalkit.record(root=project.root)
-        assert evalkit.replay(["s@other"], root=project.root).cases[0].verdict == "stale"
+        assert evalkit.replay(["s@other"], root=project.root).cases[0].run.stale
         assert evalkit.record(["s@other"], root=project.root).ok
     assert evalkit.replay(["s@other"], root=project.root).cases[0].output.strip() == "second"
 

@@ -95,13 +95,14 @@ class Code:
             for name in list(module.definitions):
                 self._follow(module, (name,))
 
-    def _follow(self, module: Module, names: Dotted) -> None:
+    def _follow(self, module: Module, names: Dotted, *, is_read: bool = True) -> None:
         """Add what gives a name in a module its value."""
+        if is_read:
+            self.followed.add((module.name, names))
         if not self._is_new(module, names):
             return
         name, attributes = names[0], names[1:]
         self.used.update(names)
-        self.followed.add((module.name, names))
         origins = [each for each in module.imports.get(name, ()) if each != (module.name, (name,))]
         for origin, path in origins:
             self._parts.add(f"{module.name}: {name} is {origin} {path}")
@@ -138,9 +139,12 @@ class Code:
             return
         self.lines.add(module.name, statement)
         local_imports: list[tuple[str, tuple[str, Dotted]]] = []
+        read = set()
         for node in syntax.walk(statement):
             if isinstance(node, syntax.IMPORTS):
                 local_imports += syntax.imported_names(node, module.package).items()
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                read.add(node.id)
             elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                 self.used.add(node.attr)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
@@ -148,7 +152,7 @@ class Code:
             elif isinstance(node, ast.Call) and syntax.dotted(node.func) == ("getattr",):
                 self._has_computed_names |= not all(isinstance(each, ast.Constant) for each in node.args[1:2])
         for names in syntax.free_names(statement):
-            self._follow(module, names)
+            self._follow(module, names, is_read=names[0] in read)
             if names == ("globals",):
                 self._follow_import(module.name, ())
             for alias, (origin, path) in local_imports:
