@@ -56,7 +56,7 @@ def pack(suite: Suite, scan: SecretScan) -> Bundle:
 
     # PYTHONPATH is always set, so that a worker's own brings in nothing.
     environment = {**suite.env, "PYTHONPATH": os.pathsep.join(inherited)}
-    settings = json.dumps([environment, suite.command], ensure_ascii=False)
+    settings = json.dumps([environment, suite.command, suite.overrides], ensure_ascii=False)
     scan.require_no_secret(settings, f"the settings of {suite.name}")
     return Bundle(
         suite=suite._replace(cases=(), cascade={}, python_path=tuple(declared), env=environment),
