@@ -255,6 +255,12 @@ class TestStalledThreads:
         machine.is_descheduled_until = 100
         assert machine.seconds_to_wait(clock, 3) == about(104)
 
+    def test_so_does_a_busy_wait_that_gets_no_core(self, clock, machine, monkeypatch):
+        monkeypatch.setattr("evalkit.capture.determinism.time.stalls._are_busy_waiting", lambda threads: True)
+        clock.add_thread()
+        machine.is_descheduled_until = 100
+        assert machine.seconds_to_wait(clock, 3) == about(104)
+
     def test_so_does_a_chore(self, clock, machine):
         clock.add_thread()
         clock.stand_still_while(lambda: machine.seconds < 100)

@@ -81,11 +81,13 @@ class StallWatch:
         is_at_work = has_chore or cpu_seconds > seconds * _BUSY_CPU_SHARE
         is_at_work = is_at_work or self._machine.wants_a_core(waiting)
         seconds = min(seconds, _LONGEST_LOOK)
-        if is_at_work and not _are_busy_waiting(running):
+        if not is_at_work:
+            self._blocked_seconds += seconds
+        elif _are_busy_waiting(running):
+            self._blocked_seconds += min(cpu_seconds, seconds)  # its wait for a core does not count
+        else:
             # One look may be wrong, as when a thread waits for the interpreter's lock. Most must agree.
             self._blocked_seconds = max(self._blocked_seconds - seconds, 0)
-        else:
-            self._blocked_seconds += seconds
 
     def has_stalled(self, seconds_to_timer: float) -> bool:
         """Return whether the threads have used up their grace."""
