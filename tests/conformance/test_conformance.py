@@ -21,8 +21,11 @@ from support.project import REPOSITORY, Project
 from support.server import Server
 
 # Many outcomes only wait for a time-out, while each job on the SDKs pays for their import.
-JOBS = {"outcomes": 6, "sdks": 1, "startup": 2}
-USUAL_ON_SOCKETS = ("post", "stream", "refused")
+JOBS = {"outcomes": 3, "sdks": 1, "startup": 2}
+
+# The default tests take one client of each adapter through every scenario, and the others through a few.
+MAIN_CLIENTS = ("requests", "httpx", "httpx2-async", "aiohttp", "openai", "openai-async")
+MAIN_SCENARIOS = ("post", "stream", "refused")
 
 
 def group(suite):
@@ -31,9 +34,9 @@ def group(suite):
 
 
 def marks(suite, scenario, client):
-    """Return a pair's marks. The clients on sockets share one mechanism, so most of theirs are large."""
-    is_rare = client in matrix.ON_SOCKETS and suite == "outcomes" and scenario.name not in USUAL_ON_SOCKETS
-    return [group(suite), pytest.mark.large] if is_rare else [group(suite)]
+    """Return a pair's marks."""
+    is_main = suite == "startup" or client in MAIN_CLIENTS or scenario.name in MAIN_SCENARIOS
+    return [group(suite)] if is_main else [group(suite), pytest.mark.large]
 
 
 PAIRS = [
@@ -93,6 +96,7 @@ def run_three_ways(root, suite, pairs):
             "CLOSED_PORT": str(closed.getsockname()[1]),
             "CA_FILE": https.ca_file,
             "PYTHONPATH": str(root),  # for sitecustomize.py
+            "CLIENTS": " ".join(sorted({client for _, client in pairs})),
             "no_proxy": "*",
             "AWS_EC2_METADATA_DISABLED": "true",
         }

@@ -64,8 +64,14 @@ def sources(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("version", "source", "fork"),
-    [("3.11", "wheel", False), ("3.11", "git", True)]
-    + [(version, source, True) for version in ("3.12", "3.13") for source in ("wheel", "git")],
+    [
+        ("3.11", "wheel", False),
+        ("3.13", "git", True),
+        pytest.param("3.11", "git", True, marks=pytest.mark.large),
+        pytest.param("3.12", "wheel", True, marks=pytest.mark.large),
+        pytest.param("3.12", "git", True, marks=pytest.mark.large),
+        pytest.param("3.13", "wheel", True, marks=pytest.mark.large),
+    ],
 )
 def test_from_init_to_a_failed_gate(project, tmp_path, sources, version, source, fork):
     venv = tmp_path / "venv"

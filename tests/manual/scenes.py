@@ -16,7 +16,7 @@ from interop.test_replay_eval import SEARCH, case, golden
 from manual.pages import PAGES
 from remote.test_cluster import WORKERS
 from support.examples import copy_examples
-from support.project import REPOSITORY
+from support.project import REPOSITORY, Project
 from support.server import Server
 
 SCENES = {}
@@ -56,15 +56,17 @@ def search_engine():
     return Server({"/": lambda request: [{"id": word} for word in request.query["q"].split()]})
 
 
-@scene("README.md", "ablate.md", "gate.md", "judge.md", "pytest.md", "python.md", "reports.md", "wiki.md")
+@scene("ablate.md", "judge.md", "pytest.md", "python.md", "reports.md", "wiki.md")
 def a_clone(project, monkeypatch):
     copy(project, "evalkit.toml", "examples", "goldens", "cassettes")
     add_makefile(project)
     yield
 
 
-@scene("scale.md")
+@scene("README.md", "gate.md", "scale.md")
 def the_metasearch(project, monkeypatch):
+    """One suite is quicker, and `make test` ends with the gate on all of them."""
+    add_makefile(project)
     copy(project, "examples", "goldens/metasearch", "cassettes/metasearch")
     settings = (REPOSITORY / "evalkit.toml").read_text(encoding="utf-8")
     project.write("evalkit.toml", settings.partition("[suites.rag_agent]")[0])
@@ -119,7 +121,9 @@ def a_program_and_an_environment_of_its_own(project, monkeypatch):
     copy(project, "pyproject.toml", "README.md", "evalkit")
     clone = project.root.rename(project.root.with_name("evalkit"))
     venv = clone.with_name("venv")
-    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    pip = f'#!/bin/sh\nexec {shlex.quote(str(venv / "bin" / "python"))} -m pip "$@"\n'
+    Project(venv).write("bin/pip", pip).chmod(0o755)
     packages = sysconfig.get_path("purelib", vars={"base": venv})
     (venv / packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
     monkeypatch.setenv("PATH", str(venv / "bin"), prepend=os.pathsep)

@@ -17,6 +17,9 @@ from manual.scenes import SCENES
 # their targets and prerequisites are checked. `make test`, with its `lint`, is what .ci/run itself runs.
 DRY = re.compile(r"^make (?=(test|test-large|test-mutants|test-models|lint|bench|lock)( |$))", re.MULTILINE)
 
+# tests/examples and tests/remote do the same in less time.
+LARGE = ("examples.md", "scale.md#a-dask-cluster")
+
 BLOCKS = defaultdict(list)
 for page in PAGES.values():
     for fence in page.fences:
@@ -38,7 +41,13 @@ def run(fence, folder):
                 os.killpg(shell.pid, signal.SIGKILL)
 
 
-@pytest.mark.parametrize("place", sorted({*BLOCKS, *SCENES}))
+@pytest.mark.parametrize(
+    "place",
+    [
+        pytest.param(place, marks=pytest.mark.large if place in LARGE else ())
+        for place in sorted({*BLOCKS, *SCENES})
+    ],
+)
 def test_the_commands_run(place, project, monkeypatch):
     assert place in SCENES, "nothing runs this page's commands: give it a scene in scenes.py"
     assert BLOCKS[place], "this scene has no commands left"

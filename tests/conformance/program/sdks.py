@@ -1,11 +1,9 @@
 """The real openai, anthropic and AWS SDKs, with clients made at import."""
 
 import inspect
+import os
+from importlib import import_module
 
-import anthropic
-import botocore.config
-import botocore.session
-import openai
 from observe import CA_FILE, IMPATIENT, PATIENT, SERVERS, both_schemes, closed, loop, name, trust
 
 KEY = "made-up-key-0123456789abcdef"
@@ -33,15 +31,18 @@ def items_of(stream):
 class Chat:
     """`behaviour` travels as the model's name, and tells the server what to do."""
 
-    def __init__(self, label, module, kind):
+    def __init__(self, label, kind):
         self.label = label
+        module = import_module(label.removesuffix("-async"))
         http = module.DefaultAsyncHttpxClient if "async" in label else module.DefaultHttpxClient
         self.module = module
-        self.sdk = kind(api_key=KEY, base_url=SERVERS["http"], http_client=http(verify=trust()))
+        self.sdk = getattr(module, kind)(
+            api_key=KEY, base_url=SERVERS["http"], http_client=http(verify=trust())
+        )
         self.endpoint(self.sdk)  # the SDKs import their resources on first use
 
     def endpoint(self, sdk):
-        return sdk.chat.completions if self.module is openai else sdk.messages
+        return sdk.chat.completions if self.module.__name__ == "openai" else sdk.messages
 
     def create(self, base, behaviour, retries=0, timeout=PATIENT, **options):
         timeout = self.module.Timeout(PATIENT, read=timeout)
@@ -65,10 +66,12 @@ class S3:
     """`behaviour` travels as the object's key."""
 
     def __init__(self):
-        self.session = botocore.session.get_session()
+        self.session = import_module("botocore.session").get_session()
         self.sdks = {(base, 0, PATIENT): self.make(base, 0, PATIENT) for base in SERVERS.values()}
 
     def make(self, base, retries, timeout):
+        from botocore.config import Config
+
         return self.session.create_client(
             "s3",
             region_name="us-east-1",
@@ -76,7 +79,7 @@ class S3:
             aws_access_key_id="MADEUPACCESSKEY00000",
             aws_secret_access_key=KEY,
             verify=CA_FILE,
-            config=botocore.config.Config(read_timeout=timeout, retries={"max_attempts": retries}),
+            config=Config(read_timeout=timeout, retries={"max_attempts": retries}),
         )
 
     def sdk(self, base, retries=0, timeout=PATIENT):
@@ -97,12 +100,15 @@ class S3:
             body.close()
 
 
+CHATS = {
+    "openai": "OpenAI",
+    "openai-async": "AsyncOpenAI",
+    "anthropic": "Anthropic",
+    "anthropic-async": "AsyncAnthropic",
+}
+# Only those that are tested, since each SDK takes seconds to import.
 CLIENTS = {
-    "openai": Chat("openai", openai, openai.OpenAI),
-    "openai-async": Chat("openai-async", openai, openai.AsyncOpenAI),
-    "anthropic": Chat("anthropic", anthropic, anthropic.Anthropic),
-    "anthropic-async": Chat("anthropic-async", anthropic, anthropic.AsyncAnthropic),
-    "botocore-s3": S3(),
+    label: Chat(label, CHATS[label]) if label in CHATS else S3() for label in os.environ["CLIENTS"].split()
 }
 
 
