@@ -10,6 +10,7 @@ _OPERATIONS = {
     "accept": "accept",
     "wiki": "wiki",
     "judge": "judge",
+    "judge_agreement": "agreement",
     "lint": "lint",
     "init": "init",
     "merge": "merge",
@@ -27,6 +28,7 @@ TYPE_CHECKING = False  # `evalkit --help` imports this module, and `typing` woul
 if TYPE_CHECKING:
     from evalkit.api.ablate import ablate as ablate
     from evalkit.api.accept import accept as accept
+    from evalkit.api.agreement import judge_agreement as judge_agreement
     from evalkit.api.check import check as check
     from evalkit.api.compare import compare_revision as compare_revision
     from evalkit.api.compare_variants import compare_variants as compare_variants

@@ -8,6 +8,7 @@ from evalkit.files import display_path
 from evalkit.model import Case, Suite
 from evalkit.project import settings
 from evalkit.project.arguments import as_name_list
+from evalkit.project.assert_names import operator_of
 from evalkit.project.variants import DEFAULT, choose, derive, with_all_variants
 from evalkit.text import did_you_mean, short_repr
 
@@ -100,7 +101,8 @@ def _with_cases(declared: settings.DeclaredSuite, named_paths: set[Path | None])
         from evalkit.project.formats.qrels import with_labels
 
         cases = with_labels(cases, declared.qrels)
-    return suite._replace(cases=cases)
+    is_grounded = any(operator_of(text) == "grounded" for case in cases for text in case.asserts)
+    return suite._replace(cases=cases, keeps_model_texts=suite.keeps_model_texts or is_grounded)
 
 
 def _require_inputs(cases: Sequence[Case]) -> None:

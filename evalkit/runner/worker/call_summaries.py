@@ -26,6 +26,10 @@ def of_replay(player: Player, clean: Callable[[str], str]) -> tuple[CallSummary,
         timing = made.call.timing
         recorded_ms = timing.latency + timing.transfer + timing.silence
         model_call = read_call(made.as_heard, with_texts=player.suite.keeps_model_texts)
+        if model_call and model_call.given and made.as_heard.request != made.call.request:
+            # The model never saw today's values of what `ignore_request` leaves out, and they may vary.
+            recorded = read_call(made.call, with_texts=True)
+            model_call = model_call._replace(given=recorded and recorded.given)
         summary = _summarise(made.call)._replace(
             position=position,
             start_ms=None if on_real_clock else round(made.start_ms),
