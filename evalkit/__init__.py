@@ -24,6 +24,9 @@ _OPERATIONS = {
     "export": "export",
 }
 
+# What a Python assert or a scorer is given.
+_TYPES = ("CallSummary", "Case", "Message", "ModelCall", "ToolCall", "Usage")
+
 TYPE_CHECKING = False  # `evalkit --help` imports this module, and `typing` would slow it down
 if TYPE_CHECKING:
     from evalkit.api.ablate import ablate as ablate
@@ -45,14 +48,22 @@ if TYPE_CHECKING:
     from evalkit.api.show import show as show
     from evalkit.api.wiki import wiki as wiki
     from evalkit.errors import EvalkitError as EvalkitError
+    from evalkit.model import CallSummary as CallSummary
+    from evalkit.model import Case as Case
+    from evalkit.model import Message as Message
+    from evalkit.model import ModelCall as ModelCall
+    from evalkit.model import ToolCall as ToolCall
+    from evalkit.model import Usage as Usage
 else:
     # Hidden from type checkers, which would otherwise accept any misspelt name.
     def __getattr__(name: str) -> object:
-        """Import an operation, or `EvalkitError`, when it is first used."""
+        """Import an operation, a type or `EvalkitError`, when it is first used."""
         from importlib import import_module
 
         if name == "EvalkitError":
             return import_module("evalkit.errors").EvalkitError
+        if name in _TYPES:
+            return getattr(import_module("evalkit.model"), name)
         if name in _OPERATIONS:
             return getattr(import_module(f"evalkit.api.{_OPERATIONS[name]}"), name)
         raise AttributeError(f"module 'evalkit' has no attribute {name!r}")
@@ -60,4 +71,4 @@ else:
 
 def __dir__() -> list[str]:
     """List the operations too, although they may not be imported yet."""
-    return sorted({*globals(), *_OPERATIONS, "EvalkitError"})
+    return sorted({*globals(), *_OPERATIONS, *_TYPES, "EvalkitError"})

@@ -7,6 +7,8 @@ significance and the reports all take what they need from this table.
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from evalkit.model import Suite
+
 COMPARED_DECIMALS = 4  # a metric is stored and compared at this precision, unless its row has another
 MAX_DECIMALS = 10  # those of money: a token can cost a hundred-millionth of a dollar
 LATENCY = "latency_ms"
@@ -72,8 +74,25 @@ METRICS = {
 IR_MEASURE = MetricKind(better="higher", decimals=4, is_quality=True, needs="labels")
 
 
+class ScorerMetric(str):
+    """The name of a scorer's metric. It brings its own row, since two suites may differ on one name."""
+
+    kind: MetricKind
+
+
+def scorer_metrics(suite: Suite) -> dict[str, str]:
+    """Return each scorer's name → the name to use for its metric."""
+    metrics: dict[str, str] = {}
+    for name, scorer in suite.scorers.items():
+        metrics[name] = metric = ScorerMetric(name)
+        metric.kind = MetricKind(better=scorer.better, decimals=4, is_quality=True)
+    return metrics
+
+
 def kind_of(metric: str) -> MetricKind:
     """Return the metric's row. A name that has none comes from a suite's `measures`."""
+    if isinstance(metric, ScorerMetric):
+        return metric.kind
     return METRICS.get(metric, IR_MEASURE)
 
 

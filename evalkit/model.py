@@ -57,6 +57,13 @@ class Function(NamedTuple):
     cache: bool = False  # it is never called, and returns None
 
 
+class Scorer(NamedTuple):
+    """A function of the user's, whose number is a quality metric."""
+
+    function: str  # "module:function"
+    better: Literal["higher", "lower"] = "higher"
+
+
 class Price(NamedTuple):
     """What a model charges for a million tokens."""
 
@@ -87,6 +94,7 @@ class Suite(NamedTuple):
     ignore: tuple[str, ...] = ()
     view: str | None = None
     measures: tuple[str, ...] = ()
+    scorers: Mapping[str, Scorer] = {}  # by the name of the metric
     gate: Gate | None = None  # default: by the kind of case
     tolerance: float = 0.0
     float_tolerance: float = 0.0  # relative, for floats in the output and the view
@@ -118,6 +126,7 @@ class Suite(NamedTuple):
     wiki_flags: tuple[str, ...] | None = None  # only where `evalkit wiki` made this suite, not the settings
     live_engines: tuple[str, ...] = ()  # no setting: those that `--live` lets answer what the cassettes lack
     keeps_model_texts: bool = False  # no setting: something will read the texts of each `ModelCall`
+    keeps_excerpts: bool = False  # no setting: see `Execution`
     working_tree: Path | None = None  # only where `root` holds a git revision, which links to files there
     copied_from: Path | None = None  # only in a worker whose `root` is its own copy of this folder
 
@@ -130,6 +139,11 @@ class Suite(NamedTuple):
     def variant(self) -> str:
         """The name of the variant that it is."""
         return self.name.partition("@")[2] or "default"
+
+    @property
+    def own_metrics(self) -> tuple[str, ...]:
+        """The names of the metrics that its settings add."""
+        return (*self.measures, *self.scorers)
 
     @property
     def cassette_folders(self) -> tuple[Path, ...]:
@@ -148,6 +162,7 @@ class Execution(NamedTuple):
     isolation: Isolation | None = None
     progress: bool = False
     scheduler: str | None = None  # the address of a Dask cluster to replay on
+    keeps_excerpts: bool = False  # for the HTML report: the start of what each call sent and received
 
 
 class FieldChange(NamedTuple):
@@ -234,7 +249,7 @@ class ModelCall(NamedTuple):
 
 
 class CallSummary(NamedTuple):
-    """One call, as reports list it."""
+    """One call, as reports list it, and as asserts and scorers get it."""
 
     engine: str
     request: str  # "GET https://…"
@@ -245,6 +260,9 @@ class CallSummary(NamedTuple):
     start_ms: int | None = None  # on the replay's clock; None where real time had a part in the case
     duration_ms: int | None = None
     model_call: ModelCall | None = None
+    statement: str = ""  # its SQL, Redis commands or gRPC method, where the suite keeps texts or excerpts
+    sent: str = ""  # these two are the excerpts
+    received: str = ""
 
 
 class Run(NamedTuple):
@@ -326,6 +344,7 @@ class Result(NamedTuple):
     usage: tuple[ModelUsage, ...] | None = None  # one for each call to a model; None where that is not known
     tools: tuple[ToolCall, ...] | None = None  # in order, without ids; None where no model was called
     why_unknown: Mapping[str, str] = {}  # a metric of the calls → why this run lacks it. It is not stored
+    scorer_errors: tuple[str, ...] = ()  # they make the case an `error`
     repeats: tuple["Result", ...] = ()  # in a baseline's entry: those of the second recording and later ones
 
     @classmethod

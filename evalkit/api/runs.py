@@ -26,6 +26,8 @@ def run_cases(
         return _runs_from_file(suite, cases, suite.outputs)
     if not provisional:
         suite, execution = isolated(suite, execution)
+    if execution.keeps_excerpts:
+        suite = suite._replace(keeps_excerpts=True)
     if suite.live_engines:
         jobs = min(execution.jobs or os.cpu_count() or 1, suite.engine_concurrency)
         execution = execution._replace(jobs=jobs)

@@ -7,6 +7,7 @@ from evalkit import project
 from evalkit.cassette import decode, store
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.inventory import age_in_days
+from evalkit.cassette.model_apis import read_call
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.grade.ranking_rows import ranking_rows
@@ -55,9 +56,9 @@ def _read_contents(suite: Suite, case: Case) -> Contents:
     cassette = store.load(path)
     startup = cassette.startup or Cassette()
     exchanges = []
-    for call in _in_finishing_order(startup):
+    for call in _in_order(startup):
         exchanges.append(_decode_call(call, suite, at_import=True))
-    for call in _in_finishing_order(cassette):
+    for call in _in_order(cassette):
         exchanges.append(_decode_call(call, suite, at_import=False))
     return Contents(
         suite=suite.name,
@@ -71,7 +72,9 @@ def _read_contents(suite: Suite, case: Case) -> Contents:
     )
 
 
-def _in_finishing_order(cassette: Cassette) -> list[Call]:
+def _in_order(cassette: Cassette) -> list[Call]:
+    if all(call.timing.start is not None for call in cassette.calls):
+        return sorted(cassette.calls, key=lambda call: (round(call.timing.start or 0), call.timing.order))
     return sorted(cassette.calls, key=lambda call: call.timing.order)
 
 
@@ -82,6 +85,4 @@ def _decode_call(call: Call, suite: Suite, *, at_import: bool) -> Exchange:
     if guess:
         result = Result(call.engine, answer.value, has_output=True)
         ranking = ranking_rows(result, None, guess.apply_to(suite))
-    return Exchange(
-        call=call, at_import=at_import, answer=answer.value, events=answer.events, ranking=ranking
-    )
+    return Exchange(call, at_import, answer.value, answer.events, ranking, read_call(call))

@@ -86,8 +86,13 @@ def operation_arguments(args: argparse.Namespace) -> dict[str, Any]:
 
     arguments: dict[str, Any] = {"suites": args.suites, "cases": args.case, "variants": args.variant}
     if "jobs" in args:
-        scheduler = getattr(args, "scheduler", None)
-        arguments["execution"] = Execution(args.jobs, args.isolation, progress=True, scheduler=scheduler)
+        arguments["execution"] = Execution(
+            args.jobs,
+            args.isolation,
+            progress=True,
+            scheduler=getattr(args, "scheduler", None),
+            keeps_excerpts=bool(getattr(args, "html", None)),
+        )
     return arguments
 
 

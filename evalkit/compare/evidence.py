@@ -58,6 +58,7 @@ class _Sides(NamedTuple):
     view_diff: Diff = Diff()
     view_change: str | None = None  # where the entry has no view to diff
     labels_miss_baseline: bool = False  # today's labels know none of the entry's results
+    unscored: tuple[str, ...] = ()  # why a scorer's number cannot be had for the entry
 
 
 def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None) -> Evidence:
@@ -70,6 +71,8 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
     errors = []
     if run.error is not None:
         errors.append(first_line(run.error))
+    elif after.scorer_errors and not stale:
+        errors += after.scorer_errors
     elif not (stale or after.has_output or after.decision):
         errors.append("the outputs file has no entry for this case")
 
@@ -164,6 +167,9 @@ def _make_comparable(grader: Grader, case: Case, run: Run, stored: Result | None
             before = before._replace(metrics={**before.metrics, **stored.metrics})
     if after.decision and labels_edited:
         before = grader.rescore(case, before, after)
+    unscored: tuple[str, ...] = ()
+    if suite.scorers:
+        before, unscored = grader.scorers.rescore(case, run, stored, before, after)
     view_change = None
     if after.has_view and not before.has_view and not diff:
         view_change = unstored_view_change(before, after, run, is_identical)
@@ -174,6 +180,7 @@ def _make_comparable(grader: Grader, case: Case, run: Run, stored: Result | None
         view_diff=view_diff,
         view_change=view_change,
         labels_miss_baseline=labels_miss_baseline,
+        unscored=unscored,
     )
 
 
@@ -277,7 +284,7 @@ def _losses(case: Case, sides: _Sides) -> list[str]:
         losses.append(f"{name} vanished: it was {format_metric(value)}")
     if sides.labels_miss_baseline:
         losses.append("none of the baseline's results has a label today, so the ranking may be worse")
-    return losses
+    return [*losses, *sides.unscored]
 
 
 def _status_change(before: Result, after: Result) -> str:

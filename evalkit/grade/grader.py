@@ -16,6 +16,7 @@ from evalkit.project.redacted_cases import RedactedCases
 
 if TYPE_CHECKING:
     from evalkit.grade.cascade.tiers import Cascade
+    from evalkit.grade.scorers.suite_scorers import Scorers
 
 _DIGEST_LENGTH = 12  # hexadecimal digits
 
@@ -36,6 +37,13 @@ class Grader:
         from evalkit.grade.cascade.tiers import Cascade  # slow to import, and many suites do not need it
 
         return Cascade(self.suite)
+
+    @cached_property
+    def scorers(self) -> "Scorers":
+        """The suite's scorers. Ask only if it has any."""
+        from evalkit.grade.scorers.suite_scorers import Scorers
+
+        return Scorers(self.suite)
 
     def grade(self, case: Case, run: Run) -> Result:
         """Return the run's result: its output without the ignored paths, its metrics and its decision."""
@@ -69,6 +77,8 @@ class Grader:
             plays=run.plays,
             unmeasured=unmeasured,
         )
+        if suite.scorers and run.has_output:
+            result = self.scorers.add_to(result, case, run)
         return self.costs.add_to(result, run)
 
     def _decide(self, case: Case, run: Run, output: Json) -> Decision | None:

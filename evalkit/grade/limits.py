@@ -22,6 +22,8 @@ def require_measurable(case: Case, suite: Suite) -> None:
 
 def _remedy_for(metric: str, case: Case, suite: Suite) -> str | None:
     """Return what the user must do before the case can have this metric, if anything."""
+    if metric in suite.scorers:
+        return None
     if metric not in METRICS and metric not in suite.measures:
         return f"Add {metric!r} to the suite's `measures`"
     needs = kind_of(metric).needs

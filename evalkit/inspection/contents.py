@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalkit.cassette.calls import Call
 from evalkit.grade.ranking_rows import RankingRow
-from evalkit.model import Case, Json
+from evalkit.model import Case, Json, ModelCall
 
 
 class Exchange(NamedTuple):
@@ -17,6 +17,7 @@ class Exchange(NamedTuple):
     answer: Json  # parsed, or assembled from a stream
     events: int  # of a model's stream; 0 for any other answer
     ranking: list[RankingRow] | None
+    model_call: ModelCall | None = None
 
     @property
     def response_size(self) -> int:
@@ -54,7 +55,7 @@ class Contents(NamedTuple):
     recorded: str | None
     age: int | None  # whole days
     secrets: tuple[str, ...]  # the variables that get a stand-in
-    exchanges: tuple[Exchange, ...]  # in the order that they ended
+    exchanges: tuple[Exchange, ...]  # the import's first; in the order that they started, or else ended
 
     def by_engine(self) -> list[EngineCalls]:
         """Return the calls grouped by engine, in the order of the engines' names."""

@@ -62,7 +62,7 @@ def _recording_date(document: dict[str, Any]) -> datetime | None:
 
 def _case_fields(entry: dict[str, Any], path: Path, suite: Suite, source: SourceCalls) -> dict[str, Json]:
     query = required_field(entry, "query", str)
-    case = to_case({key: entry.get(key) for key in ("id", "relevant", "limit")}, path, suite.measures)
+    case = to_case({key: entry.get(key) for key in ("id", "relevant", "limit")}, path, suite.own_metrics)
     case_id = case.id or case_ids.slug(query)
     limit = dict(case.limit)
     if "min_ndcg" in limit and not case.relevant and not _has_labels_in_suite(case_id, suite):

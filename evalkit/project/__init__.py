@@ -93,7 +93,7 @@ def _with_cases(declared: settings.DeclaredSuite, named_paths: set[Path | None])
     from evalkit.project.cases import load_cases, refuse_unread_files
 
     suite = declared.suite
-    cases = load_cases(suite.goldens, suite.measures)
+    cases = load_cases(suite.goldens, suite.own_metrics)
     refuse_unread_files(suite.goldens, named_paths)
     if suite.outputs is None:
         _require_inputs(cases)
@@ -101,8 +101,9 @@ def _with_cases(declared: settings.DeclaredSuite, named_paths: set[Path | None])
         from evalkit.project.formats.qrels import with_labels
 
         cases = with_labels(cases, declared.qrels)
-    is_grounded = any(operator_of(text) == "grounded" for case in cases for text in case.asserts)
-    return suite._replace(cases=cases, keeps_model_texts=suite.keeps_model_texts or is_grounded)
+    operators = {operator_of(text) for case in cases for text in case.asserts}
+    may_read_texts = bool(suite.scorers or operators & {"grounded", "python"})
+    return suite._replace(cases=cases, keeps_model_texts=suite.keeps_model_texts or may_read_texts)
 
 
 def _require_inputs(cases: Sequence[Case]) -> None:

@@ -2,7 +2,9 @@
 
 TAKES_TEXT = ("contains", "icontains", "starts-with", "regex")
 TAKES_LIST = ("contains-any", "contains-all")
-OPERATORS_WITH_ARGUMENT = ("equals", *TAKES_TEXT, *TAKES_LIST, "json-schema", "json-path", "python")
+TOOL_OPERATORS = ("tool-called", "tool-order")  # these read the calls, and not the output
+_TAKES_OTHER = ("json-schema", "json-path", "python")
+OPERATORS_WITH_ARGUMENT = ("equals", *TAKES_TEXT, *TAKES_LIST, *_TAKES_OTHER, *TOOL_OPERATORS)
 BARE_OPERATORS = ("is-json", "is-sql-ish", "contains-json")  # these take no argument
 MODEL_OPERATORS = ("similar", "judge", "grounded")  # a model's score decides these
 OPERATORS = (*OPERATORS_WITH_ARGUMENT, *BARE_OPERATORS, *MODEL_OPERATORS)

@@ -69,11 +69,11 @@ def add_cases(suite: Suite, queries: Sequence[str]) -> tuple[Suite, list[str]]:
         if has_surrogate or not query.strip():
             raise EvalkitError(f"a query must be UTF-8 text that is not empty, not {short_repr(query)}")
     with files.locked(suite.goldens):
-        cases = load_cases(suite.goldens, suite.measures)
+        cases = load_cases(suite.goldens, suite.own_metrics)
         query_ids, new_inputs = _assign_ids(queries, cases)
         if new_inputs:
             append_cases(_yaml_file(suite.goldens), new_inputs)
-            cases = load_cases(suite.goldens, suite.measures)
+            cases = load_cases(suite.goldens, suite.own_metrics)
     # The suite's own cases have the labels of its qrels file too, which `load_cases` does not read.
     labels = {case.id: case.relevant for case in suite.cases}
     cases = tuple(case._replace(relevant=labels.get(case.id) or case.relevant) for case in cases)

@@ -12,7 +12,8 @@ from evalkit import schemas
 from evalkit.cassette import masks
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path, error_at, fold_name, read_input
-from evalkit.model import Engine, Function, Price, Suite
+from evalkit.metric_kinds import METRICS
+from evalkit.model import Engine, Function, Price, Scorer, Suite
 from evalkit.project import variants
 from evalkit.project.formats.strict_json import is_too_deep
 from evalkit.project.validate import Keys, Problem, dotted_name, find_problems
@@ -165,6 +166,7 @@ def _declare(name: str, table: dict[str, Any], root: Path) -> DeclaredSuite:
     fields["functions"] = {key: Function(**value) for key, value in table.get("functions", {}).items()}
     fields["engines"] = {key: _engine(value) for key, value in table.get("engines", {}).items()}
     fields["prices"] = {model: Price(**value) for model, value in table.get("prices", {}).items()}
+    fields["scorers"] = {key: _scorer(value) for key, value in table.get("scorers", {}).items()}
     qrels = fields.pop("qrels", None)
     return DeclaredSuite(Suite(name=name, root=root, **fields), qrels)
 
@@ -173,6 +175,10 @@ def _engine(setting: str | dict[str, Any]) -> Engine:
     if isinstance(setting, str):
         return Engine(url=setting)
     return Engine(**setting)
+
+
+def _scorer(setting: str | dict[str, Any]) -> Scorer:
+    return Scorer(setting) if isinstance(setting, str) else Scorer(**setting)
 
 
 def _conflicts(declared: dict[str, DeclaredSuite]) -> Iterator[Problem]:
@@ -195,7 +201,20 @@ def _conflicts(declared: dict[str, DeclaredSuite]) -> Iterator[Problem]:
                 yield keys, f"the suites {owner!r} and {suite.name!r} would overwrite each other's {setting}"
         yield from _engine_conflicts(suite, keys)
         yield from _malformed_patterns(suite, keys)
+        yield from _bad_scorer_names(suite, keys)
         yield from variants.problems(suite, keys)
+
+
+def _bad_scorer_names(suite: Suite, keys: Keys) -> Iterator[Problem]:
+    for name in suite.scorers:
+        if not re.fullmatch(r"[^\W\d_][\w-]{0,39}", name):
+            advice = "Use up to 40 letters, digits, - and _, and start with a letter."
+            yield (*keys, "scorers", name), f"{short_repr(name)} cannot name a metric. {advice}"
+        elif name.lower() in {each.lower() for each in (*METRICS, *suite.measures)}:
+            yield (
+                (*keys, "scorers", name),
+                f"there is a metric {name!r} already. Give the scorer another name.",
+            )
 
 
 def _malformed_patterns(suite: Suite, keys: Keys) -> Iterator[Problem]:

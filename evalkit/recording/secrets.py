@@ -44,8 +44,8 @@ class LiveSecrets:
         from evalkit.grade.asserts.suite_asserts import Asserts
 
         live = drop_ignored(self._recording.plain_output, self._suite.ignore)
-        output = drop_ignored(replayed.output, self._suite.ignore)
-        notes = note_live_checks(Asserts(self._suite), self._case, live, output, self._secrets)
+        run = replayed._replace(output=drop_ignored(replayed.output, self._suite.ignore))
+        notes = note_live_checks(Asserts(self._suite), self._case, live, run, self._secrets)
         return cassette._replace(live_checks=notes)
 
     def needed_by_replay(self, replays_with: Callable[[Mapping[str, str]], bool]) -> tuple[str, ...]:

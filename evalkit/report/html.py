@@ -18,10 +18,11 @@ from evalkit.report.json_report import dumps
 from evalkit.report.metric_table import metric_table
 from evalkit.report.next_steps import next_steps
 from evalkit.report.suite_notes import suite_facts, suite_notes
+from evalkit.report.timeline import Timelines
 from evalkit.report.word_diff import Span, diff_words
 from evalkit.text import as_json, as_text
 
-_SCRIPTS = ("dom.js", "summary.js", "case.js", "main.js")
+_SCRIPTS = ("dom.js", "summary.js", "case.js", "timeline.js", "main.js")
 _MAX_VALUE_LENGTH = 20_000  # characters; `--json` has the whole value
 
 
@@ -50,25 +51,27 @@ def _policy_hash(text: str) -> str:
 
 def _report_data(report: Report) -> dict[str, Json]:
     suites = {suite_report.suite.name: suite_report.suite for suite_report in report.suites}
+    timelines = Timelines()
     return {
         "ok": report.ok,
         "headline": outline.headline(report),
         "verdicts": outline.VERDICTS,
         "decimals": MAX_DECIMALS,
-        "metricKinds": _metric_kinds(report),
+        "metricKinds": {each.suite.name: _metric_kinds(each) for each in report.suites},
         "steps": next_steps(report),
         "suites": [_suite_data(suite_report) for suite_report in outline.failed_suites_first(report)],
-        "cases": [_case_data(case, suites[case.suite]) for case in outline.worst_first(report.cases)],
+        "cases": [
+            _case_data(case, suites[case.suite], timelines) for case in outline.worst_first(report.cases)
+        ],
     }
 
 
-def _metric_kinds(report: Report) -> dict[str, Json]:
+def _metric_kinds(suite_report: SuiteReport) -> dict[str, Json]:
     """Return what the page needs to colour each metric's changes."""
     kinds = {}
-    for suite_report in report.suites:
-        for metric in suite_report.means:
-            kind = kind_of(metric)
-            kinds[metric] = {"better": kind.better, "isQuality": kind.is_quality}
+    for metric in suite_report.means:
+        kind = kind_of(metric)
+        kinds[metric] = {"better": kind.better, "isQuality": kind.is_quality}
     return kinds
 
 
@@ -95,7 +98,7 @@ def _suite_data(suite_report: SuiteReport) -> dict[str, Json]:
     }
 
 
-def _case_data(case: Comparison, suite: Suite) -> dict[str, Json]:
+def _case_data(case: Comparison, suite: Suite, timelines: Timelines) -> dict[str, Json]:
     """Return a case as the page reads it. Empty values are left out, to keep the page small."""
     data: dict[str, Json] = {
         "suite": case.suite,
@@ -122,7 +125,7 @@ def _case_data(case: Comparison, suite: Suite) -> dict[str, Json]:
     if case.result and case.result.decision:
         data |= _decision_data(case.result.decision)
     if case.run:
-        data |= _run_data(case.run)
+        data |= _run_data(case.run) | timelines.of(case.run)
     return {name: value for name, value in data.items() if value}
 
 
@@ -181,7 +184,6 @@ def _run_data(run: Run) -> dict[str, Json]:
     return {
         "error": run.error,
         "recorded": run.recorded_at,
-        "calls": [[call.engine, call.request, call.outcome, call.size] for call in run.calls],
         "findings": findings,
     }
 

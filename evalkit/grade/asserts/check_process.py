@@ -14,12 +14,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
 T = TypeVar("T")
+Preparation: TypeAlias = Callable[[], None] | None  # what each new process calls first
 
 _STDIN, _STDOUT, _STDERR = 0, 1, 2
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -29,10 +30,15 @@ class CheckError(Exception):
     """A check that could not be made. It fails its case, under `not-` too."""
 
 
+class CheckTimeout(CheckError):
+    """A check that did not end in time."""
+
+
 class CheckProcess:
     """Calls functions in a process that starts on first use, and again after a call that ended it."""
 
-    def __init__(self, root: Path, python_path: Sequence[str] = ()) -> None:
+    def __init__(self, root: Path, python_path: Sequence[str] = (), prepare: Preparation = None) -> None:
+        self._prepare = prepare
         self.root = root
         self.import_folders = [str(root / folder) for folder in (*python_path, ".")]
         self._process: Popen[bytes] | None = None
@@ -46,7 +52,7 @@ class CheckProcess:
         except RecursionError:
             raise CheckError("the output is nested too deeply to check") from None
         with self._lock:
-            process = self._process or self._start()
+            process = self._process or self._start(seconds)
             self._process = None  # if this call is interrupted, its answer must not reach the next call
             answer: T | CheckError = _exchange(process, request, seconds)
             self._process = process
@@ -66,7 +72,7 @@ class CheckProcess:
                 self._log.truncate()
         return printed.decode("utf-8", "replace")
 
-    def _start(self) -> "Popen[bytes]":
+    def _start(self, seconds: float) -> "Popen[bytes]":
         from subprocess import PIPE, Popen
         from tempfile import TemporaryFile
 
@@ -82,6 +88,8 @@ class CheckProcess:
             env={**os.environ, "PYTHONHASHSEED": "0"},
         )
         weakref.finalize(self, _stop, process, os.getpid())
+        if self._prepare:
+            _exchange(process, pickle.dumps((seconds, self._prepare, ())), seconds)
         return process
 
 
@@ -97,7 +105,7 @@ def _exchange(process: "Popen[bytes]", request: bytes, seconds: float) -> Any:
         elapsed = monotonic() - started
         _stop(process, os.getpid())
         if elapsed >= seconds:
-            raise CheckError(f"ran for more than {seconds:g} s") from None
+            raise CheckTimeout(f"ran for more than {seconds:g} s") from None
         raise CheckError("its process crashed") from None
 
 

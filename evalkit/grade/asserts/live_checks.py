@@ -10,7 +10,8 @@ from collections.abc import Mapping
 
 from evalkit.cassette.secrets.stand_ins import MARK
 from evalkit.grade.asserts.suite_asserts import Asserts
-from evalkit.model import Case, Check, Json
+from evalkit.model import Case, Check, Json, Run
+from evalkit.project.assert_names import TOOL_OPERATORS, operator_of
 from evalkit.text import as_text
 
 LiveChecks = Mapping[str, tuple[str, ...]]  # see `Cassette.live_checks`
@@ -23,31 +24,33 @@ _KEY_LENGTH = 12
 
 
 def note_live_checks(
-    asserts: Asserts, case: Case, live: Json, replayed: Json, secrets: Mapping[str, str]
+    asserts: Asserts, case: Case, live: Json, run: Run, secrets: Mapping[str, str]
 ) -> LiveChecks:
-    """Return the notes on a case's asserts. `live` is the output with its `secrets` still in it."""
+    """Return the notes on a case's asserts. `live` is the run's output with its `secrets` still in it."""
+    replayed = run.output
     shows_secret = MARK in as_text(replayed) or any(each in as_text(replayed) for each in secrets.values())
     notes: dict[str, tuple[str, ...]] = {}
-    for check in asserts.check(case, live):
-        if check.passed is None:  # a model decides it, and never sees a secret
+    for check in asserts.check(case, live, run):
+        if _sees_no_secret(check):
             continue
         seen = _stand_ins_seen(asserts, case, check, secrets)
         if seen is not None and (seen or shows_secret):
             notes[_key(check.text)] = seen
         if shows_secret:
-            notes[_key(check.text, replayed)] = (_HELD if check.passed else _FAILED,)
+            notes[_verdict_key(asserts, check, run)] = (_HELD if check.passed else _FAILED,)
     return notes
 
 
-def as_live(check: Check, output: Json, notes: LiveChecks) -> Check | None:
+def as_live(asserts: Asserts, check: Check, run: Run) -> Check | None:
     """Return how an assert goes on the live output behind a replayed one, or None if that is not known."""
-    if check.passed is None:
+    if _sees_no_secret(check):
         return check
-    verdict = notes.get(_key(check.text, output))
+    notes = run.live_checks or {}
+    verdict = notes.get(_verdict_key(asserts, check, run))
     if verdict:
         held = verdict == (_HELD,)
         return check if held == check.passed else _with_state(check, held)
-    text = as_text(output)
+    text = as_text(run.output)
     seen = notes.get(_key(check.text))
     if seen is None:  # the assert is newer than the recording, or it may look at anything
         is_found = check.op in _SEARCHES and check.passed  # so it holds whatever the secrets are
@@ -55,6 +58,19 @@ def as_live(check: Check, output: Json, notes: LiveChecks) -> Check | None:
     if not any(stand_in in text for stand_in in seen):
         return check
     return _with_state(check, held=False) if check.op.startswith("not-") else None
+
+
+def _sees_no_secret(check: Check) -> bool:
+    """Say whether a model decides the assert, or it does not read the output."""
+    return check.passed is None or operator_of(check.text) in TOOL_OPERATORS
+
+
+def _verdict_key(asserts: Asserts, check: Check, run: Run) -> str:
+    """Return a key for all that an assert's verdict rests on."""
+    if not asserts.reads_calls(check.text):
+        return _key(check.text, run.output)
+    calls = [(call.engine, call.request, call.outcome) for call in run.calls_in_order]
+    return _key(check.text, run.output, calls)
 
 
 def _stand_ins_seen(

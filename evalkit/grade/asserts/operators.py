@@ -5,17 +5,16 @@ list its name in `project/assert_names.py`. Its `not-` form then works too.
 """
 
 import re
-import sys
-from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from evalkit.errors import EvalkitError
 from evalkit.files import read_text
 from evalkit.grade.asserts import json_text, regex
-from evalkit.grade.asserts.check_process import CheckError, CheckProcess
+from evalkit.grade.asserts.check_process import CheckError
+from evalkit.grade.asserts.context import Context
 from evalkit.grade.asserts.json_path import PathCondition
-from evalkit.model import Case, Json, Suite
-from evalkit.project.redacted_cases import RedactedCases
+from evalkit.grade.asserts.tool_calls import ToolCalled, ToolOrder
+from evalkit.model import Case, Json, Run
 from evalkit.text import as_text
 
 Answer: TypeAlias = tuple[bool | None, str | None]  # whether the operator holds, and perhaps what it found
@@ -33,19 +32,7 @@ class Subject(NamedTuple):
     case: Case
     output: Json
     text: str  # the output itself if that is text, and otherwise its JSON
-
-
-class Context:
-    """What the asserts of one suite share."""
-
-    def __init__(self, suite: Suite) -> None:
-        self.suite = suite
-        self.process = CheckProcess(suite.root, suite.python_path)
-
-    @cached_property
-    def redacted(self) -> RedactedCases:
-        """Return what knows the suite's secrets. It is made on first use, which few suites reach."""
-        return RedactedCases(self.suite)
+    run: Run | None  # the replay that gave the output, if one did
 
 
 class Operator:
@@ -63,6 +50,10 @@ class Operator:
     def test(self, subject: Subject) -> Answer:
         """Say whether the operator holds. The caller applies `not-`."""
         raise NotImplementedError
+
+    def reads_calls(self) -> bool:
+        """Say whether it judges the output together with the run's calls."""
+        return False
 
 
 class _Equals(Operator):
@@ -193,27 +184,35 @@ class _Python(Operator):
 
     def prepare(self) -> None:
         from evalkit.grade.asserts import python_function  # slow to import
+        from evalkit.grade.asserts.user_function import UserFunction
 
         self._run = python_function.run
-        self._function_name = self.argument.strip()
-        if not re.fullmatch(r"[\w.]+[:.][\w.]+", self._function_name):
+        name = self.argument.strip()
+        if not re.fullmatch(r"[\w.]+[:.][\w.]+", name):
             raise CheckError("expected python:module:function")
+        self._function = UserFunction(name, self.context)
 
     def test(self, subject: Subject) -> Answer:
-        process = self.context.process
-        arguments = (self._function_name, process.import_folders, subject.output, subject.case)
-        try:
-            return process.call(self.context.suite.timeout, self._run, *arguments)
-        finally:
-            self._show_printed_text(subject)
+        return self._function.apply(self._run, subject.output, subject.case, subject.run)
 
-    def _show_printed_text(self, subject: Subject) -> None:
-        """Copy what the function printed to stderr, without secrets."""
-        printed = self.context.process.take_printed_text()
-        if printed:
-            redactor = self.context.redacted.redactor
-            redactor.value(subject.output)  # so that it learns the secrets that an outputs file still holds
-            sys.stderr.write(redactor.message(printed))
+    def reads_calls(self) -> bool:
+        return self._function.takes_calls
+
+
+class _ToolCalled(Operator):
+    def prepare(self) -> None:
+        self._condition = ToolCalled(self.argument)
+
+    def test(self, subject: Subject) -> Answer:
+        return self._condition.test(subject.run)
+
+
+class _ToolOrder(Operator):
+    def prepare(self) -> None:
+        self._condition = ToolOrder(self.argument)
+
+    def test(self, subject: Subject) -> Answer:
+        return self._condition.test(subject.run)
 
 
 class _ByModel(Operator):
@@ -280,6 +279,8 @@ OPERATOR_CLASSES: dict[str, type[Operator]] = {
     "json-path": _JsonPath,
     "json-schema": _JsonSchema,
     "python": _Python,
+    "tool-called": _ToolCalled,
+    "tool-order": _ToolOrder,
     "similar": _Similar,
     "judge": _Judge,
     "grounded": _Grounded,

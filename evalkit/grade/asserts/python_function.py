@@ -1,35 +1,49 @@
-"""The `python` assert: a user's own function. This runs in the check process."""
+"""Calls a user's own function, as for the `python` assert. This runs in the check process."""
 
 import inspect
 import pkgutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from evalkit.grade.asserts.check_process import CheckError
-from evalkit.model import Case, Json
 
-_BOOLEAN_TYPES = ("bool", "bool_")  # by name, so that NumPy's booleans count too
+BOOLEAN_TYPES = ("bool", "bool_")  # by name, so that NumPy's booleans count too
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
-def run(name: str, import_folders: list[str], output: Json, case: Case) -> tuple[bool, str]:
-    """Call the function called `name` on an output. Return whether it holds, and why."""
-    function = _import_function(name, import_folders)
-    arguments = [output]
-    if _takes_the_case(function):
-        arguments.append(case)
+def count_arguments(name: str, import_folders: list[str]) -> int:
+    """Return how many of the output, the case and the calls a function has required parameters for."""
+    parameters = list(inspect.signature(import_function(name, import_folders)).parameters.values())
+    required = [each.default is each.empty and each.kind != each.VAR_KEYWORD for each in parameters]
+    if len(parameters) < 2 or not required[1]:
+        return 1
+    if len(parameters) < 3 or not required[2] or parameters[2].kind not in _POSITIONAL:
+        return 2
+    return 3
+
+
+def run(name: str, import_folders: list[str], *arguments: object) -> tuple[bool, str]:
+    """Call the function called `name` as an assert. Return whether it holds, and why."""
     try:
-        answer = function(*arguments)
-        if inspect.iscoroutine(answer):
-            import asyncio
-
-            answer = asyncio.run(answer)
+        answer = call(import_function(name, import_folders), arguments)
     except AssertionError as error:
         return False, str(error) or "an assert statement failed"
     return _read_answer(answer)
 
 
-def _import_function(name: str, import_folders: list[str]) -> Callable[..., Any]:
+def call(function: Callable[..., object], arguments: Sequence[object]) -> object:
+    """Return what a function returns, be it async or not."""
+    answer = function(*arguments)
+    if inspect.iscoroutine(answer):
+        import asyncio
+
+        return asyncio.run(answer)
+    return answer
+
+
+def import_function(name: str, import_folders: list[str]) -> Callable[..., Any]:
+    """Return the function called `name`."""
     already_first = sys.path[: len(import_folders)]
     sys.path[:0] = [folder for folder in import_folders if folder not in already_first]
     try:
@@ -41,12 +55,6 @@ def _import_function(name: str, import_folders: list[str]) -> Callable[..., Any]
     return function
 
 
-def _takes_the_case(function: Callable[..., Any]) -> bool:
-    """Say whether the function has a second parameter with no default."""
-    parameters = list(inspect.signature(function).parameters.values())
-    return len(parameters) > 1 and parameters[1].default is inspect.Parameter.empty
-
-
 def _read_answer(answer: object) -> tuple[bool, str]:
     """Accept a boolean, or a boolean and a reason. Truthiness would let a message such as "too long" pass."""
     if isinstance(answer, tuple) and len(answer) == 2:
@@ -54,6 +62,6 @@ def _read_answer(answer: object) -> tuple[bool, str]:
     else:
         holds, why = answer, f"returned {answer}"
     type_name = type(holds).__name__
-    if type_name not in _BOOLEAN_TYPES:
+    if type_name not in BOOLEAN_TYPES:
         raise CheckError(f"returned {type_name}, not True, False or (True or False, a reason)")
     return bool(holds), str(why)

@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 
 from evalkit.grade.asserts.check_process import CheckError
-from evalkit.grade.asserts.operators import OPERATOR_CLASSES, Context, Operator, Subject
-from evalkit.model import Case, Check, Json, Suite
+from evalkit.grade.asserts.context import Context
+from evalkit.grade.asserts.operators import OPERATOR_CLASSES, Operator, Subject
+from evalkit.model import Case, Check, Json, Run, Suite
 from evalkit.project.assert_names import BARE_OPERATORS, OPERATORS, TAKES_TEXT
 from evalkit.text import as_text, did_you_mean
 
@@ -24,10 +25,17 @@ class Asserts:
         self._context = Context(suite)
         self._parsed: dict[str, _ParsedAssert] = {}
 
-    def check(self, case: Case, output: Json) -> tuple[Check, ...]:
-        """Apply each of the case's asserts to the output."""
-        subject = Subject(case, output, as_text(output))
+    def check(self, case: Case, output: Json, run: Run | None = None) -> tuple[Check, ...]:
+        """Apply each of the case's asserts to the output, and to the calls of the run that gave it."""
+        subject = Subject(case, output, as_text(output), run)
         return tuple([self._apply(text, subject) for text in case.asserts])
+
+    def reads_calls(self, text: str) -> bool:
+        """Say whether an assert that has been applied judges the output together with the calls."""
+        try:
+            return text in self._parsed and self._parsed[text].operator.reads_calls()
+        except CheckError:
+            return False
 
     def why_invalid(self, text: str) -> str | None:
         """Return why this assert fails whatever the output is, if it does. None of the user's code runs."""

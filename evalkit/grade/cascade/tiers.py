@@ -119,12 +119,12 @@ class Cascade:
 
     def _plain_checks(self, case: Case, run: Run, output: Json) -> tuple[tuple[Check, ...], int]:
         """Apply the asserts that need no model. Also return how many of them need a secret's real value."""
-        checks = self.asserts.check(case, output)
+        checks = self.asserts.check(case, output, run)
         unknown = 0
         if run.live_checks or (run.live_checks is not None and MARK in as_text(output)):
             from evalkit.grade.asserts.live_checks import as_live
 
-            judged = [as_live(check, output, run.live_checks or {}) for check in checks]
+            judged = [as_live(self.asserts, check, run) for check in checks]
             unknown = judged.count(None)
             checks = tuple(live or check for live, check in zip(judged, checks, strict=True))
         if output is not run.output:  # a reason may quote its secret, so keep only those about the assert

@@ -1,10 +1,15 @@
 """What `evalkit show` prints: a summary of one cassette."""
 
+from collections import Counter
+from collections.abc import Sequence
+
+from evalkit.cassette.excerpts import newest_messages, statement_of
 from evalkit.cassette.matching import describe_request
 from evalkit.files import display_path
 from evalkit.inspection.contents import Contents, EngineCalls, Exchange
-from evalkit.model import Json
+from evalkit.model import Json, ModelCall
 from evalkit.report.style import Style
+from evalkit.report.timeline import describe_tokens
 from evalkit.text import as_json, as_text, clip, count_of, escape_controls
 
 # These limits do not apply under --verbose.
@@ -14,6 +19,7 @@ _MAX_TEXT_LINES = 40  # of a model's text, after its first
 _TEXT_LINE_WIDTH = 4_000
 _VALUE_WIDTH = 140
 
+_BAR_WIDTH = 16
 _TITLE_WIDTH = 60
 _SECRETS_WIDTH = 300
 _DATE_LENGTH = len("YYYY-MM-DD")
@@ -22,7 +28,7 @@ _TEXT_PARTS = ("text", "reasoning", "refusal")  # how the keys of a model's pros
 
 
 def render(contents: Contents, style: Style, *, full: bool = False) -> str:
-    """Return a cassette's calls, engine by engine. `full` shows every call and every value whole."""
+    """Return a cassette's calls as a timeline. `full` shows every call and every value whole."""
     engines = contents.by_engine()
     title = style(clip(f"{contents.suite}/{contents.case.id}"), "bold")
     if contents.case.input is not None:
@@ -39,8 +45,9 @@ def render(contents: Contents, style: Style, *, full: bool = False) -> str:
     lines = [title.rstrip(), style(" · ".join(facts), "dim")]
     if contents.secrets:
         lines.append(style(f"stand-ins for {clip(', '.join(contents.secrets), _SECRETS_WIDTH)}", "dim"))
-    for engine in engines:
-        lines += ["", *_engine_lines(engine, style, full)]
+    if engines:
+        lines += ["", *(_engine_line(engine, style) for engine in engines)]
+        lines += ["", *_timeline_lines(contents.exchanges, style, full)]
     return "\n".join(lines)
 
 
@@ -53,18 +60,38 @@ def _describe_age(recorded: str, days: int) -> str:
     return f"{text}, {count_of(days, 'day')} ago"
 
 
-def _engine_lines(engine: EngineCalls, style: Style, full: bool) -> list[str]:
+def _engine_line(engine: EngineCalls, style: Style) -> str:
     totals = f"{count_of(len(engine.exchanges), 'call')}, {count_of(engine.response_size, 'byte')}"
-    lines = [f"{style(clip(engine.name), 'bold')}  {style(totals, 'dim')}"]
-    shown = engine.exchanges if full else engine.exchanges[:_MAX_CALLS]
-    for exchange in shown:
-        lines.append(f"  {_call_line(exchange, style, full)}")
-        for line in _body_lines(exchange, style, full):
-            lines.append(f"    {line}".rstrip())
-    rest = len(engine.exchanges) - len(shown)
-    if rest:
-        lines.append(f"  {_more_line(rest, 'call', style)}")
+    return f"{style(clip(engine.name), 'bold')}  {style(totals, 'dim')}"
+
+
+def _timeline_lines(exchanges: Sequence[Exchange], style: Style, full: bool) -> list[str]:
+    end = max(
+        ((each.call.timing.start or 0) + each.duration_ms for each in exchanges if not each.at_import),
+        default=0,
+    )
+    lines = []
+    seen: Counter[str] = Counter()
+    for exchange in exchanges:
+        seen[exchange.call.engine] += 1
+        if full or seen[exchange.call.engine] <= _MAX_CALLS:
+            lines.append(style(_when(exchange, end), "dim") + _call_line(exchange, style, full))
+            lines += [f"    {line}".rstrip() for line in _body_lines(exchange, style, full)]
+    rest = sum(max(count - _MAX_CALLS, 0) for count in seen.values())
+    if rest and not full:
+        lines.append(_more_line(rest, "call", style))
     return lines
+
+
+def _when(exchange: Exchange, end: float) -> str:
+    """Return a call's start, and a bar for its share of the case's time, if the cassette has its start."""
+    start = exchange.call.timing.start
+    if start is None or exchange.at_import or not end > 0:
+        return ""
+    first = min(round(_BAR_WIDTH * start / end), _BAR_WIDTH - 1)
+    length = max(round(_BAR_WIDTH * (start + exchange.duration_ms) / end) - first, 1)
+    bar = ("·" * first + "█" * length).ljust(_BAR_WIDTH, "·")
+    return f"{bar} at {start:>{len(f'{end:,.0f}')},.0f} ms  "
 
 
 def _call_line(exchange: Exchange, style: Style, full: bool) -> str:
@@ -77,27 +104,46 @@ def _call_line(exchange: Exchange, style: Style, full: bool) -> str:
     if exchange.ranking:
         facts.append(count_of(len(exchange.ranking), "result"))
     facts.append(f"{exchange.duration_ms:,} ms")
+    if exchange.model_call and (tokens := describe_tokens(exchange.model_call.usage)):
+        facts.append(tokens)
     if exchange.at_import:
         facts.append("at import")
 
     succeeded = call.response is not None and call.response.status < _FIRST_ERROR_STATUS
     outcome = style(escape_controls(call.outcome), "green" if succeeded else "red")
-    return f"{_value(str(call.request), full)} → {outcome}  {style(', '.join(facts), 'dim')}"
+    name = _value(statement_of(call.request) or str(call.request), full)
+    return f"{style(clip(call.engine), 'bold')}  {name} → {outcome}  {style(', '.join(facts), 'dim')}"
 
 
 def _body_lines(exchange: Exchange, style: Style, full: bool) -> list[str]:
     call = exchange.call
+    model_call = None if full else exchange.model_call
     lines = []
-    if call.request.body:
+    if model_call and model_call.given:
+        lines.append(style(f"sent: {_value(newest_messages(model_call), full)}", "dim"))
+    elif call.request.body:
         body = describe_request(call.request)["body"]
         lines.append(style(f"sent: {_value(body, full)}", "dim"))
     if exchange.events:
         lines += _stream_lines(exchange.answer, style, full)
+    elif model_call and (model_call.text or model_call.tool_calls):
+        lines += _stream_lines(_as_assembled(model_call), style, full)
     else:
         lines += _answer_lines(exchange, style, full)
     if call.failure and call.failure.message:
         lines.append(style(_value(call.failure.message, full), "red"))
     return lines
+
+
+def _as_assembled(model_call: ModelCall) -> dict[str, Json]:
+    """Return an answer that came whole in the form that a streamed one has."""
+    parts = {
+        "reasoning": model_call.reasoning,
+        "text": model_call.text,
+        "tool_calls": [tool._asdict() for tool in model_call.tool_calls],
+        "finish": model_call.finish_reason,
+    }
+    return {name: part for name, part in parts.items() if part}
 
 
 def _answer_lines(exchange: Exchange, style: Style, full: bool) -> list[str]:

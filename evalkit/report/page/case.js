@@ -14,7 +14,7 @@ function casePage(item) {
       h("span.dim.small", [item.suite, item.failed ? "fails the gate" : "passes the gate", item.cause].filter(Boolean).join(" · ")),
     ),
     h("p.question.text", item.input),
-    h("div.figures", item.metrics?.map(metricFigure)),
+    h("div.figures", item.metrics?.map((row) => metricFigure(item.suite, row))),
     h("p.small.dim.text", item.reasons?.join("  ·  ")),
     item.hints?.map((text) => h("p.alert.warn.small.text", text)),
     item.error && section("Error", h("pre.block", item.error)),
@@ -26,14 +26,14 @@ function casePage(item) {
     item.tools && section("Changes in the tools", item.tools.map(toolLine)),
     item.output && section("Output", h("div.block.text", item.output)),
     item.expected && section("Expected", h("div.block.text", item.expected)),
-    item.calls && section(`Calls${item.recorded ? `, recorded ${item.recorded.slice(0, 10)}` : ""}`, table(item.calls, callRow)),
+    item.calls && section(`Calls${item.recorded ? `, recorded ${item.recorded.slice(0, 10)}` : ""}`, timeline(item)),
   ];
 }
 
-function metricFigure([name, before, now]) {
+function metricFigure(suite, [name, before, now]) {
   const change = before == null ? 0 : now - before;
   return h(
-    `span.${toneOf(name, change)}`,
+    `span.${toneOf(suite, name, change)}`,
     h("span.dim", `${name} `),
     change !== 0 && `${figure(before)} → `,
     h(change ? "b.toned" : "b", figure(now)),
@@ -54,8 +54,10 @@ function finding([note, message, fields]) {
   return [h("p.text.finding", h("span.badge.warn", note), " ", message), table(fields, fieldRow)];
 }
 
-function table(rows, draw) {
-  const node = h("table", rows.slice(0, FIRST_ROWS).map((row) => draw(row)));
+const table = (rows, draw) => listing(h("table"), rows, draw);
+
+function listing(node, rows, draw) {
+  fill(node, rows.slice(0, FIRST_ROWS).map((row) => draw(row)));
   const more = rows.length > FIRST_ROWS && h("button", `Show all ${figure(rows.length)}`);
   if (more) {
     more.onclick = () => {
@@ -72,17 +74,6 @@ function fieldRow([key, path, spans], subject = "output") {
     "tr",
     h("td.key.mono", key !== null && h("span.dim", `${key} `), h("b", path || (key === null && subject))),
     h("td.text", spans.map(([mark, text]) => h(tags[mark], text))),
-  );
-}
-
-function callRow([engine, request, outcome, size]) {
-  const tone = /^[23]\d\d$/.test(outcome) ? "flat" : "warn";
-  return h(
-    "tr",
-    h("td.label", engine),
-    h("td.mono", request),
-    h("td.number", h(`span.badge.${tone}`, outcome)),
-    h("td.number.dim.small", size > 0 && `${figure(size)} bytes`),
   );
 }
 

@@ -36,14 +36,14 @@ function chip(label, tone, isPressed, onclick) {
   return node;
 }
 
-const isQuality = (metric) => report.metricKinds[metric].isQuality;
+const isQuality = (suite, metric) => report.metricKinds[suite][metric]?.isQuality;
 const figure = (value) => value.toLocaleString("en", { maximumFractionDigits: report.decimals });
 const signed = (value) => (value < 0 ? "−" : "+") + figure(Math.abs(value));
 
 // Returns the class that colours a metric's change.
-function toneOf(metric, change) {
+function toneOf(suite, metric, change) {
   if (!change) return "flat";
-  const { better } = report.metricKinds[metric];
+  const better = report.metricKinds[suite][metric]?.better;
   if (!better) return "warn";
   const direction = change > 0 ? "higher" : "lower";
   return direction === better ? "good" : "bad";

@@ -13,13 +13,13 @@ function searchText(item) {
 }
 
 function entry(item) {
-  const [name, before, now] = item.metrics?.find(([n, a, b]) => isQuality(n) && a != null && a !== b) ?? [];
+  const [name, before, now] = item.metrics?.find(([n, a, b]) => isQuality(item.suite, n) && a != null && a !== b) ?? [];
   const node = h(
     "button.entry",
     h(`span.badge.${item.verdict}`, item.verdict),
     h("b.one-line", report.suites.length > 1 ? `${item.suite}/${item.id}` : item.id),
     name
-      ? h(`span.small.toned.${toneOf(name, now - before)}`, `${name} ${signed(now - before)}`)
+      ? h(`span.small.toned.${toneOf(item.suite, name, now - before)}`, `${name} ${signed(now - before)}`)
       : h(`span.small.toned.${item.status ?? "flat"}`, item.status),
     h("span.dim.small.one-line", item.input?.slice(0, 200) ?? item.reasons?.[0]),
   );

@@ -30,7 +30,7 @@ function suiteCard(suite, open) {
 
 function meanRow(suite, [name, before, now, change, interval, counts, p, finding]) {
   const shift = suite.shifts[name];
-  const tone = shift?.isSignificant ? toneOf(name, shift.change) : "flat";
+  const tone = shift?.isSignificant ? toneOf(suite.name, name, shift.change) : "flat";
   return h(
     `tr.${tone}`,
     [name, before, now, change].map((text) => h("td", text)),
@@ -43,7 +43,7 @@ function meanRow(suite, [name, before, now, change, interval, counts, p, finding
 // Quality metrics share one scale, so that their intervals can be compared by eye.
 function intervalPlot(suite, metric) {
   const shift = suite.shifts[metric];
-  const peers = isQuality(metric) ? Object.keys(suite.shifts).filter(isQuality) : [metric];
+  const peers = isQuality(suite.name, metric) ? Object.keys(suite.shifts).filter((name) => isQuality(suite.name, name)) : [metric];
   const reach = Math.max(...peers.flatMap((name) => suite.shifts[name].interval ?? []).map(Math.abs)) || 1;
   const x = (value) => 55 + (50 * value) / reach;
   return svg(
@@ -85,7 +85,7 @@ function bars(suite, metric, open) {
   const path = (sign) => {
     const bar = ({ change }, index) =>
       change * sign > 0 ? `M${first + index},${zero}v${(-100 * change) / span}h${width}V${zero}z` : "";
-    return svg("path", { class: toneOf(metric, sign), d: points.map(bar).join("") });
+    return svg("path", { class: toneOf(suite.name, metric, sign), d: points.map(bar).join("") });
   };
   const side = (word, sign, end) => {
     const number = points.filter((point) => point.change * sign > 0).length;
