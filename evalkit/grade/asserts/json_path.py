@@ -182,12 +182,12 @@ def _parse_literal(text: str) -> Json:
 def _holds(value: Json, sign: str, expected: Json) -> bool:
     """Compare two values. Raise CheckError where the sign has no meaning for their types."""
     if sign == "==":
-        return _equal(value, expected)
+        return json_text.equal(value, expected)
     if sign == "!=":
-        return not _equal(value, expected)
+        return not json_text.equal(value, expected)
     if sign == "contains":
         if isinstance(value, list):
-            return any(_equal(item, expected) for item in value)
+            return any(json_text.equal(item, expected) for item in value)
         if isinstance(value, str):
             return as_text(expected) in value
     else:
@@ -195,17 +195,6 @@ def _holds(value: Json, sign: str, expected: Json) -> bool:
         if both_are_text or (_is_number(value) and _is_number(expected)):
             return bool(_ORDERINGS[sign](value, expected))
     raise CheckError(f"cannot test whether {_show(value)} {sign} {_show(expected)}: their types do not fit")
-
-
-def _equal(left: Json, right: Json) -> bool:
-    """Compare as JSON does: 1 equals 1.0, and neither equals true."""
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(_equal(left[key], right[key]) for key in left)
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(_equal, left, right))
-    if isinstance(left, bool) != isinstance(right, bool):
-        return False
-    return bool(left == right)
 
 
 def _is_number(value: Json) -> bool:

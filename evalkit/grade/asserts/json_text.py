@@ -40,3 +40,14 @@ def contains_json(text: str) -> bool:
         else:
             return True
     return False
+
+
+def equal(left: Json, right: Json) -> bool:
+    """Compare as JSON does: 1 equals 1.0, and neither equals true."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(equal(left[key], right[key]) for key in left)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(equal, left, right))
+    if isinstance(left, bool) != isinstance(right, bool):
+        return False
+    return bool(left == right)
