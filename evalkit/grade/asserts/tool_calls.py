@@ -29,7 +29,7 @@ class ToolCalled:
         try:
             self._arguments: dict[str, Json] = json_text.parse(brace + rest) if brace else {}
         except ValueError as error:
-            raise CheckError(f'the arguments are not a JSON object like {{"city": "Oslo"}}: {error}') from None
+            raise CheckError(f'the arguments are not JSON like {{"city": "Oslo"}}: {error}') from None
 
     def test(self, run: Run | None) -> tuple[bool, str]:
         """Say whether the tool was called so, and which tools were called."""
