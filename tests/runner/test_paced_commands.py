@@ -56,13 +56,16 @@ def test_a_delay_that_flips_a_race_is_seen(project, server):
     assert project.cases("check", status=2)["one"]["output"] == "/b/a"
 
 
-def test_a_case_that_differs_once_is_run_again_and_one_that_goes_on_differing_fails(project, server):
-    script = 'curl -s "$URL/a?wait=0"; if [ -e once ]; then rm once; echo slow; fi'
+def test_a_case_that_differs_once_is_run_again_and_one_that_goes_on_differing_fails(
+    project, server, tmp_path
+):
+    once = tmp_path / "once"  # outside the project, where a case's writes would be thrown away
+    script = f'curl -s "$URL/a?wait=0"; if [ -e "{once}" ]; then rm "{once}"; echo slow; fi'
     accepted_script(project, script)
-    project.write("once", "")
+    once.touch()
     project.evalkit("check")
-    project.write("once", "")
-    project.edit("run.sh", "rm once", "true")
+    once.touch()
+    project.edit("run.sh", "then rm", "then true")
     project.evalkit("check", status=2)
 
 

@@ -179,7 +179,6 @@ def slow_page(request):
     return ["a page"]
 
 
-@pytest.mark.large
 def test_a_service_is_recorded_and_checked_with_its_lifespan(project, monkeypatch):
     cases = [{"id": name, "input": {"name": name, "q": AWKWARD}} for name in ("a", "b", "gone", "stream")]
     code = (Path(__file__).parent / "programs/web_asgi.py").read_text()
