@@ -9,6 +9,7 @@ import pytest
 
 from evalkit import files
 from evalkit.api.evaluation import Evaluation, evaluate, load_evaluations, runnable
+from evalkit.compare.verdicts import GATES_ON_MEANS
 from evalkit.errors import EvalkitError
 from evalkit.model import Comparison, SuiteReport
 from evalkit.report import outline
@@ -19,7 +20,7 @@ from evalkit.report.terminal import render_case
 from evalkit.runner.scratch import Scratch
 from evalkit.text import escape_controls, shell_word
 
-MEANS = "(means)"  # the name of the extra test of a suite whose gate is `mean`
+MEANS = "(means)"  # the name of the extra test of a suite whose gate rules on its means
 
 _Outcome: TypeAlias = tuple[str, str]  # "pass", "fail" or "skip", and a message
 
@@ -96,12 +97,12 @@ class SuiteTests(pytest.Collector):
     _outcomes: dict[str, _Outcome] | None = None
 
     def collect(self) -> Iterator["CaseTest"]:
-        """Yield a test for each case in the suite or its baseline, and one for the `mean` gate."""
+        """Yield a test for each case in the suite or its baseline, and one for a gate on the means."""
         self.add_marker("evalkit")
         suite = self.evaluation.suite
         names = [case.id for case in suite.cases]
         names.extend(self.evaluation.baseline or ())
-        if suite.gate == "mean":
+        if suite.gate in GATES_ON_MEANS:
             names.append(MEANS)
         for name in dict.fromkeys(names):
             yield CaseTest.from_parent(self, name=name)
@@ -130,8 +131,12 @@ class SuiteTests(pytest.Collector):
         outcomes = {MEANS: ("pass", "")}
         if suite_report.failures:
             outcomes[MEANS] = ("fail", "\n".join(suite_report.failures))
+        # Under `significant` no case fails for its score, so some test must give the gate's answer.
+        stands_for_means = suite_report.gate == "significant" and MEANS not in names
         for case in suite_report.cases:
             outcomes[case.id] = _outcome_of(case, suite_report)
+            if stands_for_means and suite_report.failures and not case.failed:
+                outcomes[case.id] = outcomes[MEANS]
         return outcomes
 
 

@@ -11,12 +11,13 @@ from evalkit import project
 from evalkit.api.runs import run_cases
 from evalkit.cassette import store
 from evalkit.cassette.calls import DNS_ENGINE
+from evalkit.cassette.repeats import recordings_of
 from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.grade.audit import require_readable
 from evalkit.grade.grader import Grader
 from evalkit.inspection.ablation import Ablation, Worth, measure_outage, rank_engines
 from evalkit.metric_kinds import CALL_METRICS
-from evalkit.model import Case, Execution, Fault, Run, Suite
+from evalkit.model import Case, Execution, Fault, Result, Run, Suite
 from evalkit.project.arguments import as_name_list
 from evalkit.runner.pool import kept_warm
 from evalkit.text import clip, did_you_mean, first_line, shell_word
@@ -69,16 +70,18 @@ class _Experiment:
         self.suite = suite
         self.execution = execution
         self.grader = Grader(suite)
-        runs = {run.case: run for run in run_cases(suite, cases, execution)}
+        runs: dict[str, list[Run]] = defaultdict(list)  # each case's come in the order of its recordings
+        for run in run_cases(suite, cases, execution):
+            runs[run.case].append(run)
 
         self.skipped: dict[str, str] = {}
-        usable = []
         for case in cases:
-            problem = runs[case.id].error or runs[case.id].stale
-            if problem:
-                self.skipped[case.id] = first_line(problem)
-            else:
-                usable.append(case)
+            for run in runs[case.id]:
+                problem = run.error or run.stale
+                if problem:
+                    which = f"recording {run.recording}: " if suite.repeat > 1 else ""
+                    self.skipped.setdefault(case.id, which + first_line(problem))
+        usable = [case for case in cases if case.id not in self.skipped]
         if not usable:
             example = f"{clip(cases[0].id)}: {clip(self.skipped[cases[0].id], _PROBLEM_WIDTH)}"
             raise EvalkitError(
@@ -88,11 +91,7 @@ class _Experiment:
 
         self.healthy = {}
         for case in usable:
-            untimed = runs[case.id]._replace(latency_ms=None)  # since how long a failure takes is made up
-            result = self.grader.grade(case, untimed)
-            # What an outage saves says nothing of what an engine is worth.
-            metrics = {name: value for name, value in result.metrics.items() if name not in CALL_METRICS}
-            self.healthy[case.id] = result._replace(metrics=metrics)
+            self.healthy[case.id] = Result.of_recordings([self._grade(case, run) for run in runs[case.id]])
         require_readable(suite, usable, [result.output for result in self.healthy.values()])
         self.called_at_import: set[str] = set()
         self.callers: dict[str, list[Case]] = defaultdict(list)  # engine → the cases that call it
@@ -111,6 +110,13 @@ class _Experiment:
             worths.append(Worth(engine, len(self.callers[engine]), tuple(outages)))
         return rank_engines(self.suite, self.healthy, worths, self.skipped)
 
+    def _grade(self, case: Case, run: Run) -> Result:
+        untimed = run._replace(latency_ms=None)  # since how long a failure takes is made up
+        result = self.grader.grade(case, untimed)
+        # What an outage saves says nothing of what an engine is worth.
+        metrics = {name: value for name, value in result.metrics.items() if name not in CALL_METRICS}
+        return result._replace(metrics=metrics)
+
     def _replay_failing(self, engine: str, fault: Fault) -> list[Run]:
         cases = self.callers[engine]
         try:
@@ -120,20 +126,25 @@ class _Experiment:
                 raise
             # The target cannot be imported without this engine, so every case crashes.
             findings = error.findings if isinstance(error, TargetImportError) else ()
-            return [Run(case.id, has_output=False, error=str(error), findings=findings) for case in cases]
+            crash = Run("", has_output=False, error=str(error), findings=findings)
+            numbers = range(1, self.suite.repeat + 1)
+            return [crash._replace(case=case.id, recording=number) for case in cases for number in numbers]
 
-    def _find_callers(self, cases: Sequence[Case], runs: Mapping[str, Run]) -> None:
+    def _find_callers(self, cases: Sequence[Case], runs: Mapping[str, Sequence[Run]]) -> None:
         # Most cassettes have the same `import` section, so each distinct one is parsed only once.
         engines_by_section: dict[bytes, set[str]] = {b"": set()}
+        recordings = recordings_of(self.suite)
         for case in cases:
-            path = store.cassette_path(self.suite, case.id)
-            section = store.peek(path)[0]
-            if section not in engines_by_section:
-                engines_by_section[section] = _engines_called_at_import(path)
-            at_import = engines_by_section[section]
+            at_import: set[str] = set()
+            for recording in recordings:
+                path = store.cassette_path(recording, case.id)
+                section = store.peek(path)[0]
+                if section not in engines_by_section:
+                    engines_by_section[section] = _engines_called_at_import(path)
+                at_import |= engines_by_section[section]
             self.called_at_import |= at_import
 
-            engines = at_import | {call.engine for call in runs[case.id].calls}
+            engines = at_import | {call.engine for run in runs[case.id] for call in run.calls}
             engines.discard(DNS_ENGINE)
             for engine in engines:
                 self.callers[engine].append(case)

@@ -81,19 +81,28 @@ def _changes(suite: Suite, cases: Sequence[Comparison], old: Baseline, partial: 
     changes: _Changes = {}
     for case in cases:
         if case.suite == suite.name:
-            changes[case.id] = _result_to_store(case.result, old.get(case.id), suite)
+            changes[case.id] = _entry_to_store(case, old.get(case.id), suite)
     if changes and not partial:
         for case_id in old:
             changes.setdefault(case_id, None)
     return changes
 
 
-def _result_to_store(new: Result | None, old: Result | None, suite: Suite) -> Result | None:
+def _entry_to_store(case: Comparison, old: Result | None, suite: Suite) -> Result | None:
+    """Return the entry that holds the result of each recording, or None for a missing case."""
+    results = []
+    for number, recording in enumerate(case.recordings, 1):
+        if recording.result:
+            results.append(_result_to_store(recording.result, old and old.recording(number), suite))
+    return Result.of_recordings(results) if results else None
+
+
+def _result_to_store(new: Result, old: Result | None, suite: Suite) -> Result:
     """Return the new result, but with the old values where the two differ only by noise.
 
     Such differences then do not rewrite the entry's lines.
     """
-    if not (new and new.has_output):
+    if not new.has_output:
         return new
     if old and old.has_output:
         new = _with_old_latency(new, old)

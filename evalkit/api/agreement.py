@@ -5,6 +5,7 @@ from pathlib import Path
 
 from evalkit import project
 from evalkit.api.runs import run_cases
+from evalkit.cassette.repeats import recordings_of
 from evalkit.cassette.secrets.outputs import masked_outputs
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path, error_at
@@ -50,7 +51,8 @@ def agreement_of_suites(path: Path, suites: Sequence[Suite], execution: Executio
             raise EvalkitError(
                 f"suite {study.suite.name}: the judge is off. Set judge.model, and set judge.enabled to true."
             )
-        study.add_runs(run_cases(study.suite, study.cases, execution))
+        first = recordings_of(study.suite)[0]  # a label is for one output
+        study.add_runs(run_cases(first, study.cases, execution))
     return [study.measure(execution.progress) for study in studies]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalkit import project
-from evalkit.api.evaluation import evaluate, load_evaluations
+from evalkit.api.evaluation import evaluate, load_evaluations, require_decided
 from evalkit.model import Execution, Gate, Report
 
 
@@ -33,4 +33,4 @@ def check(
             suites, cases, root=root, execution=execution, gate=gate, shard=shard, shard_file=shard_file
         )
     evaluations = load_evaluations(suites, cases, root, gate=gate)
-    return evaluate(evaluations, execution, require_baseline=True)
+    return require_decided(evaluate(evaluations, execution, require_baseline=True))

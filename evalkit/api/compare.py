@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalkit import project
-from evalkit.api.evaluation import Evaluation, require_known_gate, runnable
+from evalkit.api.evaluation import Evaluation, require_decided, require_known_gate, runnable
 from evalkit.api.live import with_live_engines
 from evalkit.api.revision_runs import run_revision
 from evalkit.api.runs import run_cases
+from evalkit.cassette.repeats import each_recording, recordings_of
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.git import Revision
 from evalkit.grade.grader import Grader
 from evalkit.history.checkout import RevisionCheckout, is_code, runs_in_python
-from evalkit.model import Execution, Gate, Report, Result, Run, Suite, SuiteReport
+from evalkit.model import Case, Execution, Gate, Report, Result, Run, Suite, SuiteReport
 from evalkit.runner.scratch import scratch_folder
 from evalkit.text import count_of
 
@@ -50,12 +51,12 @@ def compare_revision(
             watched = runs_in_python(evaluation.suite)
             if watched not in checkouts:
                 folder = scratch / str(watched)
-                checkouts[watched] = RevisionCheckout(commit, loaded, folder, watched)
+                checkouts[watched] = RevisionCheckout(commit, each_recording(loaded), folder, watched)
         reports = []
         for evaluation in evaluations:
             checkout = checkouts[runs_in_python(evaluation.suite)]
             reports.append(_compare_suite(evaluation, checkout, execution))
-        return Report(tuple(reports))
+        return require_decided(Report(tuple(reports)))
 
 
 def _compare_suite(evaluation: Evaluation, checkout: RevisionCheckout, execution: Execution) -> SuiteReport:
@@ -63,17 +64,24 @@ def _compare_suite(evaluation: Evaluation, checkout: RevisionCheckout, execution
     suite, cases = evaluation.suite, evaluation.cases
     try:
         old_suite = checkout.suite_at_revision(suite)
-        old_runs, on_old_cassettes = run_revision(suite, old_suite, cases, checkout, execution)
+        revisions = [
+            run_revision(recording, old_recording, cases, checkout, execution)
+            for recording, old_recording in zip(recordings_of(suite), recordings_of(old_suite), strict=True)
+        ]
     except EvalkitError as error:
         raise EvalkitError(
             f"at {checkout.revision}: {checkout.with_git_paths(str(error))}\n"
             f"If suite {suite.name} is newer than that, name a later revision or only the other suites."
         ) from None
+    old_runs = {case.id: [revision.runs[case.id] for revision in revisions] for case in cases}
+    on_old_cassettes = max(revision.on_old_cassettes for revision in revisions)
     shared_files = checkout.shared_files(suite)
     old_results = _grade_old_runs(evaluation, old_runs, old_suite)
     evaluation = evaluation._replace(baseline=old_results)
     runs = run_cases(suite, cases, execution, differs=evaluation.difference_test())
-    report = evaluation.assess(_with_old_failure(run, old_runs[run.case], checkout) for run in runs)
+    report = evaluation.assess(
+        _with_old_failure(run, old_runs[run.case][run.recording - 1], checkout) for run in runs
+    )
 
     warnings = list(report.warnings)
     remarks = [f"Compared with {checkout.revision}, on today's cases and cassettes. No baseline was used."]
@@ -95,20 +103,25 @@ def _compare_suite(evaluation: Evaluation, checkout: RevisionCheckout, execution
     )
 
 
-def _grade_old_runs(evaluation: Evaluation, old_runs: dict[str, Run], old_suite: Suite) -> dict[str, Result]:
+def _grade_old_runs(
+    evaluation: Evaluation, old_runs: dict[str, list[Run]], old_suite: Suite
+) -> dict[str, Result]:
     """Return the old code's results, graded with today's settings, to serve as the baseline."""
     grader = Grader(evaluation.suite)
-    results = {}
-    for case in evaluation.cases:
-        run = old_runs[case.id]
-        if not run.has_output:
-            continue
+
+    def grade(case: Case, run: Run) -> Result:
         result = grader.grade(case, run)
         if evaluation.suite.view and not old_suite.view:  # there was no view to compare
             metrics = dict(result.metrics)
             metrics.pop("bytes", None)
             result = result._replace(metrics=metrics, has_view=False)
-        results[case.id] = result
+        return result
+
+    results = {}
+    for case in evaluation.cases:
+        runs = old_runs[case.id]
+        if any(run.has_output for run in runs):
+            results[case.id] = Result.of_recordings([grade(case, run) for run in runs])
     return results
 
 

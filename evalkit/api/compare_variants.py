@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from evalkit import project
-from evalkit.api.evaluation import Evaluation, evaluate, require_known_gate, runnable
+from evalkit.api.evaluation import Evaluation, evaluate, require_decided, require_known_gate, runnable
 from evalkit.api.live import with_live_engines
+from evalkit.cassette.repeats import recordings_of
 from evalkit.compare.side_by_side import SideBySide, VariantReport
 from evalkit.compare.significance import ALPHA, holm
 from evalkit.compare.summary import summarise
 from evalkit.compare.verdicts import AnyGate
 from evalkit.errors import EvalkitError
-from evalkit.model import Comparison, Execution, Gate, Suite, SuiteReport
+from evalkit.model import Comparison, Execution, Gate, Report, Result, Suite, SuiteReport
 from evalkit.project.arguments import as_name_list
 from evalkit.project.variants import DEFAULT
 from evalkit.recording.variant_calls import has_fallen_behind
@@ -47,7 +48,9 @@ def compare_variants(
     by_suite = defaultdict(list)
     for evaluation in with_live_engines(evaluations, live, execution):
         by_suite[evaluation.suite.table_name].append(evaluation)
-    return VariantReport(tuple(_side_by_side(group, execution) for group in by_suite.values()))
+    report = VariantReport(tuple(_side_by_side(group, execution) for group in by_suite.values()))
+    require_decided(Report(report.reports))
+    return report
 
 
 def _suites_with_all(loaded: Sequence[Suite], variants: Sequence[str]) -> list[Suite]:
@@ -61,7 +64,7 @@ def _suites_with_all(loaded: Sequence[Suite], variants: Sequence[str]) -> list[S
 def _side_by_side(evaluations: Sequence[Evaluation], execution: Execution) -> SideBySide:
     first, *others = evaluations
     (base,) = evaluate([first], execution, isolate=True).suites
-    results = {case.id: case.result for case in base.cases if case.result and not case.is_unusable}
+    results = {case.id: _as_entry(case) for case in base.cases if case.result and not case.is_unusable}
     compared = evaluate([other._replace(baseline=results) for other in others], execution, isolate=True)
     reports = [_with_fair_cases(report) for report in (base, *compared.suites)]
 
@@ -70,11 +73,16 @@ def _side_by_side(evaluations: Sequence[Evaluation], execution: Execution) -> Si
     return SideBySide(_corrected_for_several(reports), tuple(sorted(left_out)))
 
 
+def _as_entry(case: Comparison) -> Result:
+    return Result.of_recordings([each.result for each in case.recordings if each.result])
+
+
 def _with_fair_cases(report: SuiteReport) -> SuiteReport:
     """Mark the cases as stale in which the engines' answers differ, and not only the overrides."""
+    recordings = recordings_of(report.suite)
 
     def checked(case: Comparison) -> Comparison:
-        if case.is_unusable or not has_fallen_behind(report.suite, case.id):
+        if case.is_unusable or not any(has_fallen_behind(each, case.id) for each in recordings):
             return case
         return case._replace(verdict="stale", failed=True, reasons=(_FALLEN_BEHIND,))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from evalkit import files, project
 from evalkit.cassette import reader, store
 from evalkit.cassette.calls import Cassette
+from evalkit.cassette.repeats import each_recording, recordings_of, surplus_recordings
 from evalkit.compare import baseline
 from evalkit.errors import EvalkitError
 from evalkit.git import Revision
@@ -63,7 +64,7 @@ def _suite_that_owns(path: Path) -> Suite | None:
     with suppress(EvalkitError):
         nearest_folder = next(folder for folder in path.parents if folder.is_dir())
         declared = settings.read(settings.find(nearest_folder)).values()
-        for suite in with_all_variants([each.suite for each in declared]):
+        for suite in each_recording(with_all_variants([each.suite for each in declared])):
             if path == suite.baseline.resolve() or path.parent == suite.cassettes.resolve():
                 owner = suite
     return owner
@@ -145,6 +146,21 @@ def _changed_paths(suite: Suite, past: Revision, case_ids: Sequence[str]) -> lis
         if not path.is_relative_to(past.top):
             raise EvalkitError(f"{files.display_path(path)} is outside the git repository, {past.top}")
 
+    subfolders = {*folder.glob("@*"), *(path.parent for path in past.files if path.parent.parent == folder)}
+    cassettes = []
+    for recording in *recordings_of(suite), *surplus_recordings(suite, subfolders):
+        cassettes += sorted(_cassette_paths(recording, past, case_ids))
+    changed = []
+    for path in [*cassettes, baseline_path]:
+        is_on_either_side = path.exists() or path in past.files
+        if is_on_either_side and not path.is_symlink() and not past.is_unchanged(path):
+            changed.append(path)
+    return changed
+
+
+def _cassette_paths(suite: Suite, past: Revision, case_ids: Sequence[str]) -> set[Path]:
+    """Return the cassettes in one recording's folder, today or at the revision."""
+    folder = suite.cassettes.resolve()
     if case_ids:
         cassettes = {folder / store.cassette_path(suite, case_id).name for case_id in case_ids}
         cassettes.update(filter(None, [store.import_file_of(path) for path in cassettes if path.exists()]))
@@ -152,13 +168,7 @@ def _changed_paths(suite: Suite, past: Revision, case_ids: Sequence[str]) -> lis
         cassettes = set(folder.glob("*.yaml"))
         cassettes.update(path for path in past.files if path.suffix == ".yaml" and path.parent == folder)
         cassettes -= set(suite.goldens.resolve().glob("cases.yaml"))  # the cases may be in the same folder
-
-    changed = []
-    for path in [*sorted(cassettes), baseline_path]:
-        is_on_either_side = path.exists() or path in past.files
-        if is_on_either_side and not path.is_symlink() and not past.is_unchanged(path):
-            changed.append(path)
-    return changed
+    return cassettes
 
 
 def _diff_file(

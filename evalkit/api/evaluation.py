@@ -9,8 +9,9 @@ from evalkit import project
 from evalkit.api.runs import run_cases, shares_workers
 from evalkit.compare import baseline
 from evalkit.compare.baseline import Baseline
+from evalkit.compare.repeats import compare_recordings, recording_differs
 from evalkit.compare.summary import summarise
-from evalkit.compare.verdicts import AnyGate, compare_case, missing_case
+from evalkit.compare.verdicts import AnyGate, missing_case
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.grade.audit import require_readable
@@ -60,7 +61,7 @@ class Evaluation(NamedTuple):
             entry = self._entries.get(run.case)
             if entry is None:
                 return None
-            return compare_case(grader(), cases[run.case], run, entry, self._effective_gate).verdict != "same"
+            return recording_differs(grader(), cases[run.case], run, entry)
 
         return differs
 
@@ -97,13 +98,13 @@ class Evaluation(NamedTuple):
     def _compare(
         self, cases: Sequence[Case], runs: Iterable[Run], *, only_same: bool = False
     ) -> dict[str, Comparison]:
-        """Return the cases' comparisons by id. Each is made as its run comes in."""
+        """Return the cases' comparisons by id. Each is made as its last run comes in."""
         grader = Grader(self.suite)
         entries = self._entries
         gate = self._effective_gate
         comparisons = {}
-        for case, run in _pair_with_runs(cases, runs):
-            comparison = compare_case(grader, case, run, entries.get(case.id), gate)
+        for case, own_runs in _pair_with_runs(cases, runs, self.suite.repeat):
+            comparison = compare_recordings(grader, case, own_runs, entries.get(case.id), gate)
             if comparison.verdict == "same" or not only_same:
                 comparisons[case.id] = comparison
         return comparisons
@@ -209,13 +210,29 @@ def runnable(evaluations: Sequence[Evaluation], *, require_baseline: bool = Fals
 def require_known_gate(gate: str | None) -> None:
     """Raise unless `gate` is None, or a gate that a user can choose."""
     if gate not in (None, *get_args(Gate)):
-        raise EvalkitError(f"there is no gate {gate!r}. Choose exact, quality or mean.")
+        raise EvalkitError(f"there is no gate {gate!r}. Choose exact, quality, mean or significant.")
 
 
-def _pair_with_runs(cases: Sequence[Case], runs: Iterable[Run]) -> Iterator[tuple[Case, Run]]:
-    """Yield each case with its run, in the order of the runs. A case that has none gets a failed one."""
-    waiting = {case.id: case for case in cases}
+def require_decided(report: Report) -> Report:
+    """Return a gate's report. Raise if no case fails, and a suite is too small for its gate to tell."""
+    for suite_report in report.suites:
+        if suite_report.is_undecidable and not any(case.failed for case in report.cases):
+            raise EvalkitError(f"suite {suite_report.suite.name}: {suite_report.failures[0]}")
+    return report
+
+
+def _pair_with_runs(
+    cases: Sequence[Case], runs: Iterable[Run], repeat: int
+) -> Iterator[tuple[Case, list[Run]]]:
+    """Yield each case with its recordings' runs, once it has them all. For one that never comes, it fails."""
+    waiting: dict[str, tuple[Case, dict[int, Run]]] = {case.id: (case, {}) for case in cases}
+    numbers = range(1, repeat + 1)
     for run in runs:
-        yield waiting.pop(run.case), run
-    for case in waiting.values():
-        yield case, Run(case.id, has_output=False, error="the case was never run")
+        case, arrived = waiting[run.case]
+        arrived[run.recording] = run
+        if len(arrived) == repeat:
+            del waiting[run.case]
+            yield case, [arrived[number] for number in numbers]
+    for case, arrived in waiting.values():
+        never_run = Run(case.id, has_output=False, error="the case was never run")
+        yield case, [arrived.get(number, never_run._replace(recording=number)) for number in numbers]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from evalkit import files, project
 from evalkit.api.evaluation import Evaluation, evaluate
 from evalkit.cassette import store
+from evalkit.cassette.repeats import by_recording, recording_folder, recordings_of
 from evalkit.errors import EvalkitError
 from evalkit.grade.ranking import ranked_list
 from evalkit.interop import trec as trec_format
@@ -44,7 +45,7 @@ def export(
     selected = project.select(project.load(root, suites, variants), cases)
     exported = []
     if vcrpy:
-        for suite, chosen in selected:
+        for suite, chosen in by_recording(selected):
             exported += _vcrpy_cassettes(suite, chosen, Path(vcrpy).absolute())
         if not exported:
             raise EvalkitError("there is no cassette to export")
@@ -55,7 +56,8 @@ def export(
     if qrels:
         exported.append(Exported(Path(qrels).absolute(), _qrels_text(suite, chosen)))
     if trec:
-        exported.append(Exported(Path(trec).absolute(), _trec_run_text(suite, chosen, execution)))
+        first = recordings_of(suite)[0]  # a run has one ranking for each query
+        exported.append(Exported(Path(trec).absolute(), _trec_run_text(first, chosen, execution)))
     if trec and qrels and Path(trec).resolve() == Path(qrels).resolve():
         raise EvalkitError("--trec and --qrels name the same file. They need a file each.")
 
@@ -81,7 +83,9 @@ def _vcrpy_cassettes(suite: Suite, cases: Sequence[Case], folder: Path) -> list[
                 f"{files.display_path(path)}: no such cassette.\nRun: evalkit record {suite.name}"
             )
         text, notes = dump(store.load(path))
-        exported.append(Exported(folder / suite.name / path.name, text, tuple(notes)))
+        exported.append(
+            Exported(recording_folder(folder / suite.name, suite.recording) / path.name, text, tuple(notes))
+        )
     return exported
 
 

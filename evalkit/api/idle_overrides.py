@@ -21,7 +21,7 @@ def with_idle_overrides(report: SuiteReport, execution: Execution) -> SuiteRepor
     """Return a variant's report with a warning for each override that changed no request and no output."""
     suite = report.suite
     cases = [case for case in report.cases if case.run]
-    if not cases or any(case.is_unusable or (case.run and case.run.live_calls) for case in cases):
+    if not cases or any(case.is_unusable or any(run.live_calls for run in case.runs) for case in cases):
         return report  # an override may be the very cause
     (default,) = project.load(suite.root, [suite.table_name])
     warnings = []
@@ -44,7 +44,9 @@ def _runs_alike(suite: Suite, cases: Sequence[Comparison], execution: Execution)
         for group in filter(None, (cases[:1], cases[1:])):
             runs = run_cases(suite, [written[case.id] for case in group], execution)
             with closing(cast("Generator[Run, None, None]", runs)):
-                if not all(_is_alike(run, by_id[run.case], suite) for run in runs):
+                if not all(
+                    _is_alike(run, by_id[run.case].recordings[run.recording - 1], suite) for run in runs
+                ):
                     return False
     except TargetImportError:
         return False

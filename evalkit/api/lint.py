@@ -8,6 +8,7 @@ from pathlib import Path
 from evalkit import project
 from evalkit.api.lint_cassettes import cassette_problems
 from evalkit.api.lint_problem import Problem
+from evalkit.cassette.repeats import recordings_of, surplus_recordings
 from evalkit.errors import EvalkitError
 from evalkit.files import read_text
 from evalkit.grade.asserts.suite_asserts import Asserts
@@ -47,7 +48,10 @@ def lint(
         _require_readable_cascade(suite)
         problems.update(_page_problems(suite, chosen))
         problems.update(_assert_problems(suite, chosen))
-        problems.update(cassette_problems(suite, chosen))
+        for recording in recordings_of(suite):
+            problems.update(cassette_problems(recording, chosen))
+        for recording in () if cases else surplus_recordings(suite):
+            problems.update(cassette_problems(recording, ()))
     return sorted(problems)
 
 

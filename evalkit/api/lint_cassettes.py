@@ -7,6 +7,7 @@ from evalkit import project
 from evalkit.api.lint_problem import Problem
 from evalkit.cassette import reader, store
 from evalkit.cassette.inventory import age_in_days, is_too_old, orphans, unrecorded, unused_import_files
+from evalkit.cassette.repeats import each_recording
 from evalkit.cassette.secrets.leaks import LeakScanner
 from evalkit.files import display_path, read_text
 from evalkit.model import Case, Suite
@@ -17,13 +18,17 @@ from evalkit.text import count_of, shell_word
 def cassette_problems(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
     """Yield cassettes with no case, cases with no cassette, cassettes too old or unproved, and secrets."""
     scanner = LeakScanner(suite)
-    yield from _secrets_outside_cassettes(suite, cases, scanner)
+    if suite.recording in (None, 1):  # the recordings share those files
+        yield from _secrets_outside_cassettes(suite, cases, scanner)
     if not (suite.target or suite.command):
         return
     for path in _unused_cassettes(suite, cases):
         yield Problem(path, 1, f"no case uses this cassette. Run: evalkit prune {shell_word(suite.name)}")
     for case in () if suite.overrides else unrecorded(suite, cases):  # a variant needs none of its own
-        message = f"{case.id} has no cassette. Run: {_record_command(suite, case)}"
+        command = _record_command(suite, case)
+        message = f"{case.id} has no cassette. Run: {command}"
+        if suite.recording:
+            message = f"{case.id} has no cassette of recording {suite.recording}. Run: {command} --missing"
         yield Problem(case.source or suite.goldens, 1, message)
     cases_by_path = {store.own_cassette_path(suite, case.id): case for case in cases}
     import_files = {}
@@ -52,7 +57,8 @@ def _unused_cassettes(suite: Suite, cases: Sequence[Case]) -> list[Path]:
         return []  # an unused cassette is not a problem of the cases that `--case` picks
     unused = orphans(suite)
     if unused:  # it nearly never is, so the other suites need not be loaded
-        unused = orphans(suite, with_all_variants(project.load(suite.root)))  # another may be using the file
+        others = each_recording(with_all_variants(project.load(suite.root)))
+        unused = orphans(suite, others)  # another may be using the file
     return unused + unused_import_files(suite.cassettes, without=unused)
 
 

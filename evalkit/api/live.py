@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import product
 
 from evalkit.api.evaluation import Evaluation
 from evalkit.cassette import store
 from evalkit.cassette.calls import DNS_ENGINE
+from evalkit.cassette.repeats import recordings_of
 from evalkit.errors import EvalkitError
 from evalkit.model import Execution, Suite
 from evalkit.project.arguments import as_name_list
@@ -49,10 +51,10 @@ def _engines_of(suite: Suite, wanted: Sequence[str]) -> set[str]:
     for name, function in suite.functions.items():
         if not (function.engine_arg or function.cache):
             engines.add(function.engine or re.split("[.:]", name)[-1])
-    for case in suite.cases:
+    for recording, case in product(recordings_of(suite), suite.cases):
         if engines.issuperset(wanted):
             break
-        path = store.cassette_path(suite, case.id)
+        path = store.cassette_path(recording, case.id)
         if os.path.exists(path):
             engines.update(call.engine for call in store.load(path).every_call)
     return engines - {DNS_ENGINE}

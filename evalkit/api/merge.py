@@ -5,7 +5,8 @@ from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from evalkit.api.evaluation import Evaluation, load_evaluations, runnable
+from evalkit.api.evaluation import Evaluation, load_evaluations, require_decided, runnable
+from evalkit.compare.verdicts import GATES_ON_MEANS
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.model import Case, Execution, Gate, Report, Run, Suite, SuiteReport
@@ -88,7 +89,7 @@ def merge(files: Sequence[Path | str], *, root: Path | str | None = None) -> Rep
         for result in results.values():
             runs.extend(result.runs[evaluation.suite.name])
         reports.append(evaluation.assess(runs))
-    return Report(tuple(reports))
+    return require_decided(Report(tuple(reports)))
 
 
 def _remove_old_shard_file(path: Path) -> None:
@@ -104,7 +105,7 @@ def _remove_old_shard_file(path: Path) -> None:
 def _refuse_mean_gate(evaluations: Sequence[Evaluation]) -> None:
     for evaluation in evaluations:
         gate = evaluation.gate or evaluation.suite.gate
-        if gate == "mean":
+        if gate in GATES_ON_MEANS:
             raise EvalkitError(
                 f"suite {evaluation.suite.name}: no shard can tell whether the mean fell.\n"
                 "Give each shard a --shard-file, and run `evalkit merge` on them."
@@ -146,15 +147,15 @@ def _replay_shard(
 
 def _without_mean_gate(suite_report: SuiteReport) -> SuiteReport:
     remarks = suite_report.remarks
-    if suite_report.gate == "mean":
+    if suite_report.gate in GATES_ON_MEANS:
         remarks = (*remarks, "Only `evalkit merge` gates the mean.")
-    return suite_report._replace(failures=(), remarks=remarks)
+    return suite_report._replace(failures=(), is_undecidable=False, smallest_falls={}, remarks=remarks)
 
 
 def _runs_by_suite(report: Report) -> dict[str, list[Run]]:
     runs = {}
     for suite_report in report.suites:
-        runs[suite_report.suite.name] = [case.run for case in suite_report.cases if case.run]
+        runs[suite_report.suite.name] = [run for case in suite_report.cases for run in case.runs]
     return runs
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from evalkit import project
 from evalkit.cassette.inventory import orphans, unrecorded, unused_import_files
+from evalkit.cassette.repeats import each_recording, surplus_recordings
 from evalkit.cassette.store import cassette_path
 from evalkit.files import display_path
 from evalkit.model import Suite
@@ -31,22 +32,25 @@ def prune(
     chosen_suites = all_suites
     if suites:
         chosen_suites = with_all_variants(project.load(root, suites))
+    surplus = [recording for suite in chosen_suites for recording in surplus_recordings(suite)]
+    all_suites, chosen_suites = each_recording(all_suites), each_recording(chosen_suites)
     missing_cassettes = _missing_cassettes(all_suites)
 
-    removed = []
+    removed = [path for recording in surplus for path in orphans(recording, all_suites)]
     kept = {}
     for suite in chosen_suites:
         reason_for_all = _reason_to_keep_all(suite)
         for path in orphans(suite, all_suites):
             reason = reason_for_all
-            if path.name in missing_cassettes:
-                new_path = display_path(missing_cassettes[path.name])
+            missing = missing_cassettes.get((suite.recording or 1, path.name))
+            if missing:
+                new_path = display_path(missing)
                 reason = f"its case may have moved. If so, move it to {new_path}"
             if reason and not force:
                 kept[path] = reason
             else:
                 removed.append(path)
-    for folder in sorted({suite.cassettes for suite in chosen_suites}):
+    for folder in sorted({suite.cassettes for suite in (*chosen_suites, *surplus)}):
         removed += unused_import_files(folder, without=removed)
     if not dry_run:
         for path in removed:
@@ -54,13 +58,13 @@ def prune(
     return Pruned(tuple(removed), kept)
 
 
-def _missing_cassettes(suites: Sequence[Suite]) -> dict[str, Path]:
-    """Return the paths at which a case has no cassette, by file name."""
+def _missing_cassettes(suites: Sequence[Suite]) -> dict[tuple[int, str], Path]:
+    """Return the paths at which a case has no cassette, by recording and file name."""
     paths = {}
     for suite in suites:
         for case in unrecorded(suite, suite.cases):
             path = cassette_path(suite, case.id)
-            paths[path.name] = path
+            paths[suite.recording or 1, path.name] = path
     return paths
 
 

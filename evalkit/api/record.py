@@ -10,6 +10,7 @@ from evalkit.api.runs import isolated
 from evalkit.capture.mode import RecordMode
 from evalkit.cassette import store
 from evalkit.cassette.inventory import unrecorded, unused_import_files
+from evalkit.cassette.repeats import by_recording, recordings_of
 from evalkit.errors import EvalkitError
 from evalkit.model import Case, Execution, Suite
 from evalkit.project.arguments import as_name_list
@@ -56,19 +57,22 @@ def record(
         raise EvalkitError(
             'there is no case with a target to record. Run: evalkit record --queries "a query"'
         )
-    _check_cassettes_and_engines(selected, engines)
+    _check_cassettes_and_engines(by_recording(selected), engines)
 
     mode = RecordMode(reuse=missing or bool(engines), refresh=tuple(engines))
     recorded: list[Recorded] = []
-    skipped = {}
-    not_renewed = {}
-    for suite, chosen in selected:
-        finished = _record_suite(suite, chosen, mode, force, keep_going, execution)
-        recorded += finished
-        finished_ids = {case.live.case for case in finished}
-        skipped[suite.name] = tuple(case.id for case in chosen if case.id not in finished_ids)
+    skipped: dict[str, tuple[str, ...]] = {}
+    not_renewed: dict[str, int] = {}
+    for suite, chosen in by_recording(selected):
+        finished = []
+        if not skipped.get(suite.name):  # a later recording would fail as the earlier one did
+            finished = _record_suite(suite, chosen, mode, force, keep_going, execution)
+            finished_ids = {case.live.case for case in finished}
+            skipped[suite.name] = tuple(case.id for case in chosen if case.id not in finished_ids)
+        recorded += [case._replace(recording=suite.recording) for case in finished]
         if engines or not missing:
-            not_renewed[suite.name] = _count_old_cassettes(suite, chosen, finished)
+            kept = _count_old_cassettes(suite, chosen, finished)
+            not_renewed[suite.name] = max(kept, not_renewed.get(suite.name, 0))
     return Recordings(
         suites=tuple(suite for suite, _ in selected),
         cases=tuple(recorded),
@@ -146,6 +150,6 @@ def _count_old_cassettes(suite: Suite, chosen: Sequence[Case], finished: Sequenc
 
 
 def _next_step(suite: Suite) -> NextStep:
-    if unrecorded(suite, suite.cases):
+    if any(unrecorded(recording, suite.cases) for recording in recordings_of(suite)):
         return "record the rest"
     return "check" if suite.baseline.exists() else "accept"

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from evalkit.cassette.repeats import recordings_of
 from evalkit.model import Case, Execution, Fault, Run, Suite
 from evalkit.runner.second_look import Differs
 
@@ -17,11 +18,14 @@ def run_cases(
     provisional: bool = False,
     differs: Differs | None = None,
 ) -> Iterator[Run]:
-    """Return one run for each case, in any order. `fault` names an engine, and how it is to fail.
+    """Return one run for each recording of each case, in any order.
 
+    `fault` names an engine, and how it is to fail.
     Cases share a process only where `shares_workers` is true and the caller takes the runs as `provisional`.
     A case on the real clock whose run `differs` is run again alone, before that is believed.
     """
+    if suite.repeat > 1:
+        return _runs_of_each_recording(suite, cases, execution, fault, provisional, differs)
     if suite.outputs:
         return _runs_from_file(suite, cases, suite.outputs)
     if not provisional:
@@ -38,6 +42,25 @@ def run_cases(
     from evalkit.runner.replay import replayed_runs
 
     return replayed_runs(suite, cases, execution, fault, differs)
+
+
+def _runs_of_each_recording(
+    suite: Suite,
+    cases: Sequence[Case],
+    execution: Execution,
+    fault: tuple[str, Fault] | None,
+    provisional: bool,
+    differs: Differs | None,
+) -> Iterator[Run]:
+    for number, recording in enumerate(recordings_of(suite), 1):
+
+        def this_differs(run: Run, number: int = number) -> bool | None:
+            return differs(run._replace(recording=number)) if differs else None
+
+        for run in run_cases(
+            recording, cases, execution, fault, provisional=provisional, differs=this_differs
+        ):
+            yield run._replace(recording=number)
 
 
 def shares_workers(suite: Suite, execution: Execution) -> bool:

@@ -8,6 +8,7 @@ from evalkit.cassette import decode, store
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.inventory import age_in_days
 from evalkit.cassette.model_apis import read_call
+from evalkit.cassette.repeats import by_recording
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.grade.ranking_rows import ranking_rows
@@ -28,7 +29,7 @@ def show(
     """Return the contents of the chosen cases' cassettes. A case that is named must have one."""
     recorded = []
     unrecorded = []
-    for suite, chosen in project.select(project.load(root, suites, variants), cases):
+    for suite, chosen in by_recording(project.select(project.load(root, suites, variants), cases)):
         for case in map(RedactedCases(suite).case, chosen):
             if store.cassette_path(suite, case.id).exists():
                 recorded.append((suite, case))

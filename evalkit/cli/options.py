@@ -44,7 +44,9 @@ def add_variant(parser: argparse.ArgumentParser) -> None:
 def add_gate(parser: argparse.ArgumentParser) -> None:
     """Add `--gate`."""
     parser.add_argument(
-        "--gate", choices=("exact", "quality", "mean"), help="what fails (default: the suite's gate)"
+        "--gate",
+        choices=("exact", "quality", "mean", "significant"),
+        help="what fails (default: the suite's gate)",
     )
 
 

@@ -3,7 +3,8 @@
     {"schema": "evalkit-baseline/2", "cases": {ID: ENTRY, …}}
 
 An entry may lack any of its fields: what it did not store is not compared. So one of format 1 stays as it
-is until its case is accepted again. A metric that is null could not be measured.
+is until its case is accepted again. A metric that is null could not be measured. With `repeat`, an entry is
+that of the first recording, and lists those of the others under "repeats".
 
 A file from `replay --save-baseline` can hold several suites, as `"suites": {NAME: {ID: ENTRY, …}}`.
 A wikieval file is turned into this shape on the way in, and back on the way out.
@@ -152,6 +153,7 @@ def _to_result(case_id: str, entry: dict[str, Json], scorers: Mapping[str, str])
         is_redacted_by_origin="redaction" in entry,
         usage=baseline_calls.read_usage(entry.get("usage")),
         tools=baseline_calls.read_tools(entry.get("tools")),
+        repeats=tuple(_to_result(case_id, each, scorers) for each in entry.get("repeats") or ()),
     )
 
 
@@ -185,4 +187,6 @@ def _to_entry(result: Result) -> dict[str, Json]:
         entry["output"] = result.output  # which may be null
     if result.has_view:
         entry["view"] = result.view
+    if result.repeats:
+        entry["repeats"] = list(map(_to_entry, result.repeats))
     return entry

@@ -35,6 +35,7 @@ _FIELDS = (
     "ignored",
     "redaction",
     *_FIELDS_OF_ANY_VALUE,
+    "repeats",
 )
 _CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>")
 _BEFORE_ENTRY = "\n    "  # what precedes a case's id in the file of one suite
@@ -157,6 +158,8 @@ def _is_valid_field(field: str, value: Json) -> bool:
         return False
     if value is None or field in _FIELDS_OF_ANY_VALUE:
         return True
+    if field == "repeats":
+        return isinstance(value, list) and all(map(_is_valid_repeat, value))
     if field == "metrics":
         return isinstance(value, dict) and all(item is None or is_number(item) for item in value.values())
     if field == "calls":
@@ -176,6 +179,12 @@ def _is_valid_field(field: str, value: Json) -> bool:
     if field == "score":
         return is_number(value)
     return _is_text(value)
+
+
+def _is_valid_repeat(entry: Json) -> bool:
+    if not isinstance(entry, dict) or not entry or "repeats" in entry:
+        return False
+    return all(_is_valid_field(field, value) for field, value in entry.items())
 
 
 def _is_text(value: Json) -> bool:

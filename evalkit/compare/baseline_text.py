@@ -69,7 +69,11 @@ def _lay_out(value: Json, indent: str, is_entry: bool = False) -> str:
     if isinstance(value, dict) and value and len(indent) < _MAX_INDENT:
         lines = []
         for name, item in value.items():
-            if is_entry and name not in _BROKEN_UP_FIELDS:
+            if is_entry and name == "repeats" and item:
+                deeper = inner + _INDENT
+                entries = ",".join(f"\n{deeper}{_lay_out(each, deeper, is_entry=True)}" for each in item)
+                lines.append(f'"repeats": [{entries}\n{inner}]')
+            elif is_entry and name not in _BROKEN_UP_FIELDS:
                 lines.append(f"{as_json(name)}: {as_json(item)}")
             else:
                 lines.append(f"{as_json(name)}: {_lay_out(item, inner)}")

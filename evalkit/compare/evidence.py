@@ -77,7 +77,7 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
         errors.append("the outputs file has no entry for this case")
 
     metric_pairs = _metric_pairs(before, after)
-    worse, better = _quality_changes(metric_pairs)
+    worse, better = quality_changes(metric_pairs)
     broken: tuple[str, ...] = ()
     lost = []
     other_changes = []
@@ -243,7 +243,7 @@ def _metric_pairs(before: Result | None, after: Result) -> dict[str, tuple[float
     return pairs
 
 
-def _quality_changes(metric_pairs: dict[str, tuple[float, float]]) -> tuple[list[str], list[str]]:
+def quality_changes(metric_pairs: dict[str, tuple[float, float]]) -> tuple[list[str], list[str]]:
     """Describe the quality metrics that got worse, and those that got better."""
     worse = []
     better = []

@@ -149,7 +149,11 @@ def _t_quantile(degrees_of_freedom: int) -> float:
     """Return the 97.5% quantile of Student's t."""
     if degrees_of_freedom <= len(_T_QUANTILES):
         return _T_QUANTILES[degrees_of_freedom - 1]
-    z = _NORMAL_QUANTILE
+    return t_quantile_near(_NORMAL_QUANTILE, degrees_of_freedom)
+
+
+def t_quantile_near(z: float, degrees_of_freedom: int) -> float:
+    """Return the quantile of Student's t that matches the normal quantile `z`, from 5 degrees of freedom."""
     terms = (  # the Cornish-Fisher expansion of t around the normal quantile
         z,
         (z**3 + z) / 4,

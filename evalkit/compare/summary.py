@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import fsum
+from typing import TypeAlias
 
 from evalkit.compare.cost_remarks import cost_remarks
 from evalkit.compare.engine_remarks import count_live_calls, dropped_remarks, live_warning
@@ -15,6 +16,8 @@ from evalkit.grade.ranking import TOP_RANKS, key_texts, ranked_list
 from evalkit.metric_kinds import COMPARED_DECIMALS, format_metric, improvement, is_quality
 from evalkit.model import Comparison, Shift, Suite, SuiteReport
 
+_Pairs: TypeAlias = dict[str, list[tuple[float, float]]]  # metric → each case's value before, and now
+
 _DATE_LENGTH = len("2000-01-01")
 
 
@@ -23,7 +26,8 @@ def summarise(
 ) -> SuiteReport:
     """Return the suite's report. `compared` says whether there was a baseline."""
     means = _means(cases)
-    metric_shifts = _metric_shifts(cases, list(means))
+    pairs = _metric_pairs(cases, list(means))
+    metric_shifts = shifts(pairs)
     gates = {gate_for(case.case, suite, gate) for case in cases if case.case}
     if not gates:
         gates = {gate_for(None, suite, gate)}
@@ -33,10 +37,10 @@ def summarise(
     warnings, remarks = _label_warnings_and_remarks(suite, cases)
     remarks += cost_remarks(suite, cases)
     runs = [case.run for case in cases if case.run]
-    live_calls = count_live_calls(suite, runs)
+    live_calls = count_live_calls(suite, (run for case in cases for run in case.runs))
     if live_calls:
         warnings = (live_warning(live_calls), *warnings)
-    return SuiteReport(
+    report = SuiteReport(
         suite=suite,
         cases=tuple(cases),
         compared=compared,
@@ -51,6 +55,18 @@ def summarise(
         warnings=warnings,
         remarks=(*remarks, *unused_field_remarks(suite), *dropped_remarks(runs), *untracked_remarks(runs)),
     )
+    return _under_significant_gate(report, pairs) if "significant" in gates else report
+
+
+def _under_significant_gate(report: SuiteReport, pairs: _Pairs) -> SuiteReport:
+    from evalkit.compare.significant_gate import rule_on_means  # `statistics` is slow to import
+
+    ruling = rule_on_means(pairs, report.shifts, report.suite.repeat)
+    if ruling.is_undecidable and any(case.failed and case.is_unusable for case in report.cases):
+        return report  # those cases fail it, and may be all that the test lacks
+    return report._replace(
+        failures=ruling.failures, is_undecidable=ruling.is_undecidable, smallest_falls=ruling.smallest_falls
+    )
 
 
 def _means(cases: Sequence[Comparison]) -> dict[str, float]:
@@ -63,14 +79,14 @@ def _means(cases: Sequence[Comparison]) -> dict[str, float]:
     return {name: fsum(values[name]) / len(values[name]) for name in names}
 
 
-def _metric_shifts(cases: Sequence[Comparison], names: Sequence[str]) -> dict[str, Shift]:
-    pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)
+def _metric_pairs(cases: Sequence[Comparison], names: Sequence[str]) -> _Pairs:
+    pairs: _Pairs = defaultdict(list)
     for case in cases:
         if case.is_unusable:
             continue
         for name, pair in case.changes.items():
             pairs[name].append(pair)
-    return shifts({name: pairs[name] for name in names if name in pairs})
+    return {name: pairs[name] for name in names if name in pairs}
 
 
 def _worsened_means(metric_shifts: dict[str, Shift], tolerance: float) -> tuple[str, ...]:
@@ -120,8 +136,7 @@ def _recording_dates(cases: Sequence[Comparison]) -> tuple[str, str] | None:
     """Return the dates of the oldest and the newest cassette."""
     dates = []
     for case in cases:
-        if case.run and case.run.recorded_at:
-            dates.append(case.run.recorded_at[:_DATE_LENGTH])
+        dates += [run.recorded_at[:_DATE_LENGTH] for run in case.runs if run.recorded_at]
     if not dates:
         return None
     return min(dates), max(dates)

@@ -1,5 +1,6 @@
 """One case against its baseline entry: the verdict, the reasons, and whether the gate lets it through."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from evalkit.compare.diff import is_same_output, with_request_changes
@@ -7,10 +8,13 @@ from evalkit.compare.evidence import Evidence, gather_evidence
 from evalkit.compare.views import is_same_view
 from evalkit.grade.grader import Grader
 from evalkit.grade.ranking import TOP_RANKS, label_keys, ranked_list
+from evalkit.metric_kinds import is_quality
 from evalkit.model import Case, Cause, Comparison, Diff, Gate, Result, Run, Suite, Verdict
 from evalkit.text import count_of
 
 AnyGate: TypeAlias = Gate | Literal["limits"]  # `limits` is the gate of `replay --check`
+
+GATES_ON_MEANS = ("mean", "significant")  # these rule on a suite as a whole, and so need all its cases
 
 _SOURCES: tuple[Cause, ...] = ("cassette", "labels", "input")  # a result keeps a digest of each
 _TOLERANCES_TO_SUGGEST = ("1e-3", "1e-4", "1e-5", "1e-6")  # as they are written in the settings
@@ -51,6 +55,28 @@ def fails_gate(gate: AnyGate, verdict: Verdict, evidence: Evidence) -> bool:
     return False
 
 
+def conclude(
+    gate: AnyGate, evidence: Evidence, unknown: Sequence[str]
+) -> tuple[Verdict, bool, tuple[str, ...]]:
+    """Return a case's verdict, whether it fails the gate, and the reasons. See `unknown_scores`."""
+    is_untested = gate == "significant" and bool(unknown)  # no mean has this case, so any fall would pass
+    if is_untested:
+        evidence = evidence._replace(lost=[*unknown, *evidence.lost])
+    verdict = verdict_for(evidence)
+    return verdict, is_untested or fails_gate(gate, verdict, evidence), _reasons(verdict, evidence)
+
+
+def unknown_scores(evidence: Evidence) -> list[str]:
+    """Describe the quality metrics that a usable run lacks, or has on another scale than the baseline."""
+    if evidence.errors or evidence.stale:
+        return []
+    if evidence.after.status == "needs-judge":
+        return ["its score is not known until it is judged"]
+    accepted = evidence.before.metrics if evidence.before else {}
+    lacking = [name for name in accepted if is_quality(name) and name not in evidence.metric_pairs]
+    return [f"it has no {name} that compares with the baseline's" for name in lacking]
+
+
 def gate_for(case: Case | None, suite: Suite, chosen: AnyGate | None) -> AnyGate:
     """Return the gate that applies: the chosen one, the suite's, or the default for this kind of case."""
     if chosen:
@@ -66,16 +92,22 @@ def compare_case(
     grader: Grader, case: Case, run: Run, stored: Result | None, gate: AnyGate | None
 ) -> Comparison:
     """Grade a run, and return its comparison with the baseline's entry `stored`."""
-    suite = grader.suite
     run = with_request_changes(run)
-    evidence = gather_evidence(grader, case, run, stored)
-    verdict = verdict_for(evidence)
+    return to_comparison(grader, case, run, gather_evidence(grader, case, run, stored), gate)
+
+
+def to_comparison(
+    grader: Grader, case: Case, run: Run, evidence: Evidence, gate: AnyGate | None
+) -> Comparison:
+    """Return the comparison that the evidence on a run leads to."""
+    suite = grader.suite
+    verdict, failed, reasons = conclude(gate_for(case, suite, gate), evidence, unknown_scores(evidence))
     return Comparison(
         suite=suite.name,
         id=case.id,
         verdict=verdict,
-        failed=fails_gate(gate_for(case, suite, gate), verdict, evidence),
-        reasons=_reasons(verdict, evidence),
+        failed=failed,
+        reasons=reasons,
         case=grader.redacted.case(case),
         run=_run_to_keep(run, evidence.after, suite),
         result=evidence.after,

@@ -7,6 +7,7 @@ from importlib.machinery import all_suffixes
 from importlib.util import source_from_cache
 from pathlib import Path
 
+from evalkit.cassette.repeats import recording_folder
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.git import Revision
@@ -75,6 +76,7 @@ class RevisionCheckout:
         folder = today.cassettes
         if declared and declared.cassettes.is_relative_to(self.copy):  # it may have been moved since
             folder = self.revision.top / declared.cassettes.relative_to(self.copy)
+            folder = recording_folder(folder, today.recording)
         folder = folder.resolve()
         paths = [path for path in self.revision.files if path.parent == folder]
         if not paths:

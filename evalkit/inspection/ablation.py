@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from evalkit.compare.diff import is_same_output
+from evalkit.compare.repeats import mean_metrics
 from evalkit.compare.significance import shifts
 from evalkit.grade.grader import Grader
 from evalkit.metric_kinds import COMPARED_DECIMALS, improvement, in_table_order, kind_of
@@ -113,25 +114,29 @@ def measure_outage(
 ) -> Outage:
     """Compare the runs under a fault with the `healthy` results, those with every engine answering.
 
-    `runs` are of the cases that call the engine. The other cases count as unchanged.
+    `runs` are of the cases that call the engine. The other cases count as unchanged. With `repeat`, a case
+    counts by its means, and is listed for what any of its recordings did.
     """
     cases = {case.id: case for case in grader.suite.cases}
-    metrics_after = {case_id: result.metrics for case_id, result in healthy.items()}
+    metrics_after = {
+        case_id: [each.metrics for each in entry.recordings] for case_id, entry in healthy.items()
+    }
     changed, lost, unjudged = [], [], []
     crashed, unrecorded = {}, {}
     is_any_measured = False
-    for run in sorted(runs, key=attrgetter("case")):
-        before = healthy[run.case]
+    for run in sorted(runs, key=attrgetter("case", "recording")):
+        index = run.recording - 1
+        before = healthy[run.case].recordings[index]
         # This comes first: such a call is refused at replay, which may be all that crashed the case.
         unrecorded_calls = tuple(finding for finding in run.findings if finding.note in STALE_NOTES)
         if unrecorded_calls:
             unrecorded[run.case] = unrecorded_calls
-            metrics_after[run.case] = {}
+            metrics_after[run.case][index] = {}
             continue
         is_any_measured = True
         if run.error is not None:
             crashed[run.case] = first_line(run.error)
-            metrics_after[run.case] = _as_zeros(before.metrics)
+            metrics_after[run.case][index] = _as_zeros(before.metrics)
             continue
 
         after = grader.grade(cases[run.case], run)
@@ -145,7 +150,7 @@ def measure_outage(
             counted_as_zero += _scores(vanished)
         elif _scores(vanished):
             unjudged.append(run.case)
-        metrics_after[run.case] = {**_as_zeros(counted_as_zero), **after.metrics}
+        metrics_after[run.case][index] = {**_as_zeros(counted_as_zero), **after.metrics}
 
     metric_shifts = {}
     if is_any_measured:
@@ -153,10 +158,10 @@ def measure_outage(
     return Outage(
         fault=fault,
         shifts=metric_shifts,
-        changed=tuple(changed),
+        changed=tuple(dict.fromkeys(changed)),
         crashed=crashed,
-        lost=tuple(lost),
-        unjudged=tuple(unjudged),
+        lost=tuple(dict.fromkeys(lost)),
+        unjudged=tuple(dict.fromkeys(unjudged)),
         unrecorded=unrecorded,
     )
 
@@ -196,23 +201,30 @@ def _scores(metrics: Iterable[str]) -> list[str]:
 
 
 def _metric_shifts(
-    healthy: Mapping[str, Result], metrics_after: Mapping[str, Mapping[str, float]], *, has_unjudged: bool
+    healthy: Mapping[str, Result],
+    metrics_after: Mapping[str, Sequence[Mapping[str, float]]],
+    *,
+    has_unjudged: bool,
 ) -> dict[str, Shift]:
     pairs = defaultdict(list)
-    for case_id, before in healthy.items():
-        after = metrics_after[case_id]
-        for metric in before.metrics.keys() & after.keys():
-            pairs[metric].append((before.metrics[metric], after[metric]))
+    for case_id, entry in healthy.items():
+        before, after = _case_means(entry), mean_metrics(metrics_after[case_id])
+        for metric in before.keys() & after.keys():
+            pairs[metric].append((before[metric], after[metric]))
     if has_unjudged:  # only the outputs that stayed the same or plainly failed would be left to average
         for metric in _scores(pairs):
             del pairs[metric]
     return shifts({metric: pairs[metric] for metric in in_table_order(pairs)})
 
 
+def _case_means(entry: Result) -> dict[str, float]:
+    return mean_metrics([each.metrics for each in entry.recordings])
+
+
 def _means(results: Iterable[Result]) -> dict[str, float]:
     values = defaultdict(list)
     for result in results:
-        for metric, value in result.metrics.items():
+        for metric, value in _case_means(result).items():
             values[metric].append(value)
     return {metric: fmean(values[metric]) for metric in in_table_order(values)}
 
@@ -221,8 +233,8 @@ def _loss(worth: Worth, metric: str, case_count: int) -> float | None:
     losses = []
     for outage in worth.outages:
         if metric == UNCHANGED and outage.shifts:
-            affected = len(outage.changed) + len(outage.crashed)
-            losses.append(affected / (case_count - len(outage.unrecorded)))
+            affected = {*outage.changed, *outage.crashed}.difference(outage.unrecorded)
+            losses.append(len(affected) / (case_count - len(outage.unrecorded)))
         elif metric in outage.shifts:
             losses.append(-improvement(metric, outage.shifts[metric].change))
     if not losses:

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from evalkit.compare.diff import diff_values
 from evalkit.compare.equality import identical
+from evalkit.compare.repeats import mean_metrics
 from evalkit.compare.tools import tool_text
 from evalkit.grade.grader import assert_key
 from evalkit.metric_kinds import COMPARED_DECIMALS, LATENCY, is_tie
@@ -78,7 +79,7 @@ def _states(asserts: Mapping[str, bool]) -> dict[str, str]:
 def _means(entries: Mapping[str, Result]) -> dict[str, float]:
     values_by_metric = defaultdict(list)
     for entry in entries.values():
-        for metric, value in entry.metrics.items():
+        for metric, value in mean_metrics([each.metrics for each in entry.recordings]).items():
             values_by_metric[metric].append(value)
     return {metric: round(fmean(values), COMPARED_DECIMALS) for metric, values in values_by_metric.items()}
 

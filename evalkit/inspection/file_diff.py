@@ -1,7 +1,8 @@
 """Compares two versions of a cassette or a baseline, with the same diff that compares outputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from difflib import unified_diff
+from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -127,11 +128,9 @@ def diff_baselines(
     assert_texts = entry_diff.assert_texts(suite)
     changes = []
     minor = 0
-    for case_id in sorted({*old_entries, *new_entries}):
-        before = old_entries.get(case_id)
-        after = new_entries.get(case_id)
+    for case_id, name, before, after in _paired_recordings(old_entries, new_entries):
         state = _state(before, after)
-        change = Change(case_id, state, before=before, after=after, suite=suite, case=cases.get(case_id))
+        change = Change(name, state, before=before, after=after, suite=suite, case=cases.get(case_id))
         if before and after:
             change = change._replace(
                 diff=diff_outputs(before.output, after.output, suite),
@@ -149,6 +148,16 @@ def diff_baselines(
     return FileChange(
         path=path, kind="baseline", state=_state(old, new), changes=tuple(changes), fields=fields, minor=minor
     )
+
+
+def _paired_recordings(
+    old: Mapping[str, Result], new: Mapping[str, Result]
+) -> Iterator[tuple[str, str, Result | None, Result | None]]:
+    """Yield each recording in two baselines: its case, its name in a report, and its old and new result."""
+    for case_id in sorted({*old, *new}):
+        sides = [entries[case_id].recordings if case_id in entries else () for entries in (old, new)]
+        for number, (before, after) in enumerate(zip_longest(*sides), 1):
+            yield case_id, case_id if number == 1 else f"{case_id}, recording {number}", before, after
 
 
 def diff_lines(path: Path, old: Path | None, new: Path | None) -> list[str]:

@@ -61,6 +61,7 @@ class Recorded(NamedTuple):
     live: Run
     outages: tuple[tuple[str, str], ...] = ()  # each engine that only failed, and how
     mismatch: Mismatch | None = None
+    recording: int | None = None  # its number, in a suite with `repeat`
 
     @property
     def is_stored(self) -> bool:

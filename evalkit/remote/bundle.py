@@ -103,7 +103,15 @@ def _is_cassette(path: Path, suite: Suite) -> bool:
     """Say whether the file is a cassette of this suite, or of any suite that uses the default folder."""
     if path.suffix != ".yaml":
         return False
-    return path.parent == suite.cassettes or path.parent.parent == suite.root / "cassettes"
+    folder = _suites_folder(path.parent)
+    return folder == _suites_folder(suite.cassettes) or folder.parent == suite.root / "cassettes"
+
+
+def _suites_folder(folder: Path) -> Path:
+    """Return a suite's own folder of cassettes, given that of a variant or a recording."""
+    while folder.name.startswith("@"):
+        folder = folder.parent
+    return folder
 
 
 def _inherited_import_path(suite: Suite) -> list[str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit import __version__, files
+from evalkit.cassette.repeats import by_recording
 from evalkit.cassette.store import cassette_path, import_file_of
 from evalkit.errors import EvalkitError
 from evalkit.model import CallSummary, Case, Finding, Gate, Json, ModelCall, Run, Suite
@@ -90,7 +91,7 @@ def _portable_json(record: Suite | Case, without: Sequence[str] = ()) -> str:
 def cassettes_digest(selection: Sequence[tuple[Suite, Sequence[Case]]]) -> str:
     """Return one digest of the cassettes of these cases."""
     paths = []
-    for suite, cases in selection:
+    for suite, cases in by_recording(selection):
         if not suite.outputs:
             paths += [cassette_path(suite, case.id) for case in cases]
     import_files = {import_file_of(path) for path in paths if path.is_file()}

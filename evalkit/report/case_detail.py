@@ -64,6 +64,22 @@ class CaseDetail(NamedTuple):
         lines += [f"{self.style('hint:', 'yellow')} {clip(hint, 3 * self.width)}" for hint in case.hints]
         if whole and case.metrics:
             lines.append(self.style(escape_controls(outline.metrics_line(case.metrics)), "dim"))
+        if not case.repeats:
+            return lines + self._run_details(case, suite, whole)
+        for recording in self._recordings_to_show(case, whole):
+            details = self._run_details(recording, suite, whole)
+            if details:
+                lines += [self.style(f"recording {recording.runs[0].recording}:", "dim"), *details]
+        return lines
+
+    def _recordings_to_show(self, case: Comparison, whole: bool) -> list[Comparison]:
+        """Return the worst recording or, where no line is left out, all that have something to show."""
+        if self.max_lines:
+            return [each for each in case.repeats if each.run is case.run]
+        return [each for each in case.repeats if whole or each.verdict != "same" or each.status == "fail"]
+
+    def _run_details(self, case: Comparison, suite: Suite, whole: bool) -> list[str]:
+        lines = []
         if case.run:
             lines += self.run_lines(case.run)
         if case.result and case.result.decision:

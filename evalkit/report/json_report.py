@@ -56,12 +56,13 @@ def suite_data(suite_report: SuiteReport) -> dict[str, Json]:
         "covered": suite_report.covered,
         "changes": {name: shift._asdict() for name, shift in suite_report.shifts.items()},
         "failures": suite_report.failures,
+        **({"smallest_falls": suite_report.smallest_falls} if suite_report.smallest_falls else {}),
         "changed_fields": suite_report.changed_fields,
         "unlabelled_share": suite_report.unlabelled_share,
         "recorded": suite_report.recorded,
         "live": suite_report.suite.allow,
         "live_calls": count_live_calls(
-            suite_report.suite, (case.run for case in suite_report.cases if case.run)
+            suite_report.suite, (run for case in suite_report.cases for run in case.runs)
         ),
         "warnings": suite_report.warnings,
         "remarks": suite_report.remarks,
@@ -103,6 +104,14 @@ def case_data(case: Comparison) -> dict[str, Json]:
         "view_diff": _diff(case.view_diff),
         "tool_diff": case.tool_diff,
         "unlabelled": case.unlabelled,
+        **({"recordings": list(map(_recording, case.repeats))} if case.repeats else {}),
+    }
+
+
+def _recording(recording: Comparison) -> dict[str, Json]:
+    """Return one of a case's recordings, without the fields that only the case as a whole has."""
+    return {
+        name: value for name, value in case_data(recording).items() if name not in ("suite", "id", "failed")
     }
 
 

@@ -2,6 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from evalkit.compare.verdicts import GATES_ON_MEANS
 from evalkit.metric_kinds import CALL_METRICS, rounded, worth_showing
 from evalkit.model import Comparison, Report, Suite, SuiteReport
 from evalkit.report import outline
@@ -41,7 +42,7 @@ def _test_suite(suite_report: SuiteReport) -> Element:
     for case in suite_report.cases:
         test = SubElement(element, "testcase", classname=name, name=escape_controls(case.id))
         _add_outcome(test, case, suite_report.suite)
-    if suite_report.gate == "mean":
+    if suite_report.gate in GATES_ON_MEANS:
         test = SubElement(element, "testcase", classname=name, name="(means)")
         if suite_report.failures:
             SubElement(

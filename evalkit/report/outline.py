@@ -34,6 +34,8 @@ def headline(report: Report) -> str:
         return f"Failed: {failed:,} of {total}"
     if report.ok:
         return f"Passed: {total}"
+    if all(suite_report.ok or suite_report.is_undecidable for suite_report in report.suites):
+        return "Failed: the gate cannot tell"
     return "Failed: a mean got worse"
 
 
@@ -69,11 +71,23 @@ def describe_causes(causes: Sequence[Cause]) -> str:
 
 def skip_reason(case: Comparison) -> str | None:
     """Return why a case that passes the gate counts as a skipped test, or None if it counts as passed."""
+    if passes_sometimes(case):
+        return f"passes in {count_passes(case)} of {len(case.repeats)} recordings"
     if case.status == "fail":
         return "fail, but not below the baseline"
     if case.status == "pass":
         return None
     return case.status
+
+
+def count_passes(case: Comparison) -> int:
+    """Return how many of a case's recordings pass."""
+    return sum(recording.status == "pass" for recording in case.recordings)
+
+
+def passes_sometimes(case: Comparison) -> bool:
+    """Say whether some of a case's recordings pass, and others fail."""
+    return case.status == "fail" and count_passes(case) > 0
 
 
 def _sort_key(case: Comparison) -> tuple[bool, int, list[float], int]:

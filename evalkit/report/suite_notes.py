@@ -1,17 +1,19 @@
 """What every format says about a suite as a whole, apart from its metrics and warnings."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from evalkit.model import SuiteReport
-from evalkit.report.outline import describe_causes
+from evalkit.metric_kinds import format_metric, is_quality
+from evalkit.model import Comparison, SuiteReport
+from evalkit.report.outline import count_passes, describe_causes, passes_sometimes
 from evalkit.text import clip, count_of
 
 _GATE_NAMES = {"limits": "limits and cassettes only"}
 _MAX_FIELDS_NAMED = 6
 _PATH_WIDTH = 60
+_LEAST_FALL_SHOWN = 0.0001
 
 
 class SuiteNote(NamedTuple):
@@ -29,6 +31,8 @@ class SuiteNote(NamedTuple):
 def suite_facts(suite_report: SuiteReport) -> list[str]:
     """Return the facts that are shown beside a suite's name."""
     facts = [count_of(len(suite_report.cases), "case")]
+    if suite_report.suite.repeat > 1:
+        facts.append(f"{suite_report.suite.repeat} recordings of each")
     if suite_report.compared:
         facts.append(f"gate: {_GATE_NAMES.get(suite_report.gate, suite_report.gate)}")
     else:
@@ -58,6 +62,14 @@ def suite_notes(suite_report: SuiteReport) -> list[SuiteNote]:
         if suite_report.gate == "limits" and suite.wiki_flags is None:
             notes.append(SuiteNote("Asserts and scores are not gated here: `evalkit check` gates them."))
 
+    unsteady = list(filter(passes_sometimes, cases))
+    if unsteady:
+        notes.append(_unsteady_note(unsteady))
+    if suite_report.smallest_falls:
+        notes.append(_smallest_falls_note(suite_report.smallest_falls))
+    if _may_be_noise(suite_report):
+        notes.append(_noise_note(suite.repeat))
+
     if suite_report.unlabelled_share:
         notes.append(_unlabelled_note(suite_report))
     if suite.allow:
@@ -69,6 +81,40 @@ def suite_notes(suite_report: SuiteReport) -> list[SuiteNote]:
 
 def _commonest_first(counts: Counter[str]) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in counts.most_common()) + "."
+
+
+def _unsteady_note(cases: Sequence[Comparison]) -> SuiteNote:
+    named = [
+        f"{case.id} ({count_passes(case)} of {len(case.repeats)})" for case in sorted(cases, key=count_passes)
+    ]
+    return SuiteNote(f"Passing only sometimes, {count_of(len(cases), 'case')}", ", ".join(named) + ".")
+
+
+def _smallest_falls_note(falls: Mapping[str, float]) -> SuiteNote:
+    # A fall that rounds to 0 is shown as the least that can be.
+    named = [f"{name} {format_metric(max(fall, _LEAST_FALL_SHOWN))}" for name, fall in falls.items()]
+    return SuiteNote("The smallest fall of a mean that could have been significant", ", ".join(named) + ".")
+
+
+def _may_be_noise(suite_report: SuiteReport) -> bool:
+    """Say whether a gate failed on nothing but new recordings, whose quality is not significantly other."""
+    if suite_report.ok or suite_report.gate == "significant":
+        return False
+    for case in suite_report.cases:
+        if case.is_unusable or case.broken_limits or case.status == "needs-judge":
+            return False
+        if case.verdict != "same" and case.causes != ("cassette",):
+            return False
+    findings = [shift.finding for name, shift in suite_report.shifts.items() if is_quality(name)]
+    return bool(findings) and "significant" not in findings
+
+
+def _noise_note(repeat: int) -> SuiteNote:
+    settings = '`gate = "significant"`' if repeat > 1 else '`repeat = 5` and `gate = "significant"`'
+    return SuiteNote(
+        "Every difference comes with a new recording, and quality did not change significantly. "
+        f"If an engine answers differently each time, set {settings}."
+    )
 
 
 def _changed_fields_note(changed_fields: Mapping[str, int]) -> SuiteNote:

@@ -198,7 +198,8 @@ class Batch(Generic[Item, Done]):
 @contextmanager
 def lent(suite: Suite) -> Iterator[Pool]:
     """Lend the suite's waiting pool, or a new one. It is closed afterwards, unless it is to be kept warm."""
-    warm_pools = _kept_warm.get()
+    # A worker sees only the cassettes of the recording that it was started for.
+    warm_pools = _kept_warm.get() if suite.recording in (None, 1) else None
     with explaining_full_disk():
         if warm_pools and suite.name in warm_pools:
             pool = warm_pools.pop(suite.name)

@@ -57,6 +57,8 @@ def _problem_heading(case: Recorded, style: Style) -> str:
         label = "failed"
         reason = first_line(case.live.error or "")
     name = style(clip(case.live.case), "bold")
+    if case.recording:
+        name += f", recording {case.recording}"
     return f"{style('✗', 'red')} {name}  {style(label, 'red')}: {clip(reason, 300)}"
 
 
@@ -97,7 +99,10 @@ def _summary(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]
     )
     calls = sum(len(case.live.calls) for case in cases)
     name = style(escape_controls(suite.name), "bold")
-    yield f"{name}  {count_of(len(cases), 'case')}, {count_of(calls, 'call')}: {tally}"
+    size = count_of(len({case.live.case for case in cases}), "case")
+    if suite.repeat > 1:
+        size += f", {count_of(len(cases), 'recording')}"
+    yield f"{name}  {size}, {count_of(calls, 'call')}: {tally}"
 
     stored_failures: Counter[tuple[str, str]] = Counter()
     for case in cases:
@@ -179,7 +184,8 @@ def _how_to_go_on(suite: Suite, problems: list[Recorded], recordings: Recordings
             f"{count_of(len(skipped), 'case')}. To record them even so, add --keep-going."
         )
     elif len(problems) <= _CASES_IN_COMMAND:
-        command += "".join(f" --case={shell_word(case.live.case)}" for case in problems)
+        case_ids = dict.fromkeys(case.live.case for case in problems)
+        command += "".join(f" --case={shell_word(case_id)}" for case_id in case_ids)
 
     # `--missing` pays for nothing twice, but it does not replace old answers.
     not_renewed = recordings.not_renewed.get(suite.name)

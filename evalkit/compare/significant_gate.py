@@ -1,0 +1,86 @@
+"""What the gate `significant` makes of a suite's means. `verdicts.py` has its rule for single cases."""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist, stdev
+from typing import NamedTuple, TypeAlias
+
+from evalkit.compare.significance import ALPHA, t_quantile_near
+from evalkit.metric_kinds import describe_change, improvement, is_quality, kind_of, rounded
+from evalkit.model import Shift
+from evalkit.text import count_of
+
+_Pairs: TypeAlias = Sequence[tuple[float, float]]  # each case's value before, and now
+
+_NO_METRIC = (
+    "the gate `significant` has no quality metric to compare with the baseline. "
+    "Give the cases labels or asserts and accept them, or choose another gate."
+)
+
+
+class Ruling(NamedTuple):
+    """The gate's answer on the means."""
+
+    failures: tuple[str, ...] = ()
+    smallest_falls: Mapping[str, float] = {}  # of each metric that has enough cases
+    is_undecidable: bool = False  # no fall could have been significant
+
+
+def rule_on_means(pairs: Mapping[str, _Pairs], shifts: Mapping[str, Shift], repeat: int) -> Ruling:
+    """Fail each quality mean that fell significantly, or that fell and has too few cases to be tested."""
+    metrics = [name for name in shifts if is_quality(name)]
+    if not metrics:
+        return Ruling((_NO_METRIC,), is_undecidable=True)
+    level = ALPHA / len(metrics)  # what Holm's correction asks of a metric that falls alone
+    needed = math.ceil(math.log2(2 / level))  # cases; if n fall and none rises, p is 2 / 2^n
+    room = {name: _count_cases_that_can_fall(name, pairs[name]) for name in metrics}
+    tested = [name for name in metrics if room[name] >= needed]
+    if not tested:
+        problem = (
+            f"no fall could be significant with {count_of(max(room.values()), 'case')} whose score can fall: "
+            f"that takes {needed}. Run or accept more cases, or choose another gate."
+        )
+        return Ruling((problem,), is_undecidable=True)
+
+    failures = []
+    for name in metrics:
+        shift = shifts[name]
+        if improvement(name, shift.change) >= 0:
+            continue
+        change = describe_change(name, shift.before, shift.after)
+        if shift.finding == "significant":
+            failures.append(f"mean {change}, which is significantly worse")
+        elif name not in tested:
+            failures.append(
+                f"mean {change}, and it takes {needed} cases with this metric to tell that from noise"
+            )
+    smallest = {name: _smallest_fall(name, pairs[name], level, needed, repeat) for name in tested}
+    return Ruling(tuple(failures), smallest)
+
+
+def _count_cases_that_can_fall(metric: str, pairs: _Pairs) -> int:
+    kind = kind_of(metric)
+    ends_at_zero = kind.better == "higher" and kind.needs in ("labels", "checks")
+    return sum(before != 0 or after < 0 or not ends_at_zero for before, after in pairs)
+
+
+def _smallest_fall(metric: str, pairs: _Pairs, level: float, needed: int, repeat: int) -> float:
+    """Return the fall at which the test turns significant, given how much the cases' changes scatter.
+
+    That is the critical value of the paired t-test, which the sign-flip test is close to. It is never less
+    than `needed` cases make by one step each.
+    """
+    count = len(pairs)
+    step = _step(metric, pairs, repeat)
+    quantile = t_quantile_near(NormalDist().inv_cdf(1 - level / 2), count - 1)
+    scatter = stdev(after - before for before, after in pairs)
+    critical = quantile * scatter / math.sqrt(count) + step / count  # one step more, since ties count against
+    return max(critical, needed * step / count)
+
+
+def _step(metric: str, pairs: _Pairs, repeat: int) -> float:
+    """Return the least that a case can move by: one pass, where all values could be counts of passes."""
+    values = [value for pair in pairs for value in pair]
+    if all(rounded(metric, round(value * repeat) / repeat) == rounded(metric, value) for value in values):
+        return 1 / repeat
+    return 10.0 ** -kind_of(metric).precision

@@ -1,0 +1,182 @@
+"""`repeat` and the gate `significant`, from runs to the report."""
+
+import random
+from statistics import fmean
+
+import pytest
+from support.graded import compared, ranking, suite_of
+
+from evalkit.api.accept import save_results
+from evalkit.api.evaluation import Evaluation, require_decided
+from evalkit.compare import baseline
+from evalkit.errors import EvalkitError
+from evalkit.grade.grader import Grader
+from evalkit.model import Case, Report, Result, Run
+from evalkit.report import html, json_report, junit, markdown
+from evalkit.report.suite_notes import suite_notes
+
+
+def asserted(count, **fields):
+    return [Case(f"q{number}", "q", asserts=("contains:y",), **fields) for number in range(count)]
+
+
+def runs_of(suite, answers, cassette):
+    """Each case has a word in `answers`, and each of its recordings a letter, which is its output."""
+    return [
+        Run(case.id, letter, cassette_digest=f"{cassette}{number}", recording=number)
+        for case, word in zip(suite.cases, answers, strict=True)
+        for number, letter in enumerate(word, 1)
+    ]
+
+
+def entries_of(suite, runs):
+    grader = Grader(suite)
+    return {
+        case.id: Result.of_recordings([grader.grade(case, run) for run in runs if run.case == case.id])
+        for case in suite.cases
+    }
+
+
+def assess(before, after, gate, *, cases=None, cassette="new"):
+    suite = suite_of(*(cases or asserted(len(after))), repeat=len(after[0]))
+    entries = entries_of(suite, runs_of(suite, before, "old"))
+    return Evaluation(suite, suite.cases, entries, gate=gate).assess(runs_of(suite, after, cassette))
+
+
+def notes(report):
+    return "\n".join(map(str, suite_notes(report)))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cassette", "verdict", "reason"),
+    [
+        ("yny", "yny", "old", "same", None),
+        ("yny", "yxy", "old", "changed", "recording 2: the output changed"),
+        ("yyy", "ynn", "new", "regressed", "recordings 2, 3: pass → fail"),
+        ("ynn", "nyy", "new", "improved", "score 0.3333 → 0.6667"),
+        ("yny", "nyy", "new", "changed", "recording 1: pass → fail"),  # another draw
+        ("yny", "nyy", "old", "regressed", "recording 1: pass → fail"),  # the code lost it
+        ("yn", "ynyn", "old", "changed", "recordings 3, 4: not in the baseline"),
+        ("ynn", "yn", "old", "same", None),
+        ("ynn", "y", "old", "same", None),
+    ],
+)
+def test_the_verdict_on_several_recordings(before, after, cassette, verdict, reason):
+    (case,) = assess([before], [after], "exact", cassette=cassette).cases
+    assert (case.verdict, case.failed) == (verdict, verdict != "same")
+    assert reason in case.reasons or (reason is None and not case.reasons)
+    assert case.metrics["score"] == pytest.approx(after.count("y") / len(after))
+
+
+def test_any_unusable_or_absent_recording_fails_the_case_and_is_named():
+    suite = suite_of(*asserted(3), repeat=2, gate="significant")
+    runs = runs_of(suite, ["yy"] * 3, "old")
+    entries = entries_of(suite, runs)
+    runs[1] = Run("q0", has_output=False, error="boom", recording=2)
+    runs[2] = Run("q1", has_output=False, stale="no cassette")
+    report = Evaluation(suite, suite.cases, entries).assess(runs[:-1])
+    assert [(case.verdict, case.failed, case.reasons) for case in report.cases] == [
+        ("error", True, ("recording 2: boom",)),
+        ("stale", True, ("recording 1: no cassette",)),
+        ("error", True, ("recording 2: the case was never run",)),
+    ]
+
+
+def test_a_limit_on_quality_holds_for_the_mean_and_any_other_for_each_recording():
+    cases = asserted(2, limit={"min_score": 0.6, "max_bytes": 3})
+    answers = [["y", "n", "yyy"], "ynn"]
+    first, second = assess(answers, answers, "significant", cases=cases).cases
+    assert first.failed and first.broken_limits == ("recording 3: bytes 5 is above max_bytes 3",)
+    assert second.failed and second.broken_limits == ("score 0.3333 is below min_score 0.6",)
+
+
+def test_a_stored_baseline_is_the_same_and_a_damaged_repeat_is_refused(tmp_path):
+    rng = random.Random(0)
+    cases = [Case(f"q{number}", "q", {"a": 3, "b": 2, "c": 1}) for number in range(40)]
+    suite = suite_of(*cases, root=tmp_path, repeat=3)
+    runs = [Run(case.id, ranking(rng.sample("abcdef", 6)), recording=n) for case in cases for n in (1, 2, 3)]
+    save_results(Report((Evaluation(suite, cases).assess(runs),)))
+    report = Evaluation(suite, cases, baseline.load(suite)).assess(runs)
+    assert {case.verdict for case in report.cases} == {"same"}
+
+    suite.baseline.write_text(suite.baseline.read_text().replace('"repeats": [', '"repeats": [{"a": 1},'))
+    with pytest.raises(EvalkitError, match="has a bad 'repeats'"):
+        baseline.load(suite)
+
+
+def test_the_gate_lets_noise_and_gains_through_and_fails_a_significant_fall():
+    noisy = ["yy"] * 8, ["yn"] + ["yy"] * 7
+    report = assess(*noisy, "significant")
+    assert report.ok and report.cases[0].verdict == "regressed"
+    assert "Passing only sometimes, 1 case: q0 (1 of 2)." in notes(report)
+    assert "could have been significant: score 0.375." in notes(report)  # six cases lose one pass each
+    assert assess(["yn"] * 8, ["yy"] * 8, "significant").ok
+
+    report = assess(["yy"] * 8, ["yn"] * 6 + ["yy"] * 2, "significant")
+    assert report.failures == ("mean score 1 → 0.625, which is significantly worse",)
+    for module in html, json_report, junit, markdown:
+        assert "significantly worse" in module.render(Report((report,)))
+    assert 'set `gate = "significant"`' in notes(assess(*noisy, "quality"))
+    assert "`repeat = 5`" in notes(assess("yy", "yn", "exact"))
+    assert "significant" not in notes(assess(*noisy, "quality", cassette="old"))
+
+
+@pytest.mark.parametrize(
+    ("answers", "cases", "problem"),
+    [
+        (["yy"] * 5, None, "5 cases whose score can fall: that takes 6"),
+        (["yy"] * 3 + ["nn"] * 9, None, "3 cases whose score can fall"),
+        (["yy"] * 9, [Case(f"q{number}") for number in range(9)], "no quality metric"),
+    ],
+)
+def test_a_suite_in_which_no_fall_can_be_significant_is_an_error(answers, cases, problem):
+    report = Report((assess(answers, answers, "significant", cases=cases),))
+    assert not report.ok
+    with pytest.raises(EvalkitError, match=problem):
+        require_decided(report)
+
+
+def test_several_metrics_need_more_cases_and_one_with_too_few_may_not_fall():
+    cases = [Case(f"q{number}", "q", {"a": 1}) for number in range(7)]
+    outputs = {case.id: ranking("ab") for case in cases}
+    six = {case.id: ranking("ab") for case in cases[:6]}
+    assert compared(suite_of(*cases[:6]), six, six, gate="significant").suites[0].is_undecidable
+
+    suite = suite_of(*cases, Case("x", "q", asserts=("contains:y",)))
+    assert compared(suite, {**outputs, "x": "y"}, {**outputs, "x": "y"}, gate="significant").ok
+    (report,) = compared(suite, {**outputs, "x": "y"}, {**outputs, "x": "n"}, gate="significant").suites
+    assert list(report.smallest_falls) == ["ndcg", "mrr"]
+    assert report.failures[0].startswith("mean score 1 → 0, and it takes 7 cases")
+
+
+@pytest.mark.parametrize("word", ["y", "yy"])
+def test_a_score_that_is_not_known_fails_even_if_it_was_accepted_so(word):
+    cases = [*asserted(6), Case("judged", "q", rubric="It is polite.")]
+    report = assess([word] * 7, [word] * 7, "significant", cases=cases, cassette="old")
+    assert [case.id for case in report.cases if case.failed] == ["judged"]
+    assert "not known until it is judged" in report.cases[-1].reasons[0]
+
+
+@pytest.mark.large
+def test_the_gate_tells_a_worse_model_from_noise_in_1000_simulations():
+    def simulate(seed, wrong):
+        rng = random.Random(f"{seed} {wrong}")
+        before, after = (
+            [["n" if rng.random() < rate else "y" for _ in range(5)] for _ in range(40)]
+            for rate in (0.15, wrong)
+        )
+        report = assess(before, after, "significant")
+        assert not report.is_undecidable
+        return not report.ok, -report.shifts["score"].change, report.smallest_falls["score"]
+
+    sizes = {0.15: 1000, 0.4: 1000, 0.26: 200}  # the last is a fall of about the smallest that is reported
+    trials = {wrong: [simulate(seed, wrong) for seed in range(size)] for wrong, size in sizes.items()}
+    rates = {wrong: fmean(failed for failed, _, _ in each) for wrong, each in trials.items()}
+    smallest = fmean(smallest for _, _, smallest in trials[0.15])
+    borne_out = fmean(failed == (fall >= smallest) for failed, fall, smallest in trials[0.26])
+    print(f"fails: {rates}; smallest fall {smallest:.3f}, which agrees with the gate in {borne_out:.1%}")
+    assert rates[0.15] <= 0.06
+    assert rates[0.4] >= 0.9
+    assert 0.09 < smallest < 0.12
+    assert 0.35 < rates[0.26] < 0.7
+    assert borne_out >= 0.9
