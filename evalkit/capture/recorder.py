@@ -99,6 +99,8 @@ class Recorder(Session):
 
     def set_variable(self, name: str, value: str) -> None:
         """Hear that the program has set a variable. One from its own code needs no stand-in."""
+        if self._all_read().get(name) == value:  # as `load_dotenv` does. A replay sets the stand-in
+            return
         if self.redactor.keep_variable(name, value) or self.redactor.sources.is_written_down(value):
             self._spelled_out.add(name)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from evalkit.cassette.file_format import VERSION
+from evalkit.cassette.subjects import subject
 
 Headers: TypeAlias = tuple[tuple[str, str], ...]  # in order, with repeats; bytes are read as Latin-1
 Phase: TypeAlias = Literal["connect", "send", "read"]
@@ -55,7 +56,8 @@ class Request(NamedTuple):
         return FUNCTION_VERB if self.kind == "function" else self.method
 
     def __str__(self) -> str:
-        return f"{self.verb} {self.url}"
+        about = subject(self.kind, self.body)
+        return f'{self.verb} {self.url} "{about}"' if about else f"{self.verb} {self.url}"
 
 
 class Response(NamedTuple):

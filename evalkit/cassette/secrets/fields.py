@@ -13,7 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
 
 from evalkit.cassette.calls import Headers, Request, Response
-from evalkit.cassette.secrets import tables
+from evalkit.cassette.secrets import redis_hashes, tables
 from evalkit.cassette.secrets.names import Names, Secrecy
 from evalkit.cassette.secrets.spellings import to_bytes, to_text
 from evalkit.cassette.secrets.stand_ins import holds_stand_in, is_number
@@ -65,11 +65,15 @@ class Fields:
         url = self.url(request.url)
         headers = self._headers(request.headers)
         body = self._bytes(request.body)
+        if request.kind == "redis":
+            body = redis_hashes.rewrite_commands(body, self._hash_field)
         return Request(request.method, url, headers, body, request.kind)
 
     def response(self, response: Response, request: Request) -> Response:
         """Return an answer with its fields rewritten. A function's value is a field with its name."""
         body = self._bytes(response.body)
+        if request.kind == "redis":
+            body = redis_hashes.rewrite_replies(body, request.body, self._hash_field)
         if request.kind == "function" and body.startswith(b'"'):
             name = request.url.rpartition(".")[2]
             body = to_bytes(self._json_value(to_text(body), 0, name, is_repeated=False)[0]) or body
@@ -169,6 +173,9 @@ class Fields:
 
     def _cell(self, column: str, value: Json) -> Json:
         return self._leaves(column, value, is_repeated=True)
+
+    def _hash_field(self, name: str, value: Json) -> Json:
+        return self._cell(name, value) if self._names.secrecy(name) >= Secrecy.YES else value
 
     def _inner_json(self, text: str) -> str:
         with suppress(ValueError, RecursionError):

@@ -54,13 +54,15 @@ class KnownSecrets:
     def __contains__(self, value: str) -> bool:
         return value in self.stand_ins
 
-    def learn(self, secret: str, name: str, *, kind: str = "") -> str:
+    def learn(
+        self, secret: str, name: str, *, kind: str = "", make: Callable[[str, str], str] = stand_in
+    ) -> str:
         """Remember a secret, and return its stand-in. Further secrets of one name are numbered."""
         while secret not in self.stand_ins:
             self._count[name] += 1
             number = self._count[name]
             label = ".".join(filter(None, [name, str(number) if number > 1 else "", kind]))
-            new = number_stand_in(secret, label) if is_number(secret) else stand_in(secret, label)
+            new = number_stand_in(secret, label) if is_number(secret) else make(secret, label)
             if new not in self._taken:
                 self.add(secret, new, name_in(placeholder(name)))
         return self.stand_ins[secret]

@@ -40,6 +40,7 @@ _RECORD_KEYS = {"account", "service", "session"}  # before `key`, these more oft
 _TELLING_KEYS = {"api", "secret", "private", "subscription", "signing", "encryption", "auth", "functions"}
 _SHORT_NAMES = {"ak", "sk", "assertion", "bearer", "csrf", "xsrf"}
 _FORM_TOKENS = {"csrfmiddlewaretoken", "authenticity_token", "_csrf", "__requestverificationtoken"}
+_NO_SECRETS = {"PWD", "session_authorization"}  # a folder, and PostgreSQL's word for the user
 _QUESTIONS = {"has", "is", "needs", "requires", "use", "show"}  # as in `has_secret`
 _DATA_WORDS = {
     *("id", "ids", "uuid", "name", "model", "index", "collection", "bucket", "dataset", "deployment"),
@@ -141,7 +142,7 @@ class Names(Format1Names):
         words = words_of(name)
         if tuple(words) in self.named and not any(map(str.isdigit, name)):
             return Secrecy.NAMED
-        if not words or words[0] in _QUESTIONS or name == "PWD" or self.is_exempt(name):
+        if not words or words[0] in _QUESTIONS or name in _NO_SECRETS or self.is_exempt(name):
             return Secrecy.NO
         secrecy = super()._judge(name)
         if words[-1] in ("pwd", "pw") or name.lower() in _FORM_TOKENS or name == _HALF_OF_LOGIN:

@@ -9,6 +9,7 @@ import hashlib
 import json
 import re
 from contextlib import suppress
+from datetime import date, timedelta
 
 from evalkit.model import Json
 
@@ -34,6 +35,13 @@ _JWT_NONCES = ("jti", "nonce")
 _NUMBER_START = "1046"
 _NUMBER_DIGITS = 6
 _FINGERPRINT_BYTES = 4
+
+# A UUID's stand-in starts with those digits too, and a date's is a day of the 11th to the 13th century.
+_UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_UUID_START = "10461046-1046-4046-8046-"
+_DATE = r"\d{4}-\d\d-\d\d"
+_FIRST_DAY = date(1046, 1, 1)
+_LAST_DAY = date(1299, 12, 31)
 
 
 def placeholder(name: str) -> str:
@@ -66,6 +74,15 @@ def number_stand_in(number: str, name: str) -> str:
     return f"{_NUMBER_START}{digits:0{_NUMBER_DIGITS}}{fraction}"
 
 
+def typed_stand_in(value: str, name: str) -> str:
+    """Return what replaces a value of data. A driver parses a UUID or a date, so it stays one."""
+    if re.fullmatch(_UUID, value):
+        return f"{_UUID_START}0000{fingerprint(name)}"
+    if re.fullmatch(_DATE, value):
+        return str(_FIRST_DAY + timedelta(int(fingerprint(name), 16) % (_LAST_DAY - _FIRST_DAY).days))
+    return stand_in(value, name)
+
+
 def is_number(value: str) -> bool:
     """Say whether a value is written as a number is in JSON."""
     return value[-1:].isdigit() and bool(re.fullmatch(r"-?\d+(\.\d+)?([eE][+-]?\d+)?", value, re.ASCII))
@@ -76,7 +93,9 @@ def holds_stand_in(value: str) -> bool:
     whole = value.removesuffix(".5")
     if whole.isdigit():
         return whole.startswith(_NUMBER_START) and len(whole) == len(_NUMBER_START) + _NUMBER_DIGITS
-    return MARK in value
+    if value.startswith("1") and re.fullmatch(_DATE, value):
+        return str(_FIRST_DAY) <= value <= str(_LAST_DAY)
+    return MARK in value or value.startswith(_UUID_START)
 
 
 def padded(stand_in: str, length: int) -> str:

@@ -19,6 +19,7 @@ from evalkit.cassette.secrets.stand_ins import (
     is_number,
     parse_jwt,
     placeholder,
+    typed_stand_in,
 )
 from evalkit.cassette.secrets.values import is_distinctive, is_sample, is_switch, is_uuid, looks_random
 from evalkit.cassette.secrets.variables import Variables
@@ -221,7 +222,7 @@ class Withheld:
             self._never_data.update(word for word in words if not self._is_written_down(word))
             stand_in = self.known.add(value, " ".join(self.known.learn(word, name) for word in words), name)
         else:
-            stand_in = self.known.learn(value, name)
+            stand_in = self.known.learn(value, name, make=typed_stand_in)
         if ("@" in value or " " in value) and value.lower() not in self.known:
             self._never_data.add(value.lower())
             self.known.add(value.lower(), stand_in.lower(), name)
