@@ -31,7 +31,17 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "large: takes a minute or so; run by `make test-large`")
 
 
+def shares_a_fixture(item):
+    definitions = item._fixtureinfo.name2fixturedefs.values() if isinstance(item, pytest.Function) else ()
+    return any(definition[-1].scope in ("module", "class") for definition in definitions)
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
+    for item in items:  # a file's shared fixture is made in one process, not in each
+        if shares_a_fixture(item) and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
+
     def turn(item):
         return next(
             (at for at, start in enumerate(LONG) if item.nodeid.startswith(f"tests/{start}")), len(LONG)
