@@ -4,6 +4,7 @@ A replay has no real secrets. So code that asks for a key which the recording ne
 that it is unset, and would skip whatever the key turns on.
 """
 
+import os
 import re
 from collections.abc import Collection, Iterator
 from types import FrameType
@@ -77,7 +78,7 @@ class VariableLog:
         had: set[str] = set()
         for cassette in recorded:
             had.update(cassette.variables_set)
-        for name in sorted(had & self._missed()):
+        for name in sorted(had & self._missed() - set(os.environ)):  # `load_dotenv` asks, and then sets it
             yield f"the variable {name} was set when this was recorded, and is not set here. Put it in `env`"
 
     def _missed(self) -> set[str]:

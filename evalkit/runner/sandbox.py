@@ -22,6 +22,9 @@ _TEMP_VARIABLES = ("TMPDIR", "TEMP", "TMP")
 _XDG_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 
+# Without its root certificate, a driver of PostgreSQL would take any server for the right one.
+_POSTGRES_IN_HOME = (".postgresql", ".pgpass")
+
 # Downloaded models are too large to record, so every case shares the machine's own.
 _MODELS_IN_CACHE = {"HF_HOME": "huggingface", "TORCH_HOME": "torch"}
 # This is tiktoken's second choice of variable. LlamaIndex passes over its own copy where the first is set.
@@ -44,7 +47,8 @@ def create(suite: Suite, box: Path, live: bool) -> dict[str, str]:
         folder.mkdir(parents=True)
     real_home = _real_home()
     if real_home:
-        for name in (*_MODELS_IN_HOME, *toolchains.FILES_IN_HOME, *filterfalse(is_in_project, suite.share)):
+        always = (*_MODELS_IN_HOME, *_POSTGRES_IN_HOME, *toolchains.FILES_IN_HOME)
+        for name in (*always, *filterfalse(is_in_project, suite.share)):
             _share(real_home / os.path.expanduser(name), real_home, home)
 
     environment = _real_locations(real_home)

@@ -1,6 +1,8 @@
 """Ways to reach a real PostgreSQL, and settings that change what is live."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 from support.postgres import PASSWORD, USER, running_postgres
@@ -276,3 +278,37 @@ def test_asyncpg_on_uvloop(project, server):
     project.pipeline(code)
     project.evalkit("record")
     assert outputs(project) == {"one": "item 2"}
+
+
+def test_the_users_own_root_certificate_and_password_file_count(project, server, tmp_path):
+    import trustme
+
+    home = tmp_path / "user"
+    (home / ".postgresql").mkdir(parents=True)
+    trustme.CA().cert_pem.write_to_path(home / ".postgresql/root.crt")
+    (home / ".pgpass").write_text(f"*:*:*:{USER}:{PASSWORD}\n")
+    (home / ".pgpass").chmod(0o600)
+    url = f"postgresql://{USER}@localhost:{server.port}/postgres?sslmode="
+    cases = [{"id": mode, "input": ["psycopg", url + mode]} for mode in ("require", "disable", "Require")]
+    cases[-1]["id"] = "misspelt"
+    project.pipeline(CONNECTS, cases)
+    project.evalkit("record", env={"HOME": str(home), "DB_PASSWORD": "unused-Qx81"})
+    seen = outputs(project)
+    assert "certificate verify failed" in seen["require"]
+    assert seen["disable"] == [USER, False, False]
+    assert "invalid sslmode" in seen["misspelt"]
+    assert PASSWORD not in cassettes(project)
+
+
+def test_a_process_that_ends_while_connecting_leaves_no_folder(project, server):
+    code = f"""
+    import os, psycopg2
+    def leave(dsn):
+        print("in", os.getpid(), "now", flush=True)
+        os._exit(3)
+    def run(_):
+        psycopg2.connect("{server.url}", connection_factory=leave)
+    """
+    project.pipeline(code)
+    [pid] = re.findall(r"in (\d+) now", project.evalkit("record", status=1).stdout)
+    assert list(Path("/tmp").glob(f"evalkit-{pid}-*")) == []

@@ -32,7 +32,8 @@ _VARIABLES = {
             "service",
         ),
         *("sslmode", "sslnegotiation", "sslcert", "sslkey", "sslrootcert", "sslcrl", "gssencmode"),
-        *("channel_binding", "require_auth", "datestyle"),
+        *("sslcrldir", "sslcertmode", "ssl_min_protocol_version", "ssl_max_protocol_version"),
+        *("channel_binding", "require_auth", "requirepeer", "requiressl", "datestyle"),
     )
 } | {
     "dbname": "PGDATABASE",
@@ -43,6 +44,22 @@ _VARIABLES = {
 _SETTINGS = ("options", "application_name", "client_encoding", "datestyle", "timezone", "replication")
 _SOCKET_FOLDERS = ("/var/run/postgresql", "/tmp")  # builds of libpq differ in their default
 _DEFAULT_PORT = "5432"
+_READABLE_BY_OTHERS = 0o077
+
+_STRICT_MODES = "require|verify-ca|verify-full"
+_METHOD = "(password|md5|gss|sspi|scram-sha-256|oauth|none)"
+_TLS_VERSION = r"(?i)(TLSv1(\.[123])?)?"
+# The values that libpq takes. A misspelt demand must not pass for no demand.
+_VALID = {
+    "sslmode": f"disable|allow|prefer|{_STRICT_MODES}",
+    "sslnegotiation": "postgres|direct",
+    "sslcertmode": "disable|allow|require",
+    "gssencmode": "disable|prefer|require",
+    "channel_binding": "disable|prefer|require",
+    "require_auth": f"({_METHOD}(,{_METHOD})*|!{_METHOD}(,!{_METHOD})*)?",
+    "ssl_min_protocol_version": _TLS_VERSION,
+    "ssl_max_protocol_version": _TLS_VERSION,
+}
 
 # What takes the place of the options that are about the way to a real server.
 _FOR_LOCAL_SOCKET = {
@@ -53,6 +70,7 @@ _FOR_LOCAL_SOCKET = {
     "gssencmode": "disable",
     "channel_binding": "disable",
     "require_auth": "",
+    "requirepeer": "",
 }
 
 
@@ -70,6 +88,8 @@ def with_defaults(given: Mapping[str, object]) -> Options:
 
 def servers_of(options: Options) -> list[Server]:
     """Return the servers to try, in order. There is none where the options are wrong."""
+    if not _is_valid(options):
+        return []
     hosts, addresses, ports = (options.get(name, "").split(",") for name in ("host", "hostaddr", "port"))
     count = max(len(hosts), len(addresses))
     servers = []
@@ -89,6 +109,22 @@ def for_local_socket(options: Options, folder: str, port: int) -> dict[str, str]
     return changed | {"host": folder, "port": str(port)}
 
 
+def _is_valid(options: Options) -> bool:
+    if options.get("sslrootcert") == "system" and _sslmode(options) != "verify-full":
+        return False
+    if options.get("sslnegotiation") == "direct" and not re.fullmatch(_STRICT_MODES, _sslmode(options)):
+        return False
+    return all(re.fullmatch(valid, options[name]) for name, valid in _VALID.items() if name in options)
+
+
+def _unsupported(options: Options, host: str) -> str:
+    if options.get("requirepeer") and host.startswith(("/", "@")):  # libpq ignores it over TCP
+        return "requirepeer"
+    return next(
+        (f"{name}=require" for name in ("gssencmode", "sslcertmode") if options.get(name) == "require"), ""
+    )
+
+
 def _server(options: Options, host: str, address: str, port: int, timeout: float) -> Server:
     if not host:
         in_use = (folder for folder in _SOCKET_FOLDERS if os.path.exists(f"{folder}/.s.PGSQL.{port}"))
@@ -102,7 +138,8 @@ def _server(options: Options, host: str, address: str, port: int, timeout: float
         sslmode=_sslmode(options),
         is_direct_tls=options.get("sslnegotiation") == "direct",
         channel_binding=options.get("channel_binding", "prefer"),
-        require_auth="gss" if options.get("gssencmode") == "require" else options.get("require_auth", ""),
+        require_auth=options.get("require_auth", ""),
+        unsupported=_unsupported(options, host),
     )
     return Server(
         host, port, user, database, settings, security, address, max(timeout, 2) if timeout > 0 else None
@@ -110,7 +147,11 @@ def _server(options: Options, host: str, address: str, port: int, timeout: float
 
 
 def _sslmode(options: Options) -> str:
-    return options.get("sslmode") or ("verify-full" if options.get("sslrootcert") == "system" else "prefer")
+    if options.get("sslmode"):
+        return options["sslmode"]
+    if options.get("requiressl", "").startswith("1"):
+        return "require"
+    return "verify-full" if options.get("sslrootcert") == "system" else "prefer"
 
 
 def _tls_context(options: Options) -> "ssl.SSLContext":
@@ -131,10 +172,15 @@ def _tls_context(options: Options) -> "ssl.SSLContext":
         raise OSError("root certificate file does not exist")
     else:
         context.verify_mode = ssl.CERT_NONE
-    if revoked := file_of("sslcrl", "root.crl"):
-        context.load_verify_locations(revoked)
+    revoked, folder_of_revoked = file_of("sslcrl", "root.crl"), options.get("sslcrldir") or None
+    if revoked or folder_of_revoked:
+        context.load_verify_locations(revoked, folder_of_revoked)
         context.verify_flags |= ssl.VERIFY_CRL_CHECK_CHAIN
-    if certificate := file_of("sslcert", "postgresql.crt"):
+    for end in ("min", "max"):
+        if version := options.get(f"ssl_{end}_protocol_version"):
+            setattr(context, f"{end}imum_version", ssl.TLSVersion["TLSv" + version[4:].replace(".", "_")])
+    certificate = file_of("sslcert", "postgresql.crt")
+    if certificate and options.get("sslcertmode") != "disable":
         context.load_cert_chain(
             certificate, file_of("sslkey", "postgresql.key"), options.get("sslpassword", "")
         )
@@ -158,8 +204,11 @@ def _read_password(options: Options, host: str, port: int) -> str | None:
         options.get("dbname") or user,
         user,
     )
+    path = Path(options.get("passfile") or "~/.pgpass").expanduser()
     with suppress(OSError):
-        for line in Path(options.get("passfile") or "~/.pgpass").expanduser().read_text("utf-8").splitlines():
+        if os.name == "posix" and path.stat().st_mode & _READABLE_BY_OTHERS:
+            return None
+        for line in path.read_text("utf-8").splitlines():
             fields = [re.sub(r"\\(.)", r"\1", field) for field in re.findall(r"(?:\\.|[^:])+", line)]
             if len(fields) > len(wanted) and all(a in (b, "*") for a, b in zip(fields, wanted, strict=False)):
                 return fields[len(wanted)]

@@ -1,14 +1,15 @@
 """Connects libpq, which psycopg and psycopg2 are built on, to a backend. It needs a real socket for that."""
 
 import _socket  # not `socket`, whose calls are watched as the program's
+import itertools
 import json
 import os
-from _thread import allocate_lock, get_ident, start_new_thread
+from _thread import allocate_lock, start_new_thread
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from evalkit.capture import transport_errors
+from evalkit.capture import session, transport_errors
 from evalkit.capture.clients.postgres import conninfo
 from evalkit.capture.clients.postgres.backend import Backend
 from evalkit.capture.clients.postgres.calls import REJECTED
@@ -18,6 +19,9 @@ from evalkit.capture.determinism.time.clock import real_now
 from evalkit.cassette.calls import Failure
 
 _READ_BYTES = 2**18
+_MAX_FOLDER_BYTES = 88  # with the socket's name, a path may have 103
+
+_folder_numbers = itertools.count(1)
 
 
 class Relay:
@@ -33,8 +37,7 @@ class Relay:
     @contextmanager
     def listening(self, options: conninfo.Options) -> Iterator[dict[str, str]]:
         """Greet the connection that is made in this block. Yield the options that lead it here."""
-        # The sandbox's path may be too long for a socket, and `tempfile` would draw a random name.
-        folder = f"/tmp/evalkit-{os.getpid()}-{get_ident():x}-{real_now():.6f}"
+        folder = _new_folder_name()
         path = f"{folder}/.s.PGSQL.{self.server.port}"
         os.mkdir(folder, 0o700)
         listener = _socket.socket(_socket.AF_UNIX)
@@ -95,6 +98,15 @@ class Relay:
             self.backend.replies.clear()
             self._socket.setblocking(False)
         self._greeted.release()
+
+
+def _new_folder_name() -> str:
+    """Prefer the sandbox, which is removed however the process ends. `tempfile` would draw a random name."""
+    name = f"evalkit-{os.getpid()}-{next(_folder_numbers)}"
+    folder = os.path.join(session.current().sandbox, name)
+    if len(os.fsencode(folder)) <= _MAX_FOLDER_BYTES and "," not in folder:  # a comma parts libpq's hosts
+        return folder
+    return f"/tmp/{name}-{real_now():.6f}"
 
 
 def describe_failure(server: Server, failure: Failure) -> str:

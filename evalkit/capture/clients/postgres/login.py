@@ -12,6 +12,9 @@ from evalkit.capture.clients.postgres.server import Security
 
 _OK, _PLAIN, _MD5, _SASL, _SASL_CONTINUE, _SASL_FINAL = 0, 3, 5, 10, 11, 12
 _METHODS = {_OK: "none", _PLAIN: "password", _MD5: "md5", _SASL: "scram-sha-256"}
+# What must follow each demand, so that a server can neither skip its proof nor change to a weaker method.
+_NEXT = {_PLAIN: _OK, _MD5: _OK, _SASL: _SASL_CONTINUE, _SASL_CONTINUE: _SASL_FINAL, _SASL_FINAL: _OK}
+_WITHOUT_BINDING = b"SCRAM-SHA-256"
 _WITH_BINDING = b"SCRAM-SHA-256-PLUS"
 # The OIDs of a certificate's signature, with RSA and with ECDSA, where its digest is not SHA-256.
 _DIGESTS = {
@@ -32,15 +35,22 @@ class Login:
         self._certificate = certificate if security.channel_binding != "disable" else None
         self._nonce = b64encode(RAND_bytes(18))
         self._binding = b""
-        self._has_begun = False
-        self._owed_signature: bytes | None = None  # by which the server proves that it knows the password
+        self._last_code: int | None = None
+        self._owed_signature = b""  # by which the server proves that it knows the password
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the server has let the user in, after every step of its method."""
+        return self._last_code == _OK
 
     def reply(self, demand: bytes) -> bytes | None:
         """Return the answer to an authentication message, if it needs one. Raise OSError to give up."""
         code, data = int.from_bytes(demand[:4]), demand[4:]
-        if not self._has_begun:
-            self._check_method(code, data)
-            self._has_begun = True
+        if self._last_code is None:
+            self._check_method(code, data.split(b"\0"))
+        elif code != _NEXT.get(self._last_code):
+            raise OSError("the server's authentication request is out of order")
+        self._last_code = code
         if code == _PLAIN:
             return self._password() + b"\0"
         if code == _MD5:
@@ -50,15 +60,14 @@ class Login:
             return self._begin_scram(data.split(b"\0"))
         if code == _SASL_CONTINUE:
             return self._prove(data)
-        if self._owed_signature is not None and (code != _SASL_FINAL or data != self._owed_signature):
+        if code == _SASL_FINAL and not hmac.compare_digest(data, self._owed_signature):
             raise OSError("incorrect server signature")
-        self._owed_signature = None
         return None
 
-    def _check_method(self, code: int, data: bytes) -> None:
-        if code not in _METHODS or (code == _SASL and b"SCRAM-SHA-256" not in data):
+    def _check_method(self, code: int, mechanisms: list[bytes]) -> None:
+        if code not in _METHODS or (code == _SASL and _WITHOUT_BINDING not in mechanisms):
             raise NotImplementedError("a login that needs more than a password or a certificate")
-        can_bind = code == _SASL and _WITH_BINDING in data and self._certificate
+        can_bind = code == _SASL and _WITH_BINDING in mechanisms and self._certificate
         if self._security.channel_binding == "require" and not can_bind:
             raise OSError("channel binding is required, but the server did not offer it")
         demanded = self._security.require_auth
@@ -73,8 +82,7 @@ class Login:
         return wire.to_bytes(password)
 
     def _begin_scram(self, mechanisms: list[bytes]) -> bytes:
-        self._owed_signature = b"none yet"
-        mechanism = b"SCRAM-SHA-256"
+        mechanism = _WITHOUT_BINDING
         head = self._binding = b"y,," if self._certificate else b"n,,"
         if self._certificate and _WITH_BINDING in mechanisms:
             mechanism = _WITH_BINDING
@@ -84,7 +92,9 @@ class Login:
 
     def _prove(self, challenge: bytes) -> bytes:
         fields = {field[:1]: field[2:] for field in challenge.split(b",")}
-        if not fields[b"r"].startswith(self._nonce):
+        if not (b"s" in fields and fields.get(b"i", b"").isdigit()):
+            raise OSError("malformed SCRAM message")
+        if not fields.get(b"r", b"").startswith(self._nonce):
             raise OSError("invalid SCRAM response (nonce mismatch)")
         password = _normalised(self._password())
         salted = hashlib.pbkdf2_hmac("sha256", password, b64decode(fields[b"s"]), int(fields[b"i"]))

@@ -21,6 +21,7 @@ class Security(NamedTuple):
     is_direct_tls: bool = False
     channel_binding: str = "prefer"
     require_auth: str = ""
+    unsupported: str = ""  # a demand that only the driver's own connection can meet
 
 
 class Server(NamedTuple):

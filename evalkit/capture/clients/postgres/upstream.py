@@ -43,6 +43,8 @@ class Upstream:
 
     def open(self, answer: list[Message]) -> Work[None]:
         """Connect and log in. Add the server's settings to `answer`, or else its error."""
+        if self._server.security.unsupported:
+            raise NotImplementedError(f"a connection with {self._server.security.unsupported}")
         timeout = self._server.connect_timeout
         self._deadline = real_now() + timeout if timeout else None
         sslmode = "disable" if self._server.socket_path else self._server.security.sslmode
@@ -139,6 +141,8 @@ class Upstream:
         login = Login(user, server.security, self._socket.getpeercert(True) if has_tls else None)
         while not answer or answer[-1].kind not in (wire.READY, wire.ERROR):
             message = yield from self._receive()
+            if not login.is_done and message.kind not in (wire.AUTHENTICATION, wire.ERROR):
+                raise OSError("expected authentication request from server")
             if message.kind == wire.CANCEL_KEY:
                 self._cancel_key = message.content
             elif message.kind != wire.AUTHENTICATION:
