@@ -23,6 +23,7 @@ engines:
             {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
             {"role":"user","content":"How much does a day pass cost?"}
           ],
+          "stream_options":{"include_usage":true},
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
             {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
@@ -32,7 +33,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:38:07 GMT
+        Date: Mon, 04 Jan 2027 17:11:28 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -44,6 +45,7 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "does a day "}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "pass cost?\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [], "usage": {"prompt_tokens": 57, "completion_tokens": 11, "total_tokens": 68}}
         data: [DONE]
   - request:
       method: POST
@@ -63,6 +65,7 @@ engines:
             {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"How much does a day pass cost?\"}"}}]},
             {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Prices\", \"Refunds\"]"}
           ],
+          "stream_options":{"include_usage":true},
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
             {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
@@ -72,7 +75,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:38:07 GMT
+        Date: Mon, 04 Jan 2027 17:11:28 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -82,6 +85,7 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_read_section", "type": "function", "function": {"name": "read_section", "arguments": ""}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"title\": \"Prices\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [], "usage": {"prompt_tokens": 73, "completion_tokens": 5, "total_tokens": 78}}
         data: [DONE]
   - request:
       method: POST
@@ -103,6 +107,7 @@ engines:
             {"role":"assistant","content":null,"tool_calls":[{"id":"call_read_section","type":"function","function":{"name":"read_section","arguments":"{\"title\": \"Prices\"}"}}]},
             {"role":"tool","tool_call_id":"call_read_section","content":"\"Unlocking a bicycle costs 1 euro. Riding costs 15 cents a minute. A day pass costs 12 euros and covers any number of rides of up to an hour.\""}
           ],
+          "stream_options":{"include_usage":true},
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
             {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
@@ -112,7 +117,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:38:07 GMT
+        Date: Mon, 04 Jan 2027 17:11:28 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -126,15 +131,16 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "of up to "}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "an hour."}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [], "usage": {"prompt_tokens": 110, "completion_tokens": 17, "total_tokens": 127}}
         data: [DONE]
 run:
-  recorded: "2027-01-02T17:46:12.342Z"
-  seed: 8880728260402115458
-  latency_ms: 22
+  recorded: "2027-01-04T17:11:28.025Z"
+  seed: 8955407219232488670
+  latency_ms: 129
   plays: ""
   calls:
     model:
-    - {order: 1, ms: 8, transfer: 2, start: 0.000, before: 2}
-    - {order: 2, ms: 6, start: 10.001, after: 1, before: 3}
-    - {order: 3, ms: 6, start: 16.002, after: 2}
+    - {order: 1, ms: 35, transfer: 30, start: 0.000, before: 2}
+    - {order: 2, ms: 33, start: 65.001, after: 1, before: 3}
+    - {order: 3, ms: 30, transfer: 1, start: 98.002, after: 2}
 end: true

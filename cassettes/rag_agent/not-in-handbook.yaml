@@ -23,6 +23,7 @@ engines:
             {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
             {"role":"user","content":"Do you sell umbrellas?"}
           ],
+          "stream_options":{"include_usage":true},
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
             {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
@@ -32,7 +33,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:38:08 GMT
+        Date: Mon, 04 Jan 2027 17:11:36 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -43,6 +44,7 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"query\": \"Do you "}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "sell umbrellas?\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [], "usage": {"prompt_tokens": 54, "completion_tokens": 8, "total_tokens": 62}}
         data: [DONE]
   - request:
       method: POST
@@ -62,6 +64,7 @@ engines:
             {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"Do you sell umbrellas?\"}"}}]},
             {"role":"tool","tool_call_id":"call_search_handbook","content":"[]"}
           ],
+          "stream_options":{"include_usage":true},
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
             {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
@@ -71,7 +74,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:38:08 GMT
+        Date: Mon, 04 Jan 2027 17:11:36 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -81,14 +84,15 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "The handbook does "}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "not say."}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [], "usage": {"prompt_tokens": 66, "completion_tokens": 5, "total_tokens": 71}}
         data: [DONE]
 run:
-  recorded: "2027-01-02T17:46:13.144Z"
-  seed: 1595326124635614780
-  latency_ms: 19
+  recorded: "2027-01-04T17:11:36.209Z"
+  seed: 5869100343620305848
+  latency_ms: 127
   plays: ""
   calls:
     model:
-    - {order: 1, ms: 8, transfer: 4, start: 0.000, before: 2}
-    - {order: 2, ms: 7, start: 12.001, after: 1}
+    - {order: 1, ms: 23, transfer: 60, start: 0.000, before: 2}
+    - {order: 2, ms: 44, start: 83.001, after: 1}
 end: true

@@ -23,6 +23,7 @@ engines:
             {"role":"system","content":"Answer from the handbook alone. Search it, read the best section, and reply in one sentence."},
             {"role":"user","content":"Can an unused day pass be refunded?"}
           ],
+          "stream_options":{"include_usage":true},
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
             {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
@@ -32,7 +33,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:38:08 GMT
+        Date: Mon, 04 Jan 2027 17:11:37 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -44,6 +45,7 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "unused day pass "}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "be refunded?\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [], "usage": {"prompt_tokens": 57, "completion_tokens": 11, "total_tokens": 68}}
         data: [DONE]
   - request:
       method: POST
@@ -63,6 +65,7 @@ engines:
             {"role":"assistant","content":null,"tool_calls":[{"id":"call_search_handbook","type":"function","function":{"name":"search_handbook","arguments":"{\"query\": \"Can an unused day pass be refunded?\"}"}}]},
             {"role":"tool","tool_call_id":"call_search_handbook","content":"[\"Refunds\", \"Prices\", \"Who may ride\"]"}
           ],
+          "stream_options":{"include_usage":true},
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
             {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
@@ -72,7 +75,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:38:08 GMT
+        Date: Mon, 04 Jan 2027 17:11:37 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -82,6 +85,7 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": "call_read_section", "type": "function", "function": {"name": "read_section", "arguments": ""}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{\"title\": \"Refunds\"}"}}]}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [], "usage": {"prompt_tokens": 76, "completion_tokens": 5, "total_tokens": 81}}
         data: [DONE]
   - request:
       method: POST
@@ -103,6 +107,7 @@ engines:
             {"role":"assistant","content":null,"tool_calls":[{"id":"call_read_section","type":"function","function":{"name":"read_section","arguments":"{\"title\": \"Refunds\"}"}}]},
             {"role":"tool","tool_call_id":"call_read_section","content":"\"An unused day pass is refunded in full within 14 days of purchase. Refunds reach your card in five working days.\""}
           ],
+          "stream_options":{"include_usage":true},
           "tools":[
             {"type":"function","function":{"name":"search_handbook","description":"The titles of the handbook's sections that best match the query, best first.","parameters":{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}}},
             {"type":"function","function":{"name":"read_section","description":"The text of the handbook's section with this title.","parameters":{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}}}
@@ -112,7 +117,7 @@ engines:
       status: 200 OK
       headers: |-
         Server: stand-in
-        Date: Sat, 02 Jan 2027 09:38:08 GMT
+        Date: Mon, 04 Jan 2027 17:11:37 GMT
         Content-Type: text/event-stream
         Transfer-Encoding: chunked
         Connection: close
@@ -125,15 +130,16 @@ engines:
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "14 days of "}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {"content": "purchase."}, "finish_reason": null}]}
         data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
+        data: {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": [], "usage": {"prompt_tokens": 105, "completion_tokens": 13, "total_tokens": 118}}
         data: [DONE]
 run:
-  recorded: "2027-01-02T17:46:13.231Z"
-  seed: 1786242481586208860
-  latency_ms: 23
+  recorded: "2027-01-04T17:11:37.161Z"
+  seed: 6540148388536724041
+  latency_ms: 165
   plays: ""
   calls:
     model:
-    - {order: 1, ms: 8, transfer: 3, start: 0.000, before: 2}
-    - {order: 2, ms: 6, start: 11.001, after: 1, before: 3}
-    - {order: 3, ms: 6, start: 17.002, after: 2}
+    - {order: 1, ms: 31, transfer: 55, start: 0.000, before: 2}
+    - {order: 2, ms: 54, start: 86.001, after: 1, before: 3}
+    - {order: 3, ms: 25, start: 140.002, after: 2}
 end: true

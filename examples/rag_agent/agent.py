@@ -44,7 +44,9 @@ def turn(messages: list[Any], show: Callable[[str], None]) -> tuple[str, list[di
     text = ""
     calls: dict[int, dict[str, Any]] = {}
     tools = [describe(tool) for tool in TOOLS.values()]
-    with client.chat.completions.create(model=MODEL, messages=messages, tools=tools, stream=True) as stream:
+    with client.chat.completions.create(
+        model=MODEL, messages=messages, tools=tools, stream=True, stream_options={"include_usage": True}
+    ) as stream:
         for delta in (choice.delta for chunk in stream for choice in chunk.choices):
             if delta.content:
                 text += delta.content

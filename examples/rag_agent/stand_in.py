@@ -1,7 +1,7 @@
 """A scripted stand-in for a model, which speaks OpenAI's streaming chat protocol.
 
 It is no model. It searches for the question, reads the first hit, and quotes the sentence that shares the
-most words with the question.
+most words with the question. The usage that it reports counts words, and not tokens.
 """
 
 import json
@@ -46,12 +46,28 @@ def pieces(text: str) -> list[str]:
     return re.findall(r"(?:\S+\s*){1,3}", text)
 
 
-def events(deltas: list[Delta]) -> Iterator[str]:
+def usage(request: dict[str, Any], deltas: list[Delta]) -> dict[str, int]:
+    asked, answered = count_words([request["messages"], request.get("tools")]), count_words(deltas)
+    return {"prompt_tokens": asked, "completion_tokens": answered, "total_tokens": asked + answered}
+
+
+def count_words(value: Any) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return sum(map(count_words, value))
+    return len(value.split()) if isinstance(value, str) else 0
+
+
+def events(request: dict[str, Any]) -> Iterator[str]:
+    deltas = script(request["messages"])
     reason = "tool_calls" if "tool_calls" in deltas[0] else "stop"
     head = {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
     for delta in [{"role": "assistant"}, *deltas, {}]:
         choice = {"index": 0, "delta": delta, "finish_reason": None if delta else reason}
         yield f"data: {json.dumps({**head, 'choices': [choice]})}\n\n"
+    if request.get("stream_options", {}).get("include_usage"):
+        yield f"data: {json.dumps({**head, 'choices': [], 'usage': usage(request, deltas)})}\n\n"
     yield "data: [DONE]\n\n"
 
 
@@ -68,7 +84,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Transfer-Encoding", "chunked")
         self.send_header("Connection", "close")
         self.end_headers()
-        for event in [*map(str.encode, events(script(request["messages"]))), b""]:
+        for event in [*map(str.encode, events(request)), b""]:
             self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
 
     def version_string(self) -> str:
