@@ -34,12 +34,21 @@ def newest_messages(model_call: ModelCall) -> str:
     return "\n".join(reversed(newest))
 
 
+def sent_beside_statement(request: Request) -> bytes:
+    """Return a request's body without what `statement_of` gives: for SQL, only the parameters."""
+    if request.kind == "redis":
+        return b""
+    if request.kind == "sql":
+        with suppress(ValueError, LookupError, TypeError):
+            return as_text(json.loads(request.body)["parameters"]).encode("utf-8", "replace")
+        return b""
+    return request.body
+
+
 def start_of(body: bytes, length: int) -> str:
-    """Return the start of a body on one line, or nothing if it is binary."""
+    """Return the start of a body as text, or nothing if it is binary."""
     start = body[:length]
-    if b"\0" in start:
-        return ""
-    return " ".join(start.decode("utf-8", "replace").split())
+    return "" if b"\0" in start else start.decode("utf-8", "replace")
 
 
 def _command(words: list[Json]) -> str:

@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
-from support.graded import compared, hostile_report, ranking, shuffled_report, suite_of
+from support.graded import HOSTILE, compared, hostile_report, ranking, shuffled_report, suite_of
 
 from evalkit.metric_kinds import METRICS
-from evalkit.model import Case, Run
+from evalkit.model import CallSummary, Case, ModelCall, Run, ToolCall, Usage
 from evalkit.report import html
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -46,6 +46,46 @@ def test_the_report_in_a_browser(show, monkeypatch):
     expect(passed.locator("h1")).to_have_text("✓ Passed: 1 case")
     colours_follow_the_metric_table(show, monkeypatch)
     read_a_view_and_a_hint(show)
+    read_a_timeline(show(agent_report(), "agent"))
+
+
+def agent_report(size=1):
+    """Each case asks a model, calls two tools at once, and asks the model again."""
+    tools = (ToolCall("weather", {"city": "Oslo"}), ToolCall(HOSTILE, {HOSTILE: "x" * 900}))
+    planned = ModelCall("openai-chat", model="small", usage=Usage(1200, 18), tool_calls=tools)
+    answered = ModelCall("openai-chat", model=HOSTILE, usage=Usage(1500, 90))
+    ask = "llm", "POST https://llm.example/v1/chat/completions", "200", 900
+    calls = (
+        CallSummary(
+            "db", "SELECT postgresql://db/shop", "returned", 80, 2, 400, 100, None, "SELECT * FROM towns"
+        ),
+        CallSummary(*ask, 1, 0, 400, planned, sent="What should I wear in Oslo?"),
+        CallSummary(*ask, 4, 600, 400, answered, sent="It rains. " * 40, received=HOSTILE),
+        CallSummary("web", "GET https://web.example/?q=" + "long" * 40, "timeout", 0, 3, 400, 200),
+    )
+    runs = {str(number): Run(str(number), "A coat.", calls=calls) for number in range(size)}
+    return compared(suite_of(*map(Case, runs)), runs, runs)
+
+
+def read_a_timeline(page):
+    rows = page.locator(".call:not(.scale)")
+    expect(rows.locator(".name b")).to_have_text(["llm", "db", "web", "llm"])
+    expect(rows.nth(0)).to_contain_text("400 ms · 1,200 → 18 tokens · small")
+    expect(rows.nth(0)).to_contain_text('weather {"city": "Oslo"}')
+    expect(rows.nth(1).locator(".name")).to_have_text("db SELECT * FROM towns")
+    expect(rows.nth(3).locator("dd").last).to_contain_text("</script><img src=x onerror=alert(1)>")
+    assert page.locator("img, a").count() == 0
+    for width in 390, 1280:
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.evaluate("byId('case').scrollWidth === byId('case').clientWidth")
+        track = rows.first.locator(".track").bounding_box()
+        bars = [bar.bounding_box() for bar in page.locator(".bar").all()]
+        starts = [(bar["x"] - track["x"]) / track["width"] for bar in bars]
+        assert starts == pytest.approx([0, 0.4, 0.4, 0.6], abs=0.01)
+        assert [bar["width"] / track["width"] for bar in bars] == pytest.approx(
+            [0.4, 0.1, 0.2, 0.4], abs=0.01
+        )
 
 
 def read_a_view_and_a_hint(show):

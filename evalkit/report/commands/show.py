@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from evalkit.cassette.excerpts import newest_messages, statement_of
+from evalkit.cassette.excerpts import newest_messages, sent_beside_statement, statement_of
 from evalkit.cassette.matching import describe_request
 from evalkit.files import display_path
 from evalkit.inspection.contents import Contents, EngineCalls, Exchange
@@ -121,8 +121,8 @@ def _body_lines(exchange: Exchange, style: Style, full: bool) -> list[str]:
     lines = []
     if model_call and model_call.given:
         lines.append(style(f"sent: {_value(newest_messages(model_call), full)}", "dim"))
-    elif call.request.body:
-        body = describe_request(call.request)["body"]
+    elif sent := call.request.body if full else sent_beside_statement(call.request):
+        body = describe_request(call.request._replace(body=sent))["body"]
         lines.append(style(f"sent: {_value(body, full)}", "dim"))
     if exchange.events:
         lines += _stream_lines(exchange.answer, style, full)

@@ -18,19 +18,24 @@ const milliseconds = (value) => `${figure(value)} ms`;
 function callRow([engine, name, outcome, size, start, duration, details = {}], end) {
   const { model, tokens, tools = [], sent, received } = details;
   const isFine = /^([23]\d\d|returned)$/.test(outcome);
-  const facts = [model, duration !== null && milliseconds(duration), tokens ?? (size > 0 && `${figure(size)} bytes`)];
+  const facts = [duration !== null && milliseconds(duration), tokens ?? (size > 0 && `${figure(size)} bytes`)];
   const said = (label, ...content) => [h("dt.dim", label), h("dd.text", content)];
   return h(
     `div.call.${isFine ? (model ? "new" : "flat") : "warn"}`,
-    h("div.name", h("b", engine), " ", h("span.mono", name)),
+    h("div.name", h("b", h("bdi", engine)), " ", h("span.mono", name)),
     end > 0 && callBar(start, duration, end),
-    h("div.facts.small", h(`span.badge.${isFine ? "flat" : "warn"}`, outcome), " ", h("span.dim", facts.filter(Boolean).join(" · "))),
+    h(
+      "div.facts.small.dim",
+      h(`span.badge.${isFine ? "flat" : "warn"}`, outcome),
+      ` ${facts.filter(Boolean).join(" · ")}`,
+      model && [" · ", h("bdi", model)],
+    ),
     (sent || received || tools.length > 0) &&
       h(
         "dl.small",
         sent && said("sent", sent),
         received && said("answer", received),
-        tools.map(([tool, args]) => said("tool", h("code", h("b.toned", tool), " ", args))),
+        tools.map(([tool, args]) => said("tool", h("code", h("b.toned", h("bdi", tool)), " ", args))),
       ),
   );
 }

@@ -63,10 +63,9 @@ def _with_excerpts(summary: CallSummary, call: Call, clean: Callable[[str], str]
     if summary.model_call and summary.model_call.given and summary.outcome.startswith("2"):
         sent, received = excerpts.newest_messages(summary.model_call), summary.model_call.text or ""
     else:
-        bodies = call.request.body, call.response.body if call.response else b""
-        sent, received = (_clean_text(excerpts.start_of(body, _CLEANED_LENGTH), clean) for body in bodies)
-    if call.kind == "redis":  # its statement says it all
-        sent = ""
+        bodies = excerpts.sent_beside_statement(call.request), call.response.body if call.response else b""
+        texts = (_clean_text(excerpts.start_of(body, _CLEANED_LENGTH), clean) for body in bodies)
+        sent, received = (" ".join(text.split()) for text in texts)
     return summary._replace(sent=shorten(sent, _EXCERPT_LENGTH), received=shorten(received, _EXCERPT_LENGTH))
 
 
