@@ -59,6 +59,8 @@ def load_settings(project, text):
 def load_yaml(project, text):
     if text.startswith("- request:"):  # one call of a cassette
         text = AROUND_A_CALL % indent(text.rstrip(), "  ")
+    elif text.startswith("asserts:"):  # a field of a case
+        text = "- input: q\n" + indent(text, "  ")
     if text.startswith("format:"):
         assert store.load(project.write("cassette.yaml", text)).calls
     elif "runs-on:" not in text:  # tests/report gives workflows to actionlint

@@ -71,7 +71,7 @@ ERRORS = {
 }
 
 
-@pytest.mark.parametrize("isolation", ["", 'isolation = "process"'])
+@pytest.mark.parametrize("isolation", ["", pytest.param('isolation = "process"', marks=pytest.mark.large)])
 def test_a_bad_target_costs_one_case(project, isolation):
     write_scenarios(project, BAD, [*ERRORS, "reads", "prints"], isolation)
     assert evalkit.record(root=project.root).ok
