@@ -40,7 +40,9 @@ KEY = uuid.UUID(int=5)
 
 def failure(error):
     code = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
-    return type(error).__name__, code, str(error)
+    # An older libpq adds its own words on the lost connection, which depend on whether it did the TLS itself.
+    message, end, _ = str(error).partition("administrator command")
+    return type(error).__name__, code, message + end
 
 
 def caught(work, *args):
