@@ -149,6 +149,14 @@ def test_the_schema_the_suite_and_the_manual_have_the_same_keys():
         "cases",
         "cascade",
         "wiki_flags",
+        "recording",
+        "overrides",
+        "default_cassettes",
+        "live_engines",
+        "keeps_model_texts",
+        "keeps_excerpts",
+        "working_tree",
+        "copied_from",
     }
     assert set(KEYS) == fields | {"qrels", "verified", "judge", "embedding"}
     manual = (REPOSITORY / "docs/settings.md").read_text(encoding="utf-8")
