@@ -37,6 +37,7 @@ lint: $(VENV)/.dev
 test: lint
 	"$(BIN)/pytest" -q -rfEs -n auto --dist loadgroup --no-loadscope-reorder -m "not models and not frameworks and not large" $(ARGS)
 	$(MAKE) --no-print-directory check ARGS=
+	$(EVALKIT) check rag_agent --variant terse
 
 test-large: $(VENV)/.dev
 	"$(BIN)/pytest" -m large --ignore tests/mutants $(ARGS)
