@@ -48,6 +48,7 @@ def record(
     queries = as_name_list(queries, "queries")
     engines = as_name_list(engines, "engines")
     runnable = [suite for suite in project.load(root, suites, variants) if not suite.outputs]
+    runnable.sort(key=lambda suite: bool(suite.overrides))  # variants last, to reuse the default's calls
     if queries:
         suite, added = add_cases(_suite_for_queries(runnable, queries, was_named=bool(suites)), queries)
         runnable = [suite]

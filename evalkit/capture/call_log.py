@@ -67,6 +67,12 @@ class CallLog:
         """Return the play of each playback of a recorded call."""
         return {play.playback: play for plays in self._plays.values() for play in plays}
 
+    def answered_so_far(self, engine: str) -> set[int]:
+        """Return which of an engine's calls the program has got, by their positions among that engine's."""
+        calls = [call for call in self._calls if call.engine == engine]
+        plays = [self._plays.get(id(call)) for call in calls]
+        return {position for position, each in enumerate(plays) if each and each[0].playback.answered_event}
+
     def forget(self, call: Call) -> None:
         """Hear that an unplayed call is no departure from the recording."""
         self._forgotten.add(id(call))

@@ -39,7 +39,7 @@ class Player(Session):
         self.program_pace: ProgramPace | None = None  # once another program has made a call
         self.hints: list[str] = []
         self.moved_engines: set[str] = set()  # those with a call that has moved across a write
-        self.newly_written: set[str] = set()  # the engines that got a write which was not recorded
+        self.newly_written: dict[str, set[int]] = {}  # see `ProofFacts.newly_written`
         self.silenced_calls: Counter[str] = Counter()  # see `Run.silenced_calls`
         self._blur = redactor.blur(cassette)
         self._by_name: Request | None = None  # the latest request, as imported calls are stored
@@ -122,8 +122,8 @@ class Player(Session):
 
     def _call_for_unrecorded(self, engine: str, request: Request) -> Call:
         """Answer with the most similar call, so that the report can show how the request changed."""
-        if is_write(Call(engine, request)):
-            self.newly_written.add(engine)
+        if is_write(Call(engine, request)) and engine not in self.newly_written:
+            self.newly_written[engine] = self.log.answered_so_far(engine)
         library = model_caches.downloading_library()
         if library:
             self.hints.append(model_caches.cold_cache_hint(library))
@@ -169,7 +169,8 @@ class Player(Session):
     def _forget_own_servers(self) -> None:
         """Forget the calls with which the program tried a server of its own, until that had started."""
         engines = {each.call.engine for each in self.playbacks if self.allowed.was_served(each.request.url)}
-        self.newly_written -= engines
+        for engine in engines:
+            self.newly_written.pop(engine, None)
         self.playbacks[:] = [each for each in self.playbacks if each.call.engine not in engines]
         self._findings = {key: each for key, each in self._findings.items() if each.engine not in engines}
 

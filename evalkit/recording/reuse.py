@@ -19,7 +19,7 @@ from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.kept_draws import DATE, SEED
 from evalkit.cassette.outages import reusable_calls
-from evalkit.cassette.protocols import is_write
+from evalkit.cassette.protocols import is_incidental, is_write
 from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.model import Case, Finding, Run
 from evalkit.runner.protocol import Outcome
@@ -70,9 +70,15 @@ def _without_outdated_calls(slot: WorkerSlot, case: Case, old: Cassette) -> Cass
     if facts is None:
         return old
 
+    before_new_write = set()
+    for engine, positions in facts.newly_written.items():
+        calls = [call for call in old.calls if call.engine == engine and not is_incidental(call)]
+        before_new_write.update(id(call) for position, call in enumerate(calls) if position in positions)
+
     def is_outdated(call: Call) -> bool:
         is_read = call.kind != "function" and not is_write(call)
-        return call.engine in facts.moved_engines or (is_read and call.engine in facts.newly_written)
+        may_follow_write = call.engine in facts.newly_written and id(call) not in before_new_write
+        return call.engine in facts.moved_engines or (is_read and may_follow_write)
 
     return old._replace(calls=tuple(call for call in old.calls if not is_outdated(call)))
 

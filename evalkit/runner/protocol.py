@@ -60,7 +60,8 @@ class ProofFacts(NamedTuple):
     unsent_calls: tuple[Call, ...] = ()  # made by threads that had not got so far in the live run
     unreached_engines: tuple[str, ...] = ()  # they answered live, and the replay never asked them
     moved_engines: tuple[str, ...] = ()  # a call to each has moved across a write
-    newly_written: tuple[str, ...] = ()  # each got a write that was not recorded
+    # An engine that got a write which was not recorded → `CallLog.answered_so_far` at that moment.
+    newly_written: Mapping[str, set[int]] = {}
     played_nothing: bool = False  # it ran to its end without any of the cassette's calls
     served_another_program: bool = False
     stores: Mapping[str, StoreUse] = {}  # by URL, those that were taken for caches

@@ -1,6 +1,7 @@
 """A variant overrides the program's parameters, reuses the default's calls, and has its own baseline."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -160,6 +161,47 @@ def test_a_misspelt_variable_pytest_shards_and_a_revision(demo, git):
     case = demo.project.cases("compare", "HEAD", "--variant=small", status=2)["one"]
     assert (case["verdict"], case["output"]["answer"]) == ("regressed", ["small", "a"])
     assert case["diff"]["fields"] == []
+
+
+@pytest.mark.large
+def test_each_repeat_reuses_the_defaults_of_its_number_and_the_table_has_the_cost(project):
+    def chat(request):
+        body = request.json()
+        message = {"role": "assistant", "content": f"{body['model']} read {body['messages'][0]['content']}"}
+        usage = {"prompt_tokens": 1000, "completion_tokens": 0}
+        return {"object": "chat.completion", "choices": [{"message": message}], "usage": usage}
+
+    with Server({"/search": lambda _: len(server.requests), "/v1/chat/completions": chat}) as server:
+        code = f"""
+            import json, urllib.request as web
+            MODEL = "large"
+            def run(_):
+                found = web.urlopen("{server.url}/search").read().decode()
+                body = json.dumps(dict(model=MODEL, messages=[dict(role="user", content=found)])).encode()
+                headers = {{"Content-Type": "application/json"}}
+                request = web.Request("{server.url}/v1/chat/completions", body, headers)
+                answer = json.load(web.urlopen(request))["choices"][0]["message"]["content"]
+                web.urlopen("{server.url}/search?after=1").read()
+                return answer
+        """
+        settings = """
+            repeat = 2
+            variants.small = {"app.MODEL" = "small"}
+            prices = {large = {input = 10, output = 0}, small = {input = 1, output = 0}}
+        """
+        project.pipeline(code, settings=settings)
+        project.evalkit("record", "--variant=small", "--variant=default")
+        # A read that follows the variant's own POST to the same engine may have another answer.
+        paid = [request.path for request in server.requests[6:]]
+        assert paid == ["/v1/chat/completions", "/search"] * 2
+        assert "after" in server.requests[-1].query
+    table = project.evalkit("compare", "--variant=default", "--variant=small", "--html=r.html").stdout
+    assert re.search(r"cost +default +0\.0100*\n +small +0\.0010* +-0\.009", table), table
+    text = re.sub("<.*?>", "", project.read("r.html"))
+    assert re.findall(r"(large|small) read (\d)", text) == [
+        (model, found) for found in "14" for model in ("large", "small")
+    ]
+    assert not evalkit.prune(root=project.root, force=True).removed
 
 
 @pytest.mark.large

@@ -35,7 +35,7 @@ def variant_lines(suite: SideBySide) -> list[tuple[str, str]]:
         overrides = report.suite.overrides.items()
         text = ", ".join(f"{name} = {clip(as_json(value), _VALUE_WIDTH)}" for name, value in overrides)
         cases = [case for case in report.cases if case.id not in suite.left_out]
-        count = sum(bool(case.diff or case.view_diff) for case in cases)
+        count = sum(any(each.diff or each.view_diff for each in case.recordings) for case in cases)
         fact = f"another output in {count:,} of {count_of(len(cases), 'case')}"
         lines.append(
             (report.suite.variant, f"{text or 'as written'} · {fact if report.compared else 'the base'}")

@@ -97,9 +97,19 @@ def _cases(suite: SideBySide) -> Iterator[_Markup]:
 def _case(row: Sequence[Comparison], suite: SideBySide, *, is_open: bool) -> _Markup:
     case = row[0].case
     question = "" if case is None or case.input is None else as_text(case.input)
+    tables = []
+    for number, recording in enumerate(zip(*(each.recordings for each in row), strict=True), 1):
+        tables.append(_sides(recording, suite, f"recording {number}" if row[0].repeats else ""))
+    title = _tag("summary", _tag("b", row[0].id), " ", _tag("span.dim", shorten(question, 500)))
+    expected = ["Expected: ", _text(case.expected)] if case and case.expected else []
+    return _tag("details.card.suite", title, _tag("p.text.dim", *expected), *tables, is_open=is_open)
+
+
+def _sides(row: Sequence[Comparison], suite: SideBySide, label: str) -> _Markup:
+    """Return a table of one recording of a case, with a column for each variant."""
     settings = [report.suite for report in suite.reports]
     lines = [
-        _line("", map(_heading, row, settings)),
+        _line(label, map(_heading, row, settings)),
         _line("metrics", (outline.metrics_line(each.metrics) for each in row)),
     ]
     problems = list(map(_problems, row))
@@ -108,10 +118,7 @@ def _case(row: Sequence[Comparison], suite: SideBySide, *, is_open: bool) -> _Ma
     outputs = list(map(_fields, row, settings))
     for name in dict.fromkeys(name for fields in outputs for name in fields):
         lines.append(_line(name, _marked([fields.get(name, "") for fields in outputs])))
-    if case and case.expected:
-        lines.insert(0, _line("expected", [shorten(as_text(case.expected), _MAX_TEXT_LENGTH)] * len(row)))
-    title = _tag("summary", _tag("b", row[0].id), " ", _tag("span.dim", shorten(question, 500)))
-    return _tag("details.card.suite", title, _tag("table.sides", *lines), is_open=is_open)
+    return _tag("table.sides", *lines)
 
 
 def _line(label: str, cells: Iterable[str]) -> _Markup:

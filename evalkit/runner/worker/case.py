@@ -216,7 +216,7 @@ def _replay_outcome(
             unsent_calls=tuple(player.unsent_calls),
             unreached_engines=player.unreached_engines(),
             moved_engines=tuple(sorted(player.moved_engines)),
-            newly_written=tuple(sorted(player.newly_written)),
+            newly_written=player.newly_written,
             played_nothing=played_nothing and not hints,
             served_another_program=player.served_another_program,
             stores=player.cache_watch.uses,
