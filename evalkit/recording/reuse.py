@@ -70,7 +70,7 @@ def _without_outdated_calls(slot: WorkerSlot, case: Case, old: Cassette) -> Cass
     if facts is None:
         return old
 
-    before_new_write = set()
+    before_new_write: set[int] = set()
     for engine, positions in facts.newly_written.items():
         calls = [call for call in old.calls if call.engine == engine and not is_incidental(call)]
         before_new_write.update(id(call) for position, call in enumerate(calls) if position in positions)
