@@ -42,6 +42,7 @@ class Evidence(NamedTuple):
     better: list[str]  # a pass or an assert that was won, and quality metrics that got better
     other_changes: list[str]  # of the status, the calls, the tools, the latency or the size of a view
     tool_diff: ToolDiff = ()
+    unscored: tuple[str, ...] = ()  # those of `lost` that say why a scorer has no number for the entry
 
     @property
     def has_changes_beside_diffs(self) -> bool:
@@ -122,6 +123,7 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
         better=better,
         other_changes=other_changes,
         tool_diff=tool_diff,
+        unscored=sides.unscored,
     )
 
 

@@ -4,7 +4,7 @@ Each recording is compared with the baseline's of the same number, so no change 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from math import fsum
 from typing import get_args
 
@@ -32,7 +32,7 @@ def compare_recordings(
         recordings.append(to_comparison(grader, case, run, evidences[-1], gate))
     worst = min(recordings, key=_worst_first)
     evidence = _joined_evidence(case, evidences, recordings, evidences[worst.runs[0].recording - 1])
-    unknown = _numbered(map(unknown_scores, evidences)) or unknown_scores(evidence)
+    unknown = _numbered(map(unknown_scores, evidences)) or _without_a_mean(evidences, evidence)
     verdict, failed, reasons = conclude(gate_for(case, grader.suite, gate), evidence, unknown)
     return worst._replace(
         verdict=verdict,
@@ -103,6 +103,7 @@ def _joined_evidence(
     may_be_luck = not (_fails_more_often(befores, afters) or any(map(unknown_scores, evidences)))
     losses = [[] if may_be_luck and _is_another_draw(each) else each.lost for each in evidences]
     worse, better = quality_changes(pairs)
+    worse += _numbered(_falls_outside(pairs, each) for each in evidences)
     details = map(_other_reasons, recordings, evidences, losses)
     return Evidence(
         before=before,
@@ -118,6 +119,21 @@ def _joined_evidence(
         better=better,
         other_changes=_numbered(details) if befores else [],
     )
+
+
+def _falls_outside(means: Container[str], evidence: Evidence) -> list[str]:
+    """Describe a recording's falls in the metrics that have no mean to show them."""
+    pairs = {name: pair for name, pair in evidence.metric_pairs.items() if name not in means}
+    return quality_changes(pairs)[0]
+
+
+def _without_a_mean(evidences: Sequence[Evidence], joined: Evidence) -> list[str]:
+    """Describe the quality metrics that only some of a usable case's recordings have on both sides."""
+    if joined.errors or joined.stale:
+        return []
+    names = dict.fromkeys(name for each in evidences for name in each.metric_pairs if is_quality(name))
+    lacking = [name for name in names if name not in joined.metric_pairs]
+    return [f"only some of its recordings have {name}, so there is no mean to test" for name in lacking]
 
 
 def _other_reasons(recording: Comparison, evidence: Evidence, lost: Sequence[str]) -> list[str]:

@@ -61,7 +61,7 @@ def conclude(
     """Return a case's verdict, whether it fails the gate, and the reasons. See `unknown_scores`."""
     is_untested = gate == "significant" and bool(unknown)  # no mean has this case, so any fall would pass
     if is_untested:
-        evidence = evidence._replace(lost=[*unknown, *evidence.lost])
+        evidence = evidence._replace(lost=list(dict.fromkeys([*unknown, *evidence.lost])))
     verdict = verdict_for(evidence)
     return verdict, is_untested or fails_gate(gate, verdict, evidence), _reasons(verdict, evidence)
 
@@ -74,7 +74,7 @@ def unknown_scores(evidence: Evidence) -> list[str]:
         return ["its score is not known until it is judged"]
     accepted = evidence.before.metrics if evidence.before else {}
     lacking = [name for name in accepted if is_quality(name) and name not in evidence.metric_pairs]
-    return [f"it has no {name} that compares with the baseline's" for name in lacking]
+    return [*evidence.unscored, *(f"it has no {name} that compares with the baseline's" for name in lacking)]
 
 
 def gate_for(case: Case | None, suite: Suite, chosen: AnyGate | None) -> AnyGate:

@@ -124,6 +124,8 @@ def _case_data(case: Comparison, suite: Suite, timelines: Timelines) -> dict[str
         data["expected"] = _elide(as_text(case.case.expected))
     if case.result and case.result.decision:
         data |= _decision_data(case.result.decision)
+    if case.run and case.repeats:
+        data["hints"] = (*case.hints, f"the output and calls are those of recording {case.run.recording}")
     if case.run:
         data |= _run_data(case.run) | timelines.of(case.run)
     return {name: value for name, value in data.items() if value}

@@ -11,7 +11,7 @@ from evalkit.api.evaluation import Evaluation, require_decided
 from evalkit.compare import baseline
 from evalkit.errors import EvalkitError
 from evalkit.grade.grader import Grader
-from evalkit.model import Case, Report, Result, Run
+from evalkit.model import Case, Report, Result, Run, Scorer
 from evalkit.report import html, json_report, junit, markdown
 from evalkit.report.suite_notes import suite_notes
 
@@ -157,9 +157,27 @@ def test_a_score_that_is_not_known_fails_even_if_it_was_accepted_so(word):
     assert "not known until it is judged" in report.cases[-1].reasons[0]
 
 
-@pytest.mark.large
-def test_the_gate_tells_a_worse_model_from_noise_in_1000_simulations():
-    def simulate(seed, wrong):
+def test_a_scorer_that_is_lower_partial_or_cannot_score_the_baseline_hides_no_fall(tmp_path):
+    (tmp_path / "checks.py").write_text(
+        "def flaws(output):\n    return None if output == '-' else int(output)\n"
+    )
+    cases = [Case(f"q{number}", "q") for number in range(9)]
+    suite = suite_of(*cases, root=tmp_path, repeat=2, scorers={"flaws": Scorer("checks:flaws", "lower")})
+    entries = entries_of(suite, runs_of(suite, ["00"] * 7 + ["0-", "0x"], "old"))
+    runs = runs_of(suite, ["02"] * 7 + ["5-", "00"], "new")
+
+    report = Evaluation(suite, cases, entries, gate="significant").assess(runs)
+    assert report.failures == ("mean flaws 0 → 1, which is significantly worse",)
+    partial, unscored = [case for case in report.cases if case.failed]
+    assert partial.reasons[0].startswith("only some of its recordings have flaws")
+    assert unscored.reasons[0].startswith("recording 2: flaws may be worse")
+    partial = Evaluation(suite, cases, entries, gate="quality").assess(runs).cases[7]
+    assert partial.failed and partial.reasons[0] == "recording 1: flaws 0 → 5"
+
+
+def simulate(wrong, times):
+    """Yield reports on 40 cases × 5 recordings of a model that was 15% wrong, and is now `wrong`."""
+    for seed in range(times):
         rng = random.Random(f"{seed} {wrong}")
         before, after = (
             [["n" if rng.random() < rate else "y" for _ in range(5)] for _ in range(40)]
@@ -167,16 +185,25 @@ def test_the_gate_tells_a_worse_model_from_noise_in_1000_simulations():
         )
         report = assess(before, after, "significant")
         assert not report.is_undecidable
-        return not report.ok, -report.shifts["score"].change, report.smallest_falls["score"]
+        yield report
 
-    sizes = {0.15: 1000, 0.4: 1000, 0.26: 200}  # the last is a fall of about the smallest that is reported
-    trials = {wrong: [simulate(seed, wrong) for seed in range(size)] for wrong, size in sizes.items()}
-    rates = {wrong: fmean(failed for failed, _, _ in each) for wrong, each in trials.items()}
-    smallest = fmean(smallest for _, _, smallest in trials[0.15])
-    borne_out = fmean(failed == (fall >= smallest) for failed, fall, smallest in trials[0.26])
-    print(f"fails: {rates}; smallest fall {smallest:.3f}, which agrees with the gate in {borne_out:.1%}")
-    assert rates[0.15] <= 0.06
-    assert rates[0.4] >= 0.9
-    assert 0.09 < smallest < 0.12
-    assert 0.35 < rates[0.26] < 0.7
-    assert borne_out >= 0.9
+
+@pytest.mark.large
+def test_the_gate_tells_a_worse_model_from_noise_in_1000_simulations():
+    assert fmean(not report.ok for report in simulate(0.15, 1000)) <= 0.06
+    assert fmean(not report.ok for report in simulate(0.4, 1000)) >= 0.9
+
+
+@pytest.mark.large
+def test_a_fall_of_the_smallest_size_is_caught_about_half_the_time():
+    trials = [
+        (not report.ok, -report.shifts["score"].change, report.smallest_falls["score"])
+        for report in simulate(0.15 + 0.08, 150)
+    ]
+    caught = fmean(failed for failed, _, _ in trials)
+    reported = fmean(smallest for _, _, smallest in trials)
+    agreed = fmean(failed == (fall >= smallest) for failed, fall, smallest in trials)
+    print(f"a fall of 0.08 is caught in {caught:.0%}; {reported:.3f} is reported, and holds in {agreed:.0%}")
+    assert reported == pytest.approx(0.08, abs=0.01)
+    assert 0.35 < caught < 0.65
+    assert agreed >= 0.95
