@@ -135,16 +135,16 @@ class Allowed:
     def address(self, address: Any) -> bool:
         """Return whether an address, as `socket.connect` takes it, is allowed."""
         if not isinstance(address, tuple):  # a Unix socket
-            return str(address).startswith(self._socket_paths)
+            return str(address).startswith(self._socket_paths) or self._is_allowed_postgres(str(address))
         host = _normalise_host(learned.name_of(address[0]))
         port = address[1]
-        if (host, port) in self._hosts_and_ports or (host, None) in self._hosts_and_ports:
+        if self._is_listed(host, port):
             return True
         return host == "localhost" and learned.is_own_port(port)
 
     def real_path(self, path: str) -> bool:
         """Return whether a Unix socket is allowed, given its path without symbolic links."""
-        return any(path.startswith((start, os.path.realpath(start))) for start in self._socket_paths)
+        return self.address(path) or path.startswith(tuple(map(os.path.realpath, self._socket_paths)))
 
     def needs_name_server(self) -> bool:
         """Return whether an allowed host has a name that must be looked up."""
@@ -166,6 +166,14 @@ class Allowed:
                 with suppress(OSError, UnicodeError):
                     self.add_addresses(name, [str(found[4][0]) for found in getaddrinfo(name, None)])
         return any((name, host) in self._resolved for name in names)
+
+    def _is_listed(self, host: str, port: int) -> bool:
+        return (host, port) in self._hosts_and_ports or (host, None) in self._hosts_and_ports
+
+    def _is_allowed_postgres(self, path: str) -> bool:
+        """Return whether a Unix socket is that of an allowed PostgreSQL, which names it after its port."""
+        _, mark, port = path.rpartition("/.s.PGSQL.")
+        return bool(mark) and port.isdecimal() and self._is_listed("localhost", int(port))
 
 
 def address_of(url: str) -> tuple[str, int]:
