@@ -17,6 +17,8 @@ CLIENT_LIBRARIES = sys.stdlib_module_names | {
     *("sniffio", "pydantic", "pydantic_core", "jiter", "opentelemetry", "tqdm"),
 }
 
+# Loading one of these would load its library, which would then be patched by half an adapter.
+_OTHER_ADAPTERS = tuple(f"evalkit.capture.clients.{name}" for name in ("grpc", "postgres", "redis"))
 
 _OURS_AND_PYTHONS = (
     str(Path(__file__).parents[1]) + os.sep,
@@ -30,7 +32,8 @@ def client_libraries_among(names: Iterable[str]) -> tuple[str, ...]:
     found = []
     for name in names:
         file = getattr(sys.modules[name], "__file__", None) or ""
-        if name.partition(".")[0] in CLIENT_LIBRARIES and is_installed(file):
+        is_client = name.partition(".")[0] in CLIENT_LIBRARIES and is_installed(file)
+        if is_client and not name.startswith(_OTHER_ADAPTERS):
             found.append(name)
     return tuple(found)
 
