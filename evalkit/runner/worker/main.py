@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NoReturn, cast
 
 from evalkit import capture
-from evalkit.capture import secret_variables, session, tracers
+from evalkit.capture import secret_variables, session, socket_pairs, tracers
 from evalkit.capture.determinism import randomness
 from evalkit.capture.determinism.time import date
 from evalkit.capture.determinism.time.clock import clock, real_now
@@ -190,7 +190,7 @@ class Worker:
         if not all(map(tracers.starts_again_in_fork, others)):
             return False
         unshareable = ("socket:", str(self._sandbox), str(self._suite.root))
-        return not any(name.startswith(unshareable) for name in open_files())
+        return not any(name.startswith(unshareable) for name in set(open_files()) - socket_pairs.idle())
 
     def _run_in_fork(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> int:
         from evalkit.runner.worker import forking  # it imports only on Unix
@@ -202,6 +202,7 @@ class Worker:
     def _run_and_exit(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> NoReturn:
         for pipe in pipes:
             pipe.close()
+        socket_pairs.renew()
         self._run(job)
         _exit()
 

@@ -1,8 +1,6 @@
 """Ways to reach a real PostgreSQL, and settings that change what is live."""
 
 import json
-import re
-from pathlib import Path
 
 import pytest
 from support.postgres import PASSWORD, USER, running_postgres
@@ -300,15 +298,41 @@ def test_the_users_own_root_certificate_and_password_file_count(project, server,
     assert PASSWORD not in cassettes(project)
 
 
-def test_a_process_that_ends_while_connecting_leaves_no_folder(project, server):
+def test_a_process_that_ends_while_connecting_leaves_no_folder(project, server, tmp_path):
     code = f"""
     import os, psycopg2
     def leave(dsn):
-        print("in", os.getpid(), "now", flush=True)
+        os.symlink(psycopg2.extensions.parse_dsn(dsn)["host"], "{tmp_path}/folder")
         os._exit(3)
     def run(_):
         psycopg2.connect("{server.url}", connection_factory=leave)
     """
     project.pipeline(code)
-    [pid] = re.findall(r"in (\d+) now", project.evalkit("record", status=1).stdout)
-    assert list(Path("/tmp").glob(f"evalkit-{pid}-*")) == []
+    project.evalkit("record", status=1, env={"TMPDIR": "/tmp"})
+    assert not (tmp_path / "folder").readlink().exists()
+
+
+def test_a_replay_forks_after_an_import_that_has_connected(project, server):
+    code = f"""
+    import os, psycopg, psycopg2
+    connections = [driver.connect("{server.url}") for driver in (psycopg, psycopg2)]
+    for db in connections:
+        db.cursor().execute("SET search_path TO other")
+    IMPORTED_BY = os.getpid()
+
+    def run(number):
+        rows = []
+        for db in connections:
+            cursor = db.cursor()
+            cursor.execute("SELECT name, %s::int FROM items", [number])
+            rows += cursor.fetchall()
+            db.close()
+        return [rows, os.getpid() != IMPORTED_BY or not os.getenv("MUST_FORK")]
+    """
+    project.pipeline(code, [{"id": f"n{number}", "input": number} for number in (1, 2, 3)])
+    project.evalkit("record")
+    replayed = project.cases("replay", "--jobs=1", env={"MUST_FORK": "1"})
+    assert [case["findings"] for case in replayed.values()] == [[], [], []]
+    assert [case["output"] for case in replayed.values()] == [
+        [[["other item", number]] * 2, True] for number in (1, 2, 3)
+    ]

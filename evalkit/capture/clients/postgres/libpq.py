@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from evalkit.capture import session, transport_errors
+from evalkit.capture import session, socket_pairs, transport_errors
 from evalkit.capture.clients.postgres import conninfo
 from evalkit.capture.clients.postgres.backend import Backend
 from evalkit.capture.clients.postgres.calls import REJECTED
@@ -70,6 +70,11 @@ class Relay:
                 del backend.replies[: self._socket.send(backend.replies)]
             if backend.is_closed:
                 self._socket.close()
+
+    def connected(self, descriptor: int) -> None:
+        """Hear which socket is libpq's end."""
+        with self._greeted:  # a fork must not find it held
+            socket_pairs.add(descriptor, self._socket.fileno())
 
     def is_greeted(self) -> bool:
         """Say whether libpq has sent its first message, and has been answered."""

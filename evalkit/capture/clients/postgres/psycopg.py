@@ -108,6 +108,7 @@ def _attach(connection: Any, relay: Relay | None) -> Any:
     connection._evalkit_relay = relay
     if relay:
         _relays[connection.pgconn.socket] = relay
+        relay.connected(connection.pgconn.socket)
     else:
         _relays.pop(connection.pgconn.socket, None)
     return connection

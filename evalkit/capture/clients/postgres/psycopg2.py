@@ -54,7 +54,9 @@ def _connect(original: Any, dsn: str, connection_factory: Any = None, **asynchro
             if failure:
                 raise OperationalError(f"{describe_failure(server, failure)}\n")
             with relay.listening(options) as changed:
-                return original(extensions.make_dsn(dsn, **changed), connection_factory=factory)
+                connection = original(extensions.make_dsn(dsn, **changed), connection_factory=factory)
+            relay.connected(connection.fileno())
+            return connection
         except OperationalError as error:
             errors.append(error)
         finally:
