@@ -126,6 +126,7 @@ def test_an_absent_field_is_not_a_null_one():
     assert [(change.path, change.kind) for change in changes] == [("m.come", "added"), ("m.gone", "removed")]
 
 
+@pytest.mark.large
 def test_a_change_too_deep_for_deepdiff_is_still_reported():
     def output(leaf):
         deep = json.loads('{"a":' * 600 + str(leaf) + "}" * 600)

@@ -9,6 +9,7 @@ AGENT = "examples/rag_agent/agent.py"
 SUITE = "rag_agent", "-j1"  # each further worker would import openai again
 
 
+@pytest.mark.large
 def test_the_agent_is_gated_by_its_goldens(tmp_path, monkeypatch):
     examples = copy_examples(tmp_path, monkeypatch)
     examples.record("rag_agent")

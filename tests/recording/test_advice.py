@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from support.server import Server
 
 TAGGED_CHAT = (Path(__file__).with_name("programs") / "tagged_chat.py").read_text("utf-8")
@@ -11,6 +12,7 @@ def advised_lines(report):
     return [line.strip() for line in report.splitlines() if line.strip().startswith("ignore")]
 
 
+@pytest.mark.large
 def test_the_pasted_advice_settles_the_proof_for_free_and_edits_stay_red(project, monkeypatch):
     project.pipeline(TAGGED_CHAT, [{"id": "one", "input": "tea"}], 'view = "app:view"\n')
     with Server({"*": lambda _: "an answer"}) as server:

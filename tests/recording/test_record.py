@@ -2,6 +2,7 @@ import difflib
 import itertools
 import json
 import re
+import shutil
 import subprocess
 import sys
 import zlib
@@ -9,14 +10,16 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from support.project import Project
 from support.server import Response, Server
 
 PROGRAMS = Path(__file__).with_name("programs")
 PROGRAM = (PROGRAMS / "search_and_answer.py").read_text("utf-8")
 
 
-@pytest.fixture
-def world(project, monkeypatch):
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("recorded"))
     world, serial = SimpleNamespace(results=["a", "b"], status=200), itertools.count()
 
     def llm(request):
@@ -29,12 +32,22 @@ def world(project, monkeypatch):
     ) as server:
         engines = f'[suites.s.engines]\nsearch = "{server.url}/search"\nllm = "{server.url}/llm"'
         project.pipeline(PROGRAM, [{"id": name, "input": name} for name in ("one", "two")], engines)
-        monkeypatch.setenv("URL", server.url)
-        project.evalkit("record")
-        server.requests.clear()
+        project.evalkit("record", env={"URL": server.url})
         world.paths = lambda: sorted(request.path for request in server.requests)
         world.before = project.read("cassettes/s/one.yaml")
-        yield world
+        yield project, server, world
+
+
+@pytest.fixture
+def world(recorded, project, monkeypatch):
+    """Copies the recording into the project, and sets the engines back to what they answered then."""
+    original, server, world = recorded
+    shutil.copytree(original.root, project.root, dirs_exist_ok=True)
+    project.jobs = original.jobs
+    monkeypatch.setenv("URL", server.url)
+    server.requests.clear()
+    world.results, world.status = ["a", "b"], 200
+    return world
 
 
 def changed_lines(world, project):

@@ -97,6 +97,7 @@ def test_record_names_redaction_where_it_is_why_a_replay_differs(project):
     _, printed = record(project, expression, rows, status=2)
     assert "Redaction is why the replay differs: with the real value of api_key it is the same" in printed
     assert "not_secrets" in printed
+    (project.root / "cassettes/s/one.yaml").unlink()  # its engine is gone: the next one has another port
     record(project, expression, rows, 'not_secrets = ["api_key"]')
 
 
@@ -118,6 +119,7 @@ def test_many_secrets_stay_apart(project):
 
 
 @needs_data
+@pytest.mark.large
 def test_recording_public_cassettes_again_alters_no_body(project, capsys):
     files = sorted(path for path in (DATA / "vcr").rglob("*") if path.is_file())
     recorded = [list(from_vcr(path)) for path in files]

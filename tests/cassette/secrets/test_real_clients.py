@@ -39,6 +39,7 @@ ROUTES = {
 }
 
 
+@pytest.mark.large
 def test_boto3_google_auth_and_openai_record_and_replay_with_no_key(project):
     project.pipeline(PROGRAM, [{"id": name, "input": name} for name in NAMES])
     private_key = pem(rsa.generate_private_key(65537, 2048))
