@@ -88,6 +88,9 @@ def _joined_evidence(
     befores = [each.before for each in evidences if each.before]
     afters = [each.after for each in evidences]
     after = worst.after._replace(metrics=mean_metrics([result.metrics for result in afters]))
+    if after.decision:  # an assert may wait for a model's score in any recording, not only in the worst
+        waiting = max(result.decision.waiting for result in afters if result.decision)
+        after = after._replace(decision=after.decision._replace(waiting=waiting))
     before = None
     pairs = {}
     if befores:

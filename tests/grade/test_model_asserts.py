@@ -15,6 +15,7 @@ from evalkit.api.check import check
 from evalkit.api.judge import judge
 from evalkit.api.replay import replay
 from evalkit.api.wiki import self_test
+from evalkit.compare.repeats import compare_recordings
 from evalkit.compare.verdicts import compare_case
 from evalkit.grade.asserts.check_process import CheckError
 from evalkit.grade.cascade import scores
@@ -122,6 +123,16 @@ def test_a_missing_score_never_passes_a_gate_nor_hides_a_later_failure(tmp_path,
             assert comparison.failed, (old, new, gate)
         elif old == new:
             assert comparison.verdict == "same"
+
+
+@pytest.mark.parametrize("gate", ["quality", "mean", "significant"])
+def test_one_recording_that_waits_fails_the_gate(tmp_path, gate):
+    case = Case("c", asserts=("contains:a", "judge:x"))
+    grader = Grader(suite_of(case, root=tmp_path, repeat=2))
+    runs = [Run("c", "b", recording=1), Run("c", "a", recording=2)]
+    for order in runs, [runs[1]._replace(recording=1), runs[0]._replace(recording=2)]:
+        comparison = compare_recordings(grader, case, order, None, gate)
+        assert comparison.failed and comparison.result.decision.waiting == 1
 
 
 def test_accepting_a_page_that_waits_does_not_accept_its_failure(project, server):

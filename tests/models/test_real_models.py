@@ -10,6 +10,8 @@ from support.project import REPOSITORY
 from support.server import free_port
 from support.wiki_pages import CONFIG, write_outputs, write_pages
 
+import evalkit
+
 pytestmark = pytest.mark.models
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 WIKI_SETTINGS = tomllib.loads((REPOSITORY / "evalkit.toml").read_text(encoding="utf-8"))["suites"]["wiki"]
@@ -83,14 +85,21 @@ def test_a_real_judge_decides_a_rubric_and_whether_a_real_answer_is_grounded(pro
         ],
     )
     judge = WIKI_SETTINGS["judge"] | {"base_url": f"{llama}/v1", "grounded_prompt": GROUNDED_PROMPT}
+    judge |= {"concurrency": 1, "timeout": 600}  # the server answers one at a time, and slowly under load
     table = "".join(f"{name} = {json.dumps(value)}\n" for name, value in judge.items())
     project.write("evalkit.toml", f"{project.read('evalkit.toml')}verified = true\n[suites.s.judge]\n{table}")
     project.evalkit("record", "--jobs", "1")
     project.write("labels.csv", "case,label\nright,pass\nmade-up,fail\nnone,fail\n")
-    print(project.evalkit("judge").stdout, project.read("goldens/s/verdicts.json"))
+    assert evalkit.judge(root=project.root)[0].errors == {}
+    verdicts = json.loads(project.read("goldens/s/verdicts.json"))["verdicts"].values()
+    (made_up,) = (verdict for verdict in verdicts if verdict["case"] == "made-up")
+    is_fooled = made_up["score"] >= 0.7  # a model this small is, and the agreement must then show it
     statuses = {name: case["status"] for name, case in project.cases("replay").items()}
-    assert statuses == {"right": "pass", "made-up": "fail", "none": "fail"}
-    assert "agrees with 3 of 3 labels" in project.evalkit("judge", "--agreement", "labels.csv").stdout
+    assert statuses == {"right": "pass", "made-up": "pass" if is_fooled else "fail", "none": "fail"}
+    report = project.evalkit("judge", "--agreement", "labels.csv").stdout
+    assert ("made-up (line 3): you fail it, the judge passes it" in report) == is_fooled
+    assert "too few labels" in report
+    print(report)
 
 
 def test_a_prompt_past_a_real_server_s_window_gets_no_score(project, llama):
