@@ -44,7 +44,7 @@ def test_both_tiers_have_the_same_rules_for_their_server():
     [
         ("judge.pass_treshold = 1", ":3: unknown setting 'pass_treshold' in suites.s.judge. Did you mean"),
         ("judge.thinking = 100", ":3: suites.s.judge.thinking must be adaptive, disabled, or a budget"),
-        ('judge.base_url = "http://host\\n"', "must be an http(s) URL without credentials or a query."),
+        ('judge.base_url = "http://host\\n"', "must be an http(s) URL without credentials or a query"),
         ("embedding.retries = 21", ":3: suites.s.embedding.retries must be from 0 to 20."),
         ("embedding.backend = true", "must be none, difflib or a model's id."),
     ],

@@ -121,11 +121,11 @@ def test_a_sheet_has_keyword_arguments_and_measures_in_columns(read):
 
 
 def test_a_new_metric_can_be_limited_at_once(read, monkeypatch):
-    text = "- {input: a, limit: {max_tokens: 5.0}}"
-    with pytest.raises(EvalkitError, match="unknown limit 'max_tokens'"):
+    text = "- {input: a, limit: {max_widgets: 5.0}}"
+    with pytest.raises(EvalkitError, match="unknown limit 'max_widgets'"):
         read(text)
-    monkeypatch.setitem(METRICS, "tokens", MetricKind(better="lower", decimals=0, is_count=True))
-    assert json.dumps(read(text)[0].limit) == '{"max_tokens": 5}'
+    monkeypatch.setitem(METRICS, "widgets", MetricKind(better="lower", decimals=0, is_count=True))
+    assert json.dumps(read(text)[0].limit) == '{"max_widgets": 5}'
 
 
 def test_a_query_may_be_the_columns_name(read):
