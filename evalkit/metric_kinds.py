@@ -70,48 +70,58 @@ METRICS = {
     COST: MetricKind(better="lower", decimals=4, needs="calls", precision=MAX_DECIMALS),
 }
 
-# The kind of every name in a suite's `measures`, which ir-measures computes.
+# The kind of every name in a suite's `measures`, which ir-measures computes. A scorer's differs little.
 IR_MEASURE = MetricKind(better="higher", decimals=4, is_quality=True, needs="labels")
 
 
-class ScorerMetric(str):
-    """The name of a scorer's metric. It brings its own row, since two suites may differ on one name."""
-
-    kind: MetricKind
-
-
-def scorer_metrics(suite: Suite) -> dict[str, str]:
-    """Return each scorer's name → the name to use for its metric."""
-    metrics: dict[str, str] = {}
-    for name, scorer in suite.scorers.items():
-        metrics[name] = metric = ScorerMetric(name)
-        metric.kind = MetricKind(better=scorer.better, decimals=4, is_quality=True)
-    return metrics
+def kind_of(metric: str, suite: Suite) -> MetricKind:
+    """Return the metric's row. It takes the suite, since two suites may gate one name in opposite ways."""
+    if metric in suite.scorers:
+        return IR_MEASURE._replace(better=suite.scorers[metric].better, needs=None)
+    return _row(metric)
 
 
-def kind_of(metric: str) -> MetricKind:
-    """Return the metric's row. A name that has none comes from a suite's `measures`."""
-    if isinstance(metric, ScorerMetric):
-        return metric.kind
+def _row(metric: str) -> MetricKind:
+    """Return a row that is right in every suite, but for `better` and `needs`, which only `kind_of` knows."""
     return METRICS.get(metric, IR_MEASURE)
 
 
 def is_quality(metric: str) -> bool:
     """Say whether a change in this metric makes a case `regressed` or `improved`."""
-    return kind_of(metric).is_quality
+    return _row(metric).is_quality
+
+
+def is_size(metric: str) -> bool:
+    """Say whether neither direction is good or bad in itself."""
+    return _row(metric).better is None
+
+
+def is_count(metric: str) -> bool:
+    """Say whether one case's value is a whole number."""
+    return _row(metric).is_count
+
+
+def decimals_of(metric: str) -> int:
+    """Return the decimals with which a report shows the metric's mean."""
+    return _row(metric).decimals
+
+
+def precision_of(metric: str) -> int:
+    """Return the decimals at which the metric is compared."""
+    return _row(metric).precision
 
 
 def is_tie(metric: str, before: float, after: float) -> bool:
     """Say whether two values are equal, or within the metric's noise."""
     if before == after:
         return True
-    noise = kind_of(metric).noise
+    noise = _row(metric).noise
     return noise is not None and noise.covers(before, after)
 
 
 def is_negligible(metric: str, value: float) -> bool:
     """Say whether a value is no more than the metric's noise, and so not worth a reader's time."""
-    noise = kind_of(metric).noise
+    noise = _row(metric).noise
     return noise is not None and noise.covers(0, value)
 
 
@@ -127,16 +137,16 @@ def worth_showing(values: Mapping[str, float]) -> list[str]:
 
 def is_past_bound(metric: str, before: float, after: float) -> bool:
     """Say whether a move is enough to make a case `changed`."""
-    bound = kind_of(metric).bound
+    bound = _row(metric).bound
     return bound is not None and not bound.covers(before, after)
 
 
-def improvement(metric: str, change: float) -> float:
+def improvement(metric: str, change: float, suite: Suite) -> float:
     """Turn a change (after minus before) into a number that is positive where the metric got better.
 
     A metric with no direction keeps the sign of its change.
     """
-    return -change if kind_of(metric).better == "lower" else change
+    return -change if kind_of(metric, suite).better == "lower" else change
 
 
 def in_table_order(metrics: Iterable[str]) -> list[str]:
@@ -147,13 +157,13 @@ def in_table_order(metrics: Iterable[str]) -> list[str]:
 
 def rounded(metric: str, value: float) -> float:
     """Return a value at the precision that the metric is compared at."""
-    return round(value, kind_of(metric).precision)
+    return round(value, precision_of(metric))
 
 
 def format_metric(value: float, metric: str = "") -> str:
     """Write a value at the precision that it is compared at, without trailing zeros."""
     value = rounded(metric, value) + 0  # adding 0 turns -0.0 into 0.0
-    return f"{value:.{kind_of(metric).precision}f}".rstrip("0").rstrip(".")
+    return f"{value:.{precision_of(metric)}f}".rstrip("0").rstrip(".")
 
 
 def describe_change(name: str, before: float, after: float) -> str:

@@ -38,7 +38,7 @@ def review(
     suite_reports = {suite_report.suite.name: suite_report for suite_report in report.suites}
     reviewed = Reviewed(accepted=[], rejected=[], skipped=[], refused=[])
     offered = []
-    for case in worst_first(case for case in report.cases if case.verdict != "same"):
+    for case in worst_first((case for case in report.cases if case.verdict != "same"), report.suites):
         if case.is_unusable:
             reviewed.refused.append(case)
         else:

@@ -21,7 +21,7 @@ from evalkit.compare import baseline_calls, baseline_text
 from evalkit.compare.baseline_file import BaselineFile
 from evalkit.compare.equality import identical
 from evalkit.errors import EvalkitError
-from evalkit.metric_kinds import CALLS, COMPARED_DECIMALS, COST, scorer_metrics
+from evalkit.metric_kinds import CALLS, COMPARED_DECIMALS, COST
 from evalkit.model import Decision, Json, Result, Suite
 from evalkit.text import as_text
 
@@ -42,8 +42,7 @@ def load(suite: Suite, path: Path | None = None, *, shared: bool = False) -> dic
     file = BaselineFile(path, suite)
     if shared and file.is_of_one_suite:
         raise _one_suite_error(path)
-    scorers = scorer_metrics(suite)
-    return {case_id: _to_result(case_id, entry, scorers) for case_id, entry in file.entries().items()}
+    return {case_id: _to_result(case_id, entry) for case_id, entry in file.entries().items()}
 
 
 def save(
@@ -123,10 +122,8 @@ def _write_wikieval(path: Path, entries: dict[str, Json], file: BaselineFile | N
         _write(path, [json.dumps(document, ensure_ascii=False, indent=2) + "\n"], suite)
 
 
-def _to_result(case_id: str, entry: dict[str, Json], scorers: Mapping[str, str]) -> Result:
+def _to_result(case_id: str, entry: dict[str, Json]) -> Result:
     metrics = entry.get("metrics") or {}
-    if scorers:
-        metrics = {scorers.get(name, name): value for name, value in metrics.items()}
     unmeasured: tuple[str, ...] = ()
     if None in metrics.values():
         unmeasured = tuple(name for name, value in metrics.items() if value is None)
@@ -153,7 +150,7 @@ def _to_result(case_id: str, entry: dict[str, Json], scorers: Mapping[str, str])
         is_redacted_by_origin="redaction" in entry,
         usage=baseline_calls.read_usage(entry.get("usage")),
         tools=baseline_calls.read_tools(entry.get("tools")),
-        repeats=tuple(_to_result(case_id, each, scorers) for each in entry.get("repeats") or ()),
+        repeats=tuple(_to_result(case_id, each) for each in entry.get("repeats") or ()),
     )
 
 

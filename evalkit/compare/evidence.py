@@ -78,7 +78,7 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
         errors.append("the outputs file has no entry for this case")
 
     metric_pairs = _metric_pairs(before, after)
-    worse, better = quality_changes(metric_pairs)
+    worse, better = quality_changes(metric_pairs, grader.suite)
     broken: tuple[str, ...] = ()
     lost = []
     other_changes = []
@@ -245,7 +245,9 @@ def _metric_pairs(before: Result | None, after: Result) -> dict[str, tuple[float
     return pairs
 
 
-def quality_changes(metric_pairs: dict[str, tuple[float, float]]) -> tuple[list[str], list[str]]:
+def quality_changes(
+    metric_pairs: dict[str, tuple[float, float]], suite: Suite
+) -> tuple[list[str], list[str]]:
     """Describe the quality metrics that got worse, and those that got better."""
     worse = []
     better = []
@@ -254,7 +256,7 @@ def quality_changes(metric_pairs: dict[str, tuple[float, float]]) -> tuple[list[
             continue
         before = round(before, COMPARED_DECIMALS)
         after = round(after, COMPARED_DECIMALS)
-        gain = improvement(name, after - before)
+        gain = improvement(name, after - before, suite)
         if gain < 0:
             worse.append(describe_change(name, before, after))
         elif gain > 0:

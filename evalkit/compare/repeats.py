@@ -15,7 +15,7 @@ from evalkit.compare.verdicts import AnyGate, compare_case, conclude, gate_for, 
 from evalkit.grade.grader import Grader
 from evalkit.grade.limits import broken_limits
 from evalkit.metric_kinds import is_quality, rounded
-from evalkit.model import Case, Comparison, Diff, Result, Run, Verdict
+from evalkit.model import Case, Comparison, Diff, Result, Run, Suite, Verdict
 
 
 def compare_recordings(
@@ -31,7 +31,9 @@ def compare_recordings(
         evidences.append(gather_evidence(grader, _with_limits(case, on_quality=False), run, entry))
         recordings.append(to_comparison(grader, case, run, evidences[-1], gate))
     worst = min(recordings, key=_worst_first)
-    evidence = _joined_evidence(case, evidences, recordings, evidences[worst.runs[0].recording - 1])
+    evidence = _joined_evidence(
+        grader.suite, case, evidences, recordings, evidences[worst.runs[0].recording - 1]
+    )
     unknown = _numbered(map(unknown_scores, evidences)) or _without_a_mean(evidences, evidence)
     verdict, failed, reasons = conclude(gate_for(case, grader.suite, gate), evidence, unknown)
     return worst._replace(
@@ -81,7 +83,7 @@ def _worst_first(recording: Comparison) -> tuple[bool, int, bool]:
 
 
 def _joined_evidence(
-    case: Case, evidences: Sequence[Evidence], recordings: Sequence[Comparison], worst: Evidence
+    suite: Suite, case: Case, evidences: Sequence[Evidence], recordings: Sequence[Comparison], worst: Evidence
 ) -> Evidence:
     """Return the evidence on the case as a whole. What only one recording did is among its reasons."""
     compared = [each for each in evidences if each.before]
@@ -105,8 +107,8 @@ def _joined_evidence(
         broken += broken_limits(_with_limits(case, on_quality=True), after.metrics)
     may_be_luck = not (_fails_more_often(befores, afters) or any(map(unknown_scores, evidences)))
     losses = [[] if may_be_luck and _is_another_draw(each) else each.lost for each in evidences]
-    worse, better = quality_changes(pairs)
-    worse += _numbered(_falls_outside(pairs, each) for each in evidences)
+    worse, better = quality_changes(pairs, suite)
+    worse += _numbered(_falls_outside(pairs, each, suite) for each in evidences)
     details = map(_other_reasons, recordings, evidences, losses)
     return Evidence(
         before=before,
@@ -124,10 +126,10 @@ def _joined_evidence(
     )
 
 
-def _falls_outside(means: Container[str], evidence: Evidence) -> list[str]:
+def _falls_outside(means: Container[str], evidence: Evidence, suite: Suite) -> list[str]:
     """Describe a recording's falls in the metrics that have no mean to show them."""
     pairs = {name: pair for name, pair in evidence.metric_pairs.items() if name not in means}
-    return quality_changes(pairs)[0]
+    return quality_changes(pairs, suite)[0]
 
 
 def _without_a_mean(evidences: Sequence[Evidence], joined: Evidence) -> list[str]:

@@ -8,7 +8,7 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 
-from evalkit.metric_kinds import is_quality, is_tie, kind_of, rounded
+from evalkit.metric_kinds import is_quality, is_size, is_tie, precision_of, rounded
 from evalkit.model import Shift
 
 ALPHA = 0.05
@@ -32,7 +32,7 @@ def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shif
     """
     uncorrected = {name: _shift(name, values) for name, values in pairs.items()}
     quality = [name for name in pairs if is_quality(name)]
-    sizes = [name for name in pairs if kind_of(name).better is None]
+    sizes = [name for name in pairs if is_size(name)]
     costs = [[name] for name in pairs if name not in quality + sizes]
     corrected = dict(uncorrected)
     for family in (quality, sizes, *costs):
@@ -47,7 +47,7 @@ def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shif
 
 def _shift(metric: str, pairs: Sequence[tuple[float, float]]) -> Shift:
     """Return one metric's shift. It is never "significant", since that depends on the correction."""
-    steps_per_unit = 10 ** kind_of(metric).precision  # changes are whole steps, so that their sums are exact
+    steps_per_unit = 10 ** precision_of(metric)  # changes are whole steps, so that their sums are exact
     steps = []
     rises = 0
     for before, after in pairs:

@@ -6,8 +6,8 @@ from statistics import NormalDist, stdev
 from typing import NamedTuple, TypeAlias
 
 from evalkit.compare.significance import ALPHA, t_quantile_near
-from evalkit.metric_kinds import describe_change, improvement, is_quality, kind_of, rounded
-from evalkit.model import Shift
+from evalkit.metric_kinds import describe_change, improvement, is_quality, kind_of, precision_of, rounded
+from evalkit.model import Shift, Suite
 from evalkit.text import count_of
 
 _Pairs: TypeAlias = Sequence[tuple[float, float]]  # each case's value before, and now
@@ -26,14 +26,14 @@ class Ruling(NamedTuple):
     is_undecidable: bool = False  # no fall could have been significant
 
 
-def rule_on_means(pairs: Mapping[str, _Pairs], shifts: Mapping[str, Shift], repeat: int) -> Ruling:
+def rule_on_means(pairs: Mapping[str, _Pairs], shifts: Mapping[str, Shift], suite: Suite) -> Ruling:
     """Fail each quality mean that fell significantly, or that fell and has too few cases to be tested."""
     metrics = [name for name in shifts if is_quality(name)]
     if not metrics:
         return Ruling((_NO_METRIC,), is_undecidable=True)
     level = ALPHA / len(metrics)  # what Holm's correction asks of a metric that falls alone
     needed = math.ceil(math.log2(2 / level))  # cases; if n fall and none rises, p is 2 / 2^n
-    room = {name: _count_cases_that_can_fall(name, pairs[name]) for name in metrics}
+    room = {name: _count_cases_that_can_fall(name, pairs[name], suite) for name in metrics}
     tested = [name for name in metrics if room[name] >= needed]
     if not tested:
         problem = (
@@ -45,7 +45,7 @@ def rule_on_means(pairs: Mapping[str, _Pairs], shifts: Mapping[str, Shift], repe
     failures = []
     for name in metrics:
         shift = shifts[name]
-        if improvement(name, shift.change) >= 0:
+        if improvement(name, shift.change, suite) >= 0:
             continue
         change = describe_change(name, shift.before, shift.after)
         if shift.finding == "significant":
@@ -54,12 +54,12 @@ def rule_on_means(pairs: Mapping[str, _Pairs], shifts: Mapping[str, Shift], repe
             failures.append(
                 f"mean {change}, and it takes {needed} cases with this metric to tell that from noise"
             )
-    smallest = {name: _smallest_fall(name, pairs[name], level, needed, repeat) for name in tested}
+    smallest = {name: _smallest_fall(name, pairs[name], level, needed, suite.repeat) for name in tested}
     return Ruling(tuple(failures), smallest)
 
 
-def _count_cases_that_can_fall(metric: str, pairs: _Pairs) -> int:
-    kind = kind_of(metric)
+def _count_cases_that_can_fall(metric: str, pairs: _Pairs, suite: Suite) -> int:
+    kind = kind_of(metric, suite)
     ends_at_zero = kind.better == "higher" and kind.needs in ("labels", "checks")
     return sum(before != 0 or after < 0 or not ends_at_zero for before, after in pairs)
 
@@ -83,4 +83,4 @@ def _step(metric: str, pairs: _Pairs, repeat: int) -> float:
     values = [value for pair in pairs for value in pair]
     if all(rounded(metric, round(value * repeat) / repeat) == rounded(metric, value) for value in values):
         return 1 / repeat
-    return 10.0 ** -kind_of(metric).precision
+    return 10.0 ** -precision_of(metric)

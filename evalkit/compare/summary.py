@@ -33,7 +33,7 @@ def summarise(
         gates = {gate_for(None, suite, gate)}
     failures: tuple[str, ...] = ()
     if "mean" in gates:
-        failures = _worsened_means(metric_shifts, suite.tolerance)
+        failures = _worsened_means(metric_shifts, suite)
     warnings, remarks = _label_warnings_and_remarks(suite, cases)
     remarks += cost_remarks(suite, cases)
     runs = [case.run for case in cases if case.run]
@@ -61,7 +61,7 @@ def summarise(
 def _under_significant_gate(report: SuiteReport, pairs: _Pairs) -> SuiteReport:
     from evalkit.compare.significant_gate import rule_on_means  # `statistics` is slow to import
 
-    ruling = rule_on_means(pairs, report.shifts, report.suite.repeat)
+    ruling = rule_on_means(pairs, report.shifts, report.suite)
     if ruling.is_undecidable and any(case.failed and case.is_unusable for case in report.cases):
         return report  # those cases fail it, and may be all that the test lacks
     return report._replace(
@@ -89,15 +89,15 @@ def _metric_pairs(cases: Sequence[Comparison], names: Sequence[str]) -> _Pairs:
     return {name: pairs[name] for name in names if name in pairs}
 
 
-def _worsened_means(metric_shifts: dict[str, Shift], tolerance: float) -> tuple[str, ...]:
+def _worsened_means(metric_shifts: dict[str, Shift], suite: Suite) -> tuple[str, ...]:
     """Return a line for each quality metric whose mean got worse by more than the tolerance."""
     failures = []
     for name, shift in metric_shifts.items():
-        loss = round(-improvement(name, shift.change), COMPARED_DECIMALS)
-        if is_quality(name) and loss > tolerance:
+        loss = round(-improvement(name, shift.change, suite), COMPARED_DECIMALS)
+        if is_quality(name) and loss > suite.tolerance:
             failures.append(
                 f"mean {name} {format_metric(shift.before)} → {format_metric(shift.after)}, "
-                f"past the tolerance of {format_metric(tolerance)}"
+                f"past the tolerance of {format_metric(suite.tolerance)}"
             )
     return tuple(failures)
 

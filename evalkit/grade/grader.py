@@ -115,7 +115,7 @@ class Grader:
 
     def is_unmatched(self, case: Case, stored: Result) -> bool:
         """Say whether a baseline's entry had relevant results, yet today's labels know none of its keys."""
-        if not case.relevant or not _had_relevant_results(stored):
+        if not case.relevant or not _had_relevant_results(stored, self.suite):
             return False
         items = ranked_list(stored.output, self.suite) or []
         return case.relevant.keys().isdisjoint(label_keys(items, self.suite))
@@ -150,10 +150,10 @@ def _assert_states(case: Case, decision: Decision | None) -> dict[str, bool] | N
     return dict(sorted(decided))
 
 
-def _had_relevant_results(stored: Result) -> bool:
+def _had_relevant_results(stored: Result, suite: Suite) -> bool:
     """Say whether any metric that comes from labels is better than 0."""
     for metric, value in stored.metrics.items():
-        if kind_of(metric).needs == "labels" and improvement(metric, value) > 0:
+        if kind_of(metric, suite).needs == "labels" and improvement(metric, value, suite) > 0:
             return True
     return False
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
-from evalkit.metric_kinds import METRICS, format_metric, kind_of, rounded
+from evalkit.metric_kinds import LATENCY, METRICS, format_metric, kind_of, rounded
 from evalkit.model import Case, Suite
 
 
@@ -26,7 +26,7 @@ def _remedy_for(metric: str, case: Case, suite: Suite) -> str | None:
         return None
     if metric not in METRICS and metric not in suite.measures:
         return f"Add {metric!r} to the suite's `measures`"
-    needs = kind_of(metric).needs
+    needs = kind_of(metric, suite).needs
     if needs == "labels" and not case.relevant:
         return "Add `relevant` labels"
     if needs == "checks" and not (case.asserts or case.expected or case.rubric):
@@ -48,7 +48,7 @@ def broken_limits(
         stated = f"{limit} {format_metric(bound, metric)}"
         if metric not in metrics:
             message = f"{stated} is not met, because this run has no {metric}"
-            if kind_of(metric).needs == "clock":
+            if metric == LATENCY:
                 message += ": it waits in real time, as for a child process"
             elif metric in why_unknown:
                 message += f": {why_unknown[metric]}"

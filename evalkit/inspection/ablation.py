@@ -10,7 +10,7 @@ from evalkit.compare.diff import is_same_output
 from evalkit.compare.repeats import mean_metrics
 from evalkit.compare.significance import shifts
 from evalkit.grade.grader import Grader
-from evalkit.metric_kinds import COMPARED_DECIMALS, improvement, in_table_order, kind_of
+from evalkit.metric_kinds import COMPARED_DECIMALS, improvement, in_table_order, is_count, kind_of
 from evalkit.model import STALE_NOTES, Fault, Finding, Result, Run, Shift, Suite
 from evalkit.text import first_line
 
@@ -117,7 +117,8 @@ def measure_outage(
     `runs` are of the cases that call the engine. The other cases count as unchanged. With `repeat`, a case
     counts by its means, and is listed for what any of its recordings did.
     """
-    cases = {case.id: case for case in grader.suite.cases}
+    suite = grader.suite
+    cases = {case.id: case for case in suite.cases}
     metrics_after = {
         case_id: [each.metrics for each in entry.recordings] for case_id, entry in healthy.items()
     }
@@ -136,25 +137,25 @@ def measure_outage(
         is_any_measured = True
         if run.error is not None:
             crashed[run.case] = first_line(run.error)
-            metrics_after[run.case][index] = _as_zeros(before.metrics)
+            metrics_after[run.case][index] = _as_zeros(before.metrics, suite)
             continue
 
         after = grader.grade(cases[run.case], run)
-        if not is_same_output(before.output, after.output, grader.suite):
+        if not is_same_output(before.output, after.output, suite):
             changed.append(run.case)
         vanished = before.metrics.keys() - after.metrics.keys()
         # A count that vanished is 0: an output with no list has no results.
-        counted_as_zero = [metric for metric in vanished if kind_of(metric).is_count]
+        counted_as_zero = [metric for metric in vanished if is_count(metric)]
         if before.status == "pass" and after.status in ("fail", "no-output"):
             lost.append(run.case)
-            counted_as_zero += _scores(vanished)
-        elif _scores(vanished):
+            counted_as_zero += _scores(vanished, suite)
+        elif _scores(vanished, suite):
             unjudged.append(run.case)
-        metrics_after[run.case][index] = {**_as_zeros(counted_as_zero), **after.metrics}
+        metrics_after[run.case][index] = {**_as_zeros(counted_as_zero, suite), **after.metrics}
 
     metric_shifts = {}
     if is_any_measured:
-        metric_shifts = _metric_shifts(healthy, metrics_after, has_unjudged=bool(unjudged))
+        metric_shifts = _metric_shifts(healthy, metrics_after, suite, has_unjudged=bool(unjudged))
     return Outage(
         fault=fault,
         shifts=metric_shifts,
@@ -172,7 +173,7 @@ def rank_engines(
     """Give each engine its loss and its rank. Engines with equal losses share a rank."""
     means = _means(healthy.values())
     ranked_by = next((metric for metric in means if metric != _OUTPUT_SIZE), UNCHANGED)
-    with_losses = [worth._replace(loss=_loss(worth, ranked_by, len(healthy))) for worth in engines]
+    with_losses = [worth._replace(loss=_loss(worth, ranked_by, len(healthy), suite)) for worth in engines]
     with_losses.sort(key=_largest_loss_first)
 
     losses = [worth.loss for worth in with_losses]
@@ -190,19 +191,20 @@ def rank_engines(
     )
 
 
-def _as_zeros(metrics: Iterable[str]) -> dict[str, float]:
+def _as_zeros(metrics: Iterable[str], suite: Suite) -> dict[str, float]:
     """Give 0 to metrics that a case has lost. Where lower is better, that would be a gain, so skip those."""
-    return {metric: 0 for metric in metrics if kind_of(metric).better != "lower"}
+    return {metric: 0 for metric in metrics if kind_of(metric, suite).better != "lower"}
 
 
-def _scores(metrics: Iterable[str]) -> list[str]:
+def _scores(metrics: Iterable[str], suite: Suite) -> list[str]:
     """Return those of the metrics that come from asserts or a judge."""
-    return [metric for metric in metrics if kind_of(metric).needs == "checks"]
+    return [metric for metric in metrics if kind_of(metric, suite).needs == "checks"]
 
 
 def _metric_shifts(
     healthy: Mapping[str, Result],
     metrics_after: Mapping[str, Sequence[Mapping[str, float]]],
+    suite: Suite,
     *,
     has_unjudged: bool,
 ) -> dict[str, Shift]:
@@ -212,7 +214,7 @@ def _metric_shifts(
         for metric in before.keys() & after.keys():
             pairs[metric].append((before[metric], after[metric]))
     if has_unjudged:  # only the outputs that stayed the same or plainly failed would be left to average
-        for metric in _scores(pairs):
+        for metric in _scores(pairs, suite):
             del pairs[metric]
     return shifts({metric: pairs[metric] for metric in in_table_order(pairs)})
 
@@ -229,14 +231,14 @@ def _means(results: Iterable[Result]) -> dict[str, float]:
     return {metric: fmean(values[metric]) for metric in in_table_order(values)}
 
 
-def _loss(worth: Worth, metric: str, case_count: int) -> float | None:
+def _loss(worth: Worth, metric: str, case_count: int, suite: Suite) -> float | None:
     losses = []
     for outage in worth.outages:
         if metric == UNCHANGED and outage.shifts:
             affected = {*outage.changed, *outage.crashed}.difference(outage.unrecorded)
             losses.append(len(affected) / (case_count - len(outage.unrecorded)))
         elif metric in outage.shifts:
-            losses.append(-improvement(metric, outage.shifts[metric].change))
+            losses.append(-improvement(metric, outage.shifts[metric].change, suite))
     if not losses:
         return None
     return round(fmean(losses), COMPARED_DECIMALS) + 0  # adding 0 turns -0.0 into 0.0

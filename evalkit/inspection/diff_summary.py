@@ -50,9 +50,9 @@ def totals_by_engine(cassettes: Iterable[FileChange]) -> list[EngineTotal]:
 
 def _severity(change: Change) -> tuple[float, bool, int, int]:
     quality_lost = 0.0
-    if change.quality_changes:
+    if change.suite and change.quality_changes:
         metric, before, after = change.quality_changes[0]
-        quality_lost = -improvement(metric, after - before)
+        quality_lost = -improvement(metric, after - before, change.suite)
     is_call_changed = bool(change.call and change.fields)
     diff = change.diff
     return quality_lost, is_call_changed, len(diff.entered) + len(diff.left), len(diff.moved)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.errors import InvalidValue
-from evalkit.metric_kinds import METRICS, kind_of
+from evalkit.metric_kinds import METRICS, is_count
 from evalkit.model import Case, Json
 from evalkit.project.assert_names import BARE_OPERATORS, OPERATORS_WITH_ARGUMENT, TAKES_LIST, TAKES_TEXT
 from evalkit.text import did_you_mean, short_repr
@@ -176,18 +176,17 @@ def _read_limits(value: object, measures: Sequence[str]) -> dict[str, float]:
 
 def _read_bound(limit_name: str, value: object) -> float:
     metric = limit_name.partition("_")[2]
-    is_count = kind_of(metric).is_count
     if isinstance(value, str):
         grouped = re.fullmatch(_MAYBE_THOUSANDS, value)
         # 1.000 is clear for a metric that has decimals. 1,000 never is.
-        if grouped and (is_count or grouped["separator"] == ","):
+        if grouped and (is_count(metric) or grouped["separator"] == ","):
             raise InvalidValue(
                 f"{limit_name} is {value}, which may be thousands or decimals. Write it with no separator."
             )
     number = _number_or_nan(value)
     if not math.isfinite(number):
         raise InvalidValue(f"{limit_name} must be a plain number, not {short_repr(value)}")
-    if is_count and number.is_integer():
+    if is_count(metric) and number.is_integer():
         return int(number)
     return number
 

@@ -61,7 +61,8 @@ def _report_data(report: Report) -> dict[str, Json]:
         "steps": next_steps(report),
         "suites": [_suite_data(suite_report) for suite_report in outline.failed_suites_first(report)],
         "cases": [
-            _case_data(case, suites[case.suite], timelines) for case in outline.worst_first(report.cases)
+            _case_data(case, suites[case.suite], timelines)
+            for case in outline.worst_first(report.cases, report.suites)
         ],
     }
 
@@ -70,7 +71,7 @@ def _metric_kinds(suite_report: SuiteReport) -> dict[str, Json]:
     """Return what the page needs to colour each metric's changes."""
     kinds = {}
     for metric in suite_report.means:
-        kind = kind_of(metric)
+        kind = kind_of(metric, suite_report.suite)
         kinds[metric] = {"better": kind.better, "isQuality": kind.is_quality}
     return kinds
 

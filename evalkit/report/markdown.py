@@ -48,7 +48,7 @@ def next_blocks(steps: Sequence[Step]) -> list[str]:
 
 def _case_blocks(report: Report, room: int) -> list[str]:
     """Show the worst cases in detail and the next ones as a table, and count those that do not fit."""
-    cases = outline.worst_first(case for case in report.cases if case.verdict != "same")
+    cases = outline.worst_first((case for case in report.cases if case.verdict != "same"), report.suites)
     if not cases:
         return []
     suites = {suite_report.suite.name: suite_report for suite_report in report.suites}

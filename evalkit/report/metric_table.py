@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from evalkit.metric_kinds import COST, MAX_DECIMALS, improvement, kind_of, worth_showing
-from evalkit.model import Shift, SuiteReport
+from evalkit.metric_kinds import COST, MAX_DECIMALS, decimals_of, improvement, is_size, worth_showing
+from evalkit.model import Shift, Suite, SuiteReport
 
 _COST_DIGITS = 3  # significant ones
 _SMALLEST_P_SHOWN = 0.001
@@ -43,7 +43,7 @@ def metric_table(suite_report: SuiteReport) -> MetricTable:
     rows = []
     for metric, mean in means.items():
         if metric in shifts:
-            rows.append(_change_row(metric, shifts[metric]))
+            rows.append(_change_row(metric, shifts[metric], suite_report.suite))
         else:
             rows.append(MetricRow(metric, ["", format_mean(metric, mean), "", "", "", "", ""]))
     return MetricTable(_CHANGE_HEADINGS, rows, has_changes=True)
@@ -51,7 +51,7 @@ def metric_table(suite_report: SuiteReport) -> MetricTable:
 
 def format_mean(metric: str, value: float, *, signed: bool = False, change: float = 0) -> str:
     """Write a mean or its change with the metric's decimals, or with more if `change` needs them to show."""
-    decimals = kind_of(metric).decimals
+    decimals = decimals_of(metric)
     smallest = [change]
     if metric == COST:
         smallest.append((change or value) / 10 ** (_COST_DIGITS - 1))
@@ -62,7 +62,7 @@ def format_mean(metric: str, value: float, *, signed: bool = False, change: floa
     return f"{rounded:{sign},.{decimals}f}"
 
 
-def _change_row(metric: str, shift: Shift) -> MetricRow:
+def _change_row(metric: str, shift: Shift, suite: Suite) -> MetricRow:
     before = format_mean(metric, shift.before, change=shift.change)
     after = format_mean(metric, shift.after, change=shift.change)
     counts = f"{shift.wins}/{shift.ties}/{shift.losses}"
@@ -76,7 +76,7 @@ def _change_row(metric: str, shift: Shift) -> MetricRow:
         return MetricRow(metric, [*cells, "too few cases to tell"])
     if shift.finding == "not significant":
         return MetricRow(metric, [*cells, "not significant"])
-    direction = _direction(metric, shift.change)
+    direction = _direction(metric, shift.change, suite)
     return MetricRow(metric, [*cells, f"significantly {direction}"], significant_change=direction)
 
 
@@ -86,7 +86,7 @@ def _format_p(p: float) -> str:
     return f"{p:.3f}"
 
 
-def _direction(metric: str, change: float) -> Literal["better", "worse", "higher", "lower"]:
-    if kind_of(metric).better is None:
+def _direction(metric: str, change: float, suite: Suite) -> Literal["better", "worse", "higher", "lower"]:
+    if is_size(metric):
         return "higher" if change > 0 else "lower"
-    return "better" if improvement(metric, change) > 0 else "worse"
+    return "better" if improvement(metric, change, suite) > 0 else "worse"

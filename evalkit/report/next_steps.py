@@ -13,7 +13,9 @@ def next_steps(report: Report) -> list[Step]:
     """Return the commands to run next, each with what it is for."""
     steps = []
     for suite_report in report.suites:
-        differing = worst_first(case for case in suite_report.cases if case.verdict != "same")
+        differing = worst_first(
+            (case for case in suite_report.cases if case.verdict != "same"), [suite_report]
+        )
         if suite_report.suite.live_engines:  # any other command would find these cases stale
             if differing:
                 name = shell_word(suite_report.suite.name)

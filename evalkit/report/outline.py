@@ -6,16 +6,17 @@ from typing import get_args
 
 from evalkit.grade.ranking import key_text
 from evalkit.metric_kinds import format_metric, improvement, is_quality, worth_showing
-from evalkit.model import Cause, Comparison, Report, SuiteReport, Verdict
+from evalkit.model import Cause, Comparison, Report, Suite, SuiteReport, Verdict
 from evalkit.text import count_of
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # the worst first
 _CHANGED_SOURCES = {"cassette": "a new cassette", "labels": "new labels", "input": "a new input"}
 
 
-def worst_first(cases: Iterable[Comparison]) -> list[Comparison]:
-    """Sort cases: failures first, then by verdict, by how far quality moved, and by how many results did."""
-    return sorted(cases, key=_sort_key)
+def worst_first(cases: Iterable[Comparison], reports: Iterable[SuiteReport]) -> list[Comparison]:
+    """Sort the reports' cases: failures first, then by verdict, and by how far quality and results moved."""
+    suites = {report.suite.name: report.suite for report in reports}
+    return sorted(cases, key=lambda case: _sort_key(case, suites[case.suite]))
 
 
 def failed_suites_first(report: Report) -> list[SuiteReport]:
@@ -90,13 +91,13 @@ def passes_sometimes(case: Comparison) -> bool:
     return case.status == "fail" and count_passes(case) > 0
 
 
-def _sort_key(case: Comparison) -> tuple[bool, int, list[float], int]:
+def _sort_key(case: Comparison, suite: Suite) -> tuple[bool, int, list[float], int]:
     # The largest loss comes first among regressions, and the largest gain among the other cases.
     sign = 1 if case.verdict == "regressed" else -1
     moves = []
     for name, (before, after) in case.changes.items():
         if is_quality(name):
-            moves.append(sign * improvement(name, after - before))
+            moves.append(sign * improvement(name, after - before, suite))
     results_moved = len(case.diff.entered) + len(case.diff.moved)
     return not case.failed, VERDICTS.index(case.verdict), moves or [0], -results_moved
 

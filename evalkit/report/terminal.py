@@ -156,7 +156,7 @@ def _sort_cases(
             routine.append(case)
         else:
             notable.append(case)
-    notable = outline.worst_first(notable)
+    notable = outline.worst_first(notable, [suite_report])
     if full and listing:
         return notable + routine, [], []
     if full:

@@ -1,7 +1,5 @@
 """A suite's own metrics."""
 
-import pickle
-
 import pytest
 from support.graded import suite_of
 from support.server import Server
@@ -10,7 +8,6 @@ from evalkit import project as projects
 from evalkit.compare.verdicts import compare_case
 from evalkit.errors import EvalkitError
 from evalkit.grade.grader import Grader
-from evalkit.metric_kinds import kind_of
 from evalkit.model import CallSummary, Case, Run, Scorer
 
 CASE = Case("c", "q")
@@ -64,8 +61,6 @@ def test_each_suite_gates_a_name_in_its_own_direction(grader):
     assert judged(higher, run_of("abc"), stored) == ("improved", ("length 2 → 3",))
     limited = CASE._replace(limit={"max_length": 1})
     assert judged(higher, run_of("ab"), stored, limited) == ("regressed", ("length 2 is above max_length 1",))
-    copied = pickle.loads(pickle.dumps(lower.grade(CASE, run_of("a")).metrics))
-    assert [kind_of(name).better for name in copied if name == "length"] == ["lower"]
 
 
 def test_what_a_scorer_may_return_and_print(grader, capsys):

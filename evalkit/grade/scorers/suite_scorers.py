@@ -6,7 +6,6 @@ from evalkit.grade.asserts.check_process import CheckError, CheckTimeout
 from evalkit.grade.asserts.context import Context
 from evalkit.grade.asserts.user_function import UserFunction
 from evalkit.grade.scorers import code_digest, function
-from evalkit.metric_kinds import scorer_metrics
 from evalkit.model import Case, Json, Result, Run, Suite
 from evalkit.text import as_json, first_line
 
@@ -18,8 +17,8 @@ class Scorers:
         self._names = set(suite.scorers)
         self._scorers = []
         self._context = Context(suite, prepare=function.shut_off_network)
-        for name, metric in scorer_metrics(suite).items():
-            self._scorers.append(_Scorer(metric, UserFunction(suite.scorers[name].function, self._context)))
+        for name, scorer in suite.scorers.items():
+            self._scorers.append(_Scorer(name, UserFunction(scorer.function, self._context)))
 
     def add_to(self, result: Result, case: Case, run: Run) -> Result:
         """Return a result with each scorer's metric, or with why a scorer gave none."""

@@ -169,32 +169,34 @@ def _outage_problem_lines(outage: Outage, full: bool) -> list[str]:
 
 def _ranking_lines(ablation: Ablation, style: Style) -> list[str]:
     metric = ablation.ranked_by
-    lines = [style(f"Engines by the {_describe_loss(metric)} when they fail", "bold")]
+    lines = [style(f"Engines by the {_describe_loss(ablation)} when they fail", "bold")]
     names = [clip(worth.engine, _ENGINE_WIDTH) for worth in ablation.engines]
     width = max(map(len, names))
     for name, worth in zip(names, ablation.engines, strict=True):
         loss = "not known" if worth.loss is None else format_mean(metric, worth.loss)
-        notes = style(", ".join(_engine_notes(worth, metric)), "dim")
+        notes = style(", ".join(_engine_notes(worth, ablation)), "dim")
         lines.append(f"  {worth.rank or '?':>2}  {name:<{width}}  {loss:>7}  {notes}")
     return lines
 
 
-def _describe_loss(metric: str) -> str:
+def _describe_loss(ablation: Ablation) -> str:
+    metric = ablation.ranked_by
     if metric == UNCHANGED:
         return "share of outputs that change or crash"
-    if kind_of(metric).better == "lower":
+    if kind_of(metric, ablation.suite).better == "lower":
         return f"{escape_controls(metric)} added"
     return f"{escape_controls(metric)} lost"
 
 
-def _engine_notes(worth: Worth, metric: str) -> list[str]:
+def _engine_notes(worth: Worth, ablation: Ablation) -> list[str]:
+    metric = ablation.ranked_by
     notes = [f"called in {count_of(worth.cases, 'case')}"]
     if worth.unrecorded_cases:
         notes.append(f"{len(worth.unrecorded_cases):,} of them unrecorded")
 
     findings = worth.findings(metric)
     if "significant" in findings and (worth.loss or 0) < 0:
-        notes.append(f"significantly {kind_of(metric).better or 'higher'} without it")
+        notes.append(f"significantly {kind_of(metric, ablation.suite).better or 'higher'} without it")
     elif "significant" in findings:
         notes.append("significant")
     elif "not significant" in findings:

@@ -46,7 +46,7 @@ def render_gate(report: Report, style: Style) -> str:
     """Return what differs from the baseline. The next steps name flags, since there is no suite to name."""
     (suite_report,) = report.suites
     lines = []
-    for case in outline.worst_first(suite_report.cases):
+    for case in outline.worst_first(suite_report.cases, [suite_report]):
         if case.verdict != "same":
             lines += ["", *render_case(case, suite_report, CaseDetail(style))]
     headline = style(outline.headline(report), "bold", "green" if report.ok else "red")

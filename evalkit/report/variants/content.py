@@ -72,7 +72,7 @@ def failures(suite: SideBySide) -> Iterator[str]:
     """Yield a line for the failed cases of each variant and verdict, and for each mean that fails."""
     for report in suite.reports:
         by_verdict = defaultdict(list)
-        for case in outline.worst_first(case for case in report.cases if case.failed):
+        for case in outline.worst_first((case for case in report.cases if case.failed), [report]):
             by_verdict[case.verdict].append(case)
         for verdict, cases in by_verdict.items():
             ids = ", ".join(case.id for case in cases[:_MAX_IDS_NAMED])

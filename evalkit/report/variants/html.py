@@ -88,7 +88,7 @@ def _cases(suite: SideBySide) -> Iterator[_Markup]:
     """Yield the cases, with the worst first. Those in which the variants agree are last, and folded."""
     rows = {row[0].id: row for row in suite.rows()}
     notable = [case for row in rows.values() for case in row if case.verdict not in ("same", "new")]
-    notable_ids = dict.fromkeys(case.id for case in outline.worst_first(notable))
+    notable_ids = dict.fromkeys(case.id for case in outline.worst_first(notable, suite.reports))
     for position, case_id in enumerate(notable_ids | dict.fromkeys(rows)):
         is_open = case_id in notable_ids and position < _MAX_UNFOLDED
         yield _case(rows[case_id], suite, is_open=is_open)
