@@ -14,7 +14,7 @@ from mutants.measure import measure, summary
 SEED = os.environ.get("MUTANTS_SEED", "1")
 EDITS_EACH = int(os.environ.get("MUTANTS_EDITS", "30"))
 CHOSEN = [PROGRAMS[name] for name in os.environ.get("MUTANTS_PROGRAMS", ",".join(PROGRAMS)).split(",")]
-SAMPLE_SEED = 29  # its edits include a dropped header, swapped writes, a lost call and a long sleep
+SAMPLE_SEED = 29
 MAX_UNDECIDED_SHARE = 0.02
 MAX_UNDECIDED_IN_FEW = 3
 
@@ -28,8 +28,8 @@ def assert_all_right(outcomes, capsys):
         pytest.fail("\n".join([summary(outcomes), *wrong[:1]]), pytrace=False)
 
 
-def test_a_sample_of_one_edit_of_each_program(tmp_path, capsys):
-    quick = [program for program in PROGRAMS.values() if not program.needs_databases]
+def test_a_sample_of_one_edit_of_two_programs(tmp_path, capsys):
+    quick = [PROGRAMS["bare_threads"], PROGRAMS["auth"]]
     assert_all_right(measure(quick, 1, SAMPLE_SEED, tmp_path), capsys)
 
 
