@@ -64,7 +64,7 @@ def run_live(
 def _without_outdated_calls(slot: WorkerSlot, case: Case, old: Cassette) -> Cassette:
     """Leave out the answers that today's writes may have changed, as an offline replay shows."""
     try:
-        facts = slot.run(task_for(case, ProofMode(), _write(slot, old))).proof
+        facts = slot.run(task_for(case, ProofMode(), _write(slot, _as_of_today(old)))).proof
     except EvalkitError:
         return old
     if facts is None:

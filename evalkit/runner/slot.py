@@ -11,7 +11,8 @@ from evalkit.runner.process import WorkerProcess
 from evalkit.runner.protocol import Outcome, Task
 from evalkit.runner.turns import Turns
 
-_MAX_WORKERS = 3  # recording needs a live one, and one each to replay the old and the new cassette
+# `record --missing` needs a live one, one for the proof, and two to try the import's old date and today's.
+_MAX_WORKERS = 4
 
 
 class Stopped(Exception):

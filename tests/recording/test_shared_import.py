@@ -152,6 +152,23 @@ def test_cases_that_need_their_own_draws_still_share_the_calls(project, server):
     assert (len(import_files(project)), len(sections(project))) == (1, 3)
 
 
+@pytest.mark.large
+def test_more_cases_need_no_more_imports(project, server, tmp_path_factory):
+    log = tmp_path_factory.mktemp("log") / "imports"
+    program = f"{PROGRAM}\nwith open({str(log)!r}, 'a') as log:\n    log.write('.')\n"
+    project.pipeline(program, [{"id": name, "input": name} for name in "abcdef"])
+
+    def imports(*args):
+        log.write_text("")
+        project.evalkit(*args, "--jobs", 1)
+        return len(log.read_text())
+
+    imports("record")
+    assert imports("record", "--missing") == imports("record", "--missing", "--case", "a")
+    imports("record", "--case", "b", "--case", "e")
+    assert imports("replay") == 1
+
+
 def test_only_what_leaves_nothing_behind_is_given_to_another_worker():
     shared = [
         call("POST", "https://llm/v1/embeddings", b'{"model": "small"}'),
