@@ -7,6 +7,7 @@ from evalkit.compare.diff import is_same_output, with_request_changes
 from evalkit.compare.evidence import Evidence, gather_evidence
 from evalkit.compare.views import is_same_view
 from evalkit.grade.grader import Grader
+from evalkit.grade.metrics import SCORE
 from evalkit.grade.ranking import TOP_RANKS, label_keys, ranked_list
 from evalkit.metric_kinds import is_quality
 from evalkit.model import Case, Cause, Comparison, Diff, Gate, Result, Run, Suite, Verdict
@@ -59,6 +60,7 @@ def conclude(
     gate: AnyGate, evidence: Evidence, unknown: Sequence[str]
 ) -> tuple[Verdict, bool, tuple[str, ...]]:
     """Return a case's verdict, whether it fails the gate, and the reasons. See `unknown_scores`."""
+    unknown = unknown or _failure_outside_the_mean(evidence)
     is_untested = gate == "significant" and bool(unknown)  # no mean has this case, so any fall would pass
     if is_untested:
         evidence = evidence._replace(lost=list(dict.fromkeys([*unknown, *evidence.lost])))
@@ -75,6 +77,15 @@ def unknown_scores(evidence: Evidence) -> list[str]:
     accepted = evidence.before.metrics if evidence.before else {}
     lacking = [name for name in accepted if is_quality(name) and name not in evidence.metric_pairs]
     return [*evidence.unscored, *(f"it has no {name} that compares with the baseline's" for name in lacking)]
+
+
+def _failure_outside_the_mean(evidence: Evidence) -> list[str]:
+    """Describe a failure whose entry has no score, as one that was accepted before it was judged."""
+    if evidence.errors or evidence.stale or evidence.before is None:
+        return []
+    if evidence.after.status != "fail" or SCORE in evidence.metric_pairs:
+        return []
+    return ["it fails, and the baseline has no score to tell that from noise"]
 
 
 def gate_for(case: Case | None, suite: Suite, chosen: AnyGate | None) -> AnyGate:

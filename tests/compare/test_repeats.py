@@ -157,6 +157,20 @@ def test_a_score_that_is_not_known_fails_even_if_it_was_accepted_so(word):
     assert "not known until it is judged" in report.cases[-1].reasons[0]
 
 
+@pytest.mark.parametrize("repeat", [1, 2])
+@pytest.mark.parametrize("accepted_with", [(), ("contains:y", "judge:It is polite.")])
+def test_a_failure_cannot_hide_behind_an_entry_that_has_no_score(repeat, accepted_with):
+    late = [Case(name, "q", asserts=accepted_with) for name in ("passes", "fails")]
+    earlier = suite_of(*asserted(6), *late, repeat=repeat)
+    entries = entries_of(earlier, runs_of(earlier, ["y" * repeat] * 8, "old"))
+    cases = [case._replace(asserts=("contains:y",)) for case in earlier.cases]
+    suite = suite_of(*cases, repeat=repeat, gate="significant")
+    runs = runs_of(suite, ["y" * repeat] * 7 + ["yn"[-repeat:]], "new")
+    (failed,) = [case for case in Evaluation(suite, cases, entries).assess(runs).cases if case.failed]
+    assert failed.id == "fails"
+    assert failed.reasons[0] == "it fails, and the baseline has no score to tell that from noise"
+
+
 def test_a_scorer_that_is_lower_partial_or_cannot_score_the_baseline_hides_no_fall(tmp_path):
     (tmp_path / "checks.py").write_text(
         "def flaws(output):\n    return None if output == '-' else int(output)\n"
