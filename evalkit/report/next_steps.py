@@ -26,6 +26,7 @@ def next_steps(report: Report) -> list[Step]:
         elif differing:
             arguments = f"{shell_word(suite_report.revision)} {shell_word(suite_report.suite.name)}"
             steps.append((f"evalkit compare {arguments} {case_flag(differing[0])}", "look at one case"))
+            steps += _steps_to_judge(suite_report, differing)
     return steps
 
 
@@ -38,9 +39,13 @@ def _steps_to_investigate(suite_report: SuiteReport, differing: list[Comparison]
     still_in_suite = [case for case in differing if case.case]
     if suite.wiki_flags is None and suite_report.compared and still_in_suite:
         steps.append((f"evalkit replay {name} {case_flag(still_in_suite[0])}", "look at one case"))
-    if any(case.failed and (case.status == "needs-judge" or _waits(case)) for case in differing):
-        steps.append((suite_command("judge", suite), "score the outputs that need a model"))
-    return steps
+    return steps + _steps_to_judge(suite_report, differing)
+
+
+def _steps_to_judge(suite_report: SuiteReport, differing: list[Comparison]) -> list[Step]:
+    if any(case.failed and (case.status == "needs-judge" or waits_for_score(case)) for case in differing):
+        return [(suite_command("judge", suite_report.suite), "score the outputs that need a model")]
+    return []
 
 
 def _steps_to_accept(suite_report: SuiteReport, differing: list[Comparison]) -> list[Step]:
@@ -53,7 +58,7 @@ def _steps_to_accept(suite_report: SuiteReport, differing: list[Comparison]) -> 
     command = suite_command("accept", suite)
     if not suite_report.compared:
         return [(command, "make these results the baseline")]
-    if all(case.broken_limits or _waits(case) for case in differing):  # accepting fixes neither
+    if all(case.broken_limits or waits_for_score(case) for case in differing):  # accepting fixes neither
         return []
     purpose = "if the changes are intended"
     if is_in_settings:
@@ -61,9 +66,10 @@ def _steps_to_accept(suite_report: SuiteReport, differing: list[Comparison]) -> 
     return [(command, purpose)]
 
 
-def _waits(case: Comparison) -> bool:
-    """Say whether an assert of the case waits for a model's score."""
-    return bool(case.result and case.result.decision and case.result.decision.waiting)
+def waits_for_score(case: Comparison) -> bool:
+    """Say whether an assert of the case waits for a model's score, in any recording."""
+    decisions = [each.result.decision for each in case.recordings if each.result]
+    return any(decision and decision.waiting for decision in decisions)
 
 
 def case_flag(case: Comparison) -> str:

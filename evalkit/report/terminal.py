@@ -7,10 +7,10 @@ from evalkit.files import display_path
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
 from evalkit.report.metric_table import MetricTable, metric_table
-from evalkit.report.next_steps import Step, next_steps
+from evalkit.report.next_steps import Step, next_steps, waits_for_score
 from evalkit.report.style import Style
 from evalkit.report.suite_notes import suite_facts, suite_notes
-from evalkit.text import as_text, clip, count_of, escape_controls
+from evalkit.text import as_text, clip, count_of, escape_controls, suite_command
 
 if TYPE_CHECKING:
     from evalkit.report.case_detail import CaseDetail
@@ -98,6 +98,11 @@ def _accept_warnings(suite_report: SuiteReport) -> list[str]:
         for limit in case.broken_limits:
             problem = f"{clip(case.id)}: {escape_controls(limit)}"
             warnings.append(f"{problem}, so `check` still fails. Fix it, or change the limit.")
+    waiting = [case.id for case in suite_report.cases if waits_for_score(case)]
+    if waiting:
+        ids = clip(", ".join(waiting), _ID_LIST_WIDTH)
+        judge = suite_command("judge", suite_report.suite)
+        warnings.append(f"Not judged, so `check` still fails: {ids}. Run `{judge}`, and accept again.")
     failing = [case.id for case in suite_report.cases if case.status == "fail"]
     if failing:
         ids = clip(", ".join(failing), _ID_LIST_WIDTH)

@@ -9,6 +9,7 @@ from evalkit.cassette.outages import NOT_CALLED
 from evalkit.compare.engine_remarks import dropped_remarks
 from evalkit.compare.untracked import untracked_remarks
 from evalkit.model import Diff, Suite
+from evalkit.project.assert_names import MODEL_OPERATORS, operator_of
 from evalkit.recording.results import Mismatch, NextStep, Recorded, Recordings
 from evalkit.report.case_detail import CaseDetail
 from evalkit.report.style import Style
@@ -212,4 +213,6 @@ def _next_command(suite: Suite, step: NextStep) -> str:
     name = shell_word(suite.name)
     if step == "record the rest":
         return f"Next, for the cases that have no cassette: evalkit record {name} --missing"
+    if any(operator_of(text) in MODEL_OPERATORS for case in suite.cases for text in case.asserts):
+        return f"Next: evalkit judge {name}, and then evalkit {step} {name}"
     return f"Next: evalkit {step} {name}"
