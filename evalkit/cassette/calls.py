@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
+from evalkit.cassette import statements
 from evalkit.cassette.file_format import VERSION
-from evalkit.cassette.subjects import subject
 
 Headers: TypeAlias = tuple[tuple[str, str], ...]  # in order, with repeats; bytes are read as Latin-1
 Phase: TypeAlias = Literal["connect", "send", "read"]
@@ -55,8 +55,13 @@ class Request(NamedTuple):
         """The first word of the request, as cassettes and reports show it."""
         return FUNCTION_VERB if self.kind == "function" else self.method
 
+    @property
+    def statement(self) -> str:
+        """Its SQL, Redis commands or gRPC method, on one line. Any other call has none."""
+        return statements.statement(self.kind, self.url, self.body)
+
     def __str__(self) -> str:
-        about = subject(self.kind, self.body)
+        about = statements.gist(self.kind, self.body)
         return f'{self.verb} {self.url} "{about}"' if about else f"{self.verb} {self.url}"
 
 

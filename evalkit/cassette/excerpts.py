@@ -4,21 +4,8 @@ import json
 from contextlib import suppress
 
 from evalkit.cassette.calls import Request
-from evalkit.model import Json, ModelCall
+from evalkit.model import ModelCall
 from evalkit.text import as_text
-
-
-def statement_of(request: Request) -> str:
-    """Return a call's SQL, Redis commands or gRPC method, on one line. Any other call has none."""
-    if request.kind == "grpc":
-        return request.url.partition("://")[2].partition("/")[2]
-    with suppress(ValueError, LookupError, TypeError):  # as for a connection, or in an edited cassette
-        if request.kind == "sql":
-            return " ".join(str(json.loads(request.body)["sql"]).split())
-        if request.kind == "redis":
-            words = json.loads(request.body)
-            return "; ".join(map(_command, words if request.method == "PIPELINE" else [words]))
-    return ""
 
 
 def newest_messages(model_call: ModelCall) -> str:
@@ -35,7 +22,7 @@ def newest_messages(model_call: ModelCall) -> str:
 
 
 def sent_beside_statement(request: Request) -> bytes:
-    """Return a request's body without what `statement_of` gives: for SQL, only the parameters."""
+    """Return a request's body without its `statement`: for SQL, only the parameters."""
     if request.kind == "redis":
         return b""
     if request.kind == "sql":
@@ -49,7 +36,3 @@ def start_of(body: bytes, length: int) -> str:
     """Return the start of a body as text, or nothing if it is binary."""
     start = body[:length]
     return "" if b"\0" in start else start.decode("utf-8", "replace")
-
-
-def _command(words: list[Json]) -> str:
-    return " ".join(map(as_text, words))

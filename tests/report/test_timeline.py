@@ -5,7 +5,7 @@ import json
 import pytest
 
 from evalkit.cassette.calls import Request
-from evalkit.cassette.excerpts import newest_messages, sent_beside_statement, statement_of
+from evalkit.cassette.excerpts import newest_messages, sent_beside_statement
 from evalkit.cassette.protocols import redis
 from evalkit.model import CallSummary, Message, ModelCall, Run
 from evalkit.report.timeline import Timelines
@@ -25,7 +25,7 @@ QUERY = json.dumps({"sql": "SELECT a\n  FROM b WHERE c = $1", "parameters": [7],
     ],
 )
 def test_a_call_is_named_by_its_statement(request_, statement, sent):
-    assert (statement_of(request_), sent_beside_statement(request_)) == (statement, sent)
+    assert (request_.statement, sent_beside_statement(request_)) == (statement, sent)
 
 
 def test_a_model_is_shown_with_what_it_was_given_since_it_last_spoke():

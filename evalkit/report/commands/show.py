@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from evalkit.cassette.excerpts import newest_messages, sent_beside_statement, statement_of
+from evalkit.cassette.excerpts import newest_messages, sent_beside_statement
 from evalkit.cassette.matching import describe_request
 from evalkit.files import display_path
 from evalkit.inspection.contents import Contents, EngineCalls, Exchange
@@ -111,7 +111,7 @@ def _call_line(exchange: Exchange, style: Style, full: bool) -> str:
 
     succeeded = call.response is not None and call.response.status < _FIRST_ERROR_STATUS
     outcome = style(escape_controls(call.outcome), "green" if succeeded else "red")
-    name = _value(statement_of(call.request) or str(call.request), full)
+    name = _value(call.request.statement or str(call.request), full)
     return f"{style(clip(call.engine), 'bold')}  {name} → {outcome}  {style(', '.join(facts), 'dim')}"
 
 

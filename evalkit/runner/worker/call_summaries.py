@@ -44,7 +44,7 @@ def of_replay(player: Player, clean: Callable[[str], str]) -> tuple[CallSummary,
             model_call=model_call and _cleaned(model_call, clean),
         )
         if with_texts:
-            summary = summary._replace(statement=_clean_text(excerpts.statement_of(made.call.request), clean))
+            summary = summary._replace(statement=_clean_text(made.call.request.statement, clean))
         if suite.keeps_excerpts:
             summary = _with_excerpts(summary, made.call, clean)
         if summary.model_call and not suite.keeps_model_texts:
