@@ -59,8 +59,12 @@ def rule_on_means(pairs: Mapping[str, _Pairs], shifts: Mapping[str, Shift], suit
 
 
 def _count_cases_that_can_fall(metric: str, pairs: _Pairs, suite: Suite) -> int:
+    """Count the cases that are not at the bottom of the metric's scale already."""
     kind = kind_of(metric, suite)
-    ends_at_zero = kind.better == "higher" and kind.needs in ("labels", "checks")
+    values = [value for pair in pairs for value in pair]
+    # A scorer's scale is not known. One that gives only 0 and more, as True and False do, may well end at 0.
+    has_floor = kind.needs in ("labels", "checks") or min(values) == 0 < max(values)
+    ends_at_zero = kind.better == "higher" and has_floor
     return sum(before != 0 or after < 0 or not ends_at_zero for before, after in pairs)
 
 

@@ -189,6 +189,15 @@ def test_a_scorer_that_is_lower_partial_or_cannot_score_the_baseline_hides_no_fa
     assert partial.failed and partial.reasons[0] == "recording 1: flaws 0 → 5"
 
 
+def test_a_scorer_that_holds_in_too_few_cases_cannot_lose_them_all_and_pass(tmp_path):
+    (tmp_path / "checks.py").write_text("def cites(output):\n    return output == 'y'\n")
+    cases = [Case(f"q{number}", "q") for number in range(10)]
+    suite = suite_of(*cases, root=tmp_path, gate="significant", scorers={"cites": Scorer("checks:cites")})
+    entries = entries_of(suite, runs_of(suite, "yyyyynnnnn", "old"))
+    report = Evaluation(suite, cases, entries).assess(runs_of(suite, "n" * 10, "new"))
+    assert report.is_undecidable and "5 cases whose score can fall" in report.failures[0]
+
+
 def simulate(wrong, times):
     """Yield reports on 40 cases × 5 recordings of a model that was 15% wrong, and is now `wrong`."""
     for seed in range(times):
