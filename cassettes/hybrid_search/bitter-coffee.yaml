@@ -1,19 +1,24 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@430567d31494.yaml
+  calls_in: import@10f8fb0679fc.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:50:20.755Z"
+    recorded: "2027-01-04T17:37:58.969Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
   - request:
       method: SETUP
       url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
       body: |-
-        {"sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;", "user": "search"}
+        {
+          "sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;",
+          "user": "search",
+          "login": true
+        }
     response:
       form: json-spaced
       body: |-
@@ -33,7 +38,8 @@ engines:
       body: |-
         {
           "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
-          "user": "search"
+          "user": "search",
+          "login": true
         }
     response:
       form: json-spaced
@@ -49,7 +55,8 @@ engines:
       body: |-
         {
           "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
-          "user": "search"
+          "user": "search",
+          "login": true
         }
     response:
       form: json-spaced
@@ -67,7 +74,8 @@ engines:
           "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
           "parameters": ["coffee or tastes or bitter", 10],
           "binary": true,
-          "user": "search"
+          "user": "search",
+          "login": true
         }
     response:
       form: json-spaced
@@ -90,7 +98,8 @@ engines:
             10
           ],
           "binary": true,
-          "user": "search"
+          "user": "search",
+          "login": true
         }
     response:
       form: json-spaced
@@ -145,17 +154,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:50:37.696Z"
-  seed: 8856726508992669374
-  latency_ms: 75
+  recorded: "2027-01-04T17:38:12.530Z"
+  seed: 8219181804022978976
+  latency_ms: 114
   plays: ""
   calls:
     db:
-    - {order: 4, ms: 10}
-    - {order: 3, ms: 14}
-    - {order: 1, ms: 6}
-    - {order: 2, ms: 3, start: 0.004}
-    - {order: 5, ms: 2, start: 0.004}
+    - {order: 6, ms: 16}
+    - {order: 2, ms: 13}
+    - {order: 1, ms: 13}
+    - {order: 3, ms: 19, start: 0.004}
+    - {order: 4, ms: 22, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 72, start: 3.006}
+    - {order: 7, ms: 92, start: 22.003}
 end: true

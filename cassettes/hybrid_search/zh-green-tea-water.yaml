@@ -1,19 +1,24 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@430567d31494.yaml
+  calls_in: import@10f8fb0679fc.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T16:50:20.755Z"
+    recorded: "2027-01-04T17:37:58.969Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
   - request:
       method: SETUP
       url: postgresql://127.0.0.1:8705/postgres
+      form: json-spaced
       body: |-
-        {"sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;", "user": "search"}
+        {
+          "sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;",
+          "user": "search",
+          "login": true
+        }
     response:
       form: json-spaced
       body: |-
@@ -33,7 +38,8 @@ engines:
       body: |-
         {
           "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
-          "user": "search"
+          "user": "search",
+          "login": true
         }
     response:
       form: json-spaced
@@ -49,7 +55,8 @@ engines:
       body: |-
         {
           "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
-          "user": "search"
+          "user": "search",
+          "login": true
         }
     response:
       form: json-spaced
@@ -67,7 +74,8 @@ engines:
           "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
           "parameters": ["冲泡绿茶的水温", 10],
           "binary": true,
-          "user": "search"
+          "user": "search",
+          "login": true
         }
     response:
       form: json-spaced
@@ -89,7 +97,8 @@ engines:
             10
           ],
           "binary": true,
-          "user": "search"
+          "user": "search",
+          "login": true
         }
     response:
       form: json-spaced
@@ -144,17 +153,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T16:50:45.549Z"
-  seed: 5643226758680691141
-  latency_ms: 107
+  recorded: "2027-01-04T17:38:20.623Z"
+  seed: 2755087380858937973
+  latency_ms: 137
   plays: ""
   calls:
     db:
-    - {order: 5, ms: 4}
-    - {order: 2, ms: 1}
-    - {order: 1, ms: 7}
-    - {order: 3, ms: 6, start: 0.004}
-    - {order: 4, ms: 4, start: 0.004}
+    - {order: 5}
+    - {order: 2, ms: 10}
+    - {order: 1, ms: 4}
+    - {order: 3, ms: 22, start: 0.004}
+    - {order: 4, ms: 14, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 101, start: 6.006}
+    - {order: 7, ms: 115, start: 22.006}
 end: true

@@ -280,3 +280,14 @@ def test_a_cluster_and_a_sentinel_replay(project, server, tmp_path):
         project.evalkit("record")
     server.stop()
     assert project.cases("replay")["one"]["output"] == [1, 2, 1, 1, 2, 3, 2, 3, 4]
+
+
+def test_a_request_says_whether_there_was_a_password_and_not_which():
+    import redis
+
+    from evalkit.capture.clients.redis.connections import request_for
+
+    without, first, second = (
+        request_for(redis.Connection(password=password), [[b"GET", b"k"]]) for password in (None, "a1", "b2")
+    )
+    assert without != first == second

@@ -9,7 +9,10 @@ PROGRAM = """
     import psycopg2
 
     def run(name):
-        with closing(psycopg2.connect(os.environ["DATABASE_URL"])) as db:
+        options = {"dsn": os.environ["DATABASE_URL"]}
+        if name == "password":
+            options.update()
+        with closing(psycopg2.connect(**options)) as db:
             cursor = db.cursor()
             if name == "statement":
                 cursor.execute("SELECT id FROM items ORDER BY id DESC")
@@ -28,6 +31,7 @@ EDITS = {
     "statement": ("id DESC", "id ASC", "stale"),
     "parameter": ("[1]", "[2]", "stale"),
     "commit": ("db.commit()", "pass", "changed"),
+    "password": ("update()", "update(password='')", "stale"),
     "unedited": ("", "", "same"),
 }
 

@@ -22,6 +22,7 @@ from evalkit.cassette.calls import Failure
 
 _backends: WeakValueDictionary[int, Backend] = WeakValueDictionary()  # by the key that cancels a statement
 _cancel_keys = itertools.count(1)
+_passwords_from_file: set[str | None] = set()
 _stated = ContextVar("stated", default="")  # the arguments of the connection that is being made
 
 
@@ -30,6 +31,7 @@ def install(patches: Patches, library: Any) -> None:
     patches.require(library, "connect_utils", "Connection", "Pool")
     patches.wrap(library.connect_utils, "_connect")(_note_arguments)
     patches.wrap(library.connect_utils, "_connect_addr")(_connect)
+    patches.wrap(library.connect_utils, "_read_password_from_pgpass")(_note_password)
     patches.wrap(library.connect_utils, "_cancel")(_cancel)
     patches.wrap(library.Pool, "_get_new_connection")(as_async_chore(Chore.SETUP))
     patches.wrap(library.Connection, "_introspect_types")(_look_up_each_type)
@@ -42,6 +44,12 @@ async def _note_arguments(original: Any, **arguments: Any) -> Any:
         return await original(**arguments)
     finally:
         _stated.reset(token)
+
+
+def _note_password(original: Any, **arguments: Any) -> Any:
+    password = original(**arguments)
+    _passwords_from_file.add(password)
+    return password
 
 
 async def _connect(original: Any, *, addr: Any, loop: Any, params: Any, **others: Any) -> Any:
@@ -77,6 +85,7 @@ def _server_of(address: Any, params: Any, password: str | None) -> Server:
     security = Security(
         password=lambda: password,
         tls_context=lambda: ssl.create_default_context() if params.ssl is True else params.ssl,
+        gives_password=bool(password) and password not in _passwords_from_file,
         sslmode=_sslmode(params),
         is_direct_tls=negotiation == "direct" or getattr(params, "direct_tls", False),
     )

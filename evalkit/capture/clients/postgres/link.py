@@ -91,9 +91,8 @@ class Link:
     def _ask_session(self, method: str, fields: Mapping[str, Json]) -> LiveCall | Playback | None:
         server = self._server
         options = {name: text for name, text in server.settings.items() if name not in _UNMATCHED_SETTINGS}
-        body = {
-            name: part for name, part in {**fields, "user": server.user, "options": options}.items() if part
-        }
+        connection = {"user": server.user, "login": server.security.gives_password, "options": options}
+        body = {name: part for name, part in {**fields, **connection}.items() if part}
         return session.current().answer(Request(method, server.url, (), json.dumps(body).encode(), "sql"))
 
     # Replay

@@ -13,10 +13,13 @@ if TYPE_CHECKING:
 
 
 class Security(NamedTuple):
-    """What a live connection needs to be let in, and what it demands. None of it is stored."""
+    """What a live connection needs to be let in, and what it demands."""
 
     password: Callable[[], str | None]
     tls_context: Callable[[], "ssl.SSLContext"]
+    gives_password: bool = (
+        False  # the program does, and not this machine's password file. Only this is stored
+    )
     sslmode: str = "prefer"
     is_direct_tls: bool = False
     channel_binding: str = "prefer"

@@ -114,6 +114,8 @@ def _headers_of(connection: Any) -> tuple[tuple[str, str], ...]:
     headers = []
     if str(getattr(connection, "protocol", 2)) == "3":
         headers.append(RESP_3)
+    if getattr(connection, "password", None) or getattr(connection, "credential_provider", None):
+        headers.append(("Login", "true"))
     service = getattr(_pool_of(connection), "service_name", None)
     if service:
         headers.append(("Service", service))

@@ -5,7 +5,7 @@ engines:
       method: CONNECT
       url: postgresql://127.0.0.1:8705/postgres
       body: |-
-        {"user": "search"}
+        {"user": "search", "login": true}
     response:
       form: json-spaced
       body: |-
@@ -32,5 +32,5 @@ engines:
 run:
   calls:
     db:
-    - {order: 1, ms: 104}
+    - {order: 1, ms: 52}
 end: true
