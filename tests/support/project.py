@@ -38,7 +38,7 @@ class Project:
         (self.root / name).write_text(text.replace(old, new), encoding="utf-8")
 
     def pipeline(self, code, cases=({"id": "one", "input": "q"},), settings=""):
-        """The suite `s`, whose target is `run` in app.py. A few cases get one worker, which halves their cost."""
+        """The suite `s`, whose target is `run` in app.py. A few cases get one worker, which costs less."""
         cases = list(cases)
         self.jobs = 1 if len(cases) <= FEW_CASES else None
         self.write("app.py", code)
