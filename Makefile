@@ -40,7 +40,7 @@ test: lint
 	$(EVALKIT) check rag_agent --variant terse
 
 test-large: $(VENV)/.dev
-	"$(BIN)/pytest" -m large --ignore tests/mutants $(ARGS)
+	"$(BIN)/pytest" -q -n auto --dist loadgroup -m large --ignore tests/mutants $(ARGS)
 
 # Holds the gate against live runs of seeded edits, and checks the racing programs on busy cores.
 test-mutants: $(VENV)/.dev
@@ -91,11 +91,11 @@ $(VENV)/.dev: pyproject.toml $(LOCK) | $(VENV)/bin/uv
 	$(UV_INSTALL) --requirement $(LOCK) --editable ".[dev]"
 	@touch $@ $(VENV)/.gate
 
-.venv-frameworks/.frameworks: pyproject.toml tests/frameworks/requirements.txt | $(VENV)/bin/uv .venv-frameworks/pyvenv.cfg
+.venv-frameworks/.frameworks: pyproject.toml $(wildcard tests/frameworks/*.txt) | $(VENV)/bin/uv .venv-frameworks/pyvenv.cfg
 	$(UV_INSTALL) --editable ".[proxy]" --requirement tests/frameworks/requirements.txt hypothesis pytest pytest-xdist
 	@touch $@
 
-.venv-oldest/.oldest: pyproject.toml tests/frameworks/oldest-clients.txt | $(VENV)/bin/uv .venv-oldest/pyvenv.cfg
+.venv-oldest/.oldest: pyproject.toml $(wildcard tests/frameworks/*.txt) | $(VENV)/bin/uv .venv-oldest/pyvenv.cfg
 	$(UV_INSTALL) --editable ".[dev]" --override tests/frameworks/oldest-clients.txt
 	@touch $@
 

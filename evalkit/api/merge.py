@@ -52,6 +52,7 @@ def check_shard(
 
     basis = shards.shared_digests([evaluation.suite for evaluation in evaluations])
     basis["cassettes"] = shards.cassettes_digest(own_cases)
+    execution = execution._replace(keeps_excerpts=True)  # since `merge` may be asked for the HTML report
     report = _replay_shard(evaluations, own_cases, this_shard, execution)
     result = ShardResult(
         shard=this_shard,

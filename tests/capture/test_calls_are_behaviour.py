@@ -113,6 +113,7 @@ def test_recording_what_is_missing_keeps_the_calls_of_format_1_that_lack_an_unma
     ],
     ids=["reversed", "sent at once, and overtaken"],
 )
+@pytest.mark.large
 def test_the_order_of_a_commands_calls(project, edit, verdict):
     steps = "call(*WRITE); call(*READ)"
     project.write("main.py", f"from threading import Timer\n{PROGRAM.read_text('utf-8')}\n{steps}")

@@ -67,6 +67,7 @@ def test_a_new_recording_reads_as_what_changed_in_the_command_and_in_git(project
     assert "b  [grade 1]" in ours
 
 
+@pytest.mark.large
 def test_files_that_come_go_move_or_are_damaged(project, git, cassette):
     project.pipeline("", [{"id": name, "input": "q"} for name in ("kept", "new", "dated")])
     project.write(".gitattributes", "cassettes/**/*.yaml diff=evalkit\n* export-ignore\n")

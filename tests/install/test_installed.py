@@ -66,7 +66,7 @@ def sources(tmp_path_factory):
     ("version", "source", "fork"),
     [
         ("3.11", "wheel", False),
-        ("3.13", "git", True),
+        pytest.param("3.13", "git", True, marks=pytest.mark.large),
         pytest.param("3.11", "git", True, marks=pytest.mark.large),
         pytest.param("3.12", "wheel", True, marks=pytest.mark.large),
         pytest.param("3.12", "git", True, marks=pytest.mark.large),

@@ -56,6 +56,7 @@ sys.exit(main(["import", *sys.argv[1:]]))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
+@pytest.mark.large
 def test_limits_hold_under_a_cap_on_memory_and_time(project):
     def zeros(mib):
         body = gzip.compress(bytes(8 << 20)) * (mib // 8)

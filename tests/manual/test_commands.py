@@ -15,10 +15,10 @@ from manual.scenes import SCENES
 
 # These would run the tests again, need gigabytes, or ask the package index for news. Under `make -n`, only
 # their targets and prerequisites are checked. `make test`, with its `lint`, is what .ci/run itself runs.
-DRY = re.compile(r"^make (?=(test|test-large|test-mutants|test-models|lint|bench|lock)( |$))", re.MULTILINE)
+DRY = re.compile(r"^make (?=(test|test-\w+|lint|bench|lock)( |$))", re.MULTILINE)
 
-# tests/examples and tests/remote do the same in less time.
-LARGE = ("examples.md", "scale.md#a-dask-cluster")
+# tests/install and tests/examples do much the same in less time, and a cluster is slow to start.
+LARGE = ("README.md#use-it", "examples.md", "scale.md#a-dask-cluster")
 
 BLOCKS = defaultdict(list)
 for page in PAGES.values():

@@ -221,6 +221,7 @@ def test_a_body_past_the_limit_is_refused_and_nothing_is_stored(project):
     assert not (project.root / "cassettes").exists()
 
 
+@pytest.mark.large
 def test_a_command_that_depends_on_latency_keeps_its_real_pace_among_instant_answers(project):
     def slow(request):
         request.wait(0.8)

@@ -26,6 +26,7 @@ needs_dask = pytest.mark.skipif(not find_spec("distributed"), reason="needs the 
 
 
 @needs_dask
+@pytest.mark.large
 def test_a_cluster_gives_the_local_report_though_a_worker_is_killed(project, tmp_path):
     project.write("lib/ranker.py", "def rank(query, results):\n    return results\n")
     cases = [{"id": f"q{n}", "input": f"q{n}", "relevant": {"a": 3}} for n in range(6)]

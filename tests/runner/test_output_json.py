@@ -290,6 +290,7 @@ def test_a_changed_index_and_a_reversed_series_fail_the_gate(project):
     assert [case["verdict"] for case in report.values()] == ["regressed", "changed", "same"]
 
 
+@pytest.mark.large
 def test_a_deep_or_circular_output_costs_one_case(project):
     names = [f"deep-{MAX_DEPTH}", f"deep-{MAX_DEPTH + 1}", "deep-5000", "circle", "iterator"]
     project.pipeline(PROGRAM, [{"id": name, "input": name} for name in names], 'view = "app:view"')

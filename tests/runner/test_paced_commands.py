@@ -37,6 +37,7 @@ def test_a_commands_time_out_fires_unless_the_pace_is_instant(project, server):
     project.evalkit("check")
 
 
+@pytest.mark.large
 def test_the_time_out_of_a_functions_child_fires(project, server):
     code = """
         import os, subprocess
@@ -50,6 +51,7 @@ def test_the_time_out_of_a_functions_child_fires(project, server):
     assert project.cases("check", status=2)["one"]["output"] == 28
 
 
+@pytest.mark.large
 def test_a_delay_that_flips_a_race_is_seen(project, server):
     accepted_script(project, '(sleep 0; curl -s "$URL/a?wait=0.3") & curl -s "$URL/b?wait=0.6"; wait')
     project.edit("run.sh", "sleep 0", "sleep 0.7")

@@ -62,6 +62,7 @@ def test_there_is_none_where_real_time_had_a_part(latencies, name):
     assert latencies[name] is None
 
 
+@pytest.mark.large
 def test_it_is_the_same_on_a_slow_machine_and_in_a_shared_process(project, latencies):
     project.write("evalkit.toml", project.read("evalkit.toml") + '\nisolation = "worker"\n')
     assert latencies_of(project, "-j1", env={"SLOW": "1"}) == latencies

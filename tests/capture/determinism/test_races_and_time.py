@@ -58,6 +58,7 @@ def recorded(tmp_path_factory):
     )
 
 
+@pytest.mark.large
 def test_every_replay_is_the_same(recorded):
     assert {name: case["reasons"] for name, case in recorded.cases.items() if case["verdict"] != "same"} == {}
     recorded.project.evalkit("check", "-j5", env=recorded.env)

@@ -40,6 +40,7 @@ def recorded(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.large
 def test_replays_agree_though_another_task_draws_more(recorded, name):
     assert recorded.outputs[name] == recorded.with_more_draws[name]
 

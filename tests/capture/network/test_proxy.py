@@ -95,6 +95,7 @@ def test_a_shell_script_with_curl(project, server):
 
 @needs_curl
 @pytest.mark.parametrize(("recorder", "player"), [("curl", "requests"), ("requests", "curl")])
+@pytest.mark.large
 def test_a_cassette_serves_the_proxy_and_python_alike(project, server, recorder, player):
     write_suite = {
         "curl": lambda: command(project, "sh", "search.sh", "{input}", inputs=["a b"]),
@@ -111,6 +112,7 @@ def test_a_cassette_serves_the_proxy_and_python_alike(project, server, recorder,
 
 
 @needs_node
+@pytest.mark.large
 def test_a_node_program_with_fetch(project, server):
     project.write("search.mjs", program("search.mjs"))
     command(
@@ -131,6 +133,7 @@ def test_a_node_program_with_fetch(project, server):
 
 
 @needs_curl
+@pytest.mark.large
 def test_a_python_targets_children_and_native_clients(project, server):
     names = ["cffi", "cffi_async", "child", "async_child", "system", "forked", "harmless"]
     write_scenarios(project, program("children.py"), names)
