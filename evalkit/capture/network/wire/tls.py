@@ -5,6 +5,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from evalkit.capture.network.wire.connection import Connection
+from evalkit.capture.network.wire.upstream import Handshake
 from evalkit.capture.patching import Patches
 
 _HELLO_BYTES = 43  # of a client's first message, up to the end of its random number
@@ -72,14 +73,21 @@ class _NoTls:
         return len(data)
 
     def getpeercert(self, binary_form: bool = False) -> Any:
-        real = self._real()
-        return real.getpeercert(binary_form) if real else None
+        handshake = self._handshake()
+        return handshake.certificate_bytes if binary_form else handshake.certificate
+
+    def version(self) -> str | None:
+        return self._handshake().version
 
     def pending(self) -> int:
         return 0
 
     def shutdown(self) -> Any:
         return None
+
+    def _handshake(self) -> Handshake:
+        upstream = self._connection.route.upstream
+        return upstream.handshake if upstream else Handshake()
 
     def _real(self) -> Any:
         upstream = self._connection.route.upstream

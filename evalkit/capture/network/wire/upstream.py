@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import copy_context
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalkit.capture.nested_calls import within_call
 from evalkit.capture.network.wire.inbox import Inbox
@@ -20,11 +20,20 @@ _PAUSE_SECONDS = 0.005
 Done = Callable[[OSError | None], None]
 
 
+class Handshake(NamedTuple):
+    """What TLS has settled. OpenSSL does not tell this while another thread reads a session ticket."""
+
+    certificate: Any = None
+    certificate_bytes: bytes | None = None
+    version: str | None = None
+
+
 class Upstream:
     """Does each step in turn on a thread of its own, and puts all that the server sends into the inbox."""
 
     def __init__(self, inbox: Inbox) -> None:
         self.sock: Any = None
+        self.handshake = Handshake()
         self._inbox = inbox
         self._steps: deque[Callable[[], None]] = deque()
         self._error: OSError | None = None  # once a step has failed, the later ones do so too
@@ -63,6 +72,9 @@ class Upstream:
 
         def step() -> None:
             self.sock = context.wrap_socket(self.sock, server_hostname=host)
+            self.handshake = Handshake(
+                self.sock.getpeercert(), self.sock.getpeercert(True), self.sock.version()
+            )
 
         self._add(step, done)
 
