@@ -111,6 +111,7 @@ def test_a_variable_that_the_recording_had_is_named(project):
 
 
 @pytest.mark.parametrize("recorded_with", ["warm", "cold"])
+@pytest.mark.large
 def test_a_models_download_is_optional_or_named(project, tmp_path, recorded_with):
     code = """
         import os, requests

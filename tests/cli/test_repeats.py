@@ -37,6 +37,7 @@ def start(project, server, size, settings):
     project.pipeline(APP.replace("URL", server.url), cases, settings)
 
 
+@pytest.mark.large
 def test_the_gate_passes_a_model_that_is_sometimes_wrong_and_fails_one_that_got_worse(project):
     model = Model(lambda question, number: (question, number) in {("q0", 2), ("q1", 3), ("q2", 4)})
     with Server({"/ask": model}) as server:

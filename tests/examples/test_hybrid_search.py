@@ -19,6 +19,7 @@ def verdict_after(project, old, new):
     return case["verdict"]
 
 
+@pytest.mark.large
 def test_a_new_ranking_is_judged_and_a_new_query_is_stale(project):
     for folder in ("examples", f"goldens/{SUITE}", f"cassettes/{SUITE}"):
         shutil.copytree(REPOSITORY / folder, project.root / folder)

@@ -29,9 +29,8 @@ def ranking(case):
     return [result["url"] for result in case["output"]["results"]]
 
 
-@pytest.mark.parametrize(
-    "collection", [small_corpus, pytest.param(cranfield, marks=[needs_data, pytest.mark.large])]
-)
+@pytest.mark.parametrize("collection", [small_corpus, pytest.param(cranfield, marks=needs_data)])
+@pytest.mark.large
 def test_the_gate_shows_what_a_change_did(tmp_path, monkeypatch, collection):
     examples = copy_examples(tmp_path, monkeypatch)
     suite, count = collection(examples)  # the engines are stopped once this returns

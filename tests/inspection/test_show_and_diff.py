@@ -27,6 +27,7 @@ def call(url="http://e.example/?q=1", body=b"ok", status=200, headers=()):
     return Call("e", Request("GET", url), Response(status, "", headers, body))
 
 
+@pytest.mark.large
 def test_a_new_recording_reads_as_what_changed_in_the_command_and_in_git(project, git):
     corpus, words = ["a", "b", "c"], ["Use ", "warm ", "water\x1b[2J"]
     routes = {

@@ -14,7 +14,6 @@ from mutants.measure import measure, summary
 SEED = os.environ.get("MUTANTS_SEED", "1")
 EDITS_EACH = int(os.environ.get("MUTANTS_EDITS", "30"))
 CHOSEN = [PROGRAMS[name] for name in os.environ.get("MUTANTS_PROGRAMS", ",".join(PROGRAMS)).split(",")]
-SAMPLE_SEED = 29
 MAX_UNDECIDED_SHARE = 0.02
 MAX_UNDECIDED_IN_FEW = 3
 
@@ -26,11 +25,6 @@ def assert_all_right(outcomes, capsys):
     wrong = [str(outcome) for outcome in outcomes if outcome.fault in ("survivor", "false red")]
     if wrong or len(faults) > max(MAX_UNDECIDED_SHARE * len(outcomes), MAX_UNDECIDED_IN_FEW):
         pytest.fail("\n".join([summary(outcomes), *wrong[:1]]), pytrace=False)
-
-
-def test_a_sample_of_one_edit_of_two_programs(tmp_path, capsys):
-    quick = [PROGRAMS["bare_threads"], PROGRAMS["auth"]]
-    assert_all_right(measure(quick, 1, SAMPLE_SEED, tmp_path), capsys)
 
 
 @pytest.mark.large

@@ -200,6 +200,7 @@ def test_good_answers_are_not_lost_to_a_login_a_partial_outage_or_a_missing_key(
     assert project.read("cassettes/s/one.yaml") == good
 
 
+@pytest.mark.large
 def test_the_proof_sees_a_shared_cache_and_work_that_a_budget_cut_short(project):
     code = (PROGRAMS / "cache_and_budget.py").read_text("utf-8")
     with Server({"/cached": lambda _: "ok"}) as server:

@@ -112,6 +112,7 @@ def test_kept_draws_outlive_another_edit_and_a_refreshed_engine(edited):
     assert [request.path.split("/")[2] for request in edited.again + edited.refreshed] == ["edited"] * 3
 
 
+@pytest.mark.large
 def test_the_import_keeps_its_draws_too(project):
     project.pipeline((PROGRAMS / "draws_at_import.py").read_text("utf-8"))
     with Server({"*": answer}) as server:

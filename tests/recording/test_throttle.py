@@ -40,6 +40,7 @@ class CountingEngine:
 
 
 @pytest.mark.parametrize(("limit", "expected"), [(1, 2), (5, 4)])
+@pytest.mark.large
 def test_calls_at_once_to_one_engine(project, limit, expected):
     cases = [{"input": str(number)} for number in range(5)]
     project.pipeline(TWO_CALLS_AT_ONCE, cases, f"engine_concurrency = {limit}")

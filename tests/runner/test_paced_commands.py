@@ -28,6 +28,7 @@ def accepted_script(project, script):
     project.evalkit("accept")
 
 
+@pytest.mark.large
 def test_a_commands_time_out_fires_unless_the_pace_is_instant(project, server):
     accepted_script(project, 'curl -sS --max-time 30 "$URL/a?wait=0.8"')
     project.edit("run.sh", "30", "0.1")

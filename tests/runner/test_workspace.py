@@ -156,7 +156,8 @@ def test_a_command_in_an_odd_folder_that_holds_tmpdir_and_a_model_cache(tmp_path
     assert (project.root / "HF_HOME/model").exists()
 
 
-@pytest.mark.parametrize("files", [12, pytest.param(300, marks=large)])
+@pytest.mark.parametrize("files", [12, 300])
+@large
 def test_random_changes_are_all_undone(project, mechanism, files):
     code = """
         import os, random, shutil

@@ -46,6 +46,7 @@ def test_replays_agree_though_another_task_draws_more(recorded, name):
 
 
 @pytest.mark.parametrize("name", ["bare_threads", "copied_contexts", "tasks", "two_tasks"])
+@pytest.mark.large
 def test_no_two_tasks_draw_the_same(recorded, name):
     values = [value for values in recorded.outputs[name] for value in values]
     assert len(set(values)) == len(values)

@@ -11,6 +11,7 @@ pytest.importorskip("uvloop")
 PROGRAM = Path(__file__).parent / "programs" / "on_uvloop.py"
 
 
+@pytest.mark.large
 def test_a_program_on_uvloop_records_and_replays_offline(project):
     project.pipeline(PROGRAM.read_text(encoding="utf-8"))
     with Server({"/": answer}) as server:

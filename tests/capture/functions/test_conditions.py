@@ -75,6 +75,7 @@ def git(project, *args):
     subprocess.run(["git", *who, *args], cwd=project.root, check=True, capture_output=True)
 
 
+@pytest.mark.large
 def test_an_edit_of_a_file_that_the_function_read_is_stale(project):
     names = [*READ, "data"]
     settings = [f'functions."engines.{name}" = {{}}' for name in names if name != "batch"]

@@ -150,9 +150,8 @@ def test_a_namespace_does_alone(project, outside):
     assert not outside.was_reached()
 
 
-@pytest.mark.parametrize(
-    "switch", ["1", pytest.param("0", marks=pytest.mark.large)], ids=["supervised", "polled"]
-)
+@pytest.mark.parametrize("switch", ["1", "0"], ids=["supervised", "polled"])
+@pytest.mark.large
 def test_a_live_run_finds_the_bypass(project, switch, tmp_path):
     names = ["child", "in_function", "allowed", "python_clients"]
     with Server({"*": answer}) as server, Server({"*": answer}) as database:

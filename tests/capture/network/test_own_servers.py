@@ -48,6 +48,7 @@ def write_program(project, words, settings=""):
     write_scenarios(project, (PROGRAMS / "own_servers.py").read_text(), words, settings)
 
 
+@pytest.mark.large
 def test_children_on_one_port(project):
     write_program(project, CHILDREN)
     check_that_the_server_runs(project, CHILDREN)

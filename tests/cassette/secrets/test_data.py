@@ -200,6 +200,7 @@ def test_a_named_field_is_found_in_other_shapes(project, answer):
         ('me["email"].partition("@")[0]', 2),
     ],
 )
+@pytest.mark.large
 def test_what_a_program_makes_of_a_named_value_is_not_stored_or_shown(project, made, status):
     person = {"full_name": "Jane Doe", "email": "Jane.Doe@corp.example"}
     expression = f'[me := call("/me"), call("/llm", {made})]'

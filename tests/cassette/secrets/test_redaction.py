@@ -265,6 +265,7 @@ risky_text = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
         | st.dictionaries(st.sampled_from(["password", "api_keys", "a"]), risky_text | st.lists(risky_text))
     )
 )
+@pytest.mark.large
 def test_redacting_an_output_keeps_its_shape(output):
     assert list(map(type, redactor({}).value(output))) == list(map(type, output))
 
