@@ -14,11 +14,9 @@ from evalkit.capture.network import isolation
 from evalkit.capture.playback import Playback
 from evalkit.capture.player import Player
 from evalkit.capture.real_keys import RealKeys
-from evalkit.capture.sure_writes import is_sure_write
 from evalkit.capture.timeline import MadeCall
 from evalkit.cassette import outages, protocols
 from evalkit.cassette.calls import Call, Cassette, Failure, Request
-from evalkit.cassette.protocols.grpc import is_turn
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.cassette.secrets.sources import request_text
 from evalkit.cassette.secrets.stand_ins import PLACEHOLDER, name_in
@@ -138,7 +136,7 @@ class LivePlayer(Player):
             shown = self._as_matched(self._keys.request(request))
         if engine not in self.suite.live_engines:
             return self._playback(engine, shown, accepts)
-        is_write = is_sure_write(request)
+        is_write = protocols.is_sure_write(request)
         if is_write:
             self._skipped_writes.setdefault(engine, shown)
         if self._is_answered(engine, shown):
@@ -221,4 +219,4 @@ class LivePlayer(Player):
 
 def _can_mix(call: Call) -> bool:
     """Say whether live calls may follow a recorded one. A login would hand out a stand-in for its token."""
-    return not (outages.hands_out_secret(call) or is_turn(call))
+    return not (outages.hands_out_secret(call) or protocols.is_turn(call))

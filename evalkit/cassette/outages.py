@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from urllib.parse import urlsplit
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
-from evalkit.cassette.protocols.grpc import is_turn
+from evalkit.cassette.protocols import is_turn
 from evalkit.cassette.secrets.fields import ACCOUNT
 from evalkit.cassette.secrets.stand_ins import MARK, PLACEHOLDER
 

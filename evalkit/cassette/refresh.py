@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette, Request, Response
 from evalkit.cassette.matching import request_key
-from evalkit.cassette.protocols import is_setup
-from evalkit.cassette.protocols.grpc import is_turn
+from evalkit.cassette.protocols import is_setup, is_turn
 
 # Response headers that differ from one call to the next: dates, caches, ids, timings and rate limits.
 VOLATILE_HEADER = re.compile(

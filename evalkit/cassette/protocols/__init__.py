@@ -12,6 +12,11 @@ def is_write(call: Call) -> bool:
     return bool(_protocol(call.kind).is_write(call))
 
 
+def is_sure_write(request: Request) -> bool:
+    """Say whether a request is meant to change its engine. A POST may only ask a model."""
+    return bool(_protocol(request.kind).is_sure_write(request))
+
+
 def is_repeatable(call: Call) -> bool:
     """Say whether the same request would get the same answer again, with no other write between."""
     return bool(_protocol(call.kind).is_repeatable(call))
@@ -20,6 +25,11 @@ def is_repeatable(call: Call) -> bool:
 def is_setup(call: Call) -> bool:
     """Say whether a database's driver made a call only to get a connection or a statement ready."""
     return call.kind == "sql" and bool(_protocol(call.kind).is_setup(call))
+
+
+def is_turn(call: Call) -> bool:
+    """Say whether a call is a part of a dialogue, which cannot be played while another part is live."""
+    return call.kind == "grpc" and bool(_protocol(call.kind).is_turn(call))
 
 
 def is_incidental(call: Call) -> bool:

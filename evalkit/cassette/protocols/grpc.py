@@ -16,15 +16,24 @@ WATCH = "WATCH"  # asks for the state of a channel
 
 CONTINUE = Response(100, "CONTINUE")  # the RPC has not ended
 
-# gRPC does not mark reads, but by convention they have such names.
+# gRPC does not mark reads. Only these packages are known to keep the names below for them.
+_CONVENTIONAL_PACKAGES = ("qdrant.", "grpc.health.", "google.")
 _LOOK_UP = r"(Batch)?(Get|List|Count|Describe|Check|HealthCheck)(?![a-z])|\w*Exists$"
 _SEARCH = r"(Batch)?(Search|Query|Scroll|Recommend|Discover|Facet)(?![a-z])"
 _SIDE_EFFECT = r"(And|Or|Next|New|Random|Out|In)(?![a-z])"  # as in GetOrCreate and CheckOut
+_WRITING = (
+    r"/(Batch)?(Create|Insert|Upsert|Update|Delete|Remove|Drop|Clear|Set|Put|Write|Overwrite)(?![a-z])\w*$"
+)
 
 
 def is_write(call: Call) -> bool:
     """Say whether a call may have changed the engine."""
     return not (is_repeatable(call) or _is_named(call.request, _SEARCH))
+
+
+def is_sure_write(request: Request) -> bool:
+    """Say whether a method's name says that it changes the engine."""
+    return bool(re.search(_WRITING, request.url))
 
 
 def is_repeatable(call: Call) -> bool:
@@ -38,12 +47,14 @@ def empty_answer(request: Request) -> Response:
 
 
 def is_turn(call: Call) -> bool:
-    """Say whether a call is a part of an RPC, which cannot be played while another part is live."""
-    return call.kind == "grpc" and call.request.method in TURNS
+    """Say whether a call is a part of an RPC with a stream of requests."""
+    return call.request.method in TURNS
 
 
 def _is_named(request: Request, pattern: str) -> bool:
-    name = request.url.rpartition("/")[2]
+    service, name = request.url.split("/")[-2:]
+    if not service.startswith(_CONVENTIONAL_PACKAGES):
+        return False
     if request.method in TURNS or re.search(_SIDE_EFFECT, name):
         return False
     return bool(re.match(pattern, name))

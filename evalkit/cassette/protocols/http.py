@@ -9,6 +9,12 @@ def is_write(call: Call) -> bool:
     return call.request.method not in ("GET", "HEAD", "OPTIONS", "QUERY")
 
 
+def is_sure_write(request: Request) -> bool:
+    """Say whether a request is meant to change the engine."""
+    has_idempotency_key = any("idempotency" in name.lower() for name, _ in request.headers)
+    return has_idempotency_key or request.method in ("PUT", "PATCH", "DELETE")
+
+
 def is_repeatable(call: Call) -> bool:
     """Say whether a second answer is known. A second sample of a model is not."""
     return call.request.method not in ("POST", "PATCH")

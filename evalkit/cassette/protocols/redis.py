@@ -26,7 +26,12 @@ _PASSWORD = placeholder("password.unseen").encode()
 
 def is_write(call: Call) -> bool:
     """Say whether a call may have changed the engine."""
-    return not all(map(is_read, commands_of(call.request)))
+    return is_sure_write(call.request)
+
+
+def is_sure_write(request: Request) -> bool:
+    """Say whether a request is meant to change the engine."""
+    return not all(map(is_read, commands_of(request)))
 
 
 def is_repeatable(call: Call) -> bool:

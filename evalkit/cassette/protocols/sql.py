@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
-from evalkit.cassette.calls import Call
+from evalkit.cassette.calls import Call, Request
 from evalkit.cassette.protocols.sql_words import CHANGING, KEYWORDS, READING
 
 # The methods of calls that are no statement of the program's.
@@ -36,6 +36,12 @@ def is_write(call: Call) -> bool:
         return False
     sql, transaction = _read(call.request.body)
     return may_write(sql) or (transaction == WRITTEN and call.request.method.lower() in _CLOSERS)
+
+
+def is_sure_write(request: Request) -> bool:
+    """Say whether a request is meant to change the database."""
+    sql, _ = _read(request.body)
+    return is_write(Call("", request)) and changes_data(sql)
 
 
 def is_repeatable(call: Call) -> bool:
