@@ -3,9 +3,6 @@
 The script builds the page from text nodes alone, and the page's policy lets nothing else run or load.
 """
 
-import base64
-import hashlib
-from importlib.resources import files
 from string import Template
 
 from evalkit.grade.ranking import key_text
@@ -14,6 +11,7 @@ from evalkit.metric_kinds import MAX_DECIMALS, in_table_order, is_tie, kind_of, 
 from evalkit.model import Comparison, Decision, FieldChange, Json, Report, Run, Suite, SuiteReport
 from evalkit.report import outline
 from evalkit.report.differences import call_notes, has_aligned_rankings, texts_to_compare, view_ranking
+from evalkit.report.frame import page, read_page_file
 from evalkit.report.json_report import dumps
 from evalkit.report.metric_table import metric_table
 from evalkit.report.next_steps import next_steps
@@ -28,25 +26,9 @@ _MAX_VALUE_LENGTH = 20_000  # characters; `--json` has the whole value
 
 def render(report: Report) -> str:
     """Return the report as an HTML page that needs no other file."""
-    style = _read_page_file("style.css")
-    script = "\n".join(map(_read_page_file, _SCRIPTS))
     data = dumps(_report_data(report)).replace("<", "\\u003c")  # so that nothing in it can end its element
-    return Template(_read_page_file("shell.html")).substitute(
-        style=style,
-        script=script,
-        style_hash=_policy_hash(style),
-        script_hash=_policy_hash(script),
-        data=data,
-    )
-
-
-def _read_page_file(name: str) -> str:
-    return (files("evalkit.report") / "page" / name).read_text(encoding="utf-8")
-
-
-def _policy_hash(text: str) -> str:
-    """Return the hash by which the Content-Security-Policy allows an inline style or script."""
-    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    body = Template(read_page_file("shell.html")).substitute(data=data)
+    return page("evalkit report", body, scripts=_SCRIPTS)
 
 
 def _report_data(report: Report) -> dict[str, Json]:

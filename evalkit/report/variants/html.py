@@ -1,90 +1,55 @@
 """Variants side by side, as one self-contained page. It has no script, and its policy lets none run."""
 
-import base64
-import hashlib
-import html
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.resources import files
 
 from evalkit.compare.side_by_side import SideBySide, VariantReport
 from evalkit.grade.ranking import ranked_list
 from evalkit.grade.ranking_rows import RankingRow, ranking_rows
 from evalkit.model import Comparison, FieldChange, Json, Suite
 from evalkit.report import outline
+from evalkit.report.frame import Markup, page, tag
 from evalkit.report.variants import content
 from evalkit.report.word_diff import diff_words
-from evalkit.text import as_json, as_text, escape_controls, shorten
+from evalkit.text import as_json, as_text, shorten
 
-_STYLES = ("style.css", "variants.css")
 _MAX_TEXT_LENGTH = 20_000  # characters; `--json` has the whole value
 _MAX_UNFOLDED = 50  # cases
 _TONES = {"better": "toned.good", "worse": "toned.bad"}
-_PAGE = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-{digest}'">
-<title>evalkit variants</title>
-<style>{style}</style>
-</head>
-{body}
-</html>
-"""
-
-
-class _Markup(str):
-    """HTML that `_tag` has made. Any other text is escaped."""
 
 
 def render(report: VariantReport) -> str:
     """Return the report as an HTML page that needs no other file."""
-    style = "".join((files("evalkit.report") / "page" / name).read_text("utf-8") for name in _STYLES)
-    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    headline = _tag("h1" if report.ok else "h1.bad", content.headline(report))
+    headline = tag("h1" if report.ok else "h1.bad", content.headline(report))
     steps = "\n".join(f"{command}  # {purpose}" for command, purpose in content.next_steps(report))
-    body = _tag(
-        "body",
-        _tag("header", _tag("span.brand", "evalkit"), headline),
-        _tag("main", *(part for suite in report.suites for part in (_summary(suite), *_cases(suite)))),
-        _tag("footer", _tag("pre", steps)),
+    parts = (
+        tag("header", tag("span.brand", "evalkit"), headline),
+        tag("main", *(part for suite in report.suites for part in (_summary(suite), *_cases(suite)))),
+        tag("footer", tag("pre", steps)),
     )
-    return _PAGE.format(digest=digest, style=style, body=body)
+    return page("evalkit variants", "".join(parts), styles=["variants.css"])
 
 
-def _tag(selector: str, *children: str, is_open: bool = False) -> _Markup:
-    """Make an element, as in `_tag("span.dim.small", "text", child)`."""
-    name, *classes = selector.split(".")
-    attributes = f' class="{" ".join(classes)}"' if classes else ""
-    inner = "".join(child if isinstance(child, _Markup) else _escaped(child) for child in children)
-    return _Markup(f"<{name}{attributes}{' open' if is_open else ''}>{inner}</{name}>")
-
-
-def _escaped(text: str) -> str:
-    return html.escape("\n".join(map(escape_controls, text.expandtabs(4).split("\n"))))
-
-
-def _summary(suite: SideBySide) -> _Markup:
+def _summary(suite: SideBySide) -> Markup:
     table = content.variant_table(suite)
-    rows = [_tag("tr", *(_tag("th", heading) for heading in table.headings))]
+    rows = [tag("tr", *(tag("th", heading) for heading in table.headings))]
     for row in table.rows:
         tone = _TONES.get(row.significant_change or "", "plain")
-        rows.append(_tag(f"tr.{tone}", *(_tag("td", cell) for cell in (row.metric, *row.cells))))
-    return _tag(
+        rows.append(tag(f"tr.{tone}", *(tag("td", cell) for cell in (row.metric, *row.cells))))
+    return tag(
         "section.card.suite",
-        _tag("h2", suite.name),
+        tag("h2", suite.name),
         *(
-            _tag("p", _tag("b", name), " ", _tag("span.dim", text))
+            tag("p", tag("b", name), " ", tag("span.dim", text))
             for name, text in content.variant_lines(suite)
         ),
-        _tag("div.means", _tag("table", *rows)),
-        *(_tag("p.alert.bad", text) for text in content.failures(suite)),
-        *(_tag("p.alert.warn", text) for text in content.warnings(suite)),
+        tag("div.means", tag("table", *rows)),
+        *(tag("p.alert.bad", text) for text in content.failures(suite)),
+        *(tag("p.alert.warn", text) for text in content.warnings(suite)),
     )
 
 
-def _cases(suite: SideBySide) -> Iterator[_Markup]:
+def _cases(suite: SideBySide) -> Iterator[Markup]:
     """Yield the cases, with the worst first. Those in which the variants agree are last, and folded."""
     rows = {row[0].id: row for row in suite.rows()}
     notable = [case for row in rows.values() for case in row if case.verdict not in ("same", "new")]
@@ -94,18 +59,18 @@ def _cases(suite: SideBySide) -> Iterator[_Markup]:
         yield _case(rows[case_id], suite, is_open=is_open)
 
 
-def _case(row: Sequence[Comparison], suite: SideBySide, *, is_open: bool) -> _Markup:
+def _case(row: Sequence[Comparison], suite: SideBySide, *, is_open: bool) -> Markup:
     case = row[0].case
     question = "" if case is None or case.input is None else as_text(case.input)
     tables = []
     for number, recording in enumerate(zip(*(each.recordings for each in row), strict=True), 1):
         tables.append(_sides(recording, suite, f"recording {number}" if row[0].repeats else ""))
-    title = _tag("summary", _tag("b", row[0].id), " ", _tag("span.dim", shorten(question, 500)))
+    title = tag("summary", tag("b", row[0].id), " ", tag("span.dim", shorten(question, 500)))
     expected = ["Expected: ", _text(case.expected)] if case and case.expected else []
-    return _tag("details.card.suite", title, _tag("p.text.dim", *expected), *tables, is_open=is_open)
+    return tag("details.card.suite", title, tag("p.text.dim", *expected), *tables, open=is_open)
 
 
-def _sides(row: Sequence[Comparison], suite: SideBySide, label: str) -> _Markup:
+def _sides(row: Sequence[Comparison], suite: SideBySide, label: str) -> Markup:
     """Return a table of one recording of a case, with a column for each variant."""
     settings = [report.suite for report in suite.reports]
     lines = [
@@ -118,16 +83,16 @@ def _sides(row: Sequence[Comparison], suite: SideBySide, label: str) -> _Markup:
     outputs = list(map(_fields, row, settings))
     for name in dict.fromkeys(name for fields in outputs for name in fields):
         lines.append(_line(name, _marked([fields.get(name, "") for fields in outputs])))
-    return _tag("table.sides", *lines)
+    return tag("table.sides", *lines)
 
 
-def _line(label: str, cells: Iterable[str]) -> _Markup:
-    return _tag("tr", _tag("th", label), *(_tag("td.text", cell) for cell in cells))
+def _line(label: str, cells: Iterable[str]) -> Markup:
+    return tag("tr", tag("th", label), *(tag("td.text", cell) for cell in cells))
 
 
-def _heading(case: Comparison, suite: Suite) -> _Markup:
+def _heading(case: Comparison, suite: Suite) -> Markup:
     words = [word for word in (case.verdict, case.status) if word and word != "new"]
-    return _tag("span.line", _tag("b", suite.variant), *(_tag(f"span.badge.{word}", word) for word in words))
+    return tag("span.line", tag("b", suite.variant), *(tag(f"span.badge.{word}", word) for word in words))
 
 
 def _problems(case: Comparison) -> str:
@@ -172,24 +137,24 @@ def _marked(values: Sequence[str | list[RankingRow]]) -> Iterator[str]:
             yield _ranking(value, base if isinstance(base, list) else value)
         elif isinstance(base, str) and base and value != base:
             spans = [(mark, text) for mark, text in diff_words(base, value) if mark != "-"]
-            yield _tag("span", *(_tag("mark", text) if mark == "+" else text for mark, text in spans))
+            yield tag("span", *(tag("mark", text) if mark == "+" else text for mark, text in spans))
         else:
             yield value
 
 
-def _ranking(rows: list[RankingRow], base: list[RankingRow]) -> _Markup:
+def _ranking(rows: list[RankingRow], base: list[RankingRow]) -> Markup:
     ranks = {row.key: rank for rank, row in reversed(list(enumerate(base, 1)))}
     items = []
     for rank, row in enumerate(rows, 1):
-        parts: list[str] = [row.key, _tag("span.dim", f" {row.title} ")]
+        parts: list[str] = [row.key, tag("span.dim", f" {row.title} ")]
         if row.grade is not None:
             parts += [
-                _tag("span.badge.good" if row.grade > 0 else "span.badge.flat", f"grade {row.grade}"),
+                tag("span.badge.good" if row.grade > 0 else "span.badge.flat", f"grade {row.grade}"),
                 " ",
             ]
         if row.key not in ranks:
-            parts.append(_tag("mark", "new"))
+            parts.append(tag("mark", "new"))
         elif rank > len(base) or base[rank - 1].key != row.key:
-            parts.append(_tag("mark", f"was {ranks[row.key]}"))
-        items.append(_tag("li", *parts))
-    return _tag("ol", *items)
+            parts.append(tag("mark", f"was {ranks[row.key]}"))
+        items.append(tag("li", *parts))
+    return tag("ol", *items)
