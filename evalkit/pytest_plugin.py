@@ -1,5 +1,8 @@
 """`pytest --evalkit`. pytest loads this file in every run, so the work is in `evalkit.pytest_items`."""
 
+# Old versions of pytest lack the names in the annotations, and must load this file all the same.
+from __future__ import annotations
+
 import pytest
 
 

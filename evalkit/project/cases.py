@@ -63,12 +63,14 @@ def refuse_unread_files(folder: Path, named_paths: Collection[Path | None]) -> N
 def add_cases(suite: Suite, queries: Sequence[str]) -> tuple[Suite, list[str]]:
     """Append a case for each query that has none. Return the updated suite, and the queries' ids."""
     from evalkit.project.append_cases import append_cases
+    from evalkit.project.starter import remove_unused_example
 
     for query in queries:
         has_surrogate = any("\ud800" <= char <= "\udfff" for char in query)
         if has_surrogate or not query.strip():
             raise EvalkitError(f"a query must be UTF-8 text that is not empty, not {short_repr(query)}")
     with files.locked(suite.goldens):
+        remove_unused_example(suite)
         cases = load_cases(suite.goldens, suite.own_metrics)
         query_ids, new_inputs = _assign_ids(queries, cases)
         if new_inputs:

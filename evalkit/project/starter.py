@@ -6,10 +6,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from evalkit import routes
+from evalkit import files, routes
+from evalkit.cassette import store
+from evalkit.model import Suite
 from evalkit.project.settings import SHARED_FILE
 
 SCHEMAS_FOLDER = "goldens/.schemas"
+_SCHEMA_LINE = "# yaml-language-server: $schema=../.schemas/cases.json\n"
 _MAKE_RECIPES = {  # `check` is first, so that a bare `make` never makes live calls
     "check": ("evalkit lint", "evalkit check"),
     "record": ("evalkit record",),
@@ -63,13 +66,15 @@ def cases_text(module_file: Path | None, function: str, route: str | None) -> st
     elif module_file:
         keywords = _required_keywords(module_file, function)
     example = "example query" if keywords is None else json.dumps(dict.fromkeys(keywords, "example"))
-    return (
-        "# yaml-language-server: $schema=../.schemas/cases.json\n"
-        "- id: example\n"
-        f"  input: {example}\n"
-        '  # relevant: {"https://example.com/best": 3, "https://example.com/good": 2}\n'
-        "  # limit: {min_kept: 1, max_bytes: 20000}\n"
-    )
+    return _SCHEMA_LINE + _example_case(example)
+
+
+def remove_unused_example(suite: Suite) -> None:
+    """Take out the case that `init` wrote, unless it has been edited or recorded."""
+    path = suite.goldens / "cases.yaml"
+    is_untouched = path.is_file() and files.read_text(path) == cases_text(None, "", None)
+    if is_untouched and not store.cassette_path(suite, "example").exists():
+        files.write_text(path, _SCHEMA_LINE)
 
 
 def missing_make_targets(makefile: str) -> dict[str, str]:
@@ -111,6 +116,15 @@ def is_web_application(module_file: Path, name: str) -> bool:
             case ast.Assign(targets=[ast.Name(id=assigned)], value=ast.Call(func=maker)) if assigned == name:
                 return ast.unparse(maker).rpartition(".")[2] in _APPLICATION_MAKERS
     return False
+
+
+def _example_case(example_input: str) -> str:
+    return (
+        "- id: example\n"
+        f"  input: {example_input}\n"
+        '  # relevant: {"https://example.com/best": 3, "https://example.com/good": 2}\n'
+        "  # limit: {min_kept: 1, max_bytes: 20000}\n"
+    )
 
 
 def _statements(module_file: Path) -> list[ast.stmt]:

@@ -7,6 +7,7 @@ import pytest
 from evalkit.api.init import init
 from evalkit.errors import EvalkitError
 from evalkit.project import load
+from evalkit.project.cases import add_cases
 
 
 def snapshot(project):
@@ -101,3 +102,19 @@ def test_from_init_to_a_first_gate(project):
         project.evalkit(*command.split()[1:])
     project.edit("src/myapp/search.py", "split()", "split()[::-1]")
     assert project.cases("check", status=2)["example"]["verdict"] == "changed"
+
+
+def test_the_first_queries_take_the_place_of_the_starter_case(project):
+    project.write("search.py", "def run(query): return query.split()")
+    project.evalkit("init", "search:run")
+    project.evalkit("record", "--queries", "green tea")
+    project.evalkit("accept")
+    assert list(project.cases("check")) == ["green-tea"]
+
+
+def test_a_starter_case_that_is_in_use_stays(project):
+    project.write("search.py", "def run(query): return query.split()")
+    init("search:run", root=project.root)
+    project.write("cassettes/search/example.yaml", "")
+    suite, _ = add_cases(load(project.root)[0], ["green tea"])
+    assert [case.id for case in suite.cases] == ["example", "green-tea"]

@@ -132,8 +132,7 @@ class StubConnection(VCRConnection):  # type: ignore[misc]
         """Hand a request to vcrpy's stub, and return the body and the headers to send."""
         headers = headers or {}
         headers = {name: value for name, value in headers.items() if _as_text(name).lower() != "expect"}
-        if not isinstance(body, str | bytes | None):
-            body = _read_whole_body(body)
+        body = _read_whole_body(body)
         super().request(method, url, body, headers)
         return body, headers
 
@@ -144,12 +143,10 @@ class StubConnection(VCRConnection):  # type: ignore[misc]
         real = self.real_connection
         collected = self._vcr_request
         if not self._sent:
-            url, body, headers = (
-                self._url(collected.uri),
-                collected.body_bytes or None,
-                dict(collected.headers),
-            )
-            self._send(partial(real.request, collected.method, url, body, headers), headers)
+            collected.body = _read_whole_body(collected.body)
+            url = self._url(collected.uri)
+            headers = dict(collected.headers)
+            self._send(partial(real.request, collected.method, url, collected.body or None, headers), headers)
         sock = real.sock
         if isinstance(self._exchange, LiveCall) and sock:
             real.sock = RecordingSocket(sock, self._exchange)
@@ -163,7 +160,7 @@ class StubConnection(VCRConnection):  # type: ignore[misc]
         """Have the real connection send the request, to the server or to a socket that plays the answer."""
         real = self.real_connection
         collected = self._vcr_request
-        request = Request(collected.method, collected.uri, header_pairs(headers), collected.body_bytes or b"")
+        request = Request(collected.method, collected.uri, header_pairs(headers), collected.body or b"")
         exchange = self._exchange_for(request)
         self.__dict__.update(_exchange=exchange, _sent=True)
         timeout = real.timeout
@@ -217,8 +214,10 @@ def header_pairs(headers: Any) -> Headers:
     return tuple(pairs)
 
 
-def _read_whole_body(body: Any) -> bytes:
-    """Return the bytes of a file, a buffer or an iterator, which perhaps can be read only once."""
+def _read_whole_body(body: Any) -> str | bytes | None:
+    """Return the content of a body. A file or an iterator can perhaps be read only once."""
+    if isinstance(body, str | bytes | None):
+        return body
     if hasattr(body, "read"):
         parts = [body.read()]
     elif isinstance(body, bytearray | memoryview):

@@ -22,7 +22,7 @@ def test_a_request_is_gathered_and_not_sent():
     stub.request("POST", "/x?q=1", "é", {"A": "b"})
     gathered = stub._vcr_request
     assert (gathered.method, gathered.uri) == ("POST", "https://a.test:8443/x?q=1")
-    assert gathered.body_bytes == "é".encode()
+    assert gathered.body == "é".encode()
     assert stub._url(gathered.uri) == "/x?q=1"
     assert stub.real_connection.sock is None
 
@@ -33,7 +33,7 @@ def test_a_request_in_parts_is_gathered_through_a_tunnel():
     stub.putrequest("PUT", "/x")
     stub.endheaders(b"one")
     stub.send(b"two")
-    assert (stub._vcr_request.uri, stub._vcr_request.body_bytes) == ("https://b.test/x", b"onetwo")
+    assert (stub._vcr_request.uri, stub._vcr_request.body) == ("https://b.test/x", b"onetwo")
 
 
 def test_attributes_reach_the_real_connection():
