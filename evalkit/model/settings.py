@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 Json: TypeAlias = Any
 Gate: TypeAlias = Literal["exact", "quality", "mean", "significant"]
 Isolation: TypeAlias = Literal["fork", "process", "worker"]
+Labeller: TypeAlias = Literal["person", "model"]
 
 
 class Case(NamedTuple):
@@ -14,12 +15,13 @@ class Case(NamedTuple):
 
     id: str
     input: Json = None
-    relevant: Mapping[str, int] | None = None  # result key, as text → grade
+    relevant: Mapping[str, float] | None = None  # result key, as text → grade
     limit: Mapping[str, float] = {}
     asserts: tuple[str, ...] = ()
     expected: str | None = None
     rubric: str | None = None
     source: Path | None = None
+    added_labels: Mapping[str, Labeller] = {}  # the keys in `relevant` that `evalkit label` stored
 
     @property
     def is_page(self) -> bool:
@@ -116,6 +118,7 @@ class Suite(NamedTuple):
     live_engines: tuple[str, ...] = ()  # no setting: those that `--live` lets answer what the cassettes lack
     keeps_model_texts: bool = False  # no setting: something will read the texts of each `ModelCall`
     keeps_excerpts: bool = False  # no setting: see `Execution`
+    has_labels: bool = False  # no setting: some case has, so a mapping of scores is a ranking
     working_tree: Path | None = None  # only where `root` holds a git revision, which links to files there
     copied_from: Path | None = None  # only in a worker whose `root` is its own copy of this folder
 

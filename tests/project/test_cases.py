@@ -161,7 +161,7 @@ def test_an_assert_becomes_text(read, written, text):
         ("cases.yaml", "- {input: a, limit: {min_P@5: 1}}", "needs it in the suite's `measures`"),
         ("cases.yaml", "- {input: a, limit: {min_kept: nan}}", "must be a plain number"),
         ("cases.yaml", "- {input: a, limit: 5}", "`limit` must be a mapping"),
-        ("cases.yaml", "- {input: a, relevant: {a: 0.5}}", "a grade must be a whole number"),
+        ("cases.yaml", "- {input: a, relevant: {a: high}}", "a grade must be a number"),
         ("cases.yaml", "- {input: a, relevant: {a: 5000}}", "up to 100"),
         ("cases.yaml", "- {input: a, relevant: {12: 1, '12': 2}}", "has the key '12' twice"),
         ("cases.yaml", "- {id: a}\n- {id: a}", ":2: the id 'a' is also used at"),

@@ -31,7 +31,7 @@ def rate_by_rubric(output: str, case: Case, settings: Judge, stop: threading.Eve
     Setting `stop` ends the retries.
     """
     values = {"input": case.input, "expected": case.expected, "rubric": case.rubric, "output": output}
-    return _rate(fill_prompt(settings.rubric_prompt, values), output, settings, stop)
+    return rate(fill_prompt(settings.rubric_prompt, values), output, settings, stop)
 
 
 def rate_by_context(
@@ -39,16 +39,18 @@ def rate_by_context(
 ) -> Rating:
     """Return the model's rating of how well `context` supports an output. The context is sent whole."""
     values = {"input": case.input, "context": context, "output": output}
-    return _rate(fill_prompt(settings.grounded_prompt, values), f"{context}\n{output}", settings, stop)
+    return rate(fill_prompt(settings.grounded_prompt, values), f"{context}\n{output}", settings, stop)
 
 
-def _rate(prompt: str, graded_text: str, settings: Judge, stop: threading.Event | None) -> Rating:
+def rate(
+    prompt: str, graded_text: str, settings: Judge, stop: threading.Event | None, highest: int = 1
+) -> Rating:
+    """Return the model's answer to a prompt that asks for a score from 0 to `highest`, and a reason."""
     reply = _ask(prompt, settings, stop)
-    rating = _parse_rating(reply, graded_text)
+    rating = _parse_rating(reply, graded_text, highest)
     if rating is None:
-        raise EvalkitError(
-            f'the reply is not one {{"score": 0 to 1, "reason": "…"}} object: {quote_reply(reply, settings)}'
-        )
+        expected = f'{{"score": 0 to {highest}, "reason": "…"}}'
+        raise EvalkitError(f"the reply is not one {expected} object: {quote_reply(reply, settings)}")
     return Rating(rating.score, hide_key(rating.reason, settings))
 
 
@@ -115,7 +117,7 @@ def _text_of_blocks(blocks: list[Json]) -> str:
     return "".join(block["text"] for block in blocks if block["type"] == "text")
 
 
-def _parse_rating(reply: str, output: str) -> Rating | None:
+def _parse_rating(reply: str, output: str, highest: int = 1) -> Rating | None:
     """Return the rating in a reply: one JSON object, perhaps in a code fence or a sentence.
 
     A reply with two objects gives None, because nobody knows which one was meant.
@@ -130,7 +132,7 @@ def _parse_rating(reply: str, output: str) -> Rating | None:
         score, reason = fields["score"], fields["reason"]
     except (EvalkitError, KeyError):
         return None
-    is_score = type(score) in (int, float) and 0 <= score <= 1
+    is_score = type(score) in (int, float) and 0 <= score <= highest
     if not is_score or not isinstance(reason, str):
         return None
     rating = Rating(float(score), reason.strip())
