@@ -8,6 +8,7 @@ from evalkit.grade.ranking import TOP_RANKS, label_keys, ranked_list
 from evalkit.model import Case, Json, Suite
 
 SCORE = "score"  # the one metric that comes from the cascade
+_RELEVANT_GRADE = 2
 
 _compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
@@ -17,7 +18,7 @@ class Metrics:
 
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
-        self._relevant_grade = _lowest_relevant_grade(suite)
+        self._top_grade = _top_grade(suite)
         self._measures = None
         if suite.measures:
             from evalkit.grade.measures import Measures
@@ -37,7 +38,7 @@ class Metrics:
                 items = items[:TOP_RANKS]  # only `measures` can look further
             keys = label_keys(items, self._suite)
             metrics["ndcg"] = ndcg(keys, case.relevant)
-            metrics["mrr"] = mrr(keys, case.relevant, self._relevant_grade)
+            metrics["mrr"] = mrr(keys, case.relevant, lowest_relevant_grade(case.relevant, self._top_grade))
             if self._measures:
                 metrics |= self._measures.of(keys, case.relevant)
         return metrics
@@ -69,16 +70,15 @@ def json_size(output: Json) -> int:
     return len(_compact_json(output).encode("utf-8", "surrogatepass"))
 
 
-def ndcg(keys: Sequence[str | None], labels: Mapping[str, int]) -> float:
+def ndcg(keys: Sequence[str | None], labels: Mapping[str, float]) -> float:
     """Return the normalised discounted cumulative gain of the top results."""
     ideal_grades = sorted(labels.values(), reverse=True)[:TOP_RANKS]
     best_grade = ideal_grades[0]
-    if best_grade <= 0:
-        return 0.0
-    return _dcg(_top_grades(keys, labels), best_grade) / _dcg(ideal_grades, best_grade)
+    ideal = _dcg(ideal_grades, best_grade)
+    return _dcg(_top_grades(keys, labels), best_grade) / ideal if ideal else 0.0
 
 
-def mrr(keys: Sequence[str | None], labels: Mapping[str, int], relevant_grade: int) -> float:
+def mrr(keys: Sequence[str | None], labels: Mapping[str, float], relevant_grade: float) -> float:
     """Return 1 / rank of the first top result whose grade is `relevant_grade` or more, or else 0."""
     for rank, grade in enumerate(_top_grades(keys, labels), 1):
         if grade >= relevant_grade:
@@ -86,7 +86,7 @@ def mrr(keys: Sequence[str | None], labels: Mapping[str, int], relevant_grade: i
     return 0.0
 
 
-def _dcg(grades: Iterable[int], best_grade: int) -> float:
+def _dcg(grades: Iterable[float], best_grade: float) -> float:
     """Return the discounted cumulative gain, divided by 2^best_grade so that no grade overflows."""
     discounted_gains = []
     for rank, grade in enumerate(grades, 1):
@@ -96,13 +96,18 @@ def _dcg(grades: Iterable[int], best_grade: int) -> float:
     return sum(discounted_gains)
 
 
-def _top_grades(keys: Sequence[str | None], labels: Mapping[str, int]) -> list[int]:
+def _top_grades(keys: Sequence[str | None], labels: Mapping[str, float]) -> list[float]:
     return [0 if key is None else labels.get(key, 0) for key in keys[:TOP_RANKS]]
 
 
-def _lowest_relevant_grade(suite: Suite) -> int:
-    """Return the grade from which `mrr` counts a result: 2, unless the whole suite has no grade above 1."""
-    for case in suite.cases:
-        if case.relevant and max(case.relevant.values()) > 1:
-            return 2
-    return 1
+def lowest_relevant_grade(labels: Mapping[str, float], top_grade: float) -> float:
+    """Return the grade from which `mrr` counts one of a case's results. `top_grade` is that of its suite."""
+    if top_grade >= _RELEVANT_GRADE:
+        return _RELEVANT_GRADE
+    # Labels of yes and no, or a click model's fractions, all of which may be small.
+    best_grade = max(labels.values())
+    return best_grade / 2 if best_grade > 0 else math.inf
+
+
+def _top_grade(suite: Suite) -> float:
+    return max((max(case.relevant.values()) for case in suite.cases if case.relevant), default=0)

@@ -5,6 +5,7 @@ key or list position, and a pattern after the path hides only a part of the valu
 """
 
 import json
+import math
 from collections.abc import Sequence
 
 from evalkit import json_paths
@@ -14,6 +15,7 @@ from evalkit.model import Json, Suite
 
 TOP_RANKS = 10  # the ranks that `ndcg` and `mrr` look at
 DEFAULT_RESULTS_PATH = "results"
+_ORDER_KEY = "$order"  # the worker adds it to a mapping whose order counts, such as a Counter
 
 
 def drop_ignored(output: Json, ignore: Sequence[str]) -> Json:
@@ -31,7 +33,32 @@ def locate(output: Json, suite: Suite) -> tuple[Location, list[Json] | None]:
     location, value = json_paths.find(output, suite.results or DEFAULT_RESULTS_PATH)
     if isinstance(value, list):
         return location, value
+    if suite.key in (None, "id") and (suite.results or suite.has_labels):  # or it may be any table of numbers
+        is_at_top = not (location or suite.results)
+        return location, _ranked_by_score(output if is_at_top else value)
     return location, None
+
+
+def _ranked_by_score(scores: Json) -> list[Json] | None:
+    """Return a mapping `{key: score}` as a ranked list, or None for any other value.
+
+    The highest score comes first. Among equals it is the last key in the alphabet, as in trec_eval.
+    """
+    if not isinstance(scores, dict):
+        return None
+    places = {}
+    if isinstance(scores.get(_ORDER_KEY), list):
+        scores = dict(scores)
+        places = {key_text(key): place for place, key in enumerate(scores.pop(_ORDER_KEY), 1)}
+    if not scores or not set(map(type, scores.values())) <= {int, float}:
+        return None
+    ranked = sorted(scores, key=lambda key: (_nan_last(scores[key]), key), reverse=True)
+    # The brackets keep these from passing for a real list's results, which would be another output.
+    return [{"id": key, "(score)": scores[key], "(place)": places.get(key)} for key in ranked]
+
+
+def _nan_last(score: float) -> float:
+    return score if score == score else -math.inf
 
 
 def ranked_list(output: Json, suite: Suite) -> list[Json] | None:

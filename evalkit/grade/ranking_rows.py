@@ -15,7 +15,7 @@ class RankingRow(NamedTuple):
 
     key: str
     title: str
-    grade: int | None  # None where the result has no label
+    grade: float | None  # None where the result has no label
 
 
 def ranking_rows(result: Result | None, case: Case | None, suite: Suite) -> list[RankingRow] | None:
@@ -25,7 +25,7 @@ def ranking_rows(result: Result | None, case: Case | None, suite: Suite) -> list
     items = ranked_list(result.output, suite)
     if items is None:
         return None
-    labels: Mapping[str, int] = {}
+    labels: Mapping[str, float] = {}
     if case and case.relevant:
         labels = case.relevant
     rows = []

@@ -88,9 +88,10 @@ def _paths_in_settings(declared: Iterable[settings.DeclaredSuite]) -> set[Path |
 
 
 def _with_cases(declared: settings.DeclaredSuite, named_paths: set[Path | None]) -> Suite:
-    """Return a declared suite with its cases, and with the labels of its qrels file."""
+    """Return a declared suite with its cases, and with the labels that are kept apart from them."""
     # Imported late, so that a worker can be started from the settings alone.
     from evalkit.project.cases import load_cases, refuse_unread_files
+    from evalkit.project.label_files import with_stored_labels
 
     suite = declared.suite
     cases = load_cases(suite.goldens, suite.own_metrics)
@@ -101,6 +102,8 @@ def _with_cases(declared: settings.DeclaredSuite, named_paths: set[Path | None])
         from evalkit.project.formats.qrels import with_labels
 
         cases = with_labels(cases, declared.qrels)
+    cases = with_stored_labels(cases, suite)
+    suite = suite._replace(has_labels=any(case.relevant for case in cases))
     operators = {operator_of(text) for case in cases for text in case.asserts}
     may_read_texts = bool(suite.scorers or operators & {"grounded", "python"})
     return suite._replace(cases=cases, keeps_model_texts=suite.keeps_model_texts or may_read_texts)

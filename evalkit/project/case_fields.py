@@ -72,12 +72,12 @@ def yaml_as_json(node: Any) -> Json:
     return _read_text(node)
 
 
-def read_grade(value: object) -> int:
-    """Return a label's grade, which may be written as text."""
+def read_grade(value: object) -> float:
+    """Return a label's grade, which may be written as text. A whole one is an int."""
     number = _number_or_nan(value)
-    if not number.is_integer() or abs(number) > MAX_GRADE:
-        raise InvalidValue(f"a grade must be a whole number up to {MAX_GRADE}, not {short_repr(value)}")
-    return int(number)
+    if not abs(number) <= MAX_GRADE:
+        raise InvalidValue(f"a grade must be a number up to {MAX_GRADE}, not {short_repr(value)}")
+    return int(number) if number.is_integer() else number
 
 
 def limit_names(measures: Sequence[str]) -> list[str]:
@@ -147,7 +147,7 @@ def _read_input(value: object) -> Json:
     return yaml_as_json(value)
 
 
-def _read_labels(value: Any) -> dict[str, int]:
+def _read_labels(value: Any) -> dict[str, float]:
     if _is_null(value):
         return {}
     if isinstance(value, dict):

@@ -16,6 +16,7 @@ _START_BY_KIND = {
     "one of evalkit's own cassettes": r"(?:#.*\s*)*+format: evalkit-cassette/",
     "a baseline": r'\{\s*"schema":\s*"(evalkit|wikieval)-baseline/',
     "a file of stored verdicts": r'\{\s*"schema":\s*"evalkit-verdicts/',
+    "a file of labels": r'\{\s*"schema":\s*"evalkit-labels/',
 }
 
 

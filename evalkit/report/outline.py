@@ -111,7 +111,7 @@ def _best_result_that_fell(case: Comparison) -> str | None:
         if move.after > move.before:
             falls.append((key_text(move.key), f"fell {move.before} → {move.after}"))
 
-    best_grade = 0
+    best_grade: float = 0
     description = None
     for key, how in falls:
         grade = case.case.relevant.get(key, 0)

@@ -46,9 +46,9 @@ def with_labels(cases: tuple[Case, ...], path: Path) -> tuple[Case, ...]:
     return tuple(labelled_cases)
 
 
-def read_qrels(path: Path) -> dict[str, dict[str, int]]:
+def read_qrels(path: Path) -> dict[str, dict[str, float]]:
     """Return the file's grades, by query id and then by document id."""
-    labels: dict[str, dict[str, int]] = {}
+    labels: dict[str, dict[str, float]] = {}
     for line, (query, document, grade_text) in _read_judgments(path):
         if not query or not document:
             raise error_at(path, line, "a label needs both a query id and a document id")
@@ -100,7 +100,7 @@ def _look_alike(first: str, second: str) -> bool:
     return unicodedata.normalize("NFKC", first) == unicodedata.normalize("NFKC", second)
 
 
-def _add_own_labels(grades: dict[str, int], case: Case, path: Path) -> None:
+def _add_own_labels(grades: dict[str, float], case: Case, path: Path) -> None:
     """Add a case's own labels to its grades from the file, and refuse any on which the two disagree."""
     for document, own_grade in (case.relevant or {}).items():
         file_grade = grades.setdefault(document, own_grade)
