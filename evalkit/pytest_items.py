@@ -77,7 +77,9 @@ class Project(pytest.Collector):
         """Yield a collector for each suite."""
         try:
             variants = self.config.getoption("evalkit_variant")
-            evaluations = load_evaluations((), (), self.config.invocation_params.dir, variants=variants)
+            tags = self.config.getoption("evalkit_tag")
+            root = self.config.invocation_params.dir
+            evaluations = load_evaluations((), (), root, tags=tags, variants=variants)
             if not any(evaluation.cases or evaluation.baseline for evaluation in evaluations):
                 runnable(evaluations)  # raises the error that says that there is no case
         except EvalkitError as error:
@@ -100,8 +102,8 @@ class SuiteTests(pytest.Collector):
         """Yield a test for each case in the suite or its baseline, and one for a gate on the means."""
         self.add_marker("evalkit")
         suite = self.evaluation.suite
-        names = [case.id for case in suite.cases]
-        names.extend(self.evaluation.baseline or ())
+        names = [case.id for case in self.evaluation.cases]
+        names.extend(self.evaluation.missing_ids())
         if suite.gate in GATES_ON_MEANS:
             names.append(MEANS)
         for name in dict.fromkeys(names):

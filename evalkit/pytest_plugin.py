@@ -7,8 +7,15 @@ import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    """Add the `--evalkit` and `--evalkit-variant` flags."""
+    """Add the `--evalkit`, `--evalkit-tag` and `--evalkit-variant` flags."""
     parser.addoption("--evalkit", action="store_true", help="also run each evalkit case as a test")
+    parser.addoption(
+        "--evalkit-tag",
+        action="append",
+        default=[],
+        metavar="T",
+        help="run only the cases with this tag (repeatable)",
+    )
     parser.addoption(
         "--evalkit-variant",
         action="append",
@@ -20,7 +27,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     """Load the rest of the plugin if one of them was given."""
-    if config.getoption("evalkit") or config.getoption("evalkit_variant"):
+    if any(map(config.getoption, ("evalkit", "evalkit_tag", "evalkit_variant"))):
         from evalkit.pytest_items import Plugin
 
         config.addinivalue_line("markers", "evalkit: a case of an evalkit suite")

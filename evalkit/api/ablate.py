@@ -31,6 +31,7 @@ def ablate(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
@@ -45,7 +46,7 @@ def ablate(
         raise EvalkitError(f"`faults` must list one or more of {', '.join(FAULTS)}, not {faults!r}")
     engines = as_name_list(engines, "engines")
     experiments = []
-    for suite, chosen in project.select(project.load(root, suites, variants), cases):
+    for suite, chosen in project.select(project.load(root, suites, variants), cases, tags=tags):
         if chosen and not suite.outputs:
             experiments.append(_Experiment(suite, chosen, execution))
     if not experiments:

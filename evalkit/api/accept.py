@@ -29,13 +29,15 @@ def accept(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Report:
     """Replay, write the results to the baseline, and return how they differed from the old one."""
-    report = evaluate(load_evaluations(suites, cases, root, variants=variants), execution, isolate=True)
-    save_results(report, partial=bool(cases))
+    evaluations = load_evaluations(suites, cases, root, tags=tags, variants=variants)
+    report = evaluate(evaluations, execution, isolate=True)
+    save_results(report, partial=bool(cases or tags))
     return report
 
 

@@ -12,6 +12,7 @@ def check(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
@@ -30,7 +31,14 @@ def check(
         from evalkit.api.merge import check_shard
 
         return check_shard(
-            suites, cases, root=root, execution=execution, gate=gate, shard=shard, shard_file=shard_file
+            suites,
+            cases,
+            tags=tags,
+            root=root,
+            execution=execution,
+            gate=gate,
+            shard=shard,
+            shard_file=shard_file,
         )
-    evaluations = load_evaluations(suites, cases, root, gate=gate)
+    evaluations = load_evaluations(suites, cases, root, tags=tags, gate=gate)
     return require_decided(evaluate(evaluations, execution, require_baseline=True))

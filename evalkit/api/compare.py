@@ -28,6 +28,7 @@ def compare_revision(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
@@ -40,7 +41,7 @@ def compare_revision(
     """
     require_known_gate(gate)
     loaded = project.load(root, suites, variants)
-    selected = project.select(loaded, cases)
+    selected = project.select(loaded, cases, tags=tags)
     evaluations = runnable([Evaluation(suite, chosen, gate=gate) for suite, chosen in selected])
     evaluations = with_live_engines(evaluations, live, execution)
     commit = Revision(loaded[0].root, revision)

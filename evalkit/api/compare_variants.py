@@ -27,6 +27,7 @@ def compare_variants(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
     gate: Gate | None = None,
@@ -43,7 +44,8 @@ def compare_variants(
         raise EvalkitError(
             f"name two or more variants to compare.\nRun: evalkit compare --variant default --variant {other}"
         )
-    selected = project.select(_suites_with_all(project.load(root, suites, variants), variants), cases)
+    loaded = _suites_with_all(project.load(root, suites, variants), variants)
+    selected = project.select(loaded, cases, tags=tags)
     evaluations = runnable([Evaluation(suite, chosen, gate=gate or "limits") for suite, chosen in selected])
     by_suite = defaultdict(list)
     for evaluation in with_live_engines(evaluations, live, execution):
@@ -94,7 +96,9 @@ def _without(left_out: set[str], report: SuiteReport, gate: AnyGate | None) -> S
     usable = [case for case in report.cases if case.id not in left_out]
     if left_out:
         summary = summarise(report.suite, usable, compared=report.compared, gate=gate)
-        report = report._replace(means=summary.means, shifts=summary.shifts, failures=summary.failures)
+        report = report._replace(
+            means=summary.means, shifts=summary.shifts, tags=summary.tags, failures=summary.failures
+        )
     return report._replace(warnings=(*report.warnings, *_gaps(report, usable)))
 
 

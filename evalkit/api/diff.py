@@ -25,6 +25,7 @@ def diff(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
 ) -> list[FileChange]:
@@ -43,7 +44,13 @@ def diff(
             f"{revision!r} is a suite, but the first argument must be a git revision.\n"
             f"Run: evalkit diff HEAD {revision}"
         ) from None
-    changes = _diff_since(past, loaded, case_ids)
+    ids_by_suite = {suite.name: case_ids for suite in loaded}
+    if tags:
+        tagged = {suite.name: chosen for suite, chosen in project.select(loaded, (), tags=tags)}
+        for name in ids_by_suite:
+            ids_by_suite[name] = [*case_ids, *(case.id for case in tagged.get(name, ()))]
+        loaded = [suite for suite in loaded if ids_by_suite[suite.name]]
+    changes = _diff_since(past, loaded, ids_by_suite)
     _require_known_cases(case_ids, loaded, changes)
     return changes
 
@@ -76,10 +83,13 @@ def _suite_with_default_settings(path: Path) -> Suite:
     return Suite(name="", root=folder, goldens=folder, baseline=path, cassettes=folder)
 
 
-def _diff_since(past: Revision, suites: Sequence[Suite], case_ids: Sequence[str]) -> list[FileChange]:
+def _diff_since(
+    past: Revision, suites: Sequence[Suite], ids_by_suite: Mapping[str, Sequence[str]]
+) -> list[FileChange]:
     changes = []
     with tempfile.TemporaryDirectory(prefix="evalkit-") as scratch:
         for suite in suites:
+            case_ids = ids_by_suite[suite.name]
             paths = _changed_paths(suite, past, case_ids)
             copies = _copies(past, paths, Path(scratch))
             pairs = _import_files_in_pairs(paths, copies)

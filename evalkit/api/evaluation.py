@@ -140,6 +140,7 @@ def load_evaluations(
     cases: Sequence[str],
     root: Path | str | None,
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     gate: AnyGate | None = None,
     baseline_path: Path | None = None,
@@ -158,8 +159,9 @@ def load_evaluations(
     baselines = {suite.name: baseline.load(suite, baseline_path, shared=shared) for suite in loaded}
     stored_ids = {name: entries or () for name, entries in baselines.items()}
     evaluations = []
-    for suite, chosen in project.select(loaded, cases, stored_ids):
-        evaluations.append(Evaluation(suite, chosen, baselines[suite.name], requested_ids=cases, gate=gate))
+    for suite, chosen in project.select(loaded, cases, stored_ids, tags=tags):
+        ids = [*as_name_list(cases, "cases"), *(case.id for case in chosen)] if tags else cases
+        evaluations.append(Evaluation(suite, chosen, baselines[suite.name], requested_ids=ids, gate=gate))
     return evaluations
 
 

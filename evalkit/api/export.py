@@ -27,6 +27,7 @@ def export(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
@@ -42,7 +43,7 @@ def export(
     """
     if not (vcrpy or trec or qrels):
         raise EvalkitError("say what to export: --vcrpy FOLDER, --trec FILE or --qrels FILE")
-    selected = project.select(project.load(root, suites, variants), cases)
+    selected = project.select(project.load(root, suites, variants), cases, tags=tags)
     exported = []
     if vcrpy:
         for suite, chosen in by_recording(selected):

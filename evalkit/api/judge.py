@@ -15,6 +15,7 @@ def judge(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
@@ -29,20 +30,24 @@ def judge(
     all_suites = chosen_suites
     if prune:
         all_suites = with_all_variants(project.load(root))
-    return judge_suites(chosen_suites, cases, execution=execution, prune=prune, all_suites=all_suites)
+    return judge_suites(
+        chosen_suites, cases, tags=tags, execution=execution, prune=prune, all_suites=all_suites
+    )
 
 
 def judge_suites(
     suites: Sequence[Suite],
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     execution: Execution,
     prune: bool = False,
     all_suites: Sequence[Suite] = (),
 ) -> list[Judged]:
     """Do what `judge` does, for suites that are loaded. Pruning keeps what any of `all_suites` still uses."""
+    selected = project.select(suites, cases, tags=tags)
     # Every replay comes first: it forks, which is unsafe once a model has started its threads.
-    scorers = [_replay(suite, chosen, execution) for suite, chosen in project.select(suites, cases)]
+    scorers = [_replay(suite, chosen, execution) for suite, chosen in selected]
     sharing_scorers = []
     if prune:
         for suite in _others_with_the_same_scores(suites, all_suites):
@@ -52,7 +57,7 @@ def judge_suites(
         scorer.score(execution.progress)
     if prune:
         for scorer in scorers:
-            scorer.prune(scorers + sharing_scorers, all_cases_chosen=not cases)
+            scorer.prune(scorers + sharing_scorers, all_cases_chosen=not (cases or tags))
     return [scorer.judged for scorer in scorers]
 
 

@@ -28,6 +28,7 @@ def lint(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
     evals_dir: Path | str | None = None,
@@ -44,7 +45,7 @@ def lint(
         if not variants:
             loaded = with_all_variants(loaded)
     problems: set[Problem] = set()
-    for suite, chosen in project.select(loaded, cases):
+    for suite, chosen in project.select(loaded, cases, tags=tags):
         _require_readable_cascade(suite)
         problems.update(_page_problems(suite, chosen))
         problems.update(_assert_problems(suite, chosen))

@@ -25,6 +25,7 @@ def check_shard(
     suites: Sequence[str],
     cases: Sequence[str],
     *,
+    tags: Sequence[str],
     root: Path | str | None,
     execution: Execution,
     gate: Gate | None,
@@ -39,12 +40,14 @@ def check_shard(
         raise EvalkitError("--shard-file needs --shard I/N")
     suites = as_name_list(suites, "suites")
     cases = as_name_list(cases, "cases")
+    tags = as_name_list(tags, "tags")
     this_shard = Shard.parse(shard)
     path = None
     if shard_file is not None:
         path = Path(shard_file).resolve()
         _remove_old_shard_file(path)
-    evaluations = runnable(load_evaluations(suites, cases, root, gate=gate), require_baseline=True)
+    evaluations = load_evaluations(suites, cases, root, tags=tags, gate=gate)
+    evaluations = runnable(evaluations, require_baseline=True)
     own_cases = _split(evaluations, this_shard.total)[this_shard]
     if path is None:
         _refuse_mean_gate(evaluations)
@@ -58,6 +61,7 @@ def check_shard(
         shard=this_shard,
         suites=list(dict.fromkeys(suites)),
         cases=sorted(set(cases)),
+        tags=sorted(set(tags)),
         gate=gate,
         basis=basis,
         runs=_runs_by_suite(report),
@@ -75,7 +79,7 @@ def merge(files: Sequence[Path | str], *, root: Path | str | None = None) -> Rep
         files = [files]
     results = _read_shards(_shard_paths(files))
     first = next(iter(results.values()))
-    evaluations = load_evaluations(first.suites, first.cases, root, gate=first.gate)
+    evaluations = load_evaluations(first.suites, first.cases, root, tags=first.tags, gate=first.gate)
     evaluations = runnable(evaluations, require_baseline=True)
 
     cases_by_shard = _split(evaluations, first.shard.total)
@@ -189,7 +193,7 @@ def _read_shards(paths: Sequence[Path]) -> dict[Path, ShardResult]:
             raise EvalkitError(
                 f"{display_path(first_path)} and {display_path(path)} are not of one run: "
                 f"`{first_command}` and `{command}`.\n"
-                "Give every shard the same N, suites, cases and gate."
+                "Give every shard the same N, suites, cases, tags and gate."
             )
         if result.shard in path_of:
             raise EvalkitError(
@@ -228,6 +232,8 @@ def _command_of(result: ShardResult) -> str:
     words = ["check", *result.suites]
     for case_id in result.cases:
         words.append(f"--case {shell_word(case_id)}")
+    for tag in result.tags:
+        words.append(f"--tag {shell_word(tag)}")
     if result.gate:
         words.append(f"--gate {result.gate}")
     words.append(f"--shard I/{result.shard.total}")

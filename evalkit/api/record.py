@@ -34,6 +34,7 @@ def record(
     engines: Sequence[str] = (),
     force: bool = False,
     keep_going: bool = False,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
@@ -53,7 +54,7 @@ def record(
         suite, added = add_cases(_suite_for_queries(runnable, queries, was_named=bool(suites)), queries)
         runnable = [suite]
         cases = [*cases, *added]
-    selected = project.select(runnable, cases)
+    selected = project.select(runnable, cases, tags=tags)
     if not any(chosen for _, chosen in selected):
         raise EvalkitError(
             'there is no case with a target to record. Run: evalkit record --queries "a query"'

@@ -15,6 +15,7 @@ def replay(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
@@ -36,10 +37,10 @@ def replay(
     gate: AnyGate | None = "limits" if check else None
     baseline_path = Path(compare).absolute() if compare else None
     evaluations = load_evaluations(
-        suites, cases, root, variants=variants, gate=gate, baseline_path=baseline_path
+        suites, cases, root, tags=tags, variants=variants, gate=gate, baseline_path=baseline_path
     )
     evaluations = with_live_engines(evaluations, live, execution)
     report = evaluate(evaluations, execution, isolate=bool(save_baseline or live))
     if save_baseline:
-        save_results(report, partial=bool(cases), path=Path(save_baseline).absolute())
+        save_results(report, partial=bool(cases or tags), path=Path(save_baseline).absolute())
     return report

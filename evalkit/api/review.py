@@ -26,6 +26,7 @@ def review(
     cases: Sequence[str] = (),
     *,
     ask: Callable[[Comparison, SuiteReport, int, int], Choice],
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
     execution: Execution = Execution(),  # noqa: B008
@@ -34,7 +35,8 @@ def review(
 
     What was accepted goes into the baseline, even if `ask` is interrupted later on.
     """
-    report = evaluate(load_evaluations(suites, cases, root, variants=variants), execution, isolate=True)
+    evaluations = load_evaluations(suites, cases, root, tags=tags, variants=variants)
+    report = evaluate(evaluations, execution, isolate=True)
     suite_reports = {suite_report.suite.name: suite_report for suite_report in report.suites}
     reviewed = Reviewed(accepted=[], rejected=[], skipped=[], refused=[])
     offered = []

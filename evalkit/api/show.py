@@ -23,13 +23,15 @@ def show(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
     *,
+    tags: Sequence[str] = (),
     variants: Sequence[str] = (),
     root: Path | str | None = None,
 ) -> list[Contents]:
     """Return the contents of the chosen cases' cassettes. A case that is named must have one."""
     recorded = []
     unrecorded = []
-    for suite, chosen in by_recording(project.select(project.load(root, suites, variants), cases)):
+    selected = project.select(project.load(root, suites, variants), cases, tags=tags)
+    for suite, chosen in by_recording(selected):
         for case in map(RedactedCases(suite).case, chosen):
             if store.cassette_path(suite, case.id).exists():
                 recorded.append((suite, case))

@@ -50,7 +50,9 @@ def _judge(args: argparse.Namespace) -> "list[Judged]":
     selection = options.operation_arguments(args)
     suite = _wikieval_suite(args)
     if suite:
-        return judge_suites([suite], args.case, execution=selection["execution"], prune=args.prune)
+        return judge_suites(
+            [suite], args.case, tags=args.tag, execution=selection["execution"], prune=args.prune
+        )
     return judge(**selection, prune=args.prune)
 
 
@@ -60,8 +62,8 @@ def _report_agreement(args: argparse.Namespace) -> int:
     from evalkit.report.commands.agreement import render_agreement
     from evalkit.report.commands.judge import render_errors
 
-    if args.prune or args.case:
-        raise EvalkitError("--agreement takes its cases from the file. Leave out --case and --prune.")
+    if args.prune or args.case or args.tag:
+        raise EvalkitError("--agreement takes its cases from the file. Leave out --case, --tag and --prune.")
     execution = options.operation_arguments(args)["execution"]
     suite = _wikieval_suite(args)
     if suite:

@@ -27,7 +27,15 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--case", action="append", default=[], metavar="ID", help="only this case (repeatable)"
     )
+    add_tag(parser)
     add_variant(parser)
+
+
+def add_tag(parser: argparse.ArgumentParser) -> None:
+    """Add `--tag`."""
+    parser.add_argument(
+        "--tag", action="append", default=[], metavar="T", help="only the cases with this tag (repeatable)"
+    )
 
 
 def add_variant(parser: argparse.ArgumentParser) -> None:
@@ -86,7 +94,12 @@ def operation_arguments(args: argparse.Namespace) -> dict[str, Any]:
     """Return the flags of `add_selection` and `add_execution` as an operation's keyword arguments."""
     from evalkit.model import Execution
 
-    arguments: dict[str, Any] = {"suites": args.suites, "cases": args.case, "variants": args.variant}
+    arguments: dict[str, Any] = {
+        "suites": args.suites,
+        "cases": args.case,
+        "tags": args.tag,
+        "variants": args.variant,
+    }
     if "jobs" in args:
         arguments["execution"] = Execution(
             args.jobs,

@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "names", nargs="*", metavar="[SUITE] CASE", help="a case's id, after its suite if needed"
     )
     parser.add_argument("--case", action="append", default=[], metavar="ID", help="a case (repeatable)")
+    options.add_tag(parser)
     options.add_variant(parser)
     parser.add_argument("-v", "--verbose", action="store_true", help="show requests and answers whole")
 
@@ -23,15 +24,14 @@ def run(args: argparse.Namespace) -> int:
     from evalkit.report.commands.show import render
     from evalkit.report.style import Style
 
-    if args.case:
+    if args.case or args.tag:
         suites, cases = args.names, args.case
     else:  # the last name is the case
         suites, cases = args.names[:-1], args.names[-1:]
-    if not cases:
+    if not (cases or args.tag):
         raise EvalkitError("say which case to show.\nRun: evalkit show CASE")
     style = Style(sys.stdout)
-    summaries = [
-        render(contents, style, full=args.verbose) for contents in show(suites, cases, variants=args.variant)
-    ]
+    shown = show(suites, cases, tags=args.tag, variants=args.variant)
+    summaries = [render(contents, style, full=args.verbose) for contents in shown]
     print("\n\n".join(summaries))
     return 0

@@ -8,6 +8,7 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 
+from evalkit.compare.weights import counted, effective_count, is_uneven, weighted_mean, whole_weights
 from evalkit.metric_kinds import is_quality, is_size, is_tie, precision_of, rounded
 from evalkit.model import Shift
 
@@ -15,6 +16,7 @@ ALPHA = 0.05
 MIN_CHANGED_CASES = 6  # with fewer, even all of them agreeing gives p > 0.05
 MAX_EXACT_CASES = 16  # with more changed cases, the signs are drawn at random
 
+_LEAST_SHRINKAGE = 1e-24  # no division by 0 where one case has all but a rounding error of the weight
 _DRAWS = 9_999
 _MANY_CASES = 2_000  # each draw then takes longer, so there are fewer
 _DRAWS_FOR_MANY_CASES = 1_999
@@ -24,13 +26,15 @@ _T_QUANTILES = (12.70620, 4.30265, 3.18245, 2.77645, 2.57058)
 _NORMAL_QUANTILE = 1.959963984540054
 
 
-def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shift]:
-    """Return each metric's shift, from its (before, after) values.
+def shifts(
+    pairs: Mapping[str, Sequence[tuple[float, float]]], weights: Mapping[str, Sequence[float]] = {}
+) -> dict[str, Shift]:
+    """Return each metric's shift, from its (before, after) values and, if it has any, their cases' weights.
 
     Holm's correction is applied separately to the quality metrics and to the sizes. Each cost, such as time
     or tokens, is tested alone: most of them move together, and no gate depends on their p.
     """
-    uncorrected = {name: _shift(name, values) for name, values in pairs.items()}
+    uncorrected = {name: shift_of(name, values, weights.get(name)) for name, values in pairs.items()}
     quality = [name for name in pairs if is_quality(name)]
     sizes = [name for name in pairs if is_size(name)]
     costs = [[name] for name in pairs if name not in quality + sizes]
@@ -38,15 +42,22 @@ def shifts(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Shif
     for family in (quality, sizes, *costs):
         p_values = holm([uncorrected[name].p for name in family])
         for name, p_holm in zip(family, p_values, strict=True):
-            shift = uncorrected[name]._replace(p_holm=p_holm)
-            if shift.finding == "not significant" and p_holm <= ALPHA:
-                shift = shift._replace(finding="significant")
-            corrected[name] = shift
+            corrected[name] = with_corrected_p(uncorrected[name], p_holm)
     return corrected
 
 
-def _shift(metric: str, pairs: Sequence[tuple[float, float]]) -> Shift:
+def with_corrected_p(shift: Shift, p_holm: float) -> Shift:
+    """Return the shift with the p that allows for several tests, and the finding that follows from it."""
+    if shift.finding in ("unchanged", "too few cases"):
+        return shift._replace(p_holm=p_holm)
+    return shift._replace(p_holm=p_holm, finding="significant" if p_holm <= ALPHA else "not significant")
+
+
+def shift_of(
+    metric: str, pairs: Sequence[tuple[float, float]], weights: Sequence[float] | None = None
+) -> Shift:
     """Return one metric's shift. It is never "significant", since that depends on the correction."""
+    pairs, weights = counted(pairs, weights)
     steps_per_unit = 10 ** precision_of(metric)  # changes are whole steps, so that their sums are exact
     steps = []
     rises = 0
@@ -62,15 +73,15 @@ def _shift(metric: str, pairs: Sequence[tuple[float, float]]) -> Shift:
     ties = steps.count(0)
     changed = len(steps) - ties
     values_before, values_after = zip(*pairs, strict=True)
-    p = sign_flip(steps)
+    p = sign_flip(steps, weights)
     shift = Shift(
-        before=math.fsum(values_before) / len(pairs),
-        after=math.fsum(values_after) / len(pairs),
+        before=weighted_mean(values_before, weights),
+        after=weighted_mean(values_after, weights),
         wins=rises,
         ties=ties,
         losses=changed - rises,
-        change=sum(steps) / len(steps) / steps_per_unit,
-        interval=interval([step / steps_per_unit for step in steps]),
+        change=weighted_mean(steps, weights) / steps_per_unit,
+        interval=interval([step / steps_per_unit for step in steps], weights),
         p=p,
         p_holm=p,
         finding="not significant",
@@ -82,8 +93,14 @@ def _shift(metric: str, pairs: Sequence[tuple[float, float]]) -> Shift:
     return shift
 
 
-def sign_flip(changes: Sequence[int]) -> float:
-    """Return the two-sided p of a paired permutation test: how often random signs give so large a sum."""
+def sign_flip(changes: Sequence[int], weights: Sequence[float] | None = None) -> float:
+    """Return the two-sided p of a paired permutation test: how often random signs give so large a sum.
+
+    A weight scales its case's change. It does not repeat the case, which would make one case look like many.
+    """
+    changes, weights = counted(changes, weights)
+    if is_uneven(weights):
+        changes = [change * weight for change, weight in zip(changes, whole_weights(weights), strict=True)]
     # Sorted, so that the order of the cases does not change the answer.
     sizes = sorted(abs(change) for change in changes if change)
     observed = abs(sum(changes))
@@ -134,15 +151,43 @@ def _digit_masks(sizes: list[int]) -> list[tuple[int, int]]:
     return masks
 
 
-def interval(changes: Sequence[float]) -> tuple[float, float] | None:
+def interval(changes: Sequence[float], weights: Sequence[float] | None = None) -> tuple[float, float] | None:
     """Return Student's 95% interval for the mean change, or None for a single case."""
-    count = len(changes)
-    if count < 2:
+    changes, weights = counted(changes, weights)
+    if len(changes) < 2:
         return None
-    mean = math.fsum(changes) / count
-    variance = math.fsum((change - mean) ** 2 for change in changes) / (count - 1)
-    half_width = _t_quantile(count - 1) * math.sqrt(variance / count)
+    mean = weighted_mean(changes, weights)
+    half_width = _t_quantile(degrees_of_freedom(weights)) * standard_error(changes, weights)
     return mean - half_width, mean + half_width
+
+
+def degrees_of_freedom(weights: Sequence[float]) -> int:
+    """Return those of a mean with these weights: the fewer cases hold the weight, the fewer it has."""
+    return max(1, round(effective_count(weights)) - 1)
+
+
+def standard_error(changes: Sequence[float], weights: Sequence[float]) -> float:
+    """Return the standard error of the weighted mean of two or more changes, whose weights are above 0.
+
+    It is the larger of two estimates. One takes all cases to scatter alike, and so still holds where the
+    heavy cases happened not to move. The other takes each case's own scatter (the sandwich estimate HC2), and
+    so still holds where the heavy cases scatter more.
+    """
+    plain_mean = weighted_mean(changes)
+    variance = math.fsum((change - plain_mean) ** 2 for change in changes) / (len(changes) - 1)
+    concentration = 1 / effective_count(weights)
+    alike = variance * concentration
+    if not is_uneven(weights):
+        return math.sqrt(alike)
+    mean = weighted_mean(changes, weights)
+    total = math.fsum(weights)
+    own = 0.0
+    for change, weight in zip(changes, weights, strict=True):
+        share = weight / total
+        # A case pulls the mean towards itself, so its distance from the mean understates its scatter.
+        shrinkage = max(1 - 2 * share + concentration, (1 - share) ** 2, _LEAST_SHRINKAGE)
+        own += (share * (change - mean)) ** 2 / shrinkage
+    return math.sqrt(max(alike, own))
 
 
 def _t_quantile(degrees_of_freedom: int) -> float:

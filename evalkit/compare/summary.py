@@ -1,23 +1,22 @@
 """Sums up a suite's comparisons. It needs nothing but those, so the parts of a run can be joined."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from math import fsum
-from typing import TypeAlias
 
 from evalkit.compare.cost_remarks import cost_remarks
 from evalkit.compare.engine_remarks import count_live_calls, dropped_remarks, live_warning
+from evalkit.compare.means import Paired, means_of, paired_metrics
 from evalkit.compare.significance import shifts
 from evalkit.compare.untracked import untracked_remarks
 from evalkit.compare.verdicts import AnyGate, gate_for
+from evalkit.compare.weights import is_uneven
 from evalkit.grade.audit import unmatched_labels
 from evalkit.grade.cascade.unused import unused_field_remarks
 from evalkit.grade.ranking import TOP_RANKS, key_texts, ranked_list
 from evalkit.metric_kinds import COMPARED_DECIMALS, format_metric, improvement, is_quality
 from evalkit.model import Comparison, Shift, Suite, SuiteReport
 
-_Pairs: TypeAlias = dict[str, list[tuple[float, float]]]  # metric → each case's value before, and now
-
+_WEIGHTED_DECIMALS = 12  # light cases can all fail, and move a mean by less than its usual decimals show
 _DATE_LENGTH = len("2000-01-01")
 
 
@@ -25,15 +24,15 @@ def summarise(
     suite: Suite, cases: Sequence[Comparison], *, compared: bool, gate: AnyGate | None
 ) -> SuiteReport:
     """Return the suite's report. `compared` says whether there was a baseline."""
-    means = _means(cases)
-    pairs = _metric_pairs(cases, list(means))
-    metric_shifts = shifts(pairs)
+    means = means_of(cases)
+    paired = paired_metrics(cases, list(means))
+    metric_shifts = shifts(paired.values, paired.weights)
     gates = {gate_for(case.case, suite, gate) for case in cases if case.case}
     if not gates:
         gates = {gate_for(None, suite, gate)}
     failures: tuple[str, ...] = ()
     if "mean" in gates:
-        failures = _worsened_means(metric_shifts, suite)
+        failures = _worsened_means(metric_shifts, paired, suite)
     warnings, remarks = _label_warnings_and_remarks(suite, cases)
     remarks += cost_remarks(suite, cases)
     runs = [case.run for case in cases if case.run]
@@ -55,13 +54,13 @@ def summarise(
         warnings=warnings,
         remarks=(*remarks, *unused_field_remarks(suite), *dropped_remarks(runs), *untracked_remarks(runs)),
     )
-    return _under_significant_gate(report, pairs) if "significant" in gates else report
+    return _under_significant_gate(report, paired) if "significant" in gates else report
 
 
-def _under_significant_gate(report: SuiteReport, pairs: _Pairs) -> SuiteReport:
+def _under_significant_gate(report: SuiteReport, paired: Paired) -> SuiteReport:
     from evalkit.compare.significant_gate import rule_on_means  # `statistics` is slow to import
 
-    ruling = rule_on_means(pairs, report.shifts, report.suite)
+    ruling = rule_on_means(paired.values, report.shifts, report.suite, paired.weights)
     if ruling.is_undecidable and any(case.failed and case.is_unusable for case in report.cases):
         return report  # those cases fail it, and may be all that the test lacks
     return report._replace(
@@ -69,34 +68,17 @@ def _under_significant_gate(report: SuiteReport, pairs: _Pairs) -> SuiteReport:
     )
 
 
-def _means(cases: Sequence[Comparison]) -> dict[str, float]:
-    """Return each metric's mean over the cases that have it, the quality metrics first."""
-    values: dict[str, list[float]] = defaultdict(list)
-    for case in cases:
-        for name, value in case.metrics.items():
-            values[name].append(value)
-    names = sorted(values, key=is_quality, reverse=True)
-    return {name: fsum(values[name]) / len(values[name]) for name in names}
-
-
-def _metric_pairs(cases: Sequence[Comparison], names: Sequence[str]) -> _Pairs:
-    pairs: _Pairs = defaultdict(list)
-    for case in cases:
-        if case.is_unusable:
-            continue
-        for name, pair in case.changes.items():
-            pairs[name].append(pair)
-    return {name: pairs[name] for name in names if name in pairs}
-
-
-def _worsened_means(metric_shifts: dict[str, Shift], suite: Suite) -> tuple[str, ...]:
+def _worsened_means(metric_shifts: dict[str, Shift], paired: Paired, suite: Suite) -> tuple[str, ...]:
     """Return a line for each quality metric whose mean got worse by more than the tolerance."""
     failures = []
     for name, shift in metric_shifts.items():
-        loss = round(-improvement(name, shift.change, suite), COMPARED_DECIMALS)
+        decimals = _WEIGHTED_DECIMALS if is_uneven(paired.weights[name]) else COMPARED_DECIMALS
+        loss = round(-improvement(name, shift.change, suite), decimals)
         if is_quality(name) and loss > suite.tolerance:
+            is_hidden = round(loss, COMPARED_DECIMALS) <= suite.tolerance
+            exactly = f" (by {loss:.6g})" if is_hidden else ""
             failures.append(
-                f"mean {name} {format_metric(shift.before)} → {format_metric(shift.after)}, "
+                f"mean {name} {format_metric(shift.before)} → {format_metric(shift.after)}{exactly}, "
                 f"past the tolerance of {format_metric(suite.tolerance)}"
             )
     return tuple(failures)

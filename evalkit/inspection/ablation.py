@@ -9,6 +9,7 @@ from typing import NamedTuple
 from evalkit.compare.diff import is_same_output
 from evalkit.compare.repeats import mean_metrics
 from evalkit.compare.significance import shifts
+from evalkit.compare.weights import weighted_mean
 from evalkit.grade.grader import Grader
 from evalkit.metric_kinds import COMPARED_DECIMALS, improvement, in_table_order, is_count, kind_of
 from evalkit.model import STALE_NOTES, Fault, Finding, Result, Run, Shift, Suite
@@ -171,7 +172,7 @@ def rank_engines(
     suite: Suite, healthy: Mapping[str, Result], engines: Sequence[Worth], skipped: Mapping[str, str]
 ) -> Ablation:
     """Give each engine its loss and its rank. Engines with equal losses share a rank."""
-    means = _means(healthy.values())
+    means = _means(healthy, suite)
     ranked_by = next((metric for metric in means if metric != _OUTPUT_SIZE), UNCHANGED)
     with_losses = [worth._replace(loss=_loss(worth, ranked_by, len(healthy), suite)) for worth in engines]
     with_losses.sort(key=_largest_loss_first)
@@ -208,27 +209,35 @@ def _metric_shifts(
     *,
     has_unjudged: bool,
 ) -> dict[str, Shift]:
-    pairs = defaultdict(list)
+    weight_of = _case_weights(suite)
+    pairs, weights = defaultdict(list), defaultdict(list)
     for case_id, entry in healthy.items():
         before, after = _case_means(entry), mean_metrics(metrics_after[case_id])
         for metric in before.keys() & after.keys():
             pairs[metric].append((before[metric], after[metric]))
+            weights[metric].append(weight_of.get(case_id, 1.0))
     if has_unjudged:  # only the outputs that stayed the same or plainly failed would be left to average
         for metric in _scores(pairs, suite):
             del pairs[metric]
-    return shifts({metric: pairs[metric] for metric in in_table_order(pairs)})
+    return shifts({metric: pairs[metric] for metric in in_table_order(pairs)}, weights)
 
 
 def _case_means(entry: Result) -> dict[str, float]:
     return mean_metrics([each.metrics for each in entry.recordings])
 
 
-def _means(results: Iterable[Result]) -> dict[str, float]:
-    values = defaultdict(list)
-    for result in results:
+def _case_weights(suite: Suite) -> dict[str, float]:
+    return {case.id: case.weight for case in suite.cases}
+
+
+def _means(results: Mapping[str, Result], suite: Suite) -> dict[str, float]:
+    weight_of = _case_weights(suite)
+    values, weights = defaultdict(list), defaultdict(list)
+    for case_id, result in results.items():
         for metric, value in _case_means(result).items():
             values[metric].append(value)
-    return {metric: fmean(values[metric]) for metric in in_table_order(values)}
+            weights[metric].append(weight_of.get(case_id, 1.0))
+    return {metric: weighted_mean(values[metric], weights[metric]) for metric in in_table_order(values)}
 
 
 def _loss(worth: Worth, metric: str, case_count: int, suite: Suite) -> float | None:

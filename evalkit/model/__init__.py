@@ -4,7 +4,17 @@ They are named tuples, since dataclasses take far longer to define, make and pic
 """
 
 from evalkit.model.calls import CallSummary, Message, ModelCall, ModelUsage, ToolCall, Usage
-from evalkit.model.comparisons import Cause, Comparison, Diff, Move, Report, Shift, SuiteReport, Verdict
+from evalkit.model.comparisons import (
+    Cause,
+    Comparison,
+    Diff,
+    Move,
+    Report,
+    Shift,
+    Slice,
+    SuiteReport,
+    Verdict,
+)
 from evalkit.model.results import (
     STALE_NOTES,
     Check,
@@ -61,6 +71,7 @@ __all__ = [
     "Run",
     "Scorer",
     "Shift",
+    "Slice",
     "Status",
     "Suite",
     "SuiteReport",

@@ -71,6 +71,16 @@ class Comparison(NamedTuple):
         return self.verdict in ("error", "stale")
 
     @property
+    def tags(self) -> tuple[str, ...]:
+        """The case's tags. A missing case has none."""
+        return self.case.tags if self.case else ()
+
+    @property
+    def weight(self) -> float:
+        """How much the case counts in means. A missing case does not."""
+        return self.case.weight if self.case else 0.0
+
+    @property
     def metrics(self) -> Mapping[str, float]:
         """Today's metrics. A missing case has none."""
         return self.result.metrics if self.result else {}
@@ -104,6 +114,15 @@ class Shift(NamedTuple):
     finding: Literal["unchanged", "too few cases", "not significant", "significant"]
 
 
+class Slice(NamedTuple):
+    """What the cases with one tag come to."""
+
+    cases: int
+    means: Mapping[str, float] = {}
+    shifts: Mapping[str, Shift] = {}  # `p_holm` allows for the number of tags
+    fell: tuple[str, ...] = ()  # quality metrics that are significantly worse here, and not in the whole
+
+
 class SuiteReport(NamedTuple):
     """One suite's comparisons, and what they come to."""
 
@@ -123,6 +142,7 @@ class SuiteReport(NamedTuple):
     remarks: tuple[str, ...] = ()  # about what may be one
     revision: str | None = None  # the git revision that stood in for the baseline, if one did
     covered: Mapping[str, int] = {}  # metric → the number of cases in its mean
+    tags: Mapping[str, Slice] = {}  # in the order of their names
 
     @property
     def ok(self) -> bool:

@@ -20,7 +20,8 @@ class FieldChange(NamedTuple):
     before: Json
     after: Json
     pattern: str  # the `ignore` entry that would drop this field; empty for the whole output
-    kind: Literal["changed", "added", "removed"] = "changed"  # the absent side is None
+    # The absent side is None. With "keys", each side has the keys of another list than the ranked one.
+    kind: Literal["changed", "added", "removed", "keys"] = "changed"
 
 
 class Finding(NamedTuple):

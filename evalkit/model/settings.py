@@ -22,6 +22,8 @@ class Case(NamedTuple):
     rubric: str | None = None
     source: Path | None = None
     added_labels: Mapping[str, Labeller] = {}  # the keys in `relevant` that `evalkit label` stored
+    tags: tuple[str, ...] = ()
+    weight: float = 1.0  # how much it counts in means and their tests
 
     @property
     def is_page(self) -> bool:

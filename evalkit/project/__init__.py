@@ -9,6 +9,7 @@ from evalkit.model import Case, Suite
 from evalkit.project import settings
 from evalkit.project.arguments import as_name_list
 from evalkit.project.assert_names import operator_of
+from evalkit.project.tags import tag_name
 from evalkit.project.variants import DEFAULT, choose, derive, with_all_variants
 from evalkit.text import did_you_mean, short_repr
 
@@ -38,30 +39,38 @@ def full_names(root: Path | str | None, names: Sequence[str], variants: Sequence
 
 
 def select(
-    suites: Sequence[Suite], ids: Sequence[str], also: Mapping[str, Collection[str]] = {}
+    suites: Sequence[Suite],
+    ids: Sequence[str],
+    also: Mapping[str, Collection[str]] = {},
+    *,
+    tags: Sequence[str] = (),
 ) -> list[tuple[Suite, tuple[Case, ...]]]:
-    """Return each suite with the cases that `--case` picks, or with all of them if `ids` is empty.
+    """Return each suite with the cases that have one of `ids` or of `tags`, or with all if both are empty.
 
-    A suite that has none of `ids` is left out. `also` has each suite's ids that are only in its baseline.
+    A suite that has none of them is left out. `also` has each suite's ids that are only in its baseline.
     """
     ids = as_name_list(ids, "cases")
-    if not ids:
+    tags = [tag_name(tag) for tag in as_name_list(tags, "tags")]
+    if not ids and not tags:
         return [(suite, suite.cases) for suite in suites]
-    wanted_ids = set(ids)
-    known_ids: set[str] = set()
+    all_cases = [case for suite in suites for case in suite.cases]
+    stored_ids = [case_id for suite in suites for case_id in also.get(suite.name, ())]
+    _require_known(ids, {*stored_ids, *(case.id for case in all_cases)}, "there is no case")
+    _require_known(tags, {tag for case in all_cases for tag in case.tags}, "no case has the tag")
+
+    wanted_ids, wanted_tags = set(ids), set(tags)
     selected = []
     for suite in suites:
-        suite_ids = {case.id for case in suite.cases}
-        suite_ids.update(also.get(suite.name, ()))
-        known_ids.update(suite_ids)
-        if suite_ids & wanted_ids:
-            cases = tuple(case for case in suite.cases if case.id in wanted_ids)
+        cases = tuple(case for case in suite.cases if case.id in wanted_ids or wanted_tags & set(case.tags))
+        if cases or wanted_ids.intersection(also.get(suite.name, ())):
             selected.append((suite, cases))
-    for case_id in ids:
-        if case_id not in known_ids:
-            advice = did_you_mean(case_id, sorted(known_ids))
-            raise EvalkitError(f"there is no case {case_id!r}. {advice}".strip())
     return selected
+
+
+def _require_known(names: Sequence[str], known: set[str], problem: str) -> None:
+    for name in names:
+        if name not in known:
+            raise EvalkitError(f"{problem} {name!r}. {did_you_mean(name, sorted(known))}".strip())
 
 
 def _read_settings(root: Path | str | None) -> dict[str, settings.DeclaredSuite]:

@@ -11,10 +11,12 @@ from evalkit.errors import InvalidValue
 from evalkit.metric_kinds import METRICS, is_count
 from evalkit.model import Case, Json
 from evalkit.project.assert_names import BARE_OPERATORS, OPERATORS_WITH_ARGUMENT, TAKES_LIST, TAKES_TEXT
+from evalkit.project.tags import read_tags
 from evalkit.text import did_you_mean, short_repr
 from evalkit.yaml_reader import CutAtHash, Multiline, Plain
 
 MAX_GRADE = 100  # nDCG's gain is 2^grade
+_MAX_WEIGHT = 1e18  # so that no sum overflows
 LIMIT_PREFIXES = ("min_", "max_")
 
 _NULL_WORDS = ("", "~", "null", "Null", "NULL")
@@ -49,6 +51,8 @@ def to_case(record: Mapping[str, Any], source: Path, measures: Sequence[str], de
         expected=_read_optional_text(record.get("expected")),
         rubric=_read_optional_text(record.get("rubric")),
         source=source,
+        tags=read_tags(record.get("tags")),
+        weight=_read_weight(record.get("weight")),
     )
 
 
@@ -78,6 +82,11 @@ def read_grade(value: object) -> float:
     if not abs(number) <= MAX_GRADE:
         raise InvalidValue(f"a grade must be a number up to {MAX_GRADE}, not {short_repr(value)}")
     return int(number) if number.is_integer() else number
+
+
+def is_weight(value: object) -> bool:
+    """Say whether a value, which may be written as text, could be a case's weight."""
+    return 0 <= _number_or_nan(value) <= _MAX_WEIGHT
 
 
 def limit_names(measures: Sequence[str]) -> list[str]:
@@ -145,6 +154,19 @@ def _read_input(value: object) -> Json:
     if isinstance(value, str):
         return _read_text(value)
     return yaml_as_json(value)
+
+
+def _read_weight(value: object) -> float:
+    if _is_null(value) or value == "":
+        return 1.0
+    if not is_weight(value):
+        raise InvalidValue(
+            f"`weight` must be a plain number from 0 up, not {short_repr(value)}."
+            " If the field is your own, rename it."
+        )
+    if isinstance(value, str) and "," in value and re.fullmatch(_MAYBE_THOUSANDS, value):
+        raise InvalidValue(f"the weight {value} may be thousands or decimals. Write it with no comma.")
+    return _number_or_nan(value)
 
 
 def _read_labels(value: Any) -> dict[str, float]:

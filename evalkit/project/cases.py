@@ -10,7 +10,7 @@ from evalkit.errors import EvalkitError, InvalidValue
 from evalkit.files import display_path, error_at
 from evalkit.model import Case, Suite
 from evalkit.project import case_ids
-from evalkit.project.case_fields import to_case
+from evalkit.project.case_fields import is_weight, to_case
 from evalkit.project.formats import yaml_cases
 from evalkit.project.formats.case_records import Records, unread_answer_problem
 from evalkit.project.formats.markdown import Page, iter_pages, walk_folders
@@ -187,7 +187,9 @@ def _read_records(path: Path, measures: Sequence[str]) -> Records:
 
 
 def _drop_wiki_fields(frontmatter: dict[str, Any]) -> None:
-    """Remove a `limit: 10` or a `relevant: yes`, which a wiki may have for its own purposes."""
+    """Remove a `limit: 10`, `relevant: yes` or `weight: bold`, which a wiki may have for its own purposes."""
+    if "weight" in frontmatter and not is_weight(frontmatter["weight"]):
+        del frontmatter["weight"]
     for name in ("limit", "relevant"):
         if isinstance(frontmatter.get(name), str):
             del frontmatter[name]

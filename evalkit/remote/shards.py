@@ -60,6 +60,7 @@ class ShardResult(NamedTuple):
     gate: Gate | None
     basis: Mapping[str, str]  # see `common_basis`, with the shard's own "cassettes"
     runs: Mapping[str, Sequence[Run]]  # by suite
+    tags: Sequence[str] = ()
 
 
 def shared_digests(suites: Sequence[Suite]) -> dict[str, str]:
@@ -140,6 +141,7 @@ def read(path: Path) -> ShardResult:
         shard=Shard.parse(document["shard"]),
         suites=document["suites"],
         cases=document["cases"],
+        tags=document.get("tags", ()),
         gate=document["gate"],
         basis=document["basis"],
         runs={name: list(map(_run_from_json, runs)) for name, runs in document["runs"].items()},

@@ -40,7 +40,7 @@ YAML = """\
   asserts:
     - contains: a
     - is-json
-  tags: [mine]
+  notes: [mine]
 - {id: b, input: no, limit: {max_bytes: 4000}, expected: 1.10, rubric: Be kind, relevant: null}
 """
 JSONL = """\

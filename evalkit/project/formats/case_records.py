@@ -13,6 +13,8 @@ from evalkit.text import closest_name, short_repr
 Records: TypeAlias = Iterator[tuple[int, dict[str, Any]]]  # each with its line
 
 FIELDS = ("id", "input", "relevant", "limit", "asserts", "expected", "rubric")
+# Names near these, such as `height`, are most likely the user's own, so none is taken for a misspelling.
+SLICING_FIELDS = {"tags": "tags", "tag": "tags", "weight": "weight"}  # by their names in lower case
 # What other tools call these fields.
 FIELD_BY_SYNONYM = {
     **dict.fromkeys(("_id", "qid", "query_id", "case_id"), "id"),
@@ -97,6 +99,14 @@ def unread_answer_problem(values: Mapping[str, Any], record: Mapping[str, Any]) 
 def _snake_case(name: str) -> str:
     """Return a name in one spelling: `expectedOutput` and `Expected Output` are `expected_output`."""
     return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
+
+
+def with_slicing_fields(record: dict[str, Any]) -> dict[str, Any]:
+    """Give a record's `Tags`, `tag` or `Weight` its usual name too, and return the record."""
+    for name in list(record):
+        if name.lower() in SLICING_FIELDS:
+            record.setdefault(SLICING_FIELDS[name.lower()], record[name])
+    return record
 
 
 def as_list(document: object, path: Path) -> list[Any]:

@@ -10,7 +10,13 @@ from evalkit.errors import InvalidValue
 from evalkit.files import display_path, error_at, read_input
 from evalkit.project.case_fields import LIMIT_PREFIXES, limit_names
 from evalkit.project.formats import spreadsheet
-from evalkit.project.formats.case_records import FIELDS, Records, field_name_problem, unread_answer_problem
+from evalkit.project.formats.case_records import (
+    FIELDS,
+    SLICING_FIELDS,
+    Records,
+    field_name_problem,
+    unread_answer_problem,
+)
 from evalkit.text import short_repr
 
 _ARGUMENT_PREFIX = "input."  # the column `input.depth` holds the keyword argument `depth`
@@ -52,7 +58,7 @@ def _is_input_column(name: str) -> bool:
 def _is_header(names: set[str]) -> bool:
     if any(map(_is_input_column, names)):
         return True
-    return "id" in names and len(names.intersection(FIELDS)) > 1
+    return "id" in names and len(names.intersection((*FIELDS, *SLICING_FIELDS))) > 1
 
 
 def _column_names(titles: list[str], measures: Sequence[str]) -> list[str]:
@@ -77,6 +83,8 @@ def _column_name(title: str, limits: dict[str, str]) -> str:
         return limits.get(name, name)
     if name in FIELDS:
         return name
+    if name in SLICING_FIELDS:
+        return SLICING_FIELDS[name]
     if not name.startswith("#"):
         problem = field_name_problem(title)
         if problem:

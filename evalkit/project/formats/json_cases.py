@@ -12,6 +12,7 @@ from evalkit.project.formats.case_records import (
     as_record,
     field_name_problem,
     unread_answer_problem,
+    with_slicing_fields,
 )
 from evalkit.project.formats.strict_json import parse_json, read_json_lines
 
@@ -32,7 +33,7 @@ def read_records(path: Path) -> Records:
         problem = unread_answer_problem(record, record)
         if problem:
             raise error_at(path, line, problem)
-        yield line, record
+        yield line, with_slicing_fields(record)
 
 
 def _read_items(path: Path) -> Iterator[tuple[int, Json]]:
