@@ -49,7 +49,7 @@ test-mutants: $(VENV)/.dev
 # The frameworks' quick-starts, and the conformance tests on the oldest and the newest clients.
 test-frameworks: .venv-frameworks/.frameworks .venv-oldest/.oldest .venv-newest/.newest
 	.venv-frameworks/bin/pytest -q -n 2 -m frameworks tests/frameworks tests/cassette/model_apis $(ARGS)
-	.venv-oldest/bin/pytest $(CONFORMANCE)
+	.venv-oldest/bin/pytest $(CONFORMANCE) tests/remote/test_cluster.py tests/capture/clients/test_vcr_contract.py
 	.venv-newest/bin/pytest $(CONFORMANCE)
 
 # Also needs llama.cpp: `llama-server` on PATH, or its path in LLAMA_SERVER.
