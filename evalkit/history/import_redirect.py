@@ -31,6 +31,8 @@ class RevisionRedirect(Redirect):
         self._evalkit_folder = evalkit_folder
         self._project_modules = project_modules  # these must come from the copy
         self._logged: set[str] = set()
+        # A worker may run in a copy of the copy, whose path ends with this.
+        self._tail = os.path.splitdrive(self._copy)[1]
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: object = None
@@ -42,8 +44,7 @@ class RevisionRedirect(Redirect):
 
     def _spec_in_copy(self, spec: ModuleSpec) -> "ModuleSpec | None":
         origin = self._counterpart(str(spec.origin))
-        # A worker may run in a copy of the copy, whose path ends with that one's.
-        if spec.name in self._project_modules and self._copy not in os.path.realpath(origin):
+        if spec.name in self._project_modules and self._tail not in os.path.realpath(origin):
             self._log(IMPORTED_FROM_ELSEWHERE, str(spec.origin))
         return super()._spec_in_copy(spec)
 
@@ -55,8 +56,8 @@ class RevisionRedirect(Redirect):
             return
         with suppress(ValueError):
             path = os.path.abspath(os.fsdecode(args[0]))
-            start = path.find(self._copy)  # a worker's copy holds files in place of the links
-            followed = path if start < 0 else os.path.realpath(path[start:])
+            start = path.find(self._tail)  # a worker's copy holds files in place of the links
+            followed = path if start < 0 else os.path.realpath(self._copy + path[start + len(self._tail) :])
             relative_path = self._relative_to_working_tree(followed)
             if not relative_path:
                 return
@@ -69,7 +70,7 @@ class RevisionRedirect(Redirect):
     def _replace_link_with_copy(self, path: str) -> None:
         """Copy a linked file before it is written, so that the working tree's file stays as it is."""
         folder = with_separator(os.path.realpath(os.path.dirname(path)))
-        if self._copy in folder and os.path.islink(path) and os.path.isfile(path):
+        if self._tail in folder and os.path.islink(path) and os.path.isfile(path):
             import shutil  # not at the top, where every process would pay for it
 
             draft = f"{path}.{os.getpid()}"

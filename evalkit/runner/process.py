@@ -57,12 +57,6 @@ class WorkerProcess:
         self.last_used = time.monotonic()
         self._suite = suite
         self._live = live
-        self._scratch = scratch
-        self._is_stopped = False
-        self._start()
-
-    def _start(self) -> None:
-        suite, scratch = self._suite, self._scratch
         self._folder = Path(tempfile.mkdtemp(dir=scratch))
         self._place = Place.take(scratch)
         self._ready: Ready | None = None
@@ -80,7 +74,7 @@ class WorkerProcess:
             stdout=subprocess.PIPE,
             stderr=self._log,
             cwd=suite.root,
-            env=sandbox.create(suite, self._folder / "box", self._live),
+            env=sandbox.create(suite, self._folder / "box", live),
             start_new_session=True,  # Ctrl-C comes to the command alone, which then ends the workers
         )
 
@@ -90,12 +84,8 @@ class WorkerProcess:
         reply = self._ask((suite, first_task, self._folder, self._place.folder))
         if not isinstance(reply, Ready):
             require_room(self._folder)
-        failure = str(reply) if isinstance(reply, EvalkitError) else ""
-        if self._place.needs_fuller_copy(suite, failure):
-            self._start_again(first_task)
-            return
-        if self._place.refusal:
-            raise EvalkitError(f"cannot import the target {suite.target}: {self._place.refusal}")
+        if refusal := self._place.take_refusal():
+            raise EvalkitError(f"cannot import the target {suite.target}: {refusal}")
         if isinstance(reply, EvalkitError):
             reply.args = (self._place.real_paths(str(reply)),)
             raise reply
@@ -122,9 +112,6 @@ class WorkerProcess:
             error = self._why_it_ended(status, printed)
             self._broken_limit = None
             outcome, printed = Outcome(Run(task.case, has_output=False, error=error)), ""
-        if self._place.needs_fuller_copy(self._suite, (outcome.run.error or "") + printed):
-            self._start_again(task)
-            return self.run(task)
         sys.stderr.write(printed)
         self._late_imports = outcome.late_imports
         return self._with_files(outcome)
@@ -143,7 +130,6 @@ class WorkerProcess:
     def stop(self) -> None:
         """End the worker and whatever it started, without waiting."""
         self._ready = None
-        self._is_stopped = True
         self._process.terminate()
 
     def close(self) -> None:
@@ -156,18 +142,12 @@ class WorkerProcess:
         remove_tree(self._folder)
         self._place.release()
 
-    def _start_again(self, task: Task) -> None:
-        self.close()
-        self._start()
-        if self._is_stopped:  # by another thread, meanwhile
-            self.stop()
-        self.import_target(self._suite, task)
-
     def _with_files(self, outcome: Outcome) -> Outcome:
         """Return the outcome with what there is to say about the project's files."""
-        error = self._place.refusal or outcome.run.error
+        refusal = self._place.take_refusal()
+        error = refusal or outcome.run.error
         if error:
-            run = outcome.run._replace(output=None, has_output=False) if self._place.refusal else outcome.run
+            run = outcome.run._replace(output=None, has_output=False) if refusal else outcome.run
             outcome = outcome._replace(run=run._replace(error=self._place.real_paths(error)))
         return with_untracked_files(outcome, self._untracked_of_import, self._suite.root)
 

@@ -78,6 +78,7 @@ class Outcome(NamedTuple):
     proof: ProofFacts | None = None
     pace: PaceFacts | None = None
     files_read: tuple[str, ...] = ()  # the project's, other than code
+    changed_files: tuple[str, ...] = ()  # in the real project, by the case or by someone else
     recorded_files: Mapping[str, str] = {}  # the cassette's `untracked_files`
     late_imports: tuple[str, ...] = ()  # libraries that the worker should load once, for the cases to come
     secrets: Mapping[str, str] = {}  # for redacting what the target printed

@@ -15,6 +15,7 @@ from evalkit.errors import EvalkitError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _LEAST_ROOM_BYTES = 2**18
+_JUNCTION = 0xA0000003  # from Windows' headers
 
 
 class Scratch:
@@ -56,13 +57,24 @@ def remove_tree(folder: Path | str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if not os.path.lexists(folder):
         return
-    for parent, names, _ in os.walk(folder):
-        for name in names:
-            path = os.path.join(parent, name)
-            if not os.path.islink(path):  # a link may lead to a folder that is shared with the real HOME
-                with suppress(OSError):
-                    os.chmod(path, stat.S_IRWXU)
+    _make_writable(str(folder))
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def is_link(status: os.stat_result) -> bool:
+    """Say whether `os.lstat` has found a symbolic link, or a junction of Windows."""
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
+
+
+def _make_writable(path: str) -> None:
+    with suppress(OSError):
+        status = os.lstat(path)
+        is_folder = stat.S_ISDIR(status.st_mode)
+        if is_link(status) or (status.st_nlink > 1 and not is_folder):  # it may be one of the user's own
+            return
+        os.chmod(path, stat.S_IRWXU)
+        for name in os.listdir(path) if is_folder else ():
+            _make_writable(os.path.join(path, name))
 
 
 def require_room(folder: Path) -> None:

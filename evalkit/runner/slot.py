@@ -48,7 +48,7 @@ class WorkerSlot:
 
     def run(self, task: Task) -> Outcome:
         """Run one task, and wait for its outcome. Raise `Stopped` once the slot has been stopped."""
-        return self._turns.run(lambda: self._run(task), self._stop_workers)
+        return self._turns.run(lambda: self._run(task), self._stop_workers, self.suite.root)
 
     def _run(self, task: Task) -> Outcome:
         self._raise_if_stopped()

@@ -8,13 +8,16 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
 
 import pytest
 from support.project import Project
 
-from evalkit.runner.workspace import landlock, listing
+from evalkit.errors import EvalkitError
+from evalkit.runner.workspace import copy_plan, landlock, listing
+from evalkit.runner.workspace.lease import Place
 from evalkit.runner.workspace.reads import AllReads
 
 large = pytest.mark.large
@@ -61,9 +64,32 @@ INSTALLED = """
 """
 
 
+NO_LANDLOCK = """
+from evalkit.runner.workspace import landlock
+landlock.is_available = lambda folder: False
+"""
+# A user of Windows may make no symbolic link, but junctions and hard links.
+AS_ON_WINDOWS = f"""{NO_LANDLOCK}
+import os
+from evalkit.runner.workspace import links
+
+def refuse(*args, **options):
+    raise OSError("A required privilege is not held by the client")
+
+links._make_junction, os.symlink = os.symlink, refuse
+"""
+
+
 @pytest.fixture(params=["overlay", "copy"])
 def mechanism(request, monkeypatch):
     monkeypatch.setenv("EVALKIT_OVERLAY", "1" if request.param == "overlay" else "0")
+
+
+def system(project, code):
+    """Return the variables with which workers run in a copy, after running this code."""
+    site = project.write("../site/sitecustomize.py", code)
+    paths = filter(None, [str(site.parent), os.environ.get("PYTHONPATH")])
+    return {"EVALKIT_OVERLAY": "0", "PYTHONPATH": os.pathsep.join(paths)}
 
 
 @pytest.fixture
@@ -95,6 +121,15 @@ def outputs(project, *args, **options):
     "isolation", ["", *(pytest.param(name, marks=large) for name in ("fork", "process", "worker"))]
 )
 def test_what_a_case_writes_is_its_own(project, mechanism, isolation, monkeypatch):
+    check_that_writes_are_dropped(project, monkeypatch, isolation)
+
+
+@large
+def test_a_copy_needs_no_symbolic_link(project, monkeypatch):
+    check_that_writes_are_dropped(project, monkeypatch, "process", AS_ON_WINDOWS)
+
+
+def check_that_writes_are_dropped(project, monkeypatch, isolation, patch=""):
     settings = 'share = ["./out/"]\n' + (f'isolation = "{isolation}"' if isolation else "")
     project.pipeline(WRITER, CASES, settings)
     project.write("lib/installed.py", INSTALLED)
@@ -104,9 +139,10 @@ def test_what_a_case_writes_is_its_own(project, mechanism, isolation, monkeypatc
     monkeypatch.setenv("PYTHONPATH", str(project.root / "lib"))  # as an editable install does
     monkeypatch.setenv("STORE", str(project.root / "data"))
     before = contents(project)
+    env = system(project, patch) if patch else {}
 
-    project.evalkit("record", "--jobs", "2")
-    assert outputs(project, "--jobs", "1") == {
+    project.evalkit("record", "--jobs", "2", env=env)
+    assert outputs(project, "--jobs", "1", env=env) == {
         name: {
             "names": ["folder", "kept", "removed", "at-import"],
             "texts": ["as it was", "i", "as it was"],
@@ -272,57 +308,102 @@ def test_a_copy_refuses_a_write_by_full_path(project, in_copy):
 
 
 @large
-def test_bulky_files_are_copied_only_for_a_case_that_needs_it(project, in_copy):
+def test_a_hidden_native_write_lands_in_large_files_and_in_git(project, git, mechanism):
     code = """
-        import os, sqlite3, subprocess
-        from pathlib import Path
+        import os, subprocess
 
-        def run(step):
-            if step == "python":
-                Path("many/new").resolve().write_text("")
-            if step == "sqlite":
-                sqlite3.connect("store.db").executescript("insert into seen values ('more')")
-            if step == "child":
-                done = subprocess.run("echo > large", shell=True, capture_output=True, text=True)
-                assert not done.returncode, done.stderr
-            if step == "walk":
-                return sum(len(names) for folder, _, names in os.walk(".") if "many" in folder)
-            return [name for name in ("large", "many", "store.db") if os.path.islink(name)]
+        def run(name):
+            script = '''
+                echo 1 >> large; echo 1 >> many/0; echo 1 >> node_modules/.cache/hits
+                git -c user.name=T -c user.email=t@example.com commit -qm Second many/0
+                git log --format=%s; cat many/0 node_modules/.cache/hits node_modules/package/index.js
+            '''
+            printed = subprocess.run(script, shell=True, capture_output=True, text=True).stdout
+            return [os.path.getsize("large") - 2**26, *printed.split()]
     """
-    expected = {
-        "read": ["large", "many", "store.db"],
-        "python": ["large", "store.db"],
-        "sqlite": ["large", "many"],
-        "child": [],
-        "walk": 600,
-    }
-    project.pipeline(code, [{"id": step, "input": step} for step in expected])
+    project.pipeline(code, CASES)
     for number in range(600):
         project.write(f"many/{number}", "")
-    make_store(project.root / "store.db")
-    for name in ("large", "store.db"):
-        (project.root / name).touch()
-        os.truncate(project.root / name, 2**25 + 4096)
-    for step in expected:
-        project.write(f"cassettes/s/{step}.yaml", NO_CALLS)
-    before = contents(project)
-    for step, output in expected.items():
-        assert outputs(project, "--case", step) == {step: output}
-    assert contents(project) == before
+    git("add", "many")
+    git("commit", "-m", "First")
+    project.write("node_modules/.cache/hits", "")
+    project.write("node_modules/package/index.js", "code")
+    os.truncate(project.write("large", ""), 2**26)
+    for name in "abc":
+        project.write(f"cassettes/s/{name}.yaml", NO_CALLS)
+    before = listing.list_tree(str(project.root))
+    for output in outputs(project, "--jobs", "1").values():
+        assert output[:3] + output[-3:] == [2, "Second", "First", "1", "1", "code"]
+    assert listing.list_tree(str(project.root)) == before
+
+
+def test_a_project_that_is_too_large_to_copy_is_refused(project, monkeypatch, tmp_path):
+    def plan(*shared):
+        return copy_plan.CopyPlan([project.root], [project.root / name for name in shared], Place(tmp_path))
+
+    monkeypatch.setattr(copy_plan, "_CLONES_FILES", False)
+    monkeypatch.setattr(copy_plan, "MAX_FILES", 20)
+    os.truncate(project.write("models/weights", ""), 2**31 + 1)
+    for number in range(30):
+        project.write(f"pages/{number}", "")
+    with pytest.raises(EvalkitError, match=r'(?s)more than 2 GiB.*share = \["./models/"\]'):
+        plan("pages")
+    with pytest.raises(EvalkitError, match=r'(?s)more than 20 files.*share = \["./pages/"\]'):
+        plan("models")
+    assert {"models", "pages"} <= plan("models", "pages").entries.keys()
 
 
 @large
-def test_without_landlock_a_write_by_full_path_is_noticed(project, monkeypatch):
-    site = project.write(
-        "../site/sitecustomize.py",
-        """
-        from evalkit.runner.workspace import landlock
-        landlock.is_available = lambda folder: False
-        """,
-    )
-    project.pipeline(f"import os\ndef run(q): os.system('echo >> {project.root}/cache')")
-    done = project.evalkit("record", env={"EVALKIT_OVERLAY": "0", "PYTHONPATH": str(site.parent)}, status=1)
-    assert "these files changed while the case ran: cache." in done.stdout
+@pytest.mark.parametrize(
+    ("script", "name"),
+    [
+        ("echo >> $ROOT/cache", "cache"),
+        ("echo >> $ROOT/notes.txt", "notes.txt"),
+        ("test -e {root}/seen || touch {root}/seen", "seen"),
+    ],
+)
+@pytest.mark.parametrize("line", ["def run(q): write()", "write()\nrun = str"])
+def test_without_landlock_a_write_by_full_path_is_noticed(project, script, name, line):
+    project.write("../root", str(project.root))
+    script = f"ROOT=$(cat ../root); {script.format(root=project.root)}"
+    project.pipeline(f"import os\ndef write(): os.system({script!r})\n{line}")
+    project.write("cassettes/s/one.yaml", NO_CALLS)
+    case = project.cases("replay", env=system(project, NO_LANDLOCK))["one"]
+    assert f"these files changed while the case ran: {name}." in case["error"]
+
+
+@large
+def test_without_landlock_the_writes_of_others_are_not_blamed(project):
+    code = """
+        import os, subprocess, sys
+        print("imported", file=sys.stderr)
+
+        def run(name):
+            subprocess.run("touch signs/running; until test -e signs/saved; do sleep 0.01; done", shell=True)
+            return open("prompt.txt").read()
+    """
+    project.pipeline(code, CASES, 'share = ["./signs/"]')
+    project.write("prompt.txt", "text")
+    for name in "abc":
+        project.write(f"cassettes/s/{name}.yaml", NO_CALLS)
+    is_over = threading.Event()
+
+    def work_meanwhile():
+        wait_for((project.root / "signs/running").exists)
+        project.write("prompt.txt", "text")
+        project.write("cache.py", "")
+        project.write("server.db", "")
+        project.write("signs/saved", "")
+        while not is_over.wait(0.01):
+            (project.root / "server.db").touch()
+
+    threading.Thread(target=work_meanwhile).start()
+    command = f"{sys.executable} -m evalkit replay --jobs 2 2>&1 | tee out.log"
+    try:
+        subprocess.run(command, shell=True, cwd=project.root, env=os.environ | system(project, NO_LANDLOCK))
+    finally:
+        is_over.set()
+    assert "3 new" in project.read("out.log")
 
 
 @large

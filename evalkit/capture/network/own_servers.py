@@ -1,6 +1,8 @@
 """Finds the servers that the target has started where Python does not see them listen, as in a child."""
 
 import os
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 from evalkit.capture.network import allowed, procfs
@@ -8,7 +10,7 @@ from evalkit.capture.network import allowed, procfs
 
 def expect() -> None:
     """Hear that the target may now have such servers."""
-    if allowed.learned.search is None and os.name == "posix":
+    if allowed.learned.search is None:
         allowed.learned.search = _ServerSearch().finds
 
 
@@ -20,6 +22,8 @@ class _ServerSearch:
 
     def finds(self, port: int) -> bool:
         """Return whether one of them listens on this port now."""
+        if sys.platform == "win32":
+            return is_served_by_child(port)
         if not os.path.exists("/proc/self/net/tcp"):
             return _is_served(port)
         rows = procfs.sockets(os.getpid(), "tcp", listening_only=True)
@@ -27,6 +31,19 @@ class _ServerSearch:
         if listeners and listeners not in self._is_ours:
             self._is_ours[listeners] = _is_served(port)
         return self._is_ours.get(listeners, False)
+
+
+def is_served_by_child(port: int) -> bool:
+    """Ask psutil, which is installed on Windows, whether the worker or a descendant listens on a port."""
+    import psutil
+
+    worker = psutil.Process(allowed.learned.worker)
+    for process in (worker, *worker.children(recursive=True)):
+        with suppress(psutil.Error):  # it has just ended
+            listeners = [each for each in process.net_connections("tcp") if each.status == psutil.CONN_LISTEN]
+            if any(each.laddr.port == port for each in listeners):
+                return True
+    return False
 
 
 def _is_served(port: int) -> bool:

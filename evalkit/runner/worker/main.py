@@ -237,8 +237,9 @@ class Worker:
                 outcome = outcome._replace(late_imports=client_libraries_among(new_modules))
             recorded_files = job.cassette.untracked_files
             outcome = outcome._replace(files_read=self._view.files_read(), recorded_files=recorded_files)
+            outcome = outcome._replace(changed_files=self._view.changed_files())
             # A patch may have failed in a library that the case imported.
-            if problem := self._patches.failure or self._view.why_unsafe(outcome.files_read):
+            if problem := self._patches.failure:
                 failed = outcome.run._replace(output=None, has_output=False, error=str(problem))
                 outcome = outcome._replace(run=failed)
         except BaseException as error:

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import struct
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -13,7 +14,7 @@ OPEN = 0x20
 CHANGES = 0x3CE  # MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO, CREATE and DELETE
 _EVENT = struct.Struct("iIII")  # struct inotify_event, up to the name
 
-_c_library = ctypes.CDLL(None)
+_c_library = ctypes.CDLL(None) if sys.platform == "linux" else None
 
 
 class Watch:
@@ -26,12 +27,12 @@ class Watch:
         self._events = events
         self._names: dict[int, str] = {}
         self._descriptor = -1
-        if hasattr(_c_library, "inotify_init1"):
+        if _c_library:
             self._descriptor = _c_library.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
 
     def start(self, root: str, names: Iterable[str]) -> bool:
         """Watch these paths under `root` from now on. Return False where the system cannot do so."""
-        if self._descriptor < 0:
+        if not _c_library or self._descriptor < 0:
             return False
         watched: dict[int, str] = {}
         for name in names:

@@ -11,6 +11,7 @@ import struct
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 # From Linux's headers. The system calls have the same numbers on every machine.
@@ -26,8 +27,6 @@ _TRUNCATE = 1 << 14
 
 _OLDEST_VERSION = 2  # the first that lets a file be moved to another folder
 _TRUNCATE_VERSION = 3
-
-_c_library = ctypes.CDLL(None)
 
 
 def is_available(folder: Path) -> bool:
@@ -48,7 +47,7 @@ def forbid_writing(folder: Path, exceptions: list[Path]) -> None:
             rights = all_rights if stat.S_ISDIR(os.fstat(descriptor).st_mode) else file_rights
             _call(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0)
             os.close(descriptor)
-    _c_library.prctl(*map(ctypes.c_ulong, (_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)))
+    _c_library().prctl(*map(ctypes.c_ulong, (_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)))
     if _call(_RESTRICT_SELF, ruleset, 0) != 0:
         raise OSError("Landlock would not guard the project's folder")
     os.close(ruleset)
@@ -64,6 +63,10 @@ def _version() -> int:
 
 
 def _call(*arguments: int | bytes) -> int:
-    return int(
-        _c_library.syscall(*(each if isinstance(each, bytes) else ctypes.c_long(each) for each in arguments))
-    )
+    values = [each if isinstance(each, bytes) else ctypes.c_long(each) for each in arguments]
+    return int(_c_library().syscall(*values))
+
+
+@cache
+def _c_library() -> ctypes.CDLL:
+    return ctypes.CDLL(None)

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
-from evalkit.runner.scratch import remove_tree
+from evalkit.runner.scratch import is_link, remove_tree
 
 _OPAQUE = "user.overlay.opaque"  # marks a folder of an overlay that was removed and made again
+_LONG_PATH = "\\\\?\\"  # Windows starts a link's target with this
 
 
 class Entry(NamedTuple):
@@ -41,8 +42,8 @@ def link_to(target: str) -> Entry:
 def entry_of(path: str) -> Entry:
     """Return the entry of what is at a path, without following a link."""
     status = os.lstat(path)
-    if stat.S_ISLNK(status.st_mode):
-        return link_to(os.readlink(path))
+    if is_link(status):
+        return link_to(os.readlink(path).removeprefix(_LONG_PATH))
     if stat.S_ISDIR(status.st_mode):
         return Entry(status.st_mode)
     return Entry(status.st_mode, status.st_size, status.st_mtime_ns)

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -45,7 +44,7 @@ class Overlay:
 
         Call this before any thread starts.
         """
-        if sys.platform != "linux" or os.environ.get(SWITCH_VARIABLE) == "0":
+        if os.environ.get(SWITCH_VARIABLE) == "0":
             return False
         try:
             if self._hides_a_mount() or not _enter_namespace(list(self._layers.values())):

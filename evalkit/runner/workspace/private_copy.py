@@ -13,9 +13,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from evalkit.errors import EvalkitError
 from evalkit.runner.scratch import remove_tree
-from evalkit.runner.workspace import landlock, listing, redirect, sitecustomize
-from evalkit.runner.workspace.copy_plan import EVERYTHING, CopyPlan
+from evalkit.runner.workspace import landlock, links, listing, redirect, sitecustomize
+from evalkit.runner.workspace.copy_plan import CopyPlan
 from evalkit.runner.workspace.lease import Place
 from evalkit.runner.workspace.listing import Entry, Listing
 
@@ -31,12 +32,11 @@ class PrivateCopy:
         self._folders = folders
         self._shared = shared
         self._place = place
-        self.root = Path(f"{place.mirror}{self._real}")
-        # Only Landlock keeps native code from writing through a link.
+        self.root = Path(place.mirrored(self._real))
         self._is_guarded = landlock.is_available(folders[0])
-        self._written = place.written_names() if self._is_guarded else {EVERYTHING}
         self._plan = self._new_plan()
         self._last_seen = self._plan.entries
+        self._writable = [*shared, *self._plan.package_folders]
 
     def enter(self) -> None:
         """Bring the copy up to date, and keep this process and all that it starts away from the project."""
@@ -48,20 +48,20 @@ class PrivateCopy:
             remove_tree(self.root)
             self.root.mkdir()
             self.undo(self._plan.entries, {})
-        self._place.note_bulky_links(self._plan.has_bulky_links)
+        self._borrow_objects()
         for name, value in os.environ.items():
             if str(self._real) in value and name != "PYTHONPATH":  # imports are redirected
                 os.environ[name] = self.in_copy(value)
         self._redirect_python()
         if self._is_guarded:
-            landlock.forbid_writing(self._folders[0], self._shared)
+            landlock.forbid_writing(self._folders[0], self._writable)
 
     def in_copy(self, text: str) -> str:
         """Return a variable's value or a command's word, with its paths into the project led to the copy."""
 
         def move(found: re.Match[str]) -> str:
             is_shared = any(map(Path(found[0]).is_relative_to, self._shared))
-            return found[0] if is_shared else self._place.mirror + found[0]
+            return found[0] if is_shared else self._place.mirrored(found[0])
 
         return re.sub(rf"(?<![\w.-]){re.escape(str(self._real))}(?![\w.-])[^:;\s]*", move, text)
 
@@ -89,15 +89,15 @@ class PrivateCopy:
             return []
         before, self._last_seen = self._last_seen, self._new_plan().entries
         changed = listing.differences(before, self._last_seen)
-        return [name for name in changed if (self._last_seen.get(name) or before[name]).is_file]
+        return [name for name in changed if not (self._last_seen.get(name) or before[name]).is_folder]
 
     def _new_plan(self) -> CopyPlan:
-        return CopyPlan(self._folders, self._shared, self._place.mirror, self._written)
+        return CopyPlan(self._folders, self._shared, self._place)
 
     def _create(self, name: str, entry: Entry) -> None:
         path = f"{self.root}/{name}"
         if entry.target:
-            os.symlink(entry.target, path)
+            self._link(name, entry.target)
             return
         with suppress(FileNotFoundError):  # it has just been removed from the project
             if entry.is_folder:
@@ -107,20 +107,39 @@ class PrivateCopy:
                 os.utime(path, ns=(0, entry.modified))  # which keeps bytecode valid
             os.chmod(path, stat.S_IMODE(entry.mode))
 
+    def _link(self, name: str, target: str) -> None:
+        path = str(self.root / name)
+        if Path(target) not in self._shared:
+            links.make_for_reading(target, path)
+            return
+        try:
+            links.make(target, path)
+        except OSError as error:
+            raise EvalkitError(
+                f"cannot share {name}, since this system makes no link to it: {error}.\n"
+                "Name its folder in `share`, or have the temporary folder on the project's drive."
+            ) from None
+
+    def _borrow_objects(self) -> None:
+        """Have git read the real repository's objects, and write new ones to the copy."""
+        for name in self._plan.object_folders:
+            info = self.root / name / "info"
+            info.mkdir(exist_ok=True)
+            (info / "alternates").write_bytes(os.fsencode((self._real / name).as_posix()) + b"\n")
+
     def _mirror_parents(self) -> None:
         self.root.mkdir(parents=True)
         for parent in self._real.parents:
             with suppress(PermissionError):
-                for name in os.listdir(parent):
-                    with suppress(FileExistsError):
-                        os.symlink(parent / name, f"{self._place.mirror}{parent / name}")
+                for path in parent.iterdir():
+                    links.make_for_reading(str(path), self._place.mirrored(path))
 
     def _redirect_python(self) -> None:
         """An editable install leads to the real project, in this process and in every Python below it."""
         arguments = {
             "working_tree": str(self._real),
             "copy": str(self.root),
-            "exempt": list(map(str, self._shared)),
+            "exempt": list(map(str, self._writable)),
             "guarded": list(map(str, self._folders)),
             "log": str(self._place.refusals),
         }

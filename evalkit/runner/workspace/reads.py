@@ -8,9 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalkit.runner.workspace import inotify
-from evalkit.runner.workspace.shared import LINKED_FOLDERS
 
-_SKIPPED = (*LINKED_FOLDERS, "__pycache__")
+_SKIPPED = (".git", "node_modules", "__pycache__")
 
 
 class PythonReads:
@@ -29,7 +28,8 @@ class PythonReads:
     def take(self) -> set[str]:
         """Return the files that were read since the last call."""
         paths, self._paths = self._paths, set()
-        names = [path.removeprefix(self._root) for path in list(paths) if path.startswith(self._root)]
+        inside = [path for path in list(paths) if path.startswith(self._root)]
+        names = [path.removeprefix(self._root).replace(os.sep, "/") for path in inside]
         return {name for name in names if not f"{name}/".startswith(self._shared)}
 
     def _audit(self, event: str, args: tuple[object, ...]) -> None:
@@ -92,8 +92,5 @@ class AllReads:
                     self._files.append(name)
                     continue
                 yield name
-                if entry.is_dir(follow_symlinks=False) or self._is_bulky_link(entry):
+                if entry.is_dir(follow_symlinks=False):
                     yield from self._folders_and_links(name)
-
-    def _is_bulky_link(self, entry: os.DirEntry[str]) -> bool:
-        return self._is_copy and entry.is_symlink() and entry.path.endswith(os.readlink(entry))

@@ -13,9 +13,7 @@ from importlib import import_module, machinery
 from importlib.machinery import FileFinder, ModuleSpec
 from importlib.util import spec_from_file_location
 
-# The events in a `WriteGuard`'s log. Each entry is an event, a space, a path and a NUL.
-WROTE = "wrote"
-WALKED = "walked"  # through the whole copy, which leaves out the folders that are links
+WROTE = "wrote"  # the event in a `WriteGuard`'s log, where each entry is an event, a space, a path and a NUL
 
 _LOADERS = (
     (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
@@ -38,7 +36,6 @@ _CHANGES_TO_A_FOLDER = {
     "os.link": {1: 3},
     "os.symlink": {1: 2},
 }
-_WALKS = ("os.walk", "os.fwalk", "pathlib.Path.walk", "pathlib.Path.rglob", "pathlib.Path.glob")
 
 
 class Redirect:
@@ -138,10 +135,6 @@ class WriteGuard(Redirect):
             for path, start in positions.items():  # type: ignore[attr-defined]
                 if start is None or args[start] in (None, -1):
                     self._guard(args[path], follow=event in _CHANGES_TO_A_FILE)
-        elif event in _WALKS:
-            is_deep = event != "pathlib.Path.glob" or str(args[1]).startswith("**")
-            if is_deep and self._copy.startswith(with_separator(os.path.realpath(str(args[0])))):
-                self._log(WALKED, self._copy)
 
     def _guard(self, name: object, follow: bool) -> None:
         if not isinstance(name, (str, bytes, os.PathLike)):  # a file descriptor

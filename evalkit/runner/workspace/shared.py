@@ -10,8 +10,6 @@ from evalkit.files import display_path
 from evalkit.model import Suite
 from evalkit.runner.sandbox import is_in_project, model_caches
 
-LINKED_FOLDERS = (".git", "node_modules")  # a copy only links to these, until Python writes there
-
 
 def prepare_shares(suite: Suite) -> None:
     """Make the shared folders that the project lacks, since only what exists can be shared."""

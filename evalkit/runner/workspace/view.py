@@ -12,14 +12,12 @@ from evalkit.runner.workspace import inotify, shared
 from evalkit.runner.workspace.lease import Place
 from evalkit.runner.workspace.listing import Listing
 from evalkit.runner.workspace.reads import AllReads, PythonReads
-from evalkit.runner.workspace.untracked import is_like_a_cache
 
 if TYPE_CHECKING:
     from evalkit.runner.workspace.overlay import Overlay
     from evalkit.runner.workspace.private_copy import PrivateCopy
 
 _LISTED_QUICKLY = 200  # entries; in a larger copy it is cheaper to be told of a change
-_NAMES_SHOWN = 5
 
 
 class View:
@@ -39,9 +37,9 @@ class View:
         self._real = suite.root.resolve()
         self._shared = shared.shared_paths(suite, place.scratch)
         is_whole_disk = self._real == self._real.parent
-        if os.name == "posix" and not is_whole_disk and self._real not in self._shared:
+        if not is_whole_disk and self._real not in self._shared:
             self._enter(place)
-        names = {os.path.relpath(path, self._real) for path in self._shared}
+        names = {os.path.relpath(path, self._real).replace(os.sep, "/") for path in self._shared}
         self._reads: AllReads | PythonReads
         if self._layer and (live or suite.command):
             self._reads = AllReads(self.suite.root, names, is_copy=self._copy is not None)
@@ -60,48 +58,47 @@ class View:
             return ()
         return tuple(sorted(name for name in self._reads.take() if _is_data(name, self.suite)))
 
-    def restore(self) -> bool:
-        """Undo what a case has written. Return False if only a new worker can see the files as they were."""
+    def has_written(self) -> bool:
+        """Say whether any file differs from what `keep` found. A large, untouched copy is not listed."""
         if self._layer is None:
-            return True
-        if self._copy:
-            self._copy.unguarded_changes()  # the case has told of them
+            return False
         # Nothing is heard of a write to a file that is mapped into memory, for as long as it stays open.
         if self._is_known_unchanged() and not _is_in_use(self.suite.root):
+            return False
+        try:
+            has_written = self._layer.listing() != self._baseline
+        except OSError:
+            has_written = True
+        if has_written:
+            self._hears_of_changes = False  # their events are used up
+        return has_written
+
+    def restore(self) -> bool:
+        """Undo what a case has written. Return False if only a new worker can see the files as they were."""
+        if self._copy:
+            self._copy.unguarded_changes()  # the case has told of them
+        if self._layer is None or not self.has_written():
             return True
         with suppress(OSError):
-            now = self._layer.listing()
-            if now == self._baseline:
-                return True
-            if not _is_in_use(self.suite.root) and self._layer.undo(self._baseline, now):
+            if not _is_in_use(self.suite.root) and self._layer.undo(self._baseline, self._layer.listing()):
                 self._start_over(self._layer)
                 return True
         return False
 
-    def why_unsafe(self, files_read: tuple[str, ...]) -> str | None:
-        """Name what has changed in the real project, where the system cannot refuse a write to it.
-
-        Only a cache, a database or a file that the case read counts, since the user's log may grow meanwhile.
-        """
+    def changed_files(self) -> tuple[str, ...]:
+        """Return what has changed in the real project meanwhile, where the system cannot refuse a write."""
         names = self._copy.unguarded_changes() if self._copy else []
         names = [name for name in names if not (self._real / name).is_relative_to(self.suite.cassettes)]
-        names = [name for name in names if is_like_a_cache(name) or name in files_read]
-        if not names:
-            return None
-        return (
-            f"these files changed while the case ran: {', '.join(names[:_NAMES_SHOWN])}. "
-            "If the program writes them by their full paths, restore them, "
-            "and have it find them from its own file, the working folder or a variable"
-        )
+        return tuple(name for name in names if "__pycache__" not in name)
 
     def _enter(self, place: Place) -> None:
-        from evalkit.runner.workspace.overlay import Overlay
-
         folders = shared.real_folders(self.suite)
-        overlay = Overlay(folders, self._shared, place.folder)
-        if overlay.enter():
-            self._layer = overlay
-        else:
+        if sys.platform == "linux":
+            from evalkit.runner.workspace.overlay import Overlay
+
+            overlay = Overlay(folders, self._shared, place.folder)
+            self._layer = overlay if overlay.enter() else None
+        if self._layer is None:
             from evalkit.runner.workspace.private_copy import PrivateCopy
 
             self._layer = self._copy = copy = PrivateCopy(folders, self._shared, place)

@@ -55,6 +55,17 @@ def test_children_on_one_port(project):
 
 
 @pytest.mark.large
+def test_children_are_found_as_on_windows(project):
+    code = """
+        from evalkit.capture.network import own_servers
+        own_servers._ServerSearch.finds = staticmethod(own_servers.is_served_by_child)
+    """
+    site = project.write("../site/sitecustomize.py", code)
+    write_program(project, CHILDREN)
+    check_that_the_server_runs(project, CHILDREN, PYTHONPATH=str(site.parent), EVALKIT_SECCOMP="0")
+
+
+@pytest.mark.large
 @pytest.mark.parametrize("seccomp", ["1", "0"])
 def test_threads_and_children_where_replays_share_the_network(project, seccomp):
     write_program(project, CHILDREN | IN_PROCESS, 'allow = ["localhost:1"]')
