@@ -1,13 +1,14 @@
 """How two outputs differ.
 
-Ranked lists are aligned by key here. deepdiff then finds the changed fields in the pairs that differ.
+Ranked lists are aligned by key here. `field_changes.py` then looks into the pairs that differ.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import TypeAlias
 
 from evalkit.compare.equality import identical, same
+from evalkit.compare.field_changes import FieldFinder, Pair
 from evalkit.grade.ranking import key_text, key_texts, locate, result_key, result_name
 from evalkit.json_paths import WILDCARD, Location
 from evalkit.model import Diff, FieldChange, Json, Move, Run, Suite
@@ -17,32 +18,18 @@ from evalkit.model import Diff, FieldChange, Json, Move, Run, Suite
 _Identity: TypeAlias = str | tuple[str]
 
 
-class _Pair(NamedTuple):
-    """Two versions of one value: of a result, or of what lies outside the ranked list."""
+def diff_outputs(before: Json, after: Json, suite: Suite, *, align_others: bool = True) -> Diff:
+    """Return how two outputs differ. The caller drops the `ignore` paths first.
 
-    before: Json
-    after: Json
-    key: Json = None  # of the result
-    prefix: Location = ()  # of its fields' `ignore` patterns
-
-
-class _Difference(NamedTuple):
-    """One place where the two sides of a pair differ."""
-
-    location: Location
-    kind: Literal["changed", "added", "removed"]
-    before: Json
-    after: Json
-
-
-def diff_outputs(before: Json, after: Json, suite: Suite) -> Diff:
-    """Return how two outputs differ. The caller drops the `ignore` paths first."""
+    Without `align_others`, only the ranked list is aligned by key, and other lists are compared by position.
+    """
     if before == after and identical(before, after):  # `==` is too lax, but stops at the first difference
         return Diff()
+    finder = FieldFinder(suite.float_tolerance, align_others, suite.key)
     old_location, old = locate(before, suite)
     location, new = locate(after, suite)
     if old is None or new is None or old_location != location:
-        return Diff(fields=_field_changes([_Pair(before, after)], suite.float_tolerance))
+        return Diff(fields=tuple(finder.changes([Pair(before, after)])))
 
     entered = []
     moved = []
@@ -62,13 +49,13 @@ def diff_outputs(before: Json, after: Json, suite: Suite) -> Diff:
     pairs = []
     for old_index, new_index in _possibly_changed(old, new, kept):
         key = result_name(new, new_index, suite)
-        pairs.append(_Pair(old[old_index], new[new_index], key, prefix=(*location, WILDCARD)))
-    pairs.append(_Pair(_without_list(before, location), _without_list(after, location)))
+        pairs.append(Pair(old[old_index], new[new_index], key, prefix=(*location, WILDCARD)))
+    pairs.append(Pair(_without_list(before, location), _without_list(after, location)))
     return Diff(
         entered=tuple(entered),
         left=tuple(left),
         moved=tuple(moved),
-        fields=_field_changes(pairs, suite.float_tolerance),
+        fields=tuple(finder.changes(pairs)),
         came_from=tuple(came_from),
     )
 
@@ -82,7 +69,7 @@ def is_same_output(before: Json, after: Json, suite: Suite) -> bool:
 
 def diff_values(before: Json, after: Json) -> tuple[FieldChange, ...]:
     """Return the field changes between any two values, such as two requests."""
-    return _field_changes([_Pair(before, after)], float_tolerance=0.0)
+    return tuple(FieldFinder().changes([Pair(before, after)]))
 
 
 def with_request_changes(run: Run) -> Run:
@@ -161,106 +148,3 @@ def _without_list(value: Json, location: Location) -> Json:
     value = value.copy()
     value[step] = _without_list(value[step], location[1:])
     return value
-
-
-def _field_changes(pairs: Sequence[_Pair], float_tolerance: float) -> tuple[FieldChange, ...]:
-    changes = []
-    for pair in pairs:
-        if same(pair.before, pair.after, float_tolerance):
-            continue
-        # One call for all the pairs is slower: deepdiff's cost for each field grows with the field's depth.
-        differences = _find_differences(pair.before, pair.after, float_tolerance)
-        if not differences:  # `same` decides: a difference that deepdiff cannot place is still reported
-            differences = [_Difference((), "changed", pair.before, pair.after)]
-        for difference in sorted(differences, key=_path_order):
-            changes.append(_field_change(pair, difference))
-    return tuple(changes)
-
-
-def _field_change(pair: _Pair, difference: _Difference) -> FieldChange:
-    pattern = list(pair.prefix)
-    for step in difference.location:
-        pattern.append(WILDCARD if isinstance(step, int) else step)
-    return FieldChange(
-        key=pair.key,
-        path=_dotted(difference.location),
-        before=difference.before,
-        after=difference.after,
-        pattern=_dotted(pattern),
-        kind=difference.kind,
-    )
-
-
-def _find_differences(before: Json, after: Json, float_tolerance: float) -> list[_Difference]:
-    """Return the differences that deepdiff finds inside two values. It finds none in values too deep."""
-    if _is_one_field(before, after):
-        return []
-    from deepdiff import DeepDiff  # slow to import, and a run without changes never gets here
-
-    try:
-        tree = DeepDiff(
-            before,
-            after,
-            view="tree",
-            ignore_private_variables=False,  # or it skips keys such as `__typename`
-            threshold_to_diff_deeper=0,  # or it reports objects that share few keys as one change
-            zip_ordered_iterables=True,  # its other way with lists takes 1 and true for equal
-            custom_operators=[_EqualityOperator(float_tolerance)],
-        )
-    except RecursionError:
-        return []
-    differences = []
-    for report_type, levels in tree.items():
-        for level in levels:
-            differences.append(_read_level(report_type, level))
-    return differences
-
-
-def _read_level(report_type: str, level: Any) -> _Difference:
-    """Convert one entry of deepdiff's tree view."""
-    location = tuple(level.path(output_format="list"))
-    if report_type.endswith("_added"):
-        return _Difference(location, "added", None, level.t2)
-    if report_type.endswith("_removed"):
-        return _Difference(location, "removed", level.t1, None)
-    return _Difference(location, "changed", level.t1, level.t2)
-
-
-def _is_one_field(before: Json, after: Json) -> bool:
-    """Say whether values change as a whole: scalars, two types, and lists of scalars such as tags."""
-    if isinstance(before, list) and isinstance(after, list):
-        return not any(isinstance(item, dict | list) for item in (*before, *after))
-    return not (isinstance(before, dict) and isinstance(after, dict))
-
-
-class _EqualityOperator:
-    """A deepdiff operator that puts our equality in place of its own, and skips what is equal."""
-
-    def __init__(self, float_tolerance: float) -> None:
-        self._float_tolerance = float_tolerance
-
-    def match(self, level: Any) -> bool:
-        """Apply to every pair of values."""
-        return True
-
-    def give_up_diffing(self, level: Any, diff_instance: Any) -> bool:
-        """Return True where deepdiff need not look inside the two values."""
-        if same(level.t1, level.t2, self._float_tolerance):
-            return True
-        if _is_one_field(level.t1, level.t2):
-            diff_instance.custom_report_result("values_changed", level)
-            return True
-        return False
-
-    def normalize_value_for_hashing(self, parent: Any, obj: Any) -> Any:
-        """Return the value as it is. deepdiff's interface asks for this method."""
-        return obj
-
-
-def _path_order(difference: _Difference) -> list[tuple[bool, str | int]]:
-    """Return a sort key that never compares a list position with a name."""
-    return [(isinstance(step, str), step) for step in difference.location]
-
-
-def _dotted(steps: Iterable[str | int]) -> str:
-    return ".".join(map(str, steps))

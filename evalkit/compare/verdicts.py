@@ -155,10 +155,13 @@ def describe_diff(diff: Diff, *, subject: str = "the output") -> str:
         parts.append(f"{len(diff.left):,} left")
     if diff.moved:
         parts.append(f"{len(diff.moved):,} moved")
+    lists = sum(change.kind == "keys" for change in diff.fields)
     if _is_of_whole_value(diff):
-        parts.append(f"{subject} changed")
-    elif diff.fields:
-        parts.append(f"{count_of(len(diff.fields), 'field')} changed")
+        return ", ".join([*parts, f"{subject} changed"])
+    if lists:
+        parts.append(f"{count_of(lists, 'other list' if diff.came_from else 'list')} changed")
+    if len(diff.fields) > lists:
+        parts.append(f"{count_of(len(diff.fields) - lists, 'field')} changed")
     return ", ".join(parts)
 
 

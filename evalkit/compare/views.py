@@ -10,11 +10,12 @@ _LONGEST_NUMBER = 24  # bytes
 _VIEW_BYTES_PER_IGNORED_BYTE = 2  # how much longer a view may spell an ignored field than JSON does
 
 
-def diff_views(before: Result, after: Result, suite: Suite) -> Diff:
+def diff_views(before: Result, after: Result, suite: Suite, *, align_others: bool = True) -> Diff:
     """Return how two results' views differ. They do not where either result has none."""
     if not (before.has_view and after.has_view):
         return Diff()
-    return diff_outputs(_old_view(before, after, suite), after.view, suite.for_view(after.view))
+    old_view = _old_view(before, after, suite)
+    return diff_outputs(old_view, after.view, suite.for_view(after.view), align_others=align_others)
 
 
 def is_same_view(before: Result, after: Result, suite: Suite) -> bool:

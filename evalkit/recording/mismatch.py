@@ -57,8 +57,9 @@ def _differing(replayed: Run, diff: Diff) -> Mismatch:
 def _diff_runs(suite: Suite, before: Run, after: Run) -> Diff:
     """Return how two runs' outputs differ, with the changes of their views as more fields."""
     old, new = _as_compared(suite, before), _as_compared(suite, after)
-    diff = diff_outputs(old.output, new.output, suite)
-    view_diff = diff_views(old, new, suite)
+    # By position, so that an unstable id is one field to ignore, and not a list with other results.
+    diff = diff_outputs(old.output, new.output, suite, align_others=False)
+    view_diff = diff_views(old, new, suite, align_others=False)
     view_fields = view_diff.fields
     if view_diff.entered or view_diff.left or view_diff.moved:
         view_fields = (FieldChange(None, "", old.view, new.view, ""),)

@@ -1,6 +1,6 @@
 """One case in detail, as lines of text: for the terminal, and uncoloured for Markdown, JUnit and pytest."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from evalkit.grade.ranking import key_text
@@ -9,11 +9,13 @@ from evalkit.model import Comparison, Decision, Diff, FieldChange, Json, Run, Su
 from evalkit.report import outline
 from evalkit.report.differences import (
     call_notes,
+    describe_keys,
     has_aligned_rankings,
     texts_to_compare,
     varied_fields,
     view_ranking,
 )
+from evalkit.report.repeated_changes import field_name, group_alike, has_only_field_changes
 from evalkit.report.style import Style
 from evalkit.text import as_json, clip, count_of, escape_controls
 
@@ -50,16 +52,30 @@ class CaseDetail(NamedTuple):
     max_lines: int | None = 12  # lines of each kind; None for all of them
     width: int = 100  # of one value; longer kinds of text get a multiple of it
     subject: str = "output"  # what a value is called where it changed as a whole
+    told: dict[Hashable, str] | None = None  # in a report of many cases: each change shown → its case's id
+    case_id: str = ""
 
     @classmethod
     def for_terminal(cls, style: Style, *, full: bool) -> "CaseDetail":
         """Return the usual limits or, if `full`, those of `--verbose`."""
         if full:
             return cls(style, max_lines=None, width=200)
-        return cls(style)
+        return cls(style, told={})
+
+    def told_before(self, case: Comparison) -> str | None:
+        """Return a reason that points to earlier cases, if they have shown all that this one would."""
+        if not self.told or not has_only_field_changes(case):
+            return None
+        edits = group_alike(case.diff.fields + case.view_diff.fields)
+        if not all(edit in self.told for edit in edits):
+            return None
+        return f"the same change as in {', '.join(dict.fromkeys(self.told[edit] for edit in edits))}"
 
     def lines(self, case: Comparison, suite: Suite, *, whole: bool = False) -> list[str]:
         """Return why the case has its verdict. `whole` adds what did not change: ranking, output, calls."""
+        return self._replace(case_id=case.id)._case_lines(case, suite, whole)
+
+    def _case_lines(self, case: Comparison, suite: Suite, whole: bool) -> list[str]:
         lines = self._reason_lines(case)
         lines += [f"{self.style('hint:', 'yellow')} {clip(hint, 3 * self.width)}" for hint in case.hints]
         if whole and case.metrics:
@@ -134,9 +150,30 @@ class CaseDetail(NamedTuple):
         return [self.style("in the view:", "dim"), *self.ranking_lines(diff, before, after), *fields]
 
     def field_lines(self, changes: Sequence[FieldChange]) -> list[str]:
-        """Return a line for each changed field, or for a varied choice of them where there are too many."""
-        lines = [self.field_line(change) for change in varied_fields(changes, self.max_lines)]
-        return self._with_count_of_rest(lines, len(changes))
+        """Return a line for each changed field or, where lines are limited, for a varied choice of edits."""
+        if self.max_lines is None:
+            return [self.field_line(change) for change in changes]
+        told = {} if self.told is None else self.told
+        groups = group_alike(changes)
+        old = {edit: group for edit, group in groups.items() if told.get(edit, self.case_id) != self.case_id}
+        new = {id(group[0]): edit for edit, group in groups.items() if edit not in old}
+
+        lines = []
+        rest = sum(len(groups[edit]) for edit in new.values())
+        for change in varied_fields([groups[edit][0] for edit in new.values()], self.max_lines):
+            edit = new[id(change)]
+            others = len(groups[edit]) - 1
+            lines.append(
+                self.field_line(change) + (self.style(f"  (and {others:,} alike)", "dim") if others else "")
+            )
+            told[edit] = self.case_id
+            rest -= 1 + others
+        lines = self._with_count_of_rest(lines, len(lines) + rest)
+        if old:
+            names = ", ".join(dict.fromkeys(field_name(group[0]) or self.subject for group in old.values()))
+            cases = ", ".join(dict.fromkeys(told[edit] for edit in old))
+            lines.append(self.style(f"~ {clip(names, self.width)}: as in {clip(cases, self.width)}", "dim"))
+        return lines
 
     def field_line(self, change: FieldChange) -> str:
         """Return the line for one changed field."""
@@ -144,11 +181,13 @@ class CaseDetail(NamedTuple):
         if change.key is not None:
             names.append(clip(key_text(change.key), self.width))
         if change.path:
-            names.append(clip(change.path, self.width))
+            names.append(_clip_middle(change.path, self.width))
         label = "  ".join(names) or self.subject
         return f"~ {label}: {self._describe_change(change)}"
 
     def _describe_change(self, change: FieldChange) -> str:
+        if change.kind == "keys":
+            return describe_keys(change, full=self.max_lines is None)
         if change.kind == "added":
             return self.style(f"added {self._value(change.after)}", "green")
         if change.kind == "removed":
@@ -293,6 +332,13 @@ def _ranked_results(diff: Diff, before: list[RankingRow], after: list[RankingRow
         if old_rank not in kept_ranks:
             results.append(_RankedResult(row, old_rank, None))
     return results
+
+
+def _clip_middle(path: str, width: int) -> str:
+    """Shorten a path in its middle, where a result's key may be, since its end names the field."""
+    if len(path) > width:
+        path = f"{path[: width // 2]}…{path[1 - width // 2 :]}"
+    return escape_controls(path)
 
 
 def _context(text: str, *, is_first: bool, is_last: bool) -> str:

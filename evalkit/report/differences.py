@@ -6,11 +6,14 @@ from typing import TypeAlias
 
 from evalkit.grade.ranking_rows import RankingRow, ranking_rows
 from evalkit.model import STALE_NOTES, Case, Diff, FieldChange, Finding, Note, Result, Run, Suite
-from evalkit.text import as_text
+from evalkit.report.repeated_changes import split_keys
+from evalkit.text import as_text, clip
 
 CallNote: TypeAlias = tuple[Note, str, tuple[FieldChange, ...]]  # with its text, and how the request changed
 
 _LONG_VALUE = 40  # characters
+_MAX_KEYS_NAMED = 2
+_KEY_WIDTH = 60
 _MIN_FIELDS_SHOWN = 4  # there is always room for this many different fields
 
 
@@ -46,7 +49,7 @@ def call_notes(run: Run) -> list[CallNote]:
 def texts_to_compare(change: FieldChange) -> tuple[str, str] | None:
     """Return both values as text, if the change reads better word by word than as two whole values."""
     value_type = type(change.before)
-    if change.kind != "changed" or value_type is not type(change.after) or value_type not in (str, list):
+    if value_type is not type(change.after) or value_type not in (str, list):
         return None
     before = as_text(change.before)
     after = as_text(change.after)
@@ -57,6 +60,26 @@ def texts_to_compare(change: FieldChange) -> tuple[str, str] | None:
     if is_long or has_several_words:
         return before, after
     return None
+
+
+def describe_keys(change: FieldChange, *, full: bool) -> str:
+    """Say what entered, left and moved in a list other than the ranked one. `full` names every key."""
+    entered, left, moved = split_keys(change)
+    parts = []
+    for verb, keys in (("entered", entered), ("left", left)):
+        names = [clip(str(key), _KEY_WIDTH) for key in keys[: None if full else _MAX_KEYS_NAMED]]
+        if len(names) < len(keys):
+            names.append("…")
+        if keys:
+            parts.append(f"{len(keys):,} {verb} ({', '.join(names)})")
+    if moved:
+        parts.append(f"{moved:,} moved")
+    if moved and not (entered or left):
+        pairs = zip(change.before, change.after, strict=True)
+        rank = next(index for index, (old, new) in enumerate(pairs) if old != new)
+        key = change.after[rank]
+        parts[-1] += f" ({clip(str(key), _KEY_WIDTH)} {change.before.index(key, rank) + 1} → {rank + 1}, …)"
+    return ", ".join(parts)
 
 
 def varied_fields(changes: Sequence[FieldChange], limit: int | None) -> list[FieldChange]:

@@ -5,7 +5,7 @@ Whatever came from a case or an engine is set as code, where Markdown, HTML, lin
 
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
@@ -21,6 +21,7 @@ _MAX_SUMMARY_BYTES = MAX_BYTES // 3
 _RESERVED_BYTES = 300  # for the lines that say what was left out
 _BLOCK_SEPARATOR = "\n\n"
 _MAX_UNFOLDED = 3  # cases
+_MAX_REPEATS = 10  # rows for cases whose change an earlier case has shown
 _MAX_STEPS = 9
 
 _NAME_WIDTH = 100
@@ -55,20 +56,34 @@ def _case_blocks(report: Report, room: int) -> list[str]:
     names_suite = len(suites) > 1
 
     # The details get half the room, or all of it if every case then fits.
-    all_details = (
-        _details(case, suites[case.suite], names_suite=names_suite, is_open=position < _MAX_UNFOLDED)
-        for position, case in enumerate(cases)
-    )
-    details = take_within(room, all_details)
-    if len(details) < len(cases):
+    shown: list[Comparison] = []
+    repeats: list[Comparison] = []
+
+    def all_details() -> Iterator[str]:
+        details = {name: CaseDetail(Style(), told={}) for name in suites}
+        for case in cases:
+            told = details[case.suite].told_before(case)
+            if told:
+                repeats.append(case._replace(reasons=(told,)))
+                continue
+            is_open = len(shown) < _MAX_UNFOLDED
+            shown.append(case)
+            yield _details(
+                case, suites[case.suite], details[case.suite], names_suite=names_suite, is_open=is_open
+            )
+
+    details = take_within(room, all_details())
+    if len(details) < len(shown):
         details = take_within(room // 2, details)
+        repeats.clear()  # the case that one points to may not be shown
     blocks = ["### Cases, worst first", *details]
 
-    remaining = cases[len(details) :]
+    placed = {(case.suite, case.id) for case in shown[: len(details)] + repeats}
+    remaining = [case for case in cases if (case.suite, case.id) not in placed] + repeats[:_MAX_REPEATS]
     rows = take_within(room - _size(details), (_case_row(case, names_suite) for case in remaining))
     if rows:
         blocks.append("\n".join(["| verdict | case | why |", "| --- | --- | --- |", *rows]))
-    left_out = remaining[len(rows) :]
+    left_out = remaining[len(rows) :] + repeats[_MAX_REPEATS:]
     if left_out:
         blocks.append(f"Not shown: {outline.tally(left_out)}. The `--html` report has every case.")
     return blocks
@@ -129,8 +144,10 @@ def _note(note: SuiteNote) -> str:
     return str(note)
 
 
-def _details(case: Comparison, suite_report: SuiteReport, *, names_suite: bool, is_open: bool) -> str:
-    lines = CaseDetail(Style()).lines(case, suite_report.suite)
+def _details(
+    case: Comparison, suite_report: SuiteReport, detail: CaseDetail, *, names_suite: bool, is_open: bool
+) -> str:
+    lines = detail.lines(case, suite_report.suite)
     if case.case and case.case.input is not None:
         lines.insert(0, f"# {clip(as_text(case.case.input), _LINE_WIDTH)}")
     name = html.escape(clip(_case_name(case, names_suite)))

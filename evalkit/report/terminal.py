@@ -128,15 +128,23 @@ def _title(case: Comparison, style: Style) -> str:
 
 
 def _case_lines(suite_report: SuiteReport, style: Style, *, listing: bool, full: bool) -> list[str]:
-    detailed, brief, routine = _sort_cases(suite_report, listing=listing, full=full)
+    notable, routine = _sort_cases(suite_report, listing=listing, full=full)
     lines = []
-    if detailed:
+    brief = []
+    if notable:
         from evalkit.report.case_detail import CaseDetail  # a run that passes does not need it
 
         detail = CaseDetail.for_terminal(style, full=full)
-        for case in detailed:
-            lines.append("")
-            lines += render_case(case, suite_report, detail, whole=full and listing)
+        room = MAX_DETAILED
+        for case in notable:
+            told = detail.told_before(case)
+            if told:
+                brief.append(case._replace(reasons=(told,)))
+            elif full or (room and (case.failed or case.verdict != "new")):
+                lines += ["", *render_case(case, suite_report, detail, whole=full and listing)]
+                room -= 1
+            else:
+                brief.append(case)
 
     if brief or routine:
         lines.append("")
@@ -151,8 +159,8 @@ def _case_lines(suite_report: SuiteReport, style: Style, *, listing: bool, full:
 
 def _sort_cases(
     suite_report: SuiteReport, *, listing: bool, full: bool
-) -> tuple[list[Comparison], list[Comparison], list[Comparison]]:
-    """Return the cases to show in detail, the notable ones that get a line, and the routine ones that do."""
+) -> tuple[list[Comparison], list[Comparison]]:
+    """Return the cases that may be shown in detail, worst first, and the routine ones that get a line."""
     notable = []
     routine = []
     for case in suite_report.cases:
@@ -162,21 +170,11 @@ def _sort_cases(
         else:
             notable.append(case)
     notable = outline.worst_first(notable, [suite_report])
-    if full and listing:
-        return notable + routine, [], []
     if full:
-        return notable, [], []
-
-    detailed = []
-    brief = []
-    for position, case in enumerate(notable):
-        if position < MAX_DETAILED and (case.failed or case.verdict != "new"):
-            detailed.append(case)
-        else:
-            brief.append(case)
+        return notable + routine if listing else notable, []
     if not listing:  # a golden that fails as it did before passes the gate, but is still listed
         routine = [case for case in routine if case.status not in (None, "pass")]
-    return detailed, brief, routine
+    return notable, routine
 
 
 def _one_line_each(cases: Sequence[Comparison], limit: int, style: Style) -> list[str]:

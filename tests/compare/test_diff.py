@@ -185,7 +185,7 @@ def test_a_changed_field_is_found_by_deepdiff(monkeypatch):
     unchanged = {"url": "b", "score": 1}
     before, after = {"url": "a", "score": 1}, {"url": "a", "score": 2}
     assert fields([before, unchanged], [unchanged, after]) == [("a", "score", 1, 2)]
-    assert compared == [(before, after)]
+    assert compared == [({0: 1}, {0: 2})]  # only the field that differs
 
 
 def test_word_diffs_keep_phrases_together_and_split_chinese():

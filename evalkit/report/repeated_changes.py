@@ -1,0 +1,68 @@
+"""Finds the one change that many fields share, so that a report tells it once."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from evalkit.model import Comparison, FieldChange, Json
+from evalkit.text import as_json
+
+
+def group_alike(changes: Sequence[FieldChange]) -> dict[Hashable, list[FieldChange]]:
+    """Return the changes by what they do: the same edit to fields of the same name."""
+    groups: dict[Hashable, list[FieldChange]] = {}
+    for change in changes:
+        groups.setdefault((field_name(change), change.kind, _edit(change)), []).append(change)
+    return groups
+
+
+def field_name(change: FieldChange) -> str:
+    """Return the name of a changed field, without the place of the result that has it."""
+    return change.pattern.rpartition("*.")[2]
+
+
+def has_only_field_changes(case: Comparison) -> bool:
+    """Say whether a case has nothing to show but its changed fields."""
+    if case.verdict != "changed" or case.hints or case.repeats or case.tool_diff:
+        return False
+    if case.status not in (None, "pass") or any(run.findings for run in case.runs):
+        return False
+    diffs = (case.diff, case.view_diff)
+    return any(diffs) and not any(diff.entered or diff.left or diff.moved for diff in diffs)
+
+
+def split_keys(change: FieldChange) -> tuple[list[Json], list[Json], int]:
+    """Return the keys that entered a list, those that left it, and how many of the others moved."""
+    before, after = Counter[Json](change.before), Counter[Json](change.after)
+    entered, left = list((after - before).elements()), list((before - after).elements())
+    in_place = sum(old == new for old, new in zip(change.before, change.after, strict=False))
+    return entered, left, len(change.after) - len(entered) - in_place
+
+
+def _edit(change: FieldChange) -> Hashable:
+    before, after = change.before, change.after
+    if change.kind in ("added", "removed"):
+        return None
+    if type(before) is not type(after):  # such as every score that became text, or null
+        return type(before).__name__, type(after).__name__
+    if isinstance(before, str):
+        return _replaced_text(before, after)
+    if isinstance(before, float) and before and math.isfinite(after / before):
+        return f"{after / before - 1:.4g}"  # scaled alike
+    return as_json(before), as_json(after)
+
+
+def _replaced_text(before: str, after: str) -> tuple[str, str] | None:
+    """Return the part that was taken out, and the part that was put in. None stands for a blanked text."""
+    if not after:
+        return None
+    start = _shared_length(before, after)
+    before, after = before[start:], after[start:]
+    end = _shared_length(before[::-1], after[::-1])
+    return before[: len(before) - end], after[: len(after) - end]
+
+
+def _shared_length(one: str, other: str) -> int:
+    """Count the characters that two texts start with alike."""
+    unequal = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(unequal, min(len(one), len(other)))
