@@ -10,6 +10,7 @@ from evalkit.api.live import with_live_engines
 from evalkit.cassette.repeats import recordings_of
 from evalkit.compare.side_by_side import SideBySide, VariantReport
 from evalkit.compare.significance import ALPHA, holm
+from evalkit.compare.slices import slices_of
 from evalkit.compare.summary import summarise
 from evalkit.compare.verdicts import AnyGate
 from evalkit.errors import EvalkitError
@@ -72,7 +73,13 @@ def _side_by_side(evaluations: Sequence[Evaluation], execution: Execution) -> Si
 
     left_out = {case.id for report in reports for case in report.cases if case.is_unusable}
     reports = [_without(left_out, report, first.gate if report.compared else "limits") for report in reports]
-    return SideBySide(_corrected_for_several(reports), tuple(sorted(left_out)))
+    sliced = [_with_slices(left_out, report, len(others)) for report in _corrected_for_several(reports)]
+    return SideBySide(tuple(sliced), tuple(sorted(left_out)))
+
+
+def _with_slices(left_out: set[str], report: SuiteReport, variants: int) -> SuiteReport:
+    usable = [case for case in report.cases if case.id not in left_out]
+    return report._replace(tags=slices_of(usable, report.shifts, report.suite, variants=variants))
 
 
 def _as_entry(case: Comparison) -> Result:
@@ -96,9 +103,7 @@ def _without(left_out: set[str], report: SuiteReport, gate: AnyGate | None) -> S
     usable = [case for case in report.cases if case.id not in left_out]
     if left_out:
         summary = summarise(report.suite, usable, compared=report.compared, gate=gate)
-        report = report._replace(
-            means=summary.means, shifts=summary.shifts, tags=summary.tags, failures=summary.failures
-        )
+        report = report._replace(means=summary.means, shifts=summary.shifts, failures=summary.failures)
     return report._replace(warnings=(*report.warnings, *_gaps(report, usable)))
 
 

@@ -6,7 +6,7 @@ minus before, and `metric_kinds.improvement` says whether that is good.
 
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from evalkit.compare.weights import counted, effective_count, is_uneven, weighted_mean, whole_weights
 from evalkit.metric_kinds import is_quality, is_size, is_tie, precision_of, rounded
@@ -54,9 +54,15 @@ def with_corrected_p(shift: Shift, p_holm: float) -> Shift:
 
 
 def shift_of(
-    metric: str, pairs: Sequence[tuple[float, float]], weights: Sequence[float] | None = None
+    metric: str,
+    pairs: Sequence[tuple[float, float]],
+    weights: Sequence[float] | None = None,
+    test: Callable[[Sequence[int], Sequence[float]], float] | None = None,
 ) -> Shift:
-    """Return one metric's shift. It is never "significant", since that depends on the correction."""
+    """Return one metric's shift, with the p of `test`, or else of `sign_flip`.
+
+    It is never "significant", since that depends on the correction.
+    """
     pairs, weights = counted(pairs, weights)
     steps_per_unit = 10 ** precision_of(metric)  # changes are whole steps, so that their sums are exact
     steps = []
@@ -73,7 +79,7 @@ def shift_of(
     ties = steps.count(0)
     changed = len(steps) - ties
     values_before, values_after = zip(*pairs, strict=True)
-    p = sign_flip(steps, weights)
+    p = (test or sign_flip)(steps, weights)
     shift = Shift(
         before=weighted_mean(values_before, weights),
         after=weighted_mean(values_after, weights),
@@ -156,6 +162,8 @@ def interval(changes: Sequence[float], weights: Sequence[float] | None = None) -
     changes, weights = counted(changes, weights)
     if len(changes) < 2:
         return None
+    if not any(changes):
+        return 0.0, 0.0
     mean = weighted_mean(changes, weights)
     half_width = _t_quantile(degrees_of_freedom(weights)) * standard_error(changes, weights)
     return mean - half_width, mean + half_width

@@ -9,7 +9,7 @@ from evalkit.compare.means import Paired, means_of, paired_metrics
 from evalkit.compare.significance import shifts
 from evalkit.compare.untracked import untracked_remarks
 from evalkit.compare.verdicts import AnyGate, gate_for
-from evalkit.compare.weights import is_uneven
+from evalkit.compare.weights import counted, effective_count, is_uneven
 from evalkit.grade.audit import unmatched_labels
 from evalkit.grade.cascade.unused import unused_field_remarks
 from evalkit.grade.ranking import TOP_RANKS, key_texts, ranked_list
@@ -34,7 +34,7 @@ def summarise(
     if "mean" in gates:
         failures = _worsened_means(metric_shifts, paired, suite)
     warnings, remarks = _label_warnings_and_remarks(suite, cases)
-    remarks += cost_remarks(suite, cases)
+    remarks += (*_weight_remarks(cases), *cost_remarks(suite, cases))
     runs = [case.run for case in cases if case.run]
     live_calls = count_live_calls(suite, (run for case in cases for run in case.runs))
     if live_calls:
@@ -54,6 +54,10 @@ def summarise(
         warnings=warnings,
         remarks=(*remarks, *unused_field_remarks(suite), *dropped_remarks(runs), *untracked_remarks(runs)),
     )
+    if any(case.tags for case in cases):
+        from evalkit.compare.slices import slices_of
+
+        report = report._replace(tags=slices_of(cases, metric_shifts, suite))
     return _under_significant_gate(report, paired) if "significant" in gates else report
 
 
@@ -82,6 +86,16 @@ def _worsened_means(metric_shifts: dict[str, Shift], paired: Paired, suite: Suit
                 f"past the tolerance of {format_metric(suite.tolerance)}"
             )
     return tuple(failures)
+
+
+def _weight_remarks(cases: Sequence[Comparison]) -> tuple[str, ...]:
+    weights = [case.weight for case in cases if case.case]
+    if not is_uneven(weights):
+        return ()
+    equal = effective_count(counted(weights, weights)[1])
+    return (
+        f"Means are by `weight`, so these {len(weights):,} cases count as about {equal:,.0f} equal ones.",
+    )
 
 
 def _changed_fields(cases: Sequence[Comparison]) -> dict[str, int]:

@@ -16,13 +16,16 @@ def counted(values: Sequence[_Value], weights: Sequence[float] | None) -> tuple[
     """
     if not weights or not any(weights):
         return list(values), [1.0] * len(values)
+    if all(weights):
+        return list(values), list(weights)
     kept = [value for value, weight in zip(values, weights, strict=True) if weight]
     return kept, [weight for weight in weights if weight]
 
 
 def weighted_mean(values: Sequence[float], weights: Sequence[float] | None = None) -> float:
     """Return the mean of one or more values."""
-    values, weights = counted(values, weights)
+    if not weights or not is_uneven(weights):
+        return math.fsum(values) / len(values)
     total = math.fsum(value * weight for value, weight in zip(values, weights, strict=True))
     return total / math.fsum(weights)
 

@@ -3,11 +3,23 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import get_args
 
 from evalkit.compare.engine_remarks import count_live_calls
-from evalkit.model import Comparison, Decision, Diff, FieldChange, Finding, Json, Note, Report, SuiteReport
+from evalkit.model import (
+    Comparison,
+    Decision,
+    Diff,
+    FieldChange,
+    Finding,
+    Json,
+    Note,
+    Report,
+    Shift,
+    Slice,
+    SuiteReport,
+)
 
 SCHEMA = "evalkit-report/1"
 _NOTES = get_args(Note)
@@ -54,7 +66,8 @@ def suite_data(suite_report: SuiteReport) -> dict[str, Json]:
         "compared": suite_report.compared,
         "means": suite_report.means,
         "covered": suite_report.covered,
-        "changes": {name: shift._asdict() for name, shift in suite_report.shifts.items()},
+        "changes": _changes(suite_report.shifts),
+        "tags": {tag: _slice(part) for tag, part in suite_report.tags.items()},
         "failures": suite_report.failures,
         **({"smallest_falls": suite_report.smallest_falls} if suite_report.smallest_falls else {}),
         "changed_fields": suite_report.changed_fields,
@@ -67,6 +80,14 @@ def suite_data(suite_report: SuiteReport) -> dict[str, Json]:
         "warnings": suite_report.warnings,
         "remarks": suite_report.remarks,
     }
+
+
+def _changes(shifts: Mapping[str, Shift]) -> dict[str, Json]:
+    return {name: shift._asdict() for name, shift in shifts.items()}
+
+
+def _slice(part: Slice) -> dict[str, Json]:
+    return {"cases": part.cases, "means": part.means, "changes": _changes(part.shifts), "fell": part.fell}
 
 
 def case_data(case: Comparison) -> dict[str, Json]:
@@ -84,6 +105,8 @@ def case_data(case: Comparison) -> dict[str, Json]:
     return {
         "suite": case.suite,
         "id": case.id,
+        "tags": case.tags,
+        "weight": case.weight,
         "verdict": case.verdict,
         "failed": case.failed,
         "reasons": case.reasons,
@@ -111,7 +134,9 @@ def case_data(case: Comparison) -> dict[str, Json]:
 def _recording(recording: Comparison) -> dict[str, Json]:
     """Return one of a case's recordings, without the fields that only the case as a whole has."""
     return {
-        name: value for name, value in case_data(recording).items() if name not in ("suite", "id", "failed")
+        name: value
+        for name, value in case_data(recording).items()
+        if name not in ("suite", "id", "tags", "weight", "failed")
     }
 
 

@@ -9,6 +9,8 @@ from evalkit.report import outline
 from evalkit.report.case_detail import CaseDetail
 from evalkit.report.style import Style
 from evalkit.report.suite_notes import suite_facts, suite_notes
+from evalkit.report.tag_table import fallen_tags, tag_table, tags_left_out
+from evalkit.report.terminal import table_lines
 from evalkit.text import clip, escape_controls
 
 _COUNTED_TAGS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -51,7 +53,10 @@ def _test_suite(suite_report: SuiteReport) -> Element:
 
     lines = [" · ".join(suite_facts(suite_report))]
     lines += map(str, suite_notes(suite_report))
-    lines += suite_report.warnings
+    lines += [*fallen_tags(suite_report), *suite_report.warnings]
+    tags = tag_table(suite_report)
+    if tags.rows:
+        lines += filter(None, [*table_lines(tags, Style()), tags_left_out(suite_report)])
     SubElement(element, "system-out").text = "\n".join(map(escape_controls, lines))
     return element
 

@@ -14,6 +14,7 @@ from evalkit.report.metric_table import MetricTable, metric_table
 from evalkit.report.next_steps import Step, next_steps
 from evalkit.report.style import Style
 from evalkit.report.suite_notes import SuiteNote, suite_facts, suite_notes
+from evalkit.report.tag_table import fallen_tags, tag_table, tags_left_out
 from evalkit.text import as_text, clip
 
 MAX_BYTES = 65_536  # GitHub's limit for a comment is in characters, which are never more than its bytes
@@ -109,11 +110,14 @@ def _summary(suite_report: SuiteReport) -> str:
     table = metric_table(suite_report)
     if table.rows:
         blocks.append(table_block(table))
+    tags = tag_table(suite_report)
+    if tags.rows:
+        blocks += filter(None, [table_block(tags), tags_left_out(suite_report)])
 
     items = []
     for failure in suite_report.failures:
         items.append(f"- ❌ {code(failure, _FAILURE_WIDTH)}")
-    for warning in suite_report.warnings:
+    for warning in (*fallen_tags(suite_report), *suite_report.warnings):
         items.append(f"- ⚠️ {code(warning, _NOTE_WIDTH)}")
     for note in suite_notes(suite_report):
         items.append(f"- {_note(note)}")
@@ -125,7 +129,7 @@ def _summary(suite_report: SuiteReport) -> str:
 def table_block(table: MetricTable) -> str:
     """Return a table of metrics."""
     alignments = ["---"] + ["---:"] * (len(table.headings) - 1)
-    lines = [_table_row(table.headings), _table_row(alignments)]
+    lines = [_table_row(map(html.escape, table.headings)), _table_row(alignments)]
     for row in table.rows:
         cells = [html.escape(cell) for cell in row.cells]
         if row.significant_change:

@@ -71,7 +71,7 @@ def _change_row(metric: str, shift: Shift, suite: Suite) -> MetricRow:
 
     change = format_mean(metric, shift.change, signed=True, change=shift.change)
     ends = [format_mean(metric, end, signed=True, change=shift.change) for end in shift.interval or ()]
-    cells = [before, after, change, " to ".join(ends), counts, _format_p(shift.p_holm)]
+    cells = [before, after, change, " to ".join(ends), counts, format_p(shift.p_holm)]
     if shift.finding == "too few cases":
         return MetricRow(metric, [*cells, "too few cases to tell"])
     if shift.finding == "not significant":
@@ -80,7 +80,8 @@ def _change_row(metric: str, shift: Shift, suite: Suite) -> MetricRow:
     return MetricRow(metric, [*cells, f"significantly {direction}"], significant_change=direction)
 
 
-def _format_p(p: float) -> str:
+def format_p(p: float) -> str:
+    """Write a p-value."""
     if p < _SMALLEST_P_SHOWN:
         return f"<{_SMALLEST_P_SHOWN}"
     return f"{p:.3f}"

@@ -10,6 +10,7 @@ from evalkit.report.metric_table import MetricTable, metric_table
 from evalkit.report.next_steps import Step, next_steps, waits_for_score
 from evalkit.report.style import Style
 from evalkit.report.suite_notes import suite_facts, suite_notes
+from evalkit.report.tag_table import MAX_TAGS, fallen_tags, tag_table, tags_left_out
 from evalkit.text import as_text, clip, count_of, escape_controls, suite_command
 
 if TYPE_CHECKING:
@@ -45,10 +46,11 @@ def render(
         facts = style(" · ".join(suite_facts(suite_report)), "dim")
         lines.append(f"{name}  {facts}")
         lines += _case_lines(suite_report, style, listing=listing, full=full)
-        summary = _summary_lines(suite_report, style)
+        summary = _summary_lines(suite_report, style, full=full)
         if summary:
             lines += ["", *summary]
-        lines.append("")
+        if lines[-1]:
+            lines.append("")
     lines.append(_result_line(report, style, gated=gated))
     return "\n".join([*lines, *step_lines(next_steps(report), style)])
 
@@ -194,7 +196,7 @@ def _one_line_each(cases: Sequence[Comparison], limit: int, style: Style) -> lis
     return lines
 
 
-def _summary_lines(suite_report: SuiteReport, style: Style) -> list[str]:
+def _summary_lines(suite_report: SuiteReport, style: Style, *, full: bool) -> list[str]:
     lines = []
     table = metric_table(suite_report)
     if table.has_changes:
@@ -202,13 +204,25 @@ def _summary_lines(suite_report: SuiteReport, style: Style) -> list[str]:
     elif table.rows:
         means = [f"{escape_controls(row.metric)} {row.cells[0]}" for row in table.rows]
         lines.append("  Means: " + "  ".join(means))
+    lines += _tag_lines(suite_report, style, None if full else MAX_TAGS)
     for note in suite_notes(suite_report):
         lines.append(f"  {style(clip(str(note), _NOTE_WIDTH), 'dim')}")
-    for warning in suite_report.warnings:
+    for warning in (*fallen_tags(suite_report), *suite_report.warnings):
         lines.append(f"  {style('!', 'yellow')} {clip(warning, _NOTE_WIDTH)}")
     for failure in suite_report.failures:
         lines.append(f"{style('✗', 'red')} {escape_controls(failure)}")
     return lines
+
+
+def _tag_lines(suite_report: SuiteReport, style: Style, limit: int | None) -> list[str]:
+    table = tag_table(suite_report, limit)
+    if not table.rows:
+        return []
+    lines = ["", *table_lines(table, style)]
+    left_out = tags_left_out(suite_report, limit)
+    if left_out:
+        lines.append(style(f"  {left_out} (--verbose shows all)", "dim"))
+    return [*lines, ""]
 
 
 def table_lines(table: MetricTable, style: Style) -> list[str]:
