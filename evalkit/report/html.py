@@ -10,12 +10,19 @@ from evalkit.grade.ranking_rows import ranking_rows
 from evalkit.metric_kinds import MAX_DECIMALS, in_table_order, is_tie, kind_of, rounded, worth_showing
 from evalkit.model import Comparison, Decision, FieldChange, Json, Report, Run, Suite, SuiteReport
 from evalkit.report import outline
-from evalkit.report.differences import call_notes, has_aligned_rankings, texts_to_compare, view_ranking
+from evalkit.report.differences import (
+    call_notes,
+    describe_keys,
+    has_aligned_rankings,
+    texts_to_compare,
+    view_ranking,
+)
 from evalkit.report.frame import page, read_page_file
 from evalkit.report.json_report import dumps
 from evalkit.report.metric_table import metric_table
 from evalkit.report.next_steps import next_steps
 from evalkit.report.suite_notes import suite_facts, suite_notes
+from evalkit.report.tag_table import fallen_tags, tag_table
 from evalkit.report.timeline import Timelines
 from evalkit.report.word_diff import Span, diff_words
 from evalkit.text import as_json, as_text
@@ -76,9 +83,15 @@ def _suite_data(suite_report: SuiteReport) -> dict[str, Json]:
         "table": [table.headings] + [(row.metric, *row.cells) for row in table.rows],
         "shifts": shifts,
         "notes": [str(note) for note in suite_notes(suite_report)],
-        "warnings": suite_report.warnings,
+        "tags": _tag_data(suite_report),
+        "warnings": [*fallen_tags(suite_report), *suite_report.warnings],
         "failures": suite_report.failures,
     }
+
+
+def _tag_data(suite_report: SuiteReport) -> dict[str, Json] | None:
+    table = tag_table(suite_report, limit=None)
+    return {"headings": table.headings, "rows": table.rows} if table.rows else None
 
 
 def _case_data(case: Comparison, suite: Suite, timelines: Timelines) -> dict[str, Json]:
@@ -86,6 +99,7 @@ def _case_data(case: Comparison, suite: Suite, timelines: Timelines) -> dict[str
     data: dict[str, Json] = {
         "suite": case.suite,
         "id": case.id,
+        "tags": case.tags,
         "verdict": case.verdict,
         "failed": case.failed,
         "unusable": case.is_unusable,
@@ -181,6 +195,8 @@ def _field_data(change: FieldChange) -> list[Json]:
 
 
 def _spans(change: FieldChange) -> list[Span]:
+    if change.kind == "keys":
+        return [("=", describe_keys(change, full=True))]
     if change.kind == "added":
         return [("+", as_json(change.after))]
     if change.kind == "removed":

@@ -9,6 +9,7 @@ from evalkit.model import SuiteReport
 from evalkit.report import outline
 from evalkit.report.metric_table import MetricRow, MetricTable, format_mean, metric_table
 from evalkit.report.next_steps import Step, case_flag
+from evalkit.report.tag_table import fallen_tags
 from evalkit.text import as_json, clip, count_of, shell_word, suite_command
 
 _HEADINGS = ("metric", "variant", "mean", "change", "95% interval", "up/same/down", "p (Holm)", "")
@@ -87,6 +88,7 @@ def warnings(suite: SideBySide) -> list[str]:
     """Return the variants' warnings. One that not all of them have starts with the variant's name."""
     lines = []
     for report in suite.reports:
+        lines += [f"{report.suite.variant}: {line}" for line in fallen_tags(report)]
         for warning in report.warnings:
             is_common = all(warning in other.warnings for other in suite.reports)
             lines.append(warning if is_common else f"{report.suite.variant}: {warning}")

@@ -9,7 +9,9 @@ from evalkit.grade.ranking_rows import RankingRow, ranking_rows
 from evalkit.model import Comparison, FieldChange, Json, Suite
 from evalkit.report import outline
 from evalkit.report.frame import Markup, page, tag
+from evalkit.report.metric_table import MetricTable
 from evalkit.report.variants import content
+from evalkit.report.variants.tags import variant_tag_table
 from evalkit.report.word_diff import diff_words
 from evalkit.text import as_json, as_text, shorten
 
@@ -30,12 +32,16 @@ def render(report: VariantReport) -> str:
     return page("evalkit variants", "".join(parts), styles=["variants.css"])
 
 
-def _summary(suite: SideBySide) -> Markup:
-    table = content.variant_table(suite)
+def _table(table: MetricTable) -> Markup:
     rows = [tag("tr", *(tag("th", heading) for heading in table.headings))]
     for row in table.rows:
         tone = _TONES.get(row.significant_change or "", "plain")
         rows.append(tag(f"tr.{tone}", *(tag("td", cell) for cell in (row.metric, *row.cells))))
+    return tag("div.means", tag("table", *rows))
+
+
+def _summary(suite: SideBySide) -> Markup:
+    tags, left_out = variant_tag_table(suite)
     return tag(
         "section.card.suite",
         tag("h2", suite.name),
@@ -43,7 +49,8 @@ def _summary(suite: SideBySide) -> Markup:
             tag("p", tag("b", name), " ", tag("span.dim", text))
             for name, text in content.variant_lines(suite)
         ),
-        tag("div.means", tag("table", *rows)),
+        _table(content.variant_table(suite)),
+        *([_table(tags), tag("p.dim", left_out)] if tags.rows else []),
         *(tag("p.alert.bad", text) for text in content.failures(suite)),
         *(tag("p.alert.warn", text) for text in content.warnings(suite)),
     )

@@ -3,6 +3,7 @@
 from evalkit.compare.side_by_side import SideBySide, VariantReport
 from evalkit.report.markdown import MAX_BYTES, code, next_blocks, table_block, take_within
 from evalkit.report.variants import content
+from evalkit.report.variants.tags import variant_tag_table
 
 _LINE_WIDTH = 500
 
@@ -20,4 +21,6 @@ def _suite_block(suite: SideBySide) -> str:
     notes = [f"- ❌ {code(text, _LINE_WIDTH)}" for text in content.failures(suite)]
     notes += [f"- ⚠️ {code(text, _LINE_WIDTH)}" for text in content.warnings(suite)]
     blocks = [f"### {code(suite.name)}", "\n".join(variants), table_block(table) if table.rows else ""]
+    tags, left_out = variant_tag_table(suite)
+    blocks += [table_block(tags) if tags.rows else "", left_out]
     return "\n\n".join(filter(None, [*blocks, "\n".join(notes)]))

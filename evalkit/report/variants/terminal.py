@@ -5,6 +5,7 @@ from evalkit.report.metric_table import MetricTable
 from evalkit.report.style import Style
 from evalkit.report.terminal import render_case, step_lines, table_lines
 from evalkit.report.variants import content
+from evalkit.report.variants.tags import variant_tag_table
 from evalkit.text import clip, escape_controls
 
 _LINE_WIDTH = 500
@@ -29,6 +30,11 @@ def _suite_lines(suite: SideBySide, style: Style, *, full: bool) -> list[str]:
     table = content.variant_table(suite)
     if table.rows:
         lines += ["", *table_lines(_naming_each_metric_once(table, len(suite.reports)), style)]
+    tags, left_out = variant_tag_table(suite, full=full)
+    if tags.rows:
+        lines += ["", *table_lines(_naming_each_metric_once(tags, len(suite.reports)), style)]
+    if left_out:
+        lines.append(style(f"  {left_out} (--verbose shows all)", "dim"))
     lines += [f"  {style('!', 'yellow')} {clip(text, _LINE_WIDTH)}" for text in content.warnings(suite)]
     return lines + [f"{style('✗', 'red')} {clip(text, _LINE_WIDTH)}" for text in content.failures(suite)]
 
