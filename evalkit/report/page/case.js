@@ -11,7 +11,7 @@ function casePage(item) {
       h(`span.badge.${item.verdict}`, item.verdict),
       h("h2", item.id),
       item.status && h(`span.badge.${item.status}`, item.status),
-      h("span.dim.small", [item.suite, item.failed ? "fails the gate" : "passes the gate", item.cause].filter(Boolean).join(" · ")),
+      h("span.dim.small", [item.suite, item.tags?.join(", "), item.failed ? "fails the gate" : "passes the gate", item.cause].filter(Boolean).join(" · ")),
     ),
     h("p.question.text", item.input),
     h("div.figures", item.metrics?.map((row) => metricFigure(item.suite, row))),

@@ -9,7 +9,7 @@ const passes = (item, filter) => filter === "all" || (filter === "failed" ? item
 function searchText(item) {
   const results = [...(item.now ?? []), ...(item.before ?? [])].flatMap(([key, title]) => [key, title]);
   const paths = item.fields?.map(([, path]) => path);
-  return [item.suite, item.id, item.input, item.reasons, item.hints, item.output, paths, results].flat().join("\n").toLowerCase();
+  return [item.suite, item.id, item.tags, item.input, item.reasons, item.hints, item.output, paths, results].flat().join("\n").toLowerCase();
 }
 
 function entry(item) {

@@ -2,6 +2,8 @@
 
 const MAX_BARS_WITH_TIES = 60; // past this, unchanged cases would crowd out the rest
 const MAX_BARS_WITH_GAPS = 150;
+const MAX_TAGS_UNFOLDED = 10;
+const TAG_TONES = { better: "good", worse: "bad" };
 const MIN_BAR_SLOTS = 12; // so that a few bars are not drawn very wide
 
 function suiteCard(suite, open) {
@@ -22,10 +24,26 @@ function suiteCard(suite, open) {
         : h("div.figures", rows.map(([name, mean]) => h("span", h("span.dim", `mean ${name} `), h("b", mean)))),
       moved.length > 0 && plot(suite, moved, open),
     ),
+    suite.tags && tagTables(suite.tags),
     suite.notes.map((text) => h("p.dim.small", text)),
     suite.warnings.map((text) => h("p.alert.warn.small", text)),
     suite.failures.map((text) => h("p.alert.bad", text)),
   );
+}
+
+function tagTables({ headings, rows }) {
+  const tagRow = ([name, cells, change]) =>
+    h(
+      `tr.${TAG_TONES[change] ?? "flat"}`,
+      [name, ...cells.slice(0, -1)].map((text) => h("td", text)),
+      h("td", change && h("span.badge", cells.at(-1))),
+    );
+  const tagTable = (some) => h("div.means", h("table", h("tr", headings.map((text) => h("th", text))), some.map(tagRow)));
+  const rest = rows.slice(MAX_TAGS_UNFOLDED);
+  return [
+    tagTable(rows.slice(0, MAX_TAGS_UNFOLDED)),
+    rest.length > 0 && h("details", h("summary.dim.small", `More tags (${figure(rest.length)})`), tagTable(rest)),
+  ];
 }
 
 function meanRow(suite, [name, before, now, change, interval, counts, p, finding]) {
