@@ -15,5 +15,18 @@ class TargetImportError(EvalkitError):
     findings: "tuple[Finding, ...]" = ()  # the notes on the calls that it had made by then
 
 
+class ReadAtImport(EvalkitError):
+    """The target's import uses or copies values that were to be set only after it."""
+
+    names: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, names: list[str]) -> "ReadAtImport":
+        """Return the error for these dotted names."""
+        error = cls(f"the import reads {', '.join(names)}")
+        error.names = frozenset(names)
+        return error
+
+
 class InvalidValue(Exception):
     """A bad value, raised where its file and line are not known. The file's reader adds them."""

@@ -7,8 +7,8 @@ lines, its default arguments and `from llm import MODEL` all get it.
 import copy
 import pkgutil
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from enum import Enum
 from functools import partial
 from importlib import import_module
@@ -17,7 +17,8 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from evalkit.capture import import_hooks
-from evalkit.errors import EvalkitError
+from evalkit.capture.placeholders import Vacancy
+from evalkit.errors import EvalkitError, ReadAtImport
 from evalkit.model import Json
 from evalkit.text import closest_name, did_you_mean
 
@@ -33,6 +34,7 @@ class Override(NamedTuple):
 
 
 applied: dict[str, Override] = {}  # by dotted name
+_vacancies: dict[str, Vacancy] = {}  # likewise
 
 
 def apply_during_import(values: Mapping[str, Json]) -> None:
@@ -54,12 +56,42 @@ def apply(values: Mapping[str, Json]) -> None:
             raise EvalkitError(f"cannot override {name}: {error}") from None
 
 
+@contextmanager
+def held_open(names: Sequence[str]) -> Iterator[None]:
+    """Import the program without these values, so that `apply` can set them later, to the same effect.
+
+    Raise `ReadAtImport` where the import uses or copies one.
+    """
+    _vacancies.update({name: Vacancy() for name in names})
+    try:
+        yield
+        needed = [name for name in names if not _put_back(name) or _vacancies[name].was_copied()]
+    except BaseException:
+        if not any(vacancy.was_used for vacancy in _vacancies.values()):
+            raise
+        needed = []
+    needed += [name for name in names if _vacancies[name].was_used]
+    _vacancies.clear()
+    if needed:
+        raise ReadAtImport.of(needed)
+
+
+def _put_back(name: str) -> bool:
+    """Put the program's own value in the place of its placeholder, and say whether that was still there."""
+    placeholder = applied.pop(name).value
+    owners, key = _resolve(name)
+    was_there = _get(owners[-1], key) is placeholder
+    _put(owners[-1], key, _vacancies[name].original)
+    return was_there
+
+
 def _set_if_there(name: str, setting: Json) -> None:
     with suppress(Exception):  # the program may yet make it, and `apply` reports it otherwise
         _set(name, setting)
 
 
 def _set(name: str, setting: Json) -> None:
+    setting = _vacancies.get(name, setting)
     owners, key = _resolve(name)
     current = _get(owners[-1], key)
     earlier = applied.get(name)
@@ -67,7 +99,10 @@ def _set(name: str, setting: Json) -> None:
         return
     if isinstance(current, ModuleType):
         raise TypeError("it is a module. Name one of its attributes.")
-    value = _like(current, copy.deepcopy(setting))
+    if isinstance(setting, Vacancy):
+        value = setting.placeholder_for(current)
+    else:
+        value = _like(current, copy.deepcopy(setting))
     _put(owners[-1], key, value)
     differs = type(current) is not type(value) or current != value or bool(earlier and earlier.differs)
     applied[name] = Override(owners, key, value, setting, differs)

@@ -104,7 +104,9 @@ def _unknown_setting_advice(name: str, value: object, table_keys: Keys) -> str |
         return "Settings belong in the table of a suite, such as [suites.search]."
     if not table_keys and name == "tool":
         return "In evalkit.toml, tables have no tool.evalkit prefix."
-    if is_table and len(table_keys) > 1 and table_keys[-2] in ("functions", "engines"):
+    parent = table_keys[-2] if len(table_keys) > 1 else None
+    is_parameter = parent == "tune" and isinstance(value, dict | list)
+    if is_parameter or (is_table and parent in ("functions", "engines")):
         whole_name = f"{table_keys[-1]}.{name}"
         return f"Put quotes around a name with dots: {json.dumps(whole_name)}."
     return None
