@@ -20,6 +20,7 @@ _OPERATIONS = {
     "compare_revision": "compare",
     "compare_variants": "compare_variants",
     "ablate": "ablate",
+    "tune": "tune",
     "import_files": "import_files",
     "export": "export",
 }
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from evalkit.api.record import record as record
     from evalkit.api.replay import replay as replay
     from evalkit.api.show import show as show
+    from evalkit.api.tune import tune as tune
     from evalkit.api.wiki import wiki as wiki
     from evalkit.errors import EvalkitError as EvalkitError
     from evalkit.model import CallSummary as CallSummary

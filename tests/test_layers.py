@@ -15,7 +15,7 @@ LAYERS = [
     ["cli", "pytest_items"],
     ["api"],
     ["report"],
-    ["recording", "inspection", "history", "remote", "interop", "labelling"],
+    ["recording", "inspection", "history", "remote", "interop", "labelling", "tuning"],
     ["compare", "runner"],
     ["grade", "capture"],
     ["project"],

@@ -103,7 +103,7 @@ class Evaluation(NamedTuple):
         entries = self._entries
         gate = self._effective_gate
         comparisons = {}
-        for case, own_runs in _pair_with_runs(cases, runs, self.suite.repeat):
+        for case, own_runs in pair_with_runs(cases, runs, self.suite.repeat):
             comparison = compare_recordings(grader, case, own_runs, entries.get(case.id), gate)
             if comparison.verdict == "same" or not only_same:
                 comparisons[case.id] = comparison
@@ -223,7 +223,7 @@ def require_decided(report: Report) -> Report:
     return report
 
 
-def _pair_with_runs(
+def pair_with_runs(
     cases: Sequence[Case], runs: Iterable[Run], repeat: int
 ) -> Iterator[tuple[Case, list[Run]]]:
     """Yield each case with its recordings' runs, once it has them all. For one that never comes, it fails."""

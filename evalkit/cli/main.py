@@ -38,6 +38,7 @@ COMMANDS = {
     "diff": "say what changed in cassettes and baselines since a git revision",
     "compare": "compare today's code with a git revision's, or variants with each other",
     "ablate": "measure what each engine is worth, by making it fail",
+    "tune": "search for better values of parameters, and test the gain on held-out cases",
     "import": "bring in vcrpy cassettes, HAR files or a replay_eval golden",
     "export": "write cassettes for vcrpy, or results as a TREC run",
 }

@@ -114,7 +114,9 @@ class Suite(NamedTuple):
     pace: Literal["recorded", "instant"] = "recorded"  # of the answers to commands and child processes
     isolation: Isolation | None = None  # default: a process for each case, forked where that is safe
     variants: Mapping[str, Mapping[str, Json]] = {}  # name → its overrides
+    tune: Mapping[str, Json] = {}  # the name of an override → a list of values, or a range
     overrides: Mapping[str, Json] = {}  # only in a variant: a dotted name, or `$` and a variable → its value
+    late_overrides: tuple[str, ...] = ()  # only in `tune`: those that are set after the import, for each task
     default_cassettes: Path | None = None  # only in a variant: the folder whose calls it reuses
     wiki_flags: tuple[str, ...] | None = None  # only where `evalkit wiki` made this suite, not the settings
     live_engines: tuple[str, ...] = ()  # no setting: those that `--live` lets answer what the cassettes lack

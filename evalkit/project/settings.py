@@ -14,7 +14,7 @@ from evalkit.errors import EvalkitError
 from evalkit.files import display_path, error_at, fold_name, read_input
 from evalkit.metric_kinds import METRICS
 from evalkit.model import Engine, Function, Price, Scorer, Suite
-from evalkit.project import variants
+from evalkit.project import tune_table, variants
 from evalkit.project.formats.strict_json import is_too_deep
 from evalkit.project.validate import Keys, Problem, dotted_name, find_problems
 from evalkit.text import short_repr
@@ -203,6 +203,7 @@ def _conflicts(declared: dict[str, DeclaredSuite]) -> Iterator[Problem]:
         yield from _malformed_patterns(suite, keys)
         yield from _bad_scorer_names(suite, keys)
         yield from variants.problems(suite, keys)
+        yield from tune_table.problems(suite, keys)
 
 
 def _bad_scorer_names(suite: Suite, keys: Keys) -> Iterator[Problem]:
