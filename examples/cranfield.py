@@ -18,6 +18,11 @@ python_path = [{json.dumps(str(Path(__file__).resolve().parent), ensure_ascii=Fa
 stems = "{STEMS}"
 titles = "{TITLES}"
 grams = "{GRAMS}"
+
+[suites.cranfield.tune]
+"metasearch.pipeline.WEIGHTS.titles" = [0, 0.25, 0.5, 1, 2]
+"metasearch.pipeline.WEIGHTS.grams" = [0, 0.35, 0.7, 1.4]
+"metasearch.pipeline.RANK_OFFSET" = [1, 10, 60]
 """
 
 
