@@ -22,6 +22,7 @@ _OPERATIONS = {
     "ablate": "ablate",
     "tune": "tune",
     "import_files": "import_files",
+    "import_queries": "import_queries",
     "export": "export",
 }
 
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from evalkit.api.diff import diff as diff
     from evalkit.api.export import export as export
     from evalkit.api.import_files import import_files as import_files
+    from evalkit.api.import_queries import import_queries as import_queries
     from evalkit.api.init import init as init
     from evalkit.api.judge import judge as judge
     from evalkit.api.lint import lint as lint

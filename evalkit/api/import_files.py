@@ -34,9 +34,9 @@ def import_files(
     """
     _check_arguments(paths, case, input, keys)
     absolute_paths = [Path(path).absolute() for path in paths]
-    with files.locked(_load_suite(root, suite).goldens):
+    with files.locked(suite_to_import_into(root, suite).goldens):
         # Loaded again, since another command may have added cases while this one waited for the lock.
-        result = ImportResult(_load_suite(root, suite))
+        result = ImportResult(suite_to_import_into(root, suite))
         source_cases = read_cases(absolute_paths, case, input, result)
         calls = store_cases(source_cases, keys, force, result)
 
@@ -63,7 +63,7 @@ def _check_arguments(
             raise EvalkitError("--key takes the name of a variable, such as OPENAI_API_KEY, not its value")
 
 
-def _load_suite(root: Path | str | None, name: str | None) -> Suite:
+def suite_to_import_into(root: Path | str | None, name: str | None) -> Suite:
     """Return the suite to import into: the one that is named, or else the project's only one."""
     suites = project.load(root, [name] if name else [])
     suite = suites[0]

@@ -39,7 +39,7 @@ COMMANDS = {
     "compare": "compare today's code with a git revision's, or variants with each other",
     "ablate": "measure what each engine is worth, by making it fail",
     "tune": "search for better values of parameters, and test the gain on held-out cases",
-    "import": "bring in vcrpy cassettes, HAR files or a replay_eval golden",
+    "import": "bring in a query log, vcrpy cassettes, HAR files or a replay_eval golden",
     "export": "write cassettes for vcrpy, or results as a TREC run",
 }
 

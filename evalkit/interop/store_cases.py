@@ -140,7 +140,7 @@ def _add_to_case_file(new_cases: list[dict[str, Json]], suite: Suite) -> None:
         return
     path = _case_file_for(new_cases[0], suite)  # one import adds a query or a golden's cases, never both
     if path.suffix == ".yaml":
-        append_cases(path, {fields["id"]: fields["input"] for fields in new_cases})
+        append_cases(path, {fields["id"]: {"input": fields["input"]} for fields in new_cases})
         return
     text = path.read_bytes().decode() if path.exists() else ""
     if text and not text.endswith("\n"):

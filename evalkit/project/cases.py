@@ -74,7 +74,9 @@ def add_cases(suite: Suite, queries: Sequence[str]) -> tuple[Suite, list[str]]:
         cases = load_cases(suite.goldens, suite.own_metrics)
         query_ids, new_inputs = _assign_ids(queries, cases)
         if new_inputs:
-            append_cases(_yaml_file(suite.goldens), new_inputs)
+            append_cases(
+                yaml_file(suite.goldens), {name: {"input": query} for name, query in new_inputs.items()}
+            )
             cases = load_cases(suite.goldens, suite.own_metrics)
     # The suite's own cases have the labels of its qrels file too, which `load_cases` does not read.
     labels = {case.id: case.relevant for case in suite.cases}
@@ -165,7 +167,7 @@ def _case_files(folder: Path) -> list[Path]:
     return paths
 
 
-def _yaml_file(folder: Path) -> Path:
+def yaml_file(folder: Path) -> Path:
     """Return the file that new cases go into. It may not exist yet."""
     for path in _case_files(folder):
         if path.suffix.lower() in _YAML_SUFFIXES:
