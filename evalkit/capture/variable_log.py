@@ -6,7 +6,7 @@ that it is unset, and would skip whatever the key turns on.
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from types import FrameType
 
 from evalkit.capture.libraries import importer, is_installed
@@ -24,6 +24,9 @@ _ALWAYS_SET = ("HOME", "PATH", "PWD", "USER", "TMPDIR", "TEMP", "TMP", "LANG", "
 # Libraries read many variables. Only those that choose a service or a model can explain a difference.
 _LIBRARY_SETTING = re.compile(r"URL|HOST|ENDPOINT|_BASE|MODEL|REGION|VERSION|DEPLOYMENT")
 
+# Hears each name, with the frame that looked it up and the one that asked for it.
+on_read: Callable[[str, FrameType, FrameType | None], None] | None = None
+
 
 class VariableLog:
     """The variables that one case, or the import, has asked for."""
@@ -39,6 +42,8 @@ class VariableLog:
         if name in _ALWAYS_SET or name.lower().endswith("_proxy"):
             return
         asker = _asker(caller)
+        if on_read:
+            on_read(name, caller, asker)
         if asker is None:
             return
         if is_set and asker is caller and name not in caller.f_code.co_consts:  # as in `dict(os.environ)`

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from evalkit.capture import session
-from evalkit.capture.functions import data_files
+from evalkit.capture.functions import file_digests
 from evalkit.capture.secret_variables import unseen
 
 # The attributes in which libraries keep an address, or an object that has one.
@@ -94,7 +94,7 @@ def _is_spelled_out(value: str) -> bool:
     if sources.is_written_down(value):
         return True
     word = re.compile(rf"(?<![\w.-]){re.escape(value)}(?![\w.-])")
-    return any(word.search(text) and data_files.is_tracked(path) for path, text in sources.files())
+    return any(word.search(text) and file_digests.is_tracked(path) for path, text in sources.files())
 
 
 def _read(value: Any, depth: int) -> Address | None:

@@ -14,17 +14,19 @@ import re
 import sys
 import types
 from collections import deque
-from collections.abc import Callable, Mapping, MappingView, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence, Set
 from typing import Any
 
 from evalkit.capture.functions import objects
-from evalkit.capture.functions.function_code import CONNECTION_SETTING, Code
+from evalkit.capture.functions.function_code import Code
+from evalkit.capture.functions.project import CONNECTION_SETTING
 from evalkit.cassette import function_values, sqlalchemy_values
 from evalkit.cassette.function_values import TAG, Unstorable
 from evalkit.model import Json
 
 # An address, an abridged text, or the brackets that Python puts around what is no expression.
 _PARTIAL_REPR = re.compile(r"0x[0-9a-fA-F]{6}|\.\.\.|…|^<")
+_LIKE_A_PATH = re.compile(r"(?=.{0,1000}\Z).*[./\\].*")
 _MAX_ATTRIBUTE_SIZE = 2000  # characters; a longer one, such as a corpus, is stored as its digest
 _AS_BASE_TYPE: dict[type, Callable[[Any], Any]] = {str: str.__str__, int: int, float: float, tuple: tuple}
 _SCALARS = str | int | float | enum.Enum | None
@@ -41,13 +43,19 @@ class Arguments:
         self._is_own = is_own  # given a module's name
         self._used = code.used if code else set()
         self._own_state = code.own_state if code else set()
+        self._described: dict[str, Json] = {}
         self._parameter = ""
         self._is_in_settings = False
         self._open_ids: set[int] = set()
 
+    @property
+    def paths(self) -> set[str]:
+        """The texts among the arguments that may be paths of files."""
+        return {text for text in _texts(self._described) if _LIKE_A_PATH.fullmatch(text)}
+
     def dump(self, arguments: Mapping[str, Any]) -> bytes:
         """Return the arguments as JSON, by their names."""
-        described = {}
+        described = self._described
         for self._parameter, value in arguments.items():
             if self._parameter == "self" and not isinstance(value, str | tuple | enum.Enum):
                 described["self"] = self._settings(value)
@@ -226,6 +234,14 @@ class Arguments:
         if type(value).__module__ in ("datetime", "decimal", "uuid", "re"):
             return True
         return self._is_own(type(value).__module__) or sqlalchemy_values.as_argument(value) is not None
+
+
+def _texts(value: Json) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def _digest(text: str) -> str:

@@ -1,29 +1,40 @@
-"""What a recorded value rests on besides its request: the files that were read, and where clients pointed.
+"""What a recorded value rests on besides its request: files, variables, and where clients pointed.
 
 Machines may differ in these, so they are not matched. They are kept in the response's headers.
 """
 
 import json
+from pathlib import Path
 from typing import Any
 
 from evalkit.capture import session
-from evalkit.capture.functions import addresses, data_files
+from evalkit.capture.functions import addresses, data_files, made_files, variables
 from evalkit.capture.functions.arguments import Arguments
 from evalkit.capture.live_call import LiveCall
 from evalkit.cassette.calls import Call, header
 
 _FILES = "File-Digests"
+_MADE_FILES = "Made-File-Digests"
+_VARIABLES = "Variable-Digests"
 _ADDRESSES = "Address-Digests"
 
 
 def keep(live_call: LiveCall, described: Arguments, earlier: Call | None = None) -> None:
     """Have a live call store its conditions. It may add to the answer of an `earlier` call."""
-    places = _addresses(described)
     code = described.code
+    if code is None or not session.current().live:
+        return
+    places = _addresses(described)
+    environment = variables.snapshot()
+    made = made_files.digests(described.paths | code.strings, _folders())
 
     def headers() -> tuple[tuple[str, str], ...]:
-        files = _stored(earlier, _FILES) | (data_files.read_by(code) if code else {})
-        kept = {_FILES: files, _ADDRESSES: places}
+        kept = {
+            _FILES: _stored(earlier, _FILES) | data_files.taken_in(code, described.paths),
+            _MADE_FILES: made,
+            _VARIABLES: _stored(earlier, _VARIABLES) | variables.taken_in(code, environment),
+            _ADDRESSES: places,
+        }
         return tuple((name, json.dumps(value, sort_keys=True)) for name, value in kept.items() if value)
 
     live_call.late_headers = headers
@@ -31,13 +42,20 @@ def keep(live_call: LiveCall, described: Arguments, earlier: Call | None = None)
 
 def change(call: Call, described: Arguments) -> str | None:
     """Describe a condition of a recorded call that no longer holds."""
-    if name := data_files.edited(_stored(call, _FILES), session.current().suite.root):
+    name = data_files.edited(_stored(call, _FILES), session.current().suite.root)
+    if name := name or made_files.changed(_stored(call, _MADE_FILES), _folders()):
         return f"it read {name}, which has changed, and a replay does not run its code"
+    if described.code and (problem := variables.changed(_stored(call, _VARIABLES), described.code)):
+        return problem
     recorded = _stored(call, _ADDRESSES)
     for place, current in _addresses(described).items() if recorded else ():
         if place in recorded and addresses.has_moved(recorded[place], current):
             return f"its argument `{place.partition(' ')[0]}` points at another address than it did"
     return None
+
+
+def _folders() -> dict[str, Path]:
+    return {"<project>": session.current().suite.root, "<sandbox>": session.current().sandbox}
 
 
 def _addresses(described: Arguments) -> dict[str, Any]:

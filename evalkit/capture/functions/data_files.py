@@ -1,39 +1,34 @@
-"""The project's text files that a recorded function's code reads, such as a prompt or its settings.
+"""The files that a recorded function's code takes in, such as a prompt, its settings or an index.
 
-A live run notes each file that is opened, and the lines that led there. A call keeps a digest of each file
-that its code took in, and a replay compares those with the files that are there.
+A live run notes each file that Python opens and each folder that it lists. Native code and children are not
+heard, so the files that the code or the arguments name count too. A call keeps a digest of each, by its path
+in the project, and a replay compares those with what is there. A folder's path ends with a slash.
 """
 
-import hashlib
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
-from evalkit.capture import session
-from evalkit.capture.libraries import is_installed
-from evalkit.capture.nested_calls import inside_call, within_call
+from evalkit.capture import secret_variables, session
+from evalkit.capture.functions import file_digests, made_files
+from evalkit.capture.functions.file_digests import ABSENT, version_of
+from evalkit.capture.functions.readers import Readers
 from evalkit.capture.patching import Patches
-from evalkit.capture.secret_variables import unseen
-from evalkit.errors import EvalkitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from evalkit.capture.functions.function_code import Code
 
-_MAX_BYTES = 2**20  # a larger file is the engine's data
-_DIGEST_LENGTH = 12
-_NOT_DATA = re.compile(r"(^|/)\.(env|git/)|-packages/|\.(egg|dist)-info/")
-# A digest would help to guess a password.
-_PASSWORD = re.compile(rb"""(?im)(passw(?:or)?d["']? *[:=] *)\S+ *$|(://[^\s/:@]*:)[^\s/@]+(?=@)""")
+_AUDITED = frozenset({"open", "os.rename", "sqlite3.connect", "os.listdir", "os.scandir"})
+_NOT_DATA = re.compile(r"(^|/)\.(env|git/)|-packages/|\.(egg|dist)-info/|__pycache__")
+_WHOLE_PROJECT = "./"
 
-_readers: dict[str, set[tuple[tuple[str, int], ...]]] = {}  # by file: modules and lines, the innermost first
-_digests: dict[str, str] = {}
+_readers = Readers()
 _written: set[str] = set()  # what a run makes is not a part of the project
 
 
@@ -42,95 +37,102 @@ def watch(patches: Patches) -> None:
     sys.addaudithook(partial(_audit, patches))
 
 
-def read_by(code: "Code") -> dict[str, str]:
-    """Return the digest of each file that this code has read so far, by its path in the project."""
+def taken_in(code: "Code", arguments: Collection[str]) -> dict[str, str]:
+    """Return the digest of each file that has reached this code so far, unless git ignores it."""
+    root = session.current().suite.root
+    with secret_variables.unseen():
+        names = _readers.read_for(code)
+        if _WHOLE_PROJECT in names:  # a walk through it all meets the cassettes too
+            names = {name for name in names if not name.endswith("/")}
+        names.update(_named(root, code.strings, arguments))
+        names = file_digests.not_ignored(root, names - _written)
+        digests = {name: _digest(root, name) for name in names}
     return {
-        name: _digests[name]
-        for name, readers in _readers.copy().items()
-        if _digests[name] and name not in _written and any(map(code.lines.take_in, readers.copy()))
+        name: digest for name, digest in digests.items() if digest != ABSENT or not _is_there(root / name)
     }
 
 
 def edited(recorded: Mapping[str, str], root: Path) -> str | None:
     """Return a file that is not as recorded. One that git ignores, or never had, is a machine's own."""
-    for name, digest in recorded.items():
-        if _digest(root / name) == digest or _git_says(root, "check-ignore", "--", name):
-            continue
-        if (root / name).exists() or _git_says(root, "rev-list", "-1", "HEAD", "--", name):
-            return name
+    with secret_variables.unseen():
+        for name, digest in recorded.items():
+            if name.endswith("/") and file_digests.of_names(_names_in(_original(root, name))) == digest:
+                continue  # which spares asking git
+            current = _digest(root, name)
+            if current == digest or not file_digests.not_ignored(root, [name]):
+                continue
+            if current != ABSENT or file_digests.git_says(root, "rev-list", "-1", "HEAD", "--", name):
+                return name
     return None
 
 
-def is_tracked(path: Path) -> bool:
-    """Say whether git tracks a file."""
-    return _git_says(path.parent, "ls-files", "--", path.name)
-
-
 def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
-    if event not in ("open", "os.rename") or not (
-        patches.is_active and session.active and session.active.live
-    ):
+    if event not in _AUDITED or not (patches.is_active and session.active and session.active.live):
         return
-    root = session.active.suite.root
-    name = _name_in(root, args[0] if event == "open" else args[1])
-    if not name:
+    path = args[1] if event == "os.rename" else args[0]
+    caller = sys._getframe(1)
+    is_import = caller.f_code.co_filename.startswith("<frozen importlib")
+    if is_import or not isinstance(path, str | bytes | os.PathLike):
         return
-    if event != "open" or args[2] & (os.O_WRONLY | os.O_TRUNC):
+    path = os.fsdecode(path)
+    if event == "sqlite3.connect" and path.startswith("file:"):
+        path = path.removeprefix("file:").partition("?")[0]
+    is_write = event == "os.rename" or (event == "open" and args[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL))
+    if is_write:
+        made_files.note_write(path)
+    name = "" if path.endswith((".py", ".pyc", ":memory:")) else _name_in(session.active.suite.root, path)
+    if name and is_write:
         _written.add(name)
-        return
-    reader = tuple(_project_lines(sys._getframe(1), session.active.suite.target or ""))
-    if reader or (inside_call.get() and sys._getframe(1).f_globals is not globals()):
-        if name not in _digests:
-            _digests[name] = ""  # taking the digest opens the file too
-            _digests[name] = _digest(root / name)
-        _readers.setdefault(name, set()).add(reader)
+    elif name:
+        _readers.note(f"{name}/" if event in ("os.listdir", "os.scandir") else name, caller)
 
 
-def _name_in(root: Path, path: Any) -> str:
+def _name_in(root: Path, path: str) -> str:
     """Return a path relative to the project, or "" if it is not that of a project's data file."""
-    if isinstance(path, int) or os.fsdecode(path).endswith((".py", ".pyc")):
-        return ""
     for resolve in (os.path.abspath, os.path.realpath):
         with suppress(ValueError, OSError):
-            name = Path(resolve(os.fsdecode(path))).relative_to(resolve(root)).as_posix()
+            name = Path(resolve(path)).relative_to(resolve(root)).as_posix()
             return "" if _NOT_DATA.search(name) else name
     return ""
 
 
-def _project_lines(frame: FrameType | None, target: str) -> Iterator[tuple[str, int]]:
-    """Yield the project's lines on a stack, as far up as an import or the call of a recorded function."""
-    package = re.split("[.:]", target)[0]
-    while frame:
-        module, file = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
-        if module.startswith(f"{__package__}."):
-            return
-        if not file.startswith("<") and (not is_installed(file) or module.partition(".")[0] == package):
-            yield module, frame.f_lineno
-        if frame.f_code.co_name == "<module>":
-            return
-        frame = frame.f_back
+def _named(root: Path, strings: Collection[str], arguments: Collection[str]) -> Iterator[str]:
+    """Yield the files that these texts name, and the tracked binary ones in a folder that the code names."""
+    names = {_name_in(root, text) for text in (*strings, *arguments) if os.path.isfile(text)}
+    paths = {text.removeprefix("./") for text in strings}
+    for name in file_digests.tracked(root):
+        steps = name.split("/")
+        endings = ("/".join(steps[start:]) for start in range(len(steps)))
+        folders = ("/".join(steps[:end]) for end in range(1, len(steps)))
+        is_named = "." in steps[-1] and not paths.isdisjoint(endings)
+        if is_named or (not paths.isdisjoint(folders) and file_digests.is_binary(root / name)):
+            names.add(name)
+    for name in filter(None, names):
+        is_output = version_of(root / name) != version_of(_original(root, name))
+        if not (is_output or _NOT_DATA.search(name)):
+            yield name
 
 
-def _digest(path: Path) -> str:
-    """Return a digest that line endings do not change, or "" for anything but a small text file."""
-    if not os.path.isfile(path):
-        return ""
-    try:
-        with unseen(), open(path, "rb") as file:
-            data = file.read(_MAX_BYTES + 1)
-    except OSError:
-        return ""
-    if len(data) > _MAX_BYTES or (b"\0" in data and not data.startswith((b"\xff\xfe", b"\xfe\xff"))):
-        return ""
-    text = _PASSWORD.sub(rb"\1\2", data.replace(b"\r\n", b"\n"))
-    return hashlib.sha256(text).hexdigest()[:_DIGEST_LENGTH]
+def _original(root: Path, name: str) -> Path:
+    return (file_digests.originals or root) / name
 
 
-@cache
-def _git_says(folder: Path, *args: str) -> bool:
-    """Say whether a git command succeeds and prints something."""
-    from evalkit.git import run_git
+def _digest(root: Path, name: str) -> str:
+    if not name.endswith("/"):
+        return file_digests.of_file(_original(root, name))
+    paths = file_digests.not_ignored(root, [name + each for each in _names_in(_original(root, name))])
+    return file_digests.of_names(path.removeprefix(name) for path in paths) if paths else ABSENT
 
-    with suppress(EvalkitError, OSError), unseen(), within_call():
-        return bool(run_git(folder, *args))
-    return False
+
+def _names_in(folder: Path) -> list[str]:
+    """Return what a folder holds, but for what clones of one repository differ in."""
+    with suppress(OSError):
+        names = [name for name in os.listdir(folder) if not name.startswith((".", "__pycache__"))]
+        return [name for name in names if _is_there(folder / name)]
+    return []
+
+
+def _is_there(path: Path) -> bool:
+    with suppress(OSError):
+        return bool(os.listdir(path))
+    return os.path.isfile(path)

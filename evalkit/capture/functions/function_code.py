@@ -5,6 +5,7 @@ from module to module, up to the first library. Of a class, only the members tha
 """
 
 import ast
+import builtins
 import hashlib
 import re
 import sys
@@ -12,33 +13,18 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
-from evalkit.capture.functions import members, sources, syntax
+from evalkit.capture.functions import descriptions, feeders, members, sources, syntax
 from evalkit.capture.functions.code_lines import Lines
+from evalkit.capture.functions.feeders import Feeder, Way
+from evalkit.capture.functions.project import CONNECTION_SETTING, Project
+from evalkit.capture.functions.settings_classes import SettingsClasses
 from evalkit.capture.functions.sources import QUERY_SUFFIXES, Module
 from evalkit.capture.functions.syntax import Dotted
-
-# Names for where a service is and how to log in. Each machine has its own values for those.
-CONNECTION_SETTING = re.compile(
-    r"(?i)(.*_)?(dsn|conninfo|url|uri|host|port|path|dir|password|secret|token|api_?key)"
-)
 
 _DIGEST_LENGTH = 16
 _SETTINGS_CLASS = re.compile(r"\w*(Settings|Config)")
 _BASES_THAT_CALL_NOTHING = {"abc", "enum", "typing", "typing_extensions", "pydantic", "pydantic_settings"}
-
-
-class Project(NamedTuple):
-    """Where the project's code is."""
-
-    root: Path
-    package: str  # the target's, which counts as the project's even where it is installed
-    env: tuple[tuple[str, str], ...] = ()  # the setting, which every machine shares
-
-    def has_module(self, name: str) -> bool:
-        """Say whether a module is the project's own."""
-        return sources.is_own(name, self.package)
 
 
 class Code:
@@ -46,9 +32,11 @@ class Code:
 
     def __init__(self, project: Project, names: Collection[str], owners: Collection[str]) -> None:
         self.used: set[str] = set()  # the attributes and other names that it reads, and its strings
+        self.strings: set[str] = set()
         self.own_state: set[str] = set()  # the attributes of `self` that it changes
         self.followed: set[tuple[str, Dotted]] = set()  # each module, and a dotted name that is read in it
         self.lines = Lines()
+        self.settings = SettingsClasses()
         self._project = project
         self._owners = owners
         self._parts: set[str] = set()
@@ -56,11 +44,18 @@ class Code:
         self._members: list[tuple[Module, str, set[str], ast.stmt]] = []  # those that nothing has named yet
         self._constants: list[tuple[str, str, object]] = []
         self._has_computed_names = False
+        self._defined: set[tuple[str, str]] = set()  # modules and names
+        self._setters: set[tuple[str, str]] = set()  # the functions that change any of those
+        self._recorded = {name.rpartition(".")[2] for name in names}
+        self._descriptions: set[str] = set()
+        self._reads_descriptions = False
         for name in names:
             package, *rest = name.split(".")
             self._follow_import(package, tuple(rest))
-        while self._add_named_members():
+        while self._add_named_members() or self._add_feeders():
             pass
+        if self._reads_descriptions:
+            self._parts |= self._descriptions
         self._add_query_files()
         self._add_variables()
         self._digest = _digest_of(self._parts)
@@ -84,11 +79,8 @@ class Code:
         self._seen.add(key)
         return is_new
 
-    def _module(self, name: str) -> Module | None:
-        return sources.read_module(name) if self._project.has_module(name) else None
-
     def _follow_import(self, module_name: str, names: Dotted) -> None:
-        module = self._module(module_name)
+        module = self._project.module(module_name)
         if module and names:
             self._follow(module, names)
         elif module:  # the module itself is handed on, so any of it may be used
@@ -107,20 +99,26 @@ class Code:
         for origin, path in origins:
             self._parts.add(f"{module.name}: {name} is {origin} {path}")
             self._follow_import(origin, (*path, *attributes))
-        is_bound = bool(origins) or name in module.definitions
+        is_defined = name in module.definitions or (
+            not hasattr(builtins, name) and module.is_declared_global(name)
+        )
+        is_bound = bool(origins) or is_defined
         if attributes or not is_bound:
             self._follow_import(f"{module.name}.{name}", attributes)
         if not is_bound:
             for origin, _ in module.imports.get("*", ()):
                 self._follow_import(origin, names)
-        if self._is_new(module, name) and (name in module.definitions or self._are_own(origins)):
+            if not hasattr(builtins, name) and not self._project.module(f"{module.name}.{name}"):
+                for statement in module.makers_of_names():
+                    self._add(module, "any name", statement)
+        if self._is_new(module, name) and (is_defined or self._project.has_any(origins)):
             self._add_definition(module, name)
-
-    def _are_own(self, origins: list[tuple[str, Dotted]]) -> bool:
-        return any(self._module(origin) for origin, _ in origins)
 
     def _add_definition(self, module: Module, name: str) -> None:
         statements = [*module.definitions.get(name, ()), *module.changers(name)]
+        self._defined.add((module.name, name))
+        functions = {node.name for node in statements if isinstance(node, syntax.FUNCTIONS)}
+        self._setters.update((module.name, setter) for setter in functions - {name} - self._recorded)
         # Their order counts, as in `SQL = ...` and `SQL += ...`.
         for position, statement in enumerate(sorted(statements, key=lambda node: node.lineno)):
             place = f"{name} {position}"
@@ -141,6 +139,8 @@ class Code:
         local_imports: list[tuple[str, tuple[str, Dotted]]] = []
         read = set()
         for node in syntax.walk(statement):
+            self._descriptions.update(descriptions.of(node))
+            self._reads_descriptions |= descriptions.are_read_by(node)
             if isinstance(node, syntax.IMPORTS):
                 local_imports += syntax.imported_names(node, module.package).items()
             elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
@@ -149,8 +149,12 @@ class Code:
                 self.used.add(node.attr)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 self.used.add(node.value)
+                self.strings.add(node.value)
             elif isinstance(node, ast.Call) and syntax.dotted(node.func) == ("getattr",):
                 self._has_computed_names |= not all(isinstance(each, ast.Constant) for each in node.args[1:2])
+            elif isinstance(node, ast.Call) and syntax.dotted(node.func)[-1:] == ("import_module",):
+                for name in module.imported_by(node):
+                    self._follow_import(name, ())
         for names in syntax.free_names(statement):
             self._follow(module, names, is_read=names[0] in read)
             if names == ("globals",):
@@ -163,7 +167,11 @@ class Code:
         """Add a class with the members that always count. The others wait until something names them."""
         is_owner = node.name in self._owners
         is_record = not is_owner and not _SETTINGS_CLASS.fullmatch(node.name)  # its fields shape a result
-        is_driven = is_record and any(self._is_librarys(module, base) for base in node.bases)
+        libraries = self._project.libraries_of(module, node.bases) if is_record else set()
+        is_driven = bool(libraries - _BASES_THAT_CALL_NOTHING)  # a library may call any of its methods
+        self.settings.add(node)
+        if libraries - sys.stdlib_module_names - {"typing_extensions"}:
+            self._parts.update(descriptions.of(node))  # DSPy and pydantic show it to a model
         kept = []
         for member in members.split_constructor(node.body) if is_owner else node.body:
             names = members.member_names(member)
@@ -178,11 +186,34 @@ class Code:
                 self._members.append((module, place, names, member))
         self._add(module, place, members.with_body(node, kept))
 
-    def _is_librarys(self, module: Module, base: ast.expr) -> bool:
-        """Say whether a base class is a library's, which may call any method of its subclass."""
-        origins = [each for name in syntax.dotted(base)[:1] for each in module.imports.get(name, ())]
-        packages = {origin.partition(".")[0] for origin, _ in origins}
-        return bool(packages - _BASES_THAT_CALL_NOTHING) and not self._are_own(origins)
+    def _add_feeders(self) -> bool:
+        """Add the statements elsewhere that set what the code uses, and say whether any were new."""
+        words = {name for _, name in self._defined | self._setters} - self._recorded
+        found = [
+            feeder
+            for name in self._project.modules
+            if not words.isdisjoint(sources.words_in(name))
+            for feeder in feeders.in_module(name, self._project.package)
+            if self._is_fed_by(feeder) and self._is_new("feeder", feeder.statement)
+        ]
+        for module, statement, *_ in found:
+            self._add(module, "feeder", statement)
+            for line in statement.body if isinstance(statement, syntax.FUNCTIONS) else ():
+                self.lines.add(module.name, line)  # what it reads outlasts the function
+        return bool(found)
+
+    def _is_fed_by(self, feeder: Feeder) -> bool:
+        name, *attributes = feeder.names
+        if feeder.way is Way.CALLS:
+            return not attributes and (feeder.origin, name) in self._setters
+        if (feeder.origin, name) not in self._defined or CONNECTION_SETTING.fullmatch(feeder.names[-1]):
+            return False
+        if feeder.module.name == feeder.origin and feeder.way is not Way.SETS_UP:  # `changers` has those
+            return False
+        module = self._project.module(feeder.origin)
+        if module is None or not feeder.may_change(module.definitions.get(name, [])):
+            return False
+        return self._has_computed_names or set(attributes[:1]) <= {"*", *self.used}
 
     def _add_named_members(self) -> bool:
         """Add the waiting members that the code names by now, and say whether there were any."""

@@ -16,7 +16,8 @@ from evalkit.model import Finding, Suite
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from evalkit.capture.functions.arguments import Arguments
-    from evalkit.capture.functions.function_code import Code, Project
+    from evalkit.capture.functions.function_code import Code
+    from evalkit.capture.functions.project import Project
 
 _CODE_HEADER = "Code-Digest"
 
@@ -110,10 +111,11 @@ def _describe(
 
 
 def _project(suite: Suite) -> "Project":
-    from evalkit.capture.functions.function_code import Project
+    from evalkit.capture.functions.feeders import loaded_modules
+    from evalkit.capture.functions.project import Project
 
     package = (suite.target or "").replace(":", ".").partition(".")[0]
-    return Project(suite.root, package, tuple(suite.env.items()))
+    return Project(suite.root, package, tuple(suite.env.items()), loaded_modules(package))
 
 
 def portable(body: bytes) -> bytes:

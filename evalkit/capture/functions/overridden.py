@@ -11,7 +11,8 @@ from types import ModuleType
 from typing import Any
 
 from evalkit.capture import overrides
-from evalkit.capture.functions.function_code import CONNECTION_SETTING, Code, Project, code_of
+from evalkit.capture.functions.function_code import Code, code_of
+from evalkit.capture.functions.project import CONNECTION_SETTING, Project
 from evalkit.capture.functions.syntax import Dotted
 from evalkit.capture.overrides import Override
 from evalkit.model import Json, Suite

@@ -5,6 +5,8 @@ Nothing is imported, so a module that only a live call would import is read just
 
 import ast
 import os
+import pkgutil
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -30,9 +32,9 @@ class Module:
         self.package = name if path.stem == "__init__" else name.rpartition(".")[0]
         self.imports: dict[str, list[tuple[str, Dotted]]] = defaultdict(list)
         self.definitions: dict[str, list[ast.stmt]] = defaultdict(list)
-        self._statements = [node for node in _parse(path) if not _is_main_block(node)]
-        self._source_words = cache(lambda: [set(_names_in(node)) for node in self._statements])
-        for statement in self._statements:
+        self.statements = [node for node in _parse(path) if not _is_main_block(node)]
+        self._source_words = cache(lambda: [set(_names_in(node)) for node in self.statements])
+        for statement in self.statements:
             for bound in syntax.bound_names(statement):
                 self.definitions[bound].append(statement)
             for node in syntax.walk_scope(statement):
@@ -43,13 +45,32 @@ class Module:
     def changers(self, name: str) -> list[ast.stmt]:
         """Return the statements that change a name's value, or hand it to a function that fills it."""
         is_variable = any(not _is_definition(node) for node in self.definitions.get(name, ()))
+        is_variable = is_variable or self.is_declared_global(name)
         found = [node for node in self._naming(name) if _changes(node, name, is_variable=is_variable)]
         for function in [node.name for node in found if isinstance(node, syntax.FUNCTIONS)]:
             found += [node for node in self._naming(function) if _applies(node, function)]
         return found
 
+    def is_declared_global(self, name: str) -> bool:
+        """Say whether a function sets a name, which then needs no other definition."""
+        return any(
+            name in syntax.global_names(node) for node in self._naming(name) if name not in self.definitions
+        )
+
+    def imported_by(self, call: ast.Call) -> list[str]:
+        """Return the module that `import_module` gets or, if only its package is spelled out, all in that."""
+        name, is_whole = syntax.leading_text(call.args[0]) if call.args else ("", False)
+        if name.startswith("."):
+            name = self.package + name
+        return [name] if is_whole else _modules_in(name.rpartition(".")[0])
+
+    def makers_of_names(self) -> list[ast.stmt]:
+        """Return the statements that may give the module a name which its source does not have."""
+        makers = [node for node in self._naming("globals") if not _is_definition(node)]
+        return [*makers, *self.definitions.get("__getattr__", ())]
+
     def _naming(self, name: str) -> list[ast.stmt]:
-        pairs = zip(self._statements, self._source_words(), strict=True)
+        pairs = zip(self.statements, self._source_words(), strict=True)
         return [statement for statement, words in pairs if name in words]
 
 
@@ -65,6 +86,21 @@ def read_module(name: str) -> Module | None:
     """Return a module's source, if it has a file."""
     path = _locate(name)
     return Module(name, path) if path else None
+
+
+@cache
+def words_in(name: str) -> frozenset[str]:
+    """Return the words in a module's source, which is far quicker than to parse it."""
+    path = _locate(name)
+    is_source = path and path.suffix == ".py" and path.is_file()
+    return frozenset(re.findall(r"\w+", path.read_text("utf-8", "replace")) if path and is_source else ())
+
+
+def _modules_in(package: str) -> list[str]:
+    """Return the names of the modules directly in a package."""
+    path = _locate(package) if package else None
+    folders = [str(path.parent)] if path and path.stem == "__init__" else []
+    return [f"{package}.{module.name}" for module in pkgutil.iter_modules(folders)]
 
 
 @cache

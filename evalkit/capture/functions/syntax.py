@@ -56,6 +56,15 @@ def dotted(node: ast.AST) -> Dotted:
     return ()
 
 
+def leading_text(node: ast.AST) -> tuple[str, bool]:
+    """Return the text that an expression is known to start with, and whether that is all of it."""
+    if isinstance(node, ast.Constant):
+        return str(node.value), True
+    if isinstance(node, ast.JoinedStr) and node.values:
+        return leading_text(node.values[0])[0], False
+    return (leading_text(node.left)[0] if isinstance(node, ast.BinOp) else ""), False
+
+
 def bound_names(node: ast.AST) -> Iterator[str]:
     """Yield the names that a statement assigns or defines in its own scope."""
     for each in walk_scope(node):

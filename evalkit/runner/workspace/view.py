@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _LISTED_QUICKLY = 200  # entries; in a larger copy it is cheaper to be told of a change
 
+_pinned: list[int] = []  # descriptors that only keep a way to a folder
+
 
 class View:
     """Moves this process into its own view of the project. Make it before any thread starts.
@@ -37,6 +39,8 @@ class View:
         self._real = suite.root.resolve()
         self._shared = shared.shared_paths(suite, place.scratch)
         is_whole_disk = self._real == self._real.parent
+        if suite.functions:
+            self._show_originals(place)
         if not is_whole_disk and self._real not in self._shared:
             self._enter(place)
         names = {os.path.relpath(path, self._real).replace(os.sep, "/") for path in self._shared}
@@ -91,6 +95,16 @@ class View:
         names = [name for name in names if not (self._real / name).is_relative_to(self.suite.cassettes)]
         return tuple(name for name in names if "__pycache__" not in name)
 
+    def _show_originals(self, place: Place) -> None:
+        """Let the digests of recorded functions see the real files, even once an overlay hides them."""
+        from evalkit.capture.functions import file_digests
+
+        file_digests.store = place.scratch
+        file_digests.originals = self._real
+        if sys.platform == "linux" and os.path.exists("/proc/self/fd"):
+            _pinned.append(os.open(self._real, os.O_PATH))
+            file_digests.originals = Path(f"/proc/self/fd/{_pinned[-1]}")
+
     def _enter(self, place: Place) -> None:
         folders = shared.real_folders(self.suite)
         if sys.platform == "linux":
@@ -130,7 +144,7 @@ def open_files() -> list[str]:
     """Return what this process has open, apart from its standard streams. Only Linux can tell."""
     names = []
     for descriptor in os.listdir("/proc/self/fd"):
-        if int(descriptor) > 2:
+        if int(descriptor) > 2 and int(descriptor) not in _pinned:
             with suppress(OSError):
                 names.append(os.readlink(f"/proc/self/fd/{descriptor}"))
     return names

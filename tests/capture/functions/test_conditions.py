@@ -1,6 +1,9 @@
 """A recorded call is stale once a file that it read has changed, or its client points elsewhere."""
 
+import hashlib
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 from support.postgres import PASSWORD, running_postgres
@@ -40,7 +43,7 @@ ENGINES = """
 
     def data():
         pathlib.Path("made.txt").write_text("made")
-        return [len(read(name)) for name in ("made.txt", "untracked.json", "ignored.json", "large.json")]
+        return [len(read(name)) for name in ("made.txt", "untracked.json", "ignored.json")]
 """
 APP = """
     import asyncio, engines
@@ -85,7 +88,6 @@ def test_an_edit_of_a_file_that_the_function_read_is_stale(project):
     for file in [*READ.values(), *NOT_READ, "ignored.json"]:
         project.write(file, 'top = "old"\n')
     project.write("settings.yaml", "model: old\npassword: hunter2\n")
-    project.write("large.json", "1" * 2**21)
     project.write(".gitignore", "ignored.json\n")
     git(project, "init")
     git(project, "add", ".")
@@ -95,7 +97,7 @@ def test_an_edit_of_a_file_that_the_function_read_is_stale(project):
     project.evalkit("accept")
 
     (project.root / "untracked.json").unlink()
-    for file in [*NOT_READ, "ignored.json", "large.json"]:
+    for file in [*NOT_READ, "ignored.json"]:
         project.write(file, "new")
     project.edit("settings.yaml", "hunter2", "another")
     for path in (project.root / file for file in READ.values()):
@@ -114,6 +116,120 @@ def test_an_edit_of_a_file_that_the_function_read_is_stale(project):
     project.write("error.md", "new")
     project.evalkit("record", "--missing")
     assert verdicts(project, status=2) == dict.fromkeys(READ, "changed") | {"data": "same"}
+
+
+TAKERS = """
+    import os, pathlib, sqlite3, subprocess
+    TABLE = {}
+    OTHER = os.getenv("OTHER")
+    DEPTH = os.environ["DEPTH"]
+
+    class BaseSettings:
+        def __init__(self):
+            vars(self).update({name.lower()[4:]: value for name, value in os.environ.items()})
+
+    class Settings(BaseSettings):
+        model_config = dict(env_prefix="APP_")
+        size: int = 1
+        colour: str = ""
+
+    settings = Settings()
+
+    def cat(path): return subprocess.run(["cat", path], capture_output=True, text=True).stdout
+    def variable(): return os.getenv("TOP_K")
+    def variable_at_import(): return DEPTH
+    def new_variable(): return os.environ.get("STYLE", "plain")
+    def field(): return settings.size
+    def env_file():
+        import dotenv
+        dotenv.load_dotenv(".env")
+        return os.getenv("WIDTH")
+    def machines():
+        os.environ.setdefault("OWN", "1")
+        return [bool(os.getenv(name)) for name in ("DB_HOST", "STORE", "SERVICE", "SHOP_API_KEY", "OWN")]
+
+    def large(): return len(open("large.json").read())
+    def binary(): return len(pathlib.Path("weights.bin").read_bytes())
+    def database():
+        with sqlite3.connect("rows.db") as rows:
+            rows.execute("insert into t values (random())")
+            return rows.execute("select count(*) from t").fetchall()
+    def native(): return cat(pathlib.Path("data") / "index.faiss")
+    def filled(): return TABLE
+    def listed(): return sorted(os.listdir("prompts"))
+    def optional():
+        try:
+            return open("extra.txt").read()
+        except OSError:
+            return ""
+"""
+GIVER = """
+    import os, tempfile, engines
+    text = open("table.txt").read()
+    engines.TABLE["text"] = text
+
+    def run(name):
+        if name == "made":
+            path = os.path.join(tempfile.gettempdir(), "question.txt")
+            with open(path, "w") as file:
+                file.write("old question")
+            return engines.cat(path)
+        if name == "argument":
+            return engines.cat("scan.txt")
+        return [getattr(engines, name)(), getattr(engines, name)()]
+"""
+TAKING = [
+    *("variable", "variable_at_import", "new_variable", "field", "env_file", "machines"),
+    *("large", "binary", "database", "native", "filled", "listed", "optional"),
+]
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("overlay", ["1", "0"])
+def test_variables_and_any_kind_of_file_count(project, overlay):
+    names = [*TAKING, "made", "argument"]
+    settings = "\n".join(f'functions."engines.{name}" = {{}}' for name in [*TAKING, "cat"])
+    project.pipeline(GIVER, [{"id": name, "input": name} for name in names], settings)
+    project.write("engines.py", TAKERS)
+    files = ["data/index.faiss", "table.txt", "scan.txt", "prompts/a.txt"]
+    for file in files:
+        project.write(file, "old")
+    project.write("large.json", "old\n" * 2**19)
+    project.write("weights.bin", "old\0")
+    project.write(".env", "WIDTH=1\nUNREAD=1\n")
+    project.write(".gitignore", ".env\n*.bak\n")
+    with closing(sqlite3.connect(project.root / "rows.db")) as database:
+        database.execute("create table t (n)")
+    git(project, "init")
+    git(project, "add", ".")
+    same = {"EVALKIT_OVERLAY": overlay, "TOP_K": "5", "DEPTH": "2", "APP_SIZE": "3"}
+    own = {"DB_HOST": "db", "STORE": "/srv/a", "SERVICE": "http://a", "SHOP_API_KEY": "sk-4fT9xQ2mZ7pL0vB8"}
+    project.evalkit("record", env=same | own)
+    project.evalkit("accept", env=same | own)
+    assert 'Variable-Digests: {"OWN": "unset"}' in project.read("cassettes/s/machines.yaml")
+
+    project.edit(".env", "UNREAD=1", "UNREAD=2")
+    project.write("prompts/a.bak", "")
+    (project.root / "large.json").write_bytes(b"old\r\n" * 2**19)
+    weights = hashlib.sha256(b"old\0").hexdigest()
+    project.write(
+        "weights.bin", f"version https://git-lfs.github.com/spec/v1\noid sha256:{weights}\nsize 4\n"
+    )
+    there = {"DB_HOST": "other", "STORE": "/srv/b", "OTHER": "1", "APP_COLOUR": "red", "SIZE": "9"}
+    assert verdicts(project, env=same | there) == dict.fromkeys(names, "same")
+
+    for file in [*files[:-1], "large.json", "weights.bin", "prompts/b.txt", "extra.txt"]:
+        project.write(file, "new" * (2**19 if file == "large.json" else 1))
+    project.edit(".env", "WIDTH=1", "WIDTH=2")
+    project.edit("app.py", "old question", "new question")
+    with closing(sqlite3.connect(project.root / "rows.db")) as database:
+        database.execute("create table more (n)")
+    env = {"EVALKIT_OVERLAY": overlay, "DEPTH": "3", "STYLE": "bold", "APP_SIZE": "4"}
+    cases = project.cases("check", status=2, env=env)
+    assert {id: case["verdict"] for id, case in cases.items()} == dict.fromkeys(names, "stale") | {
+        "machines": "same"
+    }
+    assert "it reads the variable TOP_K, which is not set here" in str(cases["variable"])
 
 
 CLIENTS = """

@@ -7,8 +7,9 @@ import types
 
 import pytest
 
-from evalkit.capture.functions import sources, syntax
-from evalkit.capture.functions.function_code import Code, Project
+from evalkit.capture.functions import feeders, sources, syntax
+from evalkit.capture.functions.function_code import Code
+from evalkit.capture.functions.project import Project
 
 FILES = {
     "shop/__init__.py": "",
@@ -101,6 +102,8 @@ UNRELATED = [
 def forget_sources():
     for cached in (sources.is_own, sources.read_module, sources.query_files, sources._locate):
         cached.cache_clear()
+    for cached in (sources.words_in, feeders.in_module):
+        cached.cache_clear()
 
 
 @pytest.fixture
@@ -130,6 +133,71 @@ def test_only_what_the_function_uses_counts(code_after):
     assert [old for old in UNRELATED if code_after(old, edited(old)).digest() != before] == []
     assert code_after("parts = [", "# why\n\n        parts = [\n").digest() == before
     assert "shop" not in sys.modules
+
+
+ELSEWHERE = {
+    "shop/__init__.py": "from .db import LIMITS",
+    "shop/plugins/__init__.py": "",
+    "shop/plugins/one.py": "def rank(): return 'plugged'",
+    "shop/texts.py": "for name in ['HELLO']: globals()[name] = 'made up'",
+    "shop/db.py": """
+        import dspy, importlib, library
+        from . import texts
+        LIMITS, HOOKS = {}, []
+        DB_URL = None
+        client = library.Client()
+        class Ask(dspy.Signature):
+            "Be brief"
+        def configure(style):
+            global STYLE
+            STYLE = style
+        def hook(function):
+            HOOKS.append(function)
+        def weather(city: "a town"):
+            "Tells the weather"
+        def rows(name):
+            importlib.import_module(f"shop.plugins.{name}").rank()
+            return client.ask(LIMITS, HOOKS, STYLE, DB_URL, Ask, texts.HELLO, client.depth, tools=[weather])
+    """,
+    "shop/app.py": """
+        import shop
+        from shop import db
+        EXTRA = {"pages": 30}
+        shop.LIMITS.update(EXTRA)
+        @db.hook
+        def late():
+            return "hooked"
+        def start():
+            from shop.db import configure
+            style = "terse"
+            boost = "ranking"
+            configure(style)
+            db.client.depth = 40
+            db.client.load_index("index")
+            db.client.add(boost)
+            db.rows(boost)
+        def connect():
+            db.DB_URL = "an address"
+            db.client.colour = "unread"
+    """,
+}
+
+
+def test_what_is_set_elsewhere_or_shown_to_a_model_counts(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "shop/plugins").mkdir(parents=True)
+
+    def digest(old="", new=""):
+        for name, text in ELSEWHERE.items():
+            (tmp_path / name).write_text(textwrap.dedent(text).replace(old, new))
+        forget_sources()
+        return Code(Project(tmp_path, "shop", modules=("shop.app", "shop.db")), ["shop.db.rows"], []).digest()
+
+    related = ["30", "40", "hooked", "terse", '"index"', "plugged", "made up", "Be brief", "a town", "Tells"]
+    unrelated = ["an address", "unread", "ranking"]
+    before = digest()
+    assert [old for old in related + unrelated if digest(old, edited(old)) != before] == related
+    forget_sources()
 
 
 def test_a_constant_that_is_set_from_outside_counts(code_after, monkeypatch):

@@ -31,7 +31,7 @@ def test_functions_are_engines(project):
 
     project.edit("engines.py", ".split()}", '.split(), "depth": 2}')
     project.edit("app.py", 'in decision["engines"]:', 'in [*decision["engines"], "free"]:')
-    case = project.cases("replay", env={"HEALTHY": "other", "URL": server.url})["one"]
+    case = project.cases("replay", env={"HEALTHY": "other", "MODEL": "m", "URL": server.url})["one"]
     output = case["output"]
     assert [result["url"] for result in output["results"]] == ["free/q!", "free/q!"]
     assert output["decision"] == {
@@ -47,7 +47,7 @@ def test_functions_are_engines(project):
     assert (case["verdict"], case["calls"]["extra_attempts"]) == ("new", ["free"])
 
     project.edit("engines.py", "limit=3", "limit=4")
-    case = project.cases("replay", env={"HEALTHY": "other", "URL": server.url})["one"]
+    case = project.cases("replay", env={"HEALTHY": "other", "MODEL": "m", "URL": server.url})["one"]
     assert (case["verdict"], case["calls"]["request_changed"]) == ("stale", ["free", "paid"])
 
 
