@@ -3,10 +3,7 @@
 import ast
 
 from evalkit.capture.functions import syntax
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from evalkit.capture.functions.function_code import Code
+from evalkit.capture.functions.syntax import Dotted
 
 
 class SettingsClasses:
@@ -28,12 +25,12 @@ class SettingsClasses:
                 given = [value for name, value in _named_values(field) if name.endswith(("alias", "env"))]
                 self._aliases[field.target.id] = {text for value in given for text in _texts(value)}
 
-    def variables(self, code: "Code") -> set[str]:
+    def variables(self, used: set[str], followed: set[tuple[str, Dotted]]) -> set[str]:
         """Return the variables that the fields which the code uses may come from."""
-        fields = self._aliases.keys() & code.used
+        fields = self._aliases.keys() & used
         names = set(fields)
         for delimiter in self.options.get("env_nested_delimiter", ()):
-            for _, dotted in code.followed:
+            for _, dotted in followed:
                 starts = [start for start, name in enumerate(dotted) if name in fields]
                 names.update(delimiter.join(dotted[start : start + 2]) for start in starts)
         names = {prefix + name for prefix in self.options.get("env_prefix") or [""] for name in names}

@@ -58,7 +58,8 @@ def taken_in(code: "Code", environment: Mapping[str, str | None]) -> dict[str, s
     """Return the digest of each variable that has reached this code so far, as `environment` has it."""
     in_files = _env_files(code)
     names = _by_project.read_for(code) | (_by_anyone.read_for(code) | in_files.keys()) & code.strings
-    values = {name: _value(name, environment, in_files) for name in names | code.settings.variables(code)}
+    names |= code.settings.variables(code.used, code.followed)
+    values = {name: _value(name, environment, in_files) for name in names}
     return {name: _digest(value) for name, value in values.items() if not _is_machines(name, value)}
 
 
