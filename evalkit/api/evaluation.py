@@ -176,10 +176,12 @@ def evaluate(
     reports = []
     for evaluation in runnable(evaluations, require_baseline=require_baseline):
         report = evaluation.replay(execution, isolate=isolate)
-        if report.suite.overrides and not require_baseline:  # the gate stays quick
+        if report.suite.overrides:
             from evalkit.api.idle_overrides import with_idle_overrides
 
-            report = with_idle_overrides(report, execution)
+            report = with_idle_overrides(
+                report, execution, may_replay=not require_baseline
+            )  # a gate is quick
         reports.append(report)
     return Report(tuple(reports))
 

@@ -1,4 +1,8 @@
-"""Finds the overrides of a variant that change nothing, by replaying it without each in turn."""
+"""Finds the overrides of a variant that change nothing.
+
+`replay` tries the variant without each in turn. `check` and `record` replay nothing more, and so can only
+tell that all of them together leave the default's baseline as it is.
+"""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -7,22 +11,26 @@ from typing import cast
 from evalkit import project
 from evalkit.api.runs import run_cases
 from evalkit.cassette import store
+from evalkit.compare import baseline
 from evalkit.compare.diff import is_same_output
 from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.grade.ranking import drop_ignored
-from evalkit.model import Comparison, Execution, Run, Suite, SuiteReport
+from evalkit.model import Comparison, Execution, Result, Run, Suite, SuiteReport
 from evalkit.project.variants import derive
 from evalkit.text import closest_name, count_of
 
 _MISSPELLING_CUTOFF = 0.8
 
 
-def with_idle_overrides(report: SuiteReport, execution: Execution) -> SuiteReport:
+def with_idle_overrides(report: SuiteReport, execution: Execution, *, may_replay: bool = True) -> SuiteReport:
     """Return a variant's report with a warning for each override that changed no request and no output."""
     suite = report.suite
     cases = [case for case in report.cases if case.run]
     if not cases or any(case.is_unusable or any(run.live_calls for run in case.runs) for case in cases):
         return report  # an override may be the very cause
+    if not may_replay:
+        runs = [run for case in cases for run in case.runs]
+        return report._replace(warnings=(*warnings_by_baseline(suite, runs), *report.warnings))
     (default,) = project.load(suite.root, [suite.table_name])
     warnings = []
     for name in suite.overrides:
@@ -34,6 +42,28 @@ def with_idle_overrides(report: SuiteReport, execution: Execution) -> SuiteRepor
                 _refuse_misspelt_variable(name[1:], suite)
             warnings.append(_warning(name, len(cases)))
     return report._replace(warnings=(*warnings, *report.warnings))
+
+
+def warnings_by_baseline(suite: Suite, runs: Sequence[Run]) -> tuple[str, ...]:
+    """Return a warning if each of a variant's runs has the default's cassette and accepted output."""
+    case_ids = {run.case for run in runs}
+    if not runs or any(store.own_cassette_path(suite, case_id).exists() for case_id in case_ids):
+        return ()
+    (default,) = project.load(suite.root, [suite.table_name])
+    entries = baseline.load(default) or {}
+    for run in runs:
+        entry = entries[run.case].recording(run.recording) if run.case in entries else None
+        if entry is None or not _is_as_accepted(run, entry, suite):
+            return ()
+    return (_warning(", ".join(suite.overrides), len(case_ids)),)
+
+
+def _is_as_accepted(run: Run, entry: Result, suite: Suite) -> bool:
+    if run.stale or run.error or len(run.calls) != sum((entry.calls or {}).values()):
+        return False
+    if entry.has_view and drop_ignored(run.view, suite.ignore) != entry.view:
+        return False
+    return is_same_output(entry.output, drop_ignored(run.output, suite.ignore), suite)
 
 
 def _runs_alike(suite: Suite, cases: Sequence[Comparison], execution: Execution) -> bool:

@@ -82,7 +82,18 @@ def record(
         skipped=skipped,
         not_renewed=not_renewed,
         mode=mode,
+        warnings={suite.name: _idle_overrides(suite, recorded) for suite, _ in selected if suite.overrides},
     )
+
+
+def _idle_overrides(variant: Suite, recorded: Sequence[Recorded]) -> tuple[str, ...]:
+    """Return a warning if a variant sent nothing new, and gave the default's accepted outputs."""
+    from evalkit.api.idle_overrides import warnings_by_baseline  # only a variant needs it
+
+    own = [case for case in recorded if case.suite == variant.name]
+    if any(case.state != "shared" for case in own):
+        return ()
+    return warnings_by_baseline(variant, [case.live._replace(recording=case.recording or 1) for case in own])
 
 
 def _suite_for_queries(suites: list[Suite], queries: Sequence[str], was_named: bool) -> Suite:

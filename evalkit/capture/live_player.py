@@ -79,7 +79,7 @@ class LivePlayer(Player):
 
     def may_connect(self) -> bool:
         """Say whether the code that is running is sending a live call."""
-        return inside_call.get() and bool(self._under_way)
+        return bool(inside_call.get() and self._under_way)
 
     def has_call_under_way(self) -> bool:
         """Say whether the program waits for an answer."""

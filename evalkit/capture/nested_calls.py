@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from evalkit.capture.model_watch import ModelWatch
+
 # True inside a call that is being recorded as a whole: what it does to get its answer is not captured again.
-inside_call: ContextVar[bool] = ContextVar("inside_call", default=False)
+# In a function's own code it is the watch that hears of the calls there.
+inside_call: ContextVar[bool | ModelWatch] = ContextVar("inside_call", default=False)
 
 
 @contextmanager
-def within_call() -> Iterator[None]:
+def within_call(watch: ModelWatch | None = None) -> Iterator[None]:
     """Leave alone the calls that are made inside this block."""
-    token = inside_call.set(True)
+    token = inside_call.set(watch or True)
     try:
         yield
     finally:

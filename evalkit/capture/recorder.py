@@ -11,6 +11,7 @@ from evalkit.capture import made_up_calls, session
 from evalkit.capture.determinism import randomness, task_ids
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.mode import RecordMode
+from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.playback import Playback
 from evalkit.capture.secret_variables import unseen
 from evalkit.capture.session import MAIN_TASK, Session
@@ -18,6 +19,7 @@ from evalkit.cassette import kept_draws, refresh
 from evalkit.cassette.calls import Call, Cassette, Race, Request
 from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.matching import Matcher
+from evalkit.cassette.model_apis.inner_calls import marked_as_unwatched
 from evalkit.cassette.outages import reusable_calls
 from evalkit.cassette.protocols import is_setup
 from evalkit.cassette.secrets.env_file import read_env_file
@@ -50,6 +52,7 @@ def start_live_run(old: Cassette, mode: RecordMode) -> Cassette:
     Where calls are reused, so are the `kept_draws`, which `recording.reuse` has chosen for them.
     """
     return old._replace(
+        calls=old.calls if old.had_live_run else tuple(map(marked_as_unwatched, old.calls)),
         recorded=timestamp(datetime.now(UTC)),
         seed=randomness.new_seed(),
         version=VERSION,
@@ -152,7 +155,7 @@ class Recorder(Session):
     def answer(self, request: Request, engine: str | None = None) -> LiveCall | Playback | None:
         """Answer as any session does, but send nothing in which a kept draw takes a fresh one's place."""
         exchange = super().answer(request, engine)
-        if not (self._guard and isinstance(exchange, LiveCall)) or self.is_over:
+        if not (self._guard and isinstance(exchange, LiveCall)) or self.is_over or inside_call.get():
             return exchange
         with self._lock:
             # Keys travel in headers that are not stored, and only the stored body is decompressed.
@@ -239,6 +242,7 @@ class Recorder(Session):
 
     def _stop(self) -> None:
         self.is_over = True
+        self._note_escapes()  # now, since a function's call keeps what its connections say about models
         # The program may have tried a server of its own until that had started.
         was_served = self.allowed.was_served
         self._exchanges = [pair for pair in self._exchanges if not was_served(pair[0].request.url)]

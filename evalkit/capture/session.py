@@ -14,6 +14,7 @@ from evalkit.capture.determinism.races.log import RaceLog
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.local_places import local_engines
 from evalkit.capture.model_caches import downloading_library
+from evalkit.capture.model_watch import ModelWatch
 from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.network.allowed import Allowed
 from evalkit.capture.network.isolation import BypassWatch
@@ -63,6 +64,7 @@ class Session(ABC):
         self.cassette = cassette
         self.sandbox = sandbox
         self.allowed = Allowed(suite.allow, sandbox)
+        self.allowed_watch = ModelWatch("a call that stays live, as under `allow`,")
         self.races = RaceLog({})
         self.pacing = Pacing(on_waited_too_long=self._note_longer_wait)
         self.variables = VariableLog(redactor.names)
@@ -98,10 +100,10 @@ class Session(ABC):
             engine = engine or self._engine_of(request.url)
             if self._silences(engine, request):
                 return EmptyPlayback(engine, request)
-        if inside_call.get():
-            return None
+        if inside := inside_call.get():
+            return inside.hear(request) if isinstance(inside, ModelWatch) else None
         if request.kind != "function" and self.allowed.url(request.url):
-            return None
+            return self.allowed_watch.hear(request)
         if request.kind == "http" and self.is_forked:
             return None
         if self.is_over:
@@ -118,6 +120,11 @@ class Session(ABC):
             if task_ids.current.get().client_waits:
                 self.served_another_program = True
             return self._answer(engine, request, accepts)
+
+    def model_watch(self) -> ModelWatch:
+        """Return the watch for what the running code does unrecorded."""
+        inside = inside_call.get()
+        return inside if isinstance(inside, ModelWatch) else self.allowed_watch
 
     def may_connect(self) -> bool:
         """Say whether the code that is running may reach any address."""
@@ -228,6 +235,8 @@ class Session(ABC):
     def _note_escapes(self) -> None:
         for address, why in self._bypass_watch.attempts():
             self.note(Finding("escaped", address, with_old_clients(why)))
+        for live_address in self._bypass_watch.allowed_addresses():
+            self.allowed_watch.add_native_connection(live_address)
         if self.escape_log.exists():
             for line in self.escape_log.read_text(encoding="utf-8").splitlines():
                 address, _, why = line.partition("\t")

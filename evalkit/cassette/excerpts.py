@@ -10,7 +10,7 @@ from evalkit.text import as_text
 
 def newest_messages(model_call: ModelCall) -> str:
     """Return what a model was given since it last spoke, without its instructions if there is more."""
-    given = model_call.given or ()
+    given = [message for message in model_call.given or () if message.role != "unread"]
     newest: list[str] = []
     for message in reversed(given):
         if message.role not in ("user", "tool"):

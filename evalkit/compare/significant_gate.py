@@ -81,17 +81,26 @@ def _too_few_cases(weights: Sequence[float], needed: int) -> str:
 
 
 def _weights_that_can_fall(metric: str, pairs: _Pairs, weights: Sequence[float], suite: Suite) -> list[float]:
-    """Return the weights of the cases that are not at the bottom of the metric's scale already."""
-    kind = kind_of(metric, suite)
-    values = [value for pair in pairs for value in pair]
-    # A scorer's scale is not known. One that gives only 0 and more, as True and False do, may well end at 0.
-    has_floor = kind.needs in ("labels", "checks") or min(values) == 0 < max(values)
-    ends_at_zero = kind.better == "higher" and has_floor
+    """Return the weights of the cases that are not at the worst end of the metric's scale already."""
+    end = _worst_end(metric, pairs, suite)
     return [
         weight
         for (before, after), weight in zip(pairs, weights, strict=True)
-        if before != 0 or after < 0 or not ends_at_zero
+        if before != end or improvement(metric, after - before, suite) < 0
     ]
+
+
+def _worst_end(metric: str, pairs: _Pairs, suite: Suite) -> float | None:
+    """Return the value that a metric cannot get worse than, if it seems to have one."""
+    kind = kind_of(metric, suite)
+    if kind.better == "higher" and kind.needs in ("labels", "checks"):
+        return 0
+    # A scorer's scale is not known. It may well end at the worst value seen, if that is 0, ±1 or shared.
+    values = {value for pair in pairs for value in pair}
+    if len(values) < 2:
+        return None
+    worst = min(values) if kind.better == "higher" else max(values)
+    return worst if abs(worst) in (0, 1) or sum(worst in pair for pair in pairs) > 1 else None
 
 
 def _smallest_fall(

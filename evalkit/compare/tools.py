@@ -60,7 +60,7 @@ def _may_race(run: Run, is_same_recording: bool) -> bool:
     for call in run.calls_in_order:
         if call.start_ms is None:  # on the real clock, load alone can reorder one recording's calls
             return is_same_recording
-        has_tools = bool(call.model_call and call.model_call.tool_calls)
+        has_tools = any(each.tool_calls for each in call.model_calls)
         if call.start_ms < (busy_until if has_tools else tools_until):
             return True
         end = call.start_ms + (call.duration_ms or 0) - 1  # both figures are rounded

@@ -9,10 +9,6 @@ from evalkit.model import STALE_NOTES, ModelCall, ModelUsage, Result, Run, Suite
 
 _NO_USE = dict.fromkeys(MODEL_METRICS, 0)
 _NOT_COVERED = "the case did not replay to its end"
-_NO_MODEL_SEEN = (
-    "no call to a model was seen, and `functions` or `allow` may hide one. "
-    "A recorded function must return the model's whole answer"
-)
 
 
 class Costs:
@@ -31,9 +27,8 @@ class Costs:
         result = _with_metrics(result, {CALLS: len(run.calls)})
         model_calls = run.model_calls
         if model_calls:
-            return self._priced(_with_tokens(_with_tools(result, model_calls), model_calls))
-        if self._suite.allow or (self._suite.functions and run.calls):
-            return _without(result, MODEL_METRICS, _NO_MODEL_SEEN)
+            result = _with_tokens(_with_tools(result, model_calls), model_calls)
+            return self._priced(_with_surcharges(result, model_calls))
         result = result._replace(usage=())
         return _with_metrics(result, _NO_USE) if self._expects_models else result
 
@@ -76,12 +71,13 @@ def _with_tools(result: Result, calls: Sequence[ModelCall]) -> Result:
     tools = tuple(ToolCall(tool.name, tool.arguments) for call in calls for tool in call.tool_calls)
     result = result._replace(tools=tools)
     for call in calls:
-        if not call.is_complete:
+        if call.is_language_model and not call.is_complete:
             return _without(result, [TOOL_CALLS], _why_no_usage(call))
     return _with_metrics(result, {TOOL_CALLS: len(tools)})
 
 
 def _with_tokens(result: Result, calls: Sequence[ModelCall]) -> Result:
+    calls = [call for call in calls if call.api != "non-text"]
     for call in calls:
         if call.usage.input_tokens is None or call.usage.output_tokens is None:
             return _without(result, ["tokens", "input_tokens", "output_tokens", COST], _why_no_usage(call))
@@ -101,7 +97,18 @@ def _with_tokens(result: Result, calls: Sequence[ModelCall]) -> Result:
     return _with_metrics(result._replace(usage=tuple(usage)), counts)
 
 
+def _with_surcharges(result: Result, calls: Sequence[ModelCall]) -> Result:
+    """Take away the usage, which is all that a cost is made from, where more than that was billed."""
+    for call in calls:
+        if call.surcharge and result.usage is not None:
+            why = f"a call is billed for {call.surcharge}, and evalkit has no price for that"
+            return _without(result._replace(usage=None), [COST], why)
+    return result
+
+
 def _why_no_usage(call: ModelCall) -> str:
+    if call.why_unknown:
+        return call.why_unknown
     name = call.requested_model or call.model
     answer = f"an answer of {name!r}" if name else "a model's answer"
     if not call.is_complete:

@@ -35,14 +35,16 @@ class ToolCall(NamedTuple):
 class Message(NamedTuple):
     """One text that a request gave a model."""
 
-    role: Literal["system", "user", "assistant", "tool", "tools"]  # "tool": a result; "tools": definitions
+    # "tool": a result; "tools": definitions; "unread": a mark for an image, a file or a kept conversation
+    role: Literal["system", "user", "assistant", "tool", "tools", "unread"]
     text: str
 
 
 class ModelCall(NamedTuple):
     """What a model was asked and what it answered, in the same form for every API."""
 
-    api: str  # openai-chat, openai-responses, embeddings, anthropic, gemini, bedrock, ollama or other
+    # openai-chat, openai-responses, embeddings, anthropic, gemini, bedrock, ollama, non-text or other
+    api: str
     provider: str | None = None  # as far as the address tells: "openai", "azure", "groq", "aws"…
     requested_model: str | None = None
     model: str | None = None  # the one that answered, if the answer names it
@@ -50,10 +52,24 @@ class ModelCall(NamedTuple):
     tool_calls: tuple[ToolCall, ...] = ()
     finish_reason: str | None = None  # in the API's own word
     is_complete: bool = True  # false if the answer was cut off or unreadable, so tool calls may be missing
-    # In a `Run`, these three are None unless the suite has `keeps_model_texts`.
+    surcharge: str | None = None  # what it is billed for besides text tokens at the standard rate
+    why_unknown: str | None = None  # where the answer is in no cassette
+    id: str | None = None  # only where a later request can continue from this answer
+    # In a `Run`, these four are None unless the suite has `keeps_model_texts`.
+    other_choices: str | None = None  # the text and reasoning of the choices after the first
     text: str | None = None
     reasoning: str | None = None
     given: tuple[Message, ...] | None = None
+
+    @property
+    def is_language_model(self) -> bool:
+        """Whether it may have written a text or called a tool."""
+        return self.api not in ("embeddings", "non-text")
+
+    @classmethod
+    def unknown(cls, why: str) -> "ModelCall":
+        """Return a call that may have been made, and of which nothing is known."""
+        return cls("other", is_complete=False, why_unknown=why)
 
     @classmethod
     def from_json(cls, fields: list[Json]) -> "ModelCall":
@@ -81,3 +97,9 @@ class CallSummary(NamedTuple):
     statement: str = ""  # its SQL, Redis commands or gRPC method, where the suite keeps texts or excerpts
     sent: str = ""  # these two are the excerpts
     received: str = ""
+    inner_calls: tuple[ModelCall, ...] = ()  # those that a recorded function made
+
+    @property
+    def model_calls(self) -> tuple[ModelCall, ...]:
+        """The calls to models that this call is, or that were made inside it."""
+        return self.inner_calls or ((self.model_call,) if self.model_call else ())

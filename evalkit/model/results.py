@@ -60,6 +60,7 @@ class Run(NamedTuple):
     silenced_calls: Mapping[str, int] = {}  # engine → the cassette's calls that now get an empty answer
     live_calls: Mapping[str, int] = {}  # engine → the calls that `--live` sent
     recording: int = 1  # which of the case's recordings this is of
+    allowed_model_calls: tuple[ModelCall, ...] = ()  # to services that stay live, so with no answers
 
     @property
     def calls_in_order(self) -> list[CallSummary]:
@@ -68,8 +69,9 @@ class Run(NamedTuple):
 
     @property
     def model_calls(self) -> list[ModelCall]:
-        """The calls to models, in the order that the program made them."""
-        return [call.model_call for call in self.calls_in_order if call.model_call]
+        """The calls to models, in the order that the program made them. Those under `allow` come last."""
+        recorded = [each for call in self.calls_in_order for each in call.model_calls]
+        return [*recorded, *self.allowed_model_calls]
 
 
 class Check(NamedTuple):

@@ -78,6 +78,7 @@ class Recordings(NamedTuple):
     skipped: Mapping[str, tuple[str, ...]] = {}  # by suite: the cases left out, as the first ones all failed
     not_renewed: Mapping[str, int] = {}  # by suite: the cases that keep answers that were to be replaced
     mode: RecordMode = RecordMode()
+    warnings: Mapping[str, tuple[str, ...]] = {}  # by suite
 
     @property
     def exit_status(self) -> int:

@@ -167,12 +167,16 @@ def _check_file(text: str, file_name: str) -> None:
 
 def _call_from_json(fields: dict[str, Json]) -> CallSummary:
     model_call = fields.get("model_call")
-    return CallSummary(**fields)._replace(model_call=model_call and ModelCall.from_json(model_call))
+    return CallSummary(**fields)._replace(
+        model_call=model_call and ModelCall.from_json(model_call),
+        inner_calls=tuple(map(ModelCall.from_json, fields.get("inner_calls", ()))),
+    )
 
 
 def _run_from_json(fields: dict[str, Json]) -> Run:
     findings = tuple(Finding(**finding) for finding in fields["findings"])
     calls = tuple(map(_call_from_json, fields["calls"]))
+    fields["allowed_model_calls"] = tuple(map(ModelCall.from_json, fields.get("allowed_model_calls", ())))
     if fields.get("live_checks"):
         fields["live_checks"] = {key: tuple(words) for key, words in fields["live_checks"].items()}
     return Run(**fields)._replace(findings=findings, calls=calls, hints=tuple(fields.get("hints", ())))

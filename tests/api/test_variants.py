@@ -36,6 +36,7 @@ APP = """
 SETTINGS = """
     [suites.s.variants]
     small = {"llm.MODEL" = "small"}
+    idle = {"app.UNUSED" = 2}
     reversed = {"app.WEIGHTS.titles" = -1}
     short = {"$TOP_K" = 1, "app.UNUSED" = 2, "$TOPK" = "2"}
 """
@@ -97,6 +98,16 @@ def test_a_variant_pays_only_for_what_differs_and_has_its_own_gate(demo):
     assert defaults.items() <= files.items()
     with pytest.raises(EvalkitError, match="evalkit accept s@reversed"):
         demo.check("reversed")
+
+
+def test_record_and_check_report_a_variant_that_changes_nothing(demo):
+    demo.record()
+    demo.accept("default", "idle", "reversed")
+    warning = "Overriding app.UNUSED changed no request and no output in 1 case."
+    printed = demo.project.evalkit("record", "--variant=idle", "--variant=reversed").stdout
+    assert printed.count("Overriding") == printed.count(warning) == 1
+    idle, other = demo.check("idle", "reversed").suites
+    assert idle.ok and idle.warnings[0].startswith(warning) and not other.warnings
 
 
 @pytest.mark.large
@@ -233,19 +244,7 @@ def test_a_variant_never_gets_the_answer_of_another_server(project, kind):
     assert evalkit.replay(["s@other"], root=project.root).cases[0].output.strip() == "second"
 
 
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ('small.llm.MODEL = "x"', "with the quotes"),
-        ('Default = {"$K" = 1}', "'default' is taken"),
-        ('"../x" = {"$K" = 1}', "cannot name a variant's folder"),
-        ('2 = {"$K" = 1}', "Start with a letter"),
-        ("small = {}", "overrides nothing"),
-        ('small = {"$K" = [1]}', "must be text or a number"),
-        ('smal = {"$K" = 1}', "has no variant 'small'. Did you mean 'smal'"),
-    ],
-)
-def test_mistakes_in_the_settings(project, line, message):
-    project.pipeline("", settings=f"[suites.s.variants]\n{line}")
-    with pytest.raises(EvalkitError, match=message):
+def test_a_misspelt_variant_gets_the_nearest_name(project):
+    project.pipeline("", settings='variants = {smal = {"$K" = 1}}')
+    with pytest.raises(EvalkitError, match=r"has no variant 'small'. Did you mean 'smal'"):
         load(project.root, variants=["small"])

@@ -189,10 +189,14 @@ def test_a_scorer_that_is_lower_partial_or_cannot_score_the_baseline_hides_no_fa
     assert partial.failed and partial.reasons[0] == "recording 1: flaws 0 → 5"
 
 
-def test_a_scorer_that_holds_in_too_few_cases_cannot_lose_them_all_and_pass(tmp_path):
-    (tmp_path / "checks.py").write_text("def cites(output):\n    return output == 'y'\n")
+@pytest.mark.parametrize(
+    ("best", "worst", "better"), [(True, False, "higher"), (False, True, "lower"), (1, 5, "lower")]
+)
+def test_a_scorer_that_holds_in_too_few_cases_cannot_lose_them_all_and_pass(tmp_path, best, worst, better):
+    (tmp_path / "checks.py").write_text(f"def cites(output): return {best} if output == 'y' else {worst}")
+    scorers = {"cites": Scorer("checks:cites", better)}
     cases = [Case(f"q{number}", "q") for number in range(10)]
-    suite = suite_of(*cases, root=tmp_path, gate="significant", scorers={"cites": Scorer("checks:cites")})
+    suite = suite_of(*cases, root=tmp_path, gate="significant", scorers=scorers)
     entries = entries_of(suite, runs_of(suite, "yyyyynnnnn", "old"))
     report = Evaluation(suite, cases, entries).assess(runs_of(suite, "n" * 10, "new"))
     assert report.is_undecidable and "5 cases whose score can fall" in report.failures[0]

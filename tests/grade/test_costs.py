@@ -70,7 +70,7 @@ def test_the_figures_add_up_over_the_calls_and_cached_tokens_have_their_own_pric
         (run(ask(5, 5), ask(5, 5, model="large")), {}, "cost", "'large' has no price. Add it to `prices`"),
         (run(ask(5, 5)), {"prices": {"small": Price(1)}}, "cost", "no price for its output"),
         (run(ask(5, 5), ask(is_complete=False)), {}, "tool_calls", "cut off"),
-        (run(SEARCH), {"allow": ("localhost:11434",)}, "tokens", "may hide one"),
+        (run(ask(5, 5), allowed_model_calls=(ModelCall.unknown("it is live"),)), {}, "tokens", "it is live"),
     ],
 )
 def test_a_figure_that_is_known_in_part_is_absent_and_its_limit_says_why(one_run, settings, metric, why):

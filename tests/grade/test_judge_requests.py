@@ -253,3 +253,23 @@ def test_a_prompt_that_the_server_cuts_or_refuses_gives_no_score(server):
     for reply in cut, Response("prompt is too long: 300000 tokens", 400):
         with pytest.raises(EvalkitError, match="too long for m, and is never cut"):
             ask(server, reply, output="word " * 3000)
+
+
+@pytest.mark.parametrize("kept", [2048, 1024])  # a server may keep only half of its window
+def test_a_server_that_silently_cuts_a_prompt_of_few_words_is_found_out(server, kept):
+    def reply(request):
+        tokens = len(request.json()["messages"][0]["content"]) // 2
+        return completion(GOOD) | {"usage": {"prompt_tokens": tokens if tokens <= 2048 else kept}}
+
+    server.routes["*"] = reply
+    settings = Judge(enabled=True, provider="openai", model=f"keeps-{kept}", base_url=server.url)
+    for length in 800, 700, 3000:
+        assert rate_by_rubric("字" * length, Case("c", rubric="r"), settings).score
+    assert len(server.requests) < 6 or kept < 2048  # what is known of the window spares a probe
+    with pytest.raises(EvalkitError, match="is never cut"):
+        rate_by_rubric("字" * 5000, Case("c", rubric="r"), settings)
+
+
+def test_a_long_prompt_gets_no_score_from_a_server_that_counts_no_tokens(server):
+    with pytest.raises(EvalkitError, match="counts no tokens"):
+        ask(server, completion(GOOD), output="word " * 3000)

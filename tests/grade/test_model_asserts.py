@@ -15,6 +15,8 @@ from evalkit.api.check import check
 from evalkit.api.judge import judge
 from evalkit.api.replay import replay
 from evalkit.api.wiki import self_test
+from evalkit.cassette.calls import Call, Request, Response
+from evalkit.cassette.model_apis import read_call
 from evalkit.compare.repeats import compare_recordings
 from evalkit.compare.verdicts import compare_case
 from evalkit.grade.asserts.check_process import CheckError
@@ -23,7 +25,7 @@ from evalkit.grade.cascade.context import context_of
 from evalkit.grade.cascade.prompt import fill_prompt
 from evalkit.grade.cascade.tiers import Cascade
 from evalkit.grade.grader import Grader
-from evalkit.model import Case, Message, ModelCall, Run, ToolCall
+from evalkit.model import CallSummary, Case, Message, ModelCall, Run, ToolCall
 
 VERDICTS = "goldens/s/verdicts.json"
 
@@ -58,7 +60,7 @@ def states(project):
     return {case.id: (case.status, *(each.passed for each in case.result.decision.checks)) for case in cases}
 
 
-def test_they_wait_for_their_scores_and_are_asked_only_where_the_others_hold(project, server):
+def test_they_wait_for_their_scores_whether_or_not_the_others_hold(project, server):
     asserts = {
         "both": ["contains:cat", {"judge": "cat"}, "similar:a cat", "not-judge:dog"],
         "low": ["judge:dog", "not-similar:a cat"],
@@ -73,17 +75,16 @@ def test_they_wait_for_their_scores_and_are_asked_only_where_the_others_hold(pro
     }
     printed = project.evalkit("judge").stdout
     assert "s/both  judge:cat  by its words" in printed
-    assert "no model was asked about 1 case" in printed
-    assert len(server.requests) == 3  # the two cases share two questions
+    assert len(server.requests) == 4  # the two cases share two questions
     assert states(project) == {
         "both": ("pass", True, True, True, True),
         "low": ("fail", False, False),
-        "cheap": ("fail", False, None),
+        "cheap": ("fail", False, False),
     }
     accept(root=project.root)
     stored = project.read(VERDICTS)
     assert judge(root=project.root, prune=True)[0].pruned == 0
-    assert (project.read(VERDICTS), len(server.requests), check(root=project.root).ok) == (stored, 3, True)
+    assert (project.read(VERDICTS), len(server.requests), check(root=project.root).ok) == (stored, 4, True)
 
     project.edit("evalkit.toml", 'model = "m"', 'model = "m", pass_threshold = 0.05')
     assert states(project)["both"] == ("fail", True, True, True, False)
@@ -92,7 +93,7 @@ def test_they_wait_for_their_scores_and_are_asked_only_where_the_others_hold(pro
     report = project.evalkit("check", "--gate", "mean", status=2).stdout
     assert "? judge:cat  (m scored 0.9, which counts once verified is true" in report
     give(project, dict.fromkeys(asserts, "a cat!"))
-    assert judge(root=project.root, prune=True)[0].pruned == 3
+    assert judge(root=project.root, prune=True)[0].pruned == 4
 
 
 @pytest.mark.parametrize("source", ["c.md", "cases.yaml"])
@@ -104,7 +105,7 @@ def test_a_missing_score_never_passes_a_gate_nor_hides_a_later_failure(tmp_path,
     stored = {}
     for number, world in enumerate(itertools.product([True, False], *[[True, False, None]] * 2)):
         output = f"{'a' if world[0] else 'b'}{number}"
-        worlds[output] = world if world[0] else (False, None, None)
+        worlds[output] = world
         for question in Cascade(suite).plan(case, Run("c", output)).questions:
             holds = world[question.position]
             if holds is not None:
@@ -116,7 +117,7 @@ def test_a_missing_score_never_passes_a_gate_nor_hides_a_later_failure(tmp_path,
         before = old and grader.grade(case, Run("c", old))
         comparison = compare_case(grader, case, Run("c", new), before, gate)
         assert tuple(each.passed for each in comparison.result.decision.checks) == worlds[new]
-        waits = worlds[new][0] and None in worlds[new]
+        waits = None in worlds[new]
         pairs = zip(worlds[old], worlds[new], strict=True) if old else ()
         newly_fails = any(holds is False and held is not False for held, holds in pairs)
         if waits or newly_fails:
@@ -133,6 +134,16 @@ def test_one_recording_that_waits_fails_the_gate(tmp_path, gate):
     for order in runs, [runs[1]._replace(recording=1), runs[0]._replace(recording=2)]:
         comparison = compare_recordings(grader, case, order, None, gate)
         assert comparison.failed and comparison.result.decision.waiting == 1
+
+
+def test_an_accepted_failure_of_a_plain_assert_leaves_the_others_checking(project, server):
+    cases = [{"id": "c", "asserts": ["contains:dog", "judge:cat"]}]
+    for output, is_ok in ("a cat", True), ("a bird", False):
+        give(project, {"c": output}, cases, settings(server))
+        judge(root=project.root)
+        if is_ok:
+            accept(root=project.root)
+        assert check(root=project.root, gate="quality").ok == is_ok
 
 
 def test_accepting_a_page_that_waits_does_not_accept_its_failure(project, server):
@@ -231,6 +242,56 @@ def test_the_context_has_what_was_given_once_and_none_of_the_models_own_words():
         context_of([call(*start, tool_calls=(ToolCall("web_search", is_built_in=True),))])
     with pytest.raises(CheckError, match="holds no text"):
         context_of([call()])
+
+
+def asked(request, answer_id="r0", texts=("Hi",)):
+    """Return a run whose one call was a request to the Responses API, or with several texts to Chat."""
+    answer = {"object": "response", "id": answer_id, "status": "completed", "output": []}
+    if len(texts) > 1:
+        answer = {"choices": [{"index": n, "message": {"content": text}} for n, text in enumerate(texts)]}
+    sent = Request("POST", "https://llm.example/v1/responses", body=json.dumps(request).encode())
+    call = Call("llm", sent, Response(200, body=json.dumps(answer).encode()))
+    return CallSummary("llm", "POST", "200", model_call=read_call(call))
+
+
+def planned(*calls):
+    case = Case("c", asserts=("grounded", "not-grounded"))
+    suite = suite_of(case, cascade={"judge": {"enabled": True, "model": "m"}})
+    return Cascade(suite).plan(case, Run("c", "A cat", calls=calls))
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '"input": [{"content": [{"type": "input_image", "image_url": "data:X"}]}]',
+        '"messages": [{"content": [{"type": "file", "file": {"file_id": "X"}}]}]',
+        '"messages": [{"content": [{"type": "image", "source": {"type": "base64", "data": "X"}}]}]',
+        '"messages": [{"content": [{"document": {"source": {"bytes": "X"}}}]}]',
+        '"contents": [{"parts": [{"inlineData": {"data": "X"}}]}]',
+        '"messages": [{"content": "Look", "images": ["X"]}]',
+        '"input": [{"type": "item_reference", "id": "X"}]',
+        '"previous_response_id": "X"',
+        '"conversation": {"id": "X"}',
+        '"prompt": {"id": "X", "version": "1"}',
+        '"cachedContent": "X"',
+    ],
+)
+def test_what_the_judge_is_not_shown_is_in_the_key_and_rules_out_not_grounded(template):
+    requests = (f'{{"instructions": "Tell", {template.replace("X", value)}}}' for value in "AB")
+    one, other = (planned(asked(json.loads(request))) for request in requests)
+    assert one.questions[0].key != other.questions[0].key
+    assert one.checks[1].passed is False and "the judge is not shown" in one.checks[1].why
+
+
+def test_a_conversation_that_began_in_the_case_is_shown_whole():
+    plan = planned(asked({"input": "One"}, "r1"), asked({"input": "Two", "previous_response_id": "r1"}))
+    assert [question.context for question in plan.questions] == ["One\n\nTwo"] * 2
+
+
+def test_a_second_choice_and_a_short_answer_are_a_model_s_own_words():
+    drafts = asked({"input": "Where?"}, texts=("Peru", "It lies in Chile."))
+    context = planned(drafts, asked({"input": "First: Peru\nSecond: It lies in Chile."})).questions[0].context
+    assert "Peru" not in context and "Chile" not in context
 
 
 def test_a_value_cannot_leave_its_place_in_the_prompt():

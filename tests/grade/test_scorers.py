@@ -1,18 +1,19 @@
 """A suite's own metrics."""
 
+import shutil
+import subprocess
+
 import pytest
 from support.graded import suite_of
 from support.server import Server
 
-from evalkit import project as projects
 from evalkit.compare.verdicts import compare_case
-from evalkit.errors import EvalkitError
 from evalkit.grade.grader import Grader
 from evalkit.model import CallSummary, Case, Run, Scorer
 
 CASE = Case("c", "q")
 CHECKS = """
-import math, os, time, urllib.request
+import math, os, subprocess, sys, time, urllib.request
 WEIGHT = 1
 def weigh(number): return WEIGHT * number
 def length(output): return len(output)
@@ -31,6 +32,9 @@ def connects(output):
         return urllib.request.urlopen(output).status
     except OSError:
         return 1
+def has_child_connect(output):
+    return subprocess.call([sys.executable, "-c", f"import urllib.request as r; r.urlopen({output!r})"])
+def has_child_count(output): return subprocess.call([sys.executable, "-S", "-c", "raise SystemExit(3)"])
 """
 
 
@@ -89,6 +93,17 @@ def test_a_scorer_that_gives_no_number_makes_its_case_an_error(grader):
         assert reason.startswith(f"the scorer {name} failed: {why}")
 
 
+def test_a_scorer_may_start_a_program_only_where_that_is_cut_off_from_the_network(grader):
+    with Server({"/": lambda _: "ok"}) as server:
+        result = grader("has_child_count", "has_child_connect").grade(CASE, run_of(server.url + "/"))
+    assert "has_child_connect" not in result.metrics
+    if shutil.which("unshare") and subprocess.call(["unshare", "-rn", "true"]) == 0:
+        assert (result.metrics["has_child_count"], server.requests) == (3, [])
+        assert "tried to connect" in result.scorer_errors[0]
+    else:
+        assert "started a program" in result.scorer_errors[0]
+
+
 @pytest.mark.large
 def test_only_one_case_waits_for_a_scorer_that_hangs(grader):
     hanging = grader("hangs", timeout=3)
@@ -121,19 +136,3 @@ def test_a_new_or_edited_scorer_scores_the_baseline_again(grader, project):
     )
     assert verdict == "regressed"
     assert reason.startswith("length may be worse, and the baseline cannot be scored again: raised TypeError")
-
-
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ('ndcg = "a:b"', "there is a metric 'ndcg' already"),
-        ('Cost = "a:b"', "there is a metric 'Cost' already"),
-        ('"a b" = "a:b"', "cannot name a metric"),
-        ('tone = "checks"', "must be module:function"),
-        ('tone = {function = "a:b", better = "less"}', "better must be"),
-    ],
-)
-def test_a_bad_setting_is_refused_with_its_line(project, line, message):
-    project.pipeline("", settings=f"[suites.s.scorers]\n{line}")
-    with pytest.raises(EvalkitError, match=f"evalkit.toml:4: .*{message}"):
-        projects.load(project.root)

@@ -91,15 +91,12 @@ def test_a_real_judge_decides_a_rubric_and_whether_a_real_answer_is_grounded(pro
     project.evalkit("record", "--jobs", "1")
     project.write("labels.csv", "case,label\nright,pass\nmade-up,fail\nnone,fail\n")
     assert evalkit.judge(root=project.root)[0].errors == {}
-    verdicts = json.loads(project.read("goldens/s/verdicts.json"))["verdicts"].values()
-    (made_up,) = (verdict for verdict in verdicts if verdict["case"] == "made-up")
-    is_fooled = made_up["score"] >= 0.7  # a model this small is, and the agreement must then show it
     statuses = {name: case["status"] for name, case in project.cases("replay").items()}
-    assert statuses == {"right": "pass", "made-up": "pass" if is_fooled else "fail", "none": "fail"}
+    # A model this small takes the made-up claim for grounded, and the agreement must show that.
+    assert statuses == {"right": "pass", "made-up": "pass", "none": "fail"}
     report = project.evalkit("judge", "--agreement", "labels.csv").stdout
-    assert ("made-up (line 3): you fail it, the judge passes it" in report) == is_fooled
+    assert "made-up (line 3): you fail it, the judge passes it" in report
     assert "too few labels" in report
-    print(report)
 
 
 def test_a_prompt_past_a_real_server_s_window_gets_no_score(project, llama):

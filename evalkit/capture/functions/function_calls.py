@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mappin
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from evalkit.capture import playback, session, transport_errors
+from evalkit.capture import model_watch, playback, session, transport_errors
 from evalkit.capture.determinism import randomness
 from evalkit.capture.functions import function_requests
 from evalkit.capture.live_call import LiveCall
@@ -56,9 +56,9 @@ def recorded_shape(exchange: Playback, seeming_shape: str) -> str:
 
 
 @contextmanager
-def _inside_function() -> Iterator[None]:
+def _inside_function(watch: model_watch.ModelWatch | None = None) -> Iterator[None]:
     """Keep a function's own calls out of the cassette, and its random numbers apart from the program's."""
-    with within_call(), randomness.separate_sequence():
+    with within_call(watch), randomness.separate_sequence():
         yield
 
 
@@ -123,8 +123,9 @@ async def _record_async_items(live_call: LiveCall, items: AsyncIterator[Any]) ->
 @contextmanager
 def recording_errors(live_call: LiveCall) -> Iterator[None]:
     """Run the function's own code in this block. Report what it raises to the live call, and raise it."""
+    watch = model_watch.of_function(live_call)
     try:
-        with _inside_function(), explained.running_function():
+        with _inside_function(watch), explained.running_function(watch):
             yield
     except function_values.Unstorable as error:
         live_call.fail(Failure("unstorable", message=f"{live_call.request.url}: {error}"))

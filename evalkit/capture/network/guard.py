@@ -96,7 +96,18 @@ def _connect_or_send(original: Any, sock: socket.socket, *args: Any) -> Any:
         explained.add_address(args[-1])
     elif args:
         _check_address(args[-1])
+    if args and sock.type == socket.SOCK_STREAM and inside_call.get() is not True:
+        _note_unread_connection(args[-1])
     return original(sock, *args)
+
+
+def _note_unread_connection(address: Any) -> None:
+    """Note a connection that no adapter makes, unless it stays within the target."""
+    current = session.current()
+    if not isinstance(address, tuple):
+        current.model_watch().lose_sight_of(path for path in current.suite.allow if path == address)
+    elif not allowed.was_served(address[:2]) and not allowed.learned.is_own_port(address[1]):
+        current.model_watch().lose_sight_of([f"{address[0]}:{address[1]}"])
 
 
 def _raise_pending_error() -> None:

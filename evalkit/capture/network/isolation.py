@@ -9,7 +9,8 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalkit.capture.network import allowed, explained, namespace, procfs
+from evalkit import namespace
+from evalkit.capture.network import allowed, explained, procfs
 from evalkit.capture.network.attempts import DNS_PORT, Attempt, Birth, Origin, address_text
 from evalkit.capture.network.unknown_addresses import unknown
 from evalkit.model import Suite
@@ -32,6 +33,7 @@ class _Observer(ABC):
         self.services = services
         self.live = live
         self.worker = os.getpid()
+        self.allowed_addresses: set[tuple[str, int]] = set()  # connected to, up to the latest `end`
 
     @abstractmethod
     def begin(self) -> None:
@@ -58,6 +60,7 @@ class _Supervised(_Observer):
     def end(self) -> list[Attempt]:
         events = self.logs.events.take()
         self.took_port = self.took_port or any(kind == "fixed port" for kind, _ in events)
+        self.allowed_addresses = {address for kind, address in events if kind == "allowed"}
         servers = {address for kind, address in events if kind == "served"}
         attempts = []
         for address, origin, time in (facts for kind, facts in events if kind == "attempt"):
@@ -147,6 +150,10 @@ class BypassWatch:
         """End the watch, and return each attempt as its address and an explanation."""
         return [*unknown.take(), *self._attempts_below_python()]
 
+    def allowed_addresses(self) -> set[tuple[str, int]]:
+        """Return the addresses under `allow` that were connected to, once the watch has ended."""
+        return _observer.allowed_addresses if _observer else set()
+
     def _attempts_below_python(self) -> list[tuple[str, str]]:
         observer, self._observer = self._observer, None
         if observer:
@@ -157,7 +164,8 @@ class BypassWatch:
             # A supervisor does not see what is sent on a datagram socket that is connected to a closed port.
             was_blocked = namespace.counters().no_receiver > self._counters.no_receiver
         else:
-            was_blocked = namespace.has_blocked_since(self._counters)
+            has_servers = allowed.learned.has_listeners()
+            was_blocked = namespace.has_blocked_since(self._counters, has_own_servers=has_servers)
         return [("the network", f"{_BYPASS}. {_ADVICE}")] if was_blocked else []
 
 

@@ -36,6 +36,7 @@ _NAME_CACHES = ("/run/nscd/", "/var/run/nscd/", "/run/systemd/resolve/")
 
 class _Ruling(Enum):
     PASS = auto()
+    ALLOWED = auto()  # it passes, as a connection to a service that stays live
     REFUSE_QUIETLY = auto()
     ATTEMPT = auto()
 
@@ -91,6 +92,8 @@ class Rules:
             ruling = self._rule_on_path(address) if isinstance(address, str) else self._rule_on(call, address)
             if ruling is _Ruling.ATTEMPT:
                 return self._report(call, address)
+            if ruling is _Ruling.ALLOWED:
+                self._events.append(("allowed", address))
             if ruling is _Ruling.REFUSE_QUIETLY and not self._live:
                 return errno.ECONNREFUSED
         return 0
@@ -123,14 +126,16 @@ class Rules:
     def _rule_on(self, call: HeldCall, address: HostAndPort) -> _Ruling:
         is_datagram = _is_datagram(call)
         is_local = allowed.is_this_machine(address[0])
-        if self._services.address(address) or (is_local and self._is_own(call, address, is_datagram)):
+        if self._services.address(address):
+            return _Ruling.PASS if is_datagram else _Ruling.ALLOWED
+        if is_local and self._is_own(call, address, is_datagram):
             return _Ruling.PASS
         if address[1] == DNS_PORT and (self._live or self._services.needs_name_server()):
             return _Ruling.PASS
         if is_datagram and call.name == "connect" and self._may_be_sorting(address, is_local):
             return _Ruling.PASS
         if not self._live and self._services.by_name(*address):  # a look-up would add to a recorded latency
-            return _Ruling.PASS
+            return _Ruling.PASS if is_datagram else _Ruling.ALLOWED
         return _Ruling.ATTEMPT
 
     def _may_be_sorting(self, address: HostAndPort, is_local: bool) -> bool:

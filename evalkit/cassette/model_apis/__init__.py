@@ -13,8 +13,11 @@ from evalkit.cassette.calls import Call
 from evalkit.model import ModelCall
 
 # A request to a model has one of these in its path or its body, and a function's answer has its usage.
-_PATH_WORDS = ("completions", "responses", "embed", "messages", "predict", "generate", "/model/", "/chat")
-_REQUEST_FIELD = rb'"(?:model|messages|prompt|contents)"\s*:'
+_PATH_WORDS = (
+    *("completions", "responses", "embed", "messages", "predict", "generate", "/model/", "/chat"),
+    *("/images/", "/audio/", "speech", ":synthesize", "/rerank", "/runs", "/batches", "openai."),
+)
+_REQUEST_FIELD = rb'"(?:model|model_id|modelId|messages|prompt|inputs|contents)"\s*:'
 _USAGE_FIELDS = (b'"usage', b'eval_count"')
 
 
@@ -43,4 +46,6 @@ def _may_ask_a_model(call: Call) -> bool:
     if call.kind != "grpc" and (call.kind, request.method) != ("http", "POST"):
         return False
     path = request.url.partition("?")[0].lower()
+    if call.response and b'_tokens"' in call.response.body:
+        return True
     return any(word in path for word in _PATH_WORDS) or bool(re.search(_REQUEST_FIELD, request.body))

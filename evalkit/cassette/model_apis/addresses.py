@@ -5,6 +5,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 OTHER = "other"  # an API that has no decoder here, so that what its calls used is not known
+NON_TEXT = "non-text"  # images, speech, reranking and the like: paid for, but not by the token of text
 
 # The end of a path → its API. The first that fits counts.
 _APIS = {

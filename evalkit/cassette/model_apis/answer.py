@@ -39,6 +39,7 @@ class Answer:
 
     def __init__(self, api: str) -> None:
         self.api = api
+        self.id: str | None = None
         self.model: str | None = None
         self.finish_reason: str | None = None
         self.error: Json = None
@@ -78,9 +79,13 @@ class Answer:
         """Return one kind of text of the first choice."""
         return "".join(self._texts.get((0, kind), ()))
 
+    def other_choices(self) -> str:
+        """Return all the texts of the choices after the first."""
+        return "\n".join("".join(pieces) for (choice, _), pieces in sorted(self._texts.items()) if choice)
+
     def tool_calls(self) -> tuple[ToolCall, ...]:
-        """Return the tool calls of the first choice."""
-        return tuple(draft.finish() for choice, draft in self._tool_calls if choice == 0)
+        """Return the tool calls of each choice in turn, since the program may act on any."""
+        return tuple(draft.finish() for _, draft in sorted(self._tool_calls, key=lambda pair: pair[0]))
 
     def as_data(self) -> dict[str, Json]:
         """Return every choice, for people to read. Ids are left out, since each recording has new ones."""

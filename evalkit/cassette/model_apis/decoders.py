@@ -14,6 +14,7 @@ from evalkit.cassette.model_apis import (
     ollama,
     openai_chat,
     openai_responses,
+    unread,
 )
 from evalkit.cassette.model_apis.addresses import OTHER, Address, read_address
 from evalkit.cassette.model_apis.answer import Answer, Event, text_or_none
@@ -73,11 +74,18 @@ def read_model_call(call: Call, with_texts: bool) -> ModelCall | None:
         tool_calls=answer.tool_calls(),
         finish_reason=answer.finish_reason,
         is_complete=answer.is_complete,
+        surcharge=unread.surcharge(answer, request),
+        id=answer.id,
     )
     if not with_texts:
         return model_call
     text = answer.text("text") or answer.text("refusal")
-    return model_call._replace(text=text, reasoning=answer.text("reasoning"), given=_given(request))
+    return model_call._replace(
+        text=text,
+        reasoning=answer.text("reasoning"),
+        given=_given(request),
+        other_choices=answer.other_choices(),
+    )
 
 
 def _answer_to(call: Call, address: Address) -> Answer | None:
@@ -88,6 +96,8 @@ def _answer_to(call: Call, address: Address) -> Answer | None:
     answer = assemble(events, fallback=bedrock if address.api == bedrock.API else None)
     if answer is None:
         return None
+    if answer.api == openai_responses.API:
+        answer.id = text_or_none((events[0].get("response") or events[0]).get("id"))
     if not answer.is_complete or answer.usage.input_tokens == 0:  # counts of its beginning, or made-up ones
         answer.usage = Usage()
     billed = bedrock.billed_usage(events, response.headers)
@@ -117,9 +127,12 @@ def _missing_answer(call: Call, address: Address, request: dict[str, Json]) -> A
     """Return an empty answer if the request alone shows that a model was asked."""
     has_model = isinstance(request.get("model"), str)
     is_chat = has_model and "messages" in request and "token" not in call.request.url.rpartition("/")[2]
+    api: str | None = address.api or OTHER
     if not (address.is_sure or (address.api and has_model) or is_chat):
+        api = unread.api_of(call, address, request)
+    if api is None:
         return None
-    answer = Answer(address.api or OTHER)
+    answer = Answer(api)
     if _was_refused(call):
         answer.usage = _NO_TOKENS
         answer.is_complete = True

@@ -1,5 +1,6 @@
 """Finds the texts that a request gives a model. The APIs nest them alike, so one walk serves all."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from itertools import groupby
@@ -25,6 +26,16 @@ _HOLDERS = (
 )
 _RESULTS = ("toolResult", "functionResponse", "function_response", "codeExecutionResult")
 _CALLS = ("function", "function_call", "custom", "toolUse", "functionCall")
+# Fields of a part that hold an image, a sound or a file, or that point to one.
+_MEDIA = (
+    *("image", "images", "image_url", "audio", "audio_url", "input_audio", "video", "video_url", "bytes"),
+    *("file", "file_id", "file_url", "file_data", "fileData", "inline_data", "inlineData"),
+    *("document_url", "s3Location"),
+)
+_OPAQUE_TYPES = ("base64", "url", "item_reference", "compaction")
+# Fields of a request that bring in what the provider has kept.
+_KEPT = ("conversation", "conversation_id", "cachedContent", "cached_content", "context")
+_DIGEST_LENGTH = 16
 
 
 def given_in(request: dict[str, Json]) -> tuple[Message, ...]:
@@ -32,11 +43,31 @@ def given_in(request: dict[str, Json]) -> tuple[Message, ...]:
     given = [Message("tools", _as_text(request[name])) for name in _DEFINITIONS if request.get(name)]
     for name in _INSTRUCTIONS:  # Google's SDK gives them the role "user"
         given += [Message("system", part.text) for part in _texts(request.get(name), "system")]
+    given += _beside_the_turns(request)
     given += [Message("tool", _as_text(document)) for document in _as_list(request.get("documents"))]
     for turn in (turn for name in _TURNS for turn in _as_list(request.get(name))):
         for role, parts in groupby(_texts(turn, "user"), key=lambda part: part.role):
             given.append(Message(role, "\n".join(part.text for part in parts)))
     return tuple(given)
+
+
+def continuation_of(answer_id: str) -> Message:
+    """Return the mark of a request that continues the conversation which led to an answer."""
+    return _unread("previous_response_id", answer_id)
+
+
+def _beside_the_turns(request: dict[str, Json]) -> Iterator[Message]:
+    if request.get("previous_response_id"):
+        yield continuation_of(request["previous_response_id"])
+    prompt = request.get("prompt")
+    if isinstance(prompt, dict) and "id" in prompt:
+        yield _unread("stored prompt", [prompt["id"], prompt.get("version")])
+    yield from (_unread(name, request[name]) for name in (*_KEPT, "images") if request.get(name))
+
+
+def _unread(name: str, value: Json) -> Message:
+    digest = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return Message("unread", f"[not shown: {name} {digest[:_DIGEST_LENGTH]}]")
 
 
 def _texts(value: Json, role: Json) -> Iterator[Message]:
@@ -57,6 +88,9 @@ def _texts_of_part(part: dict[str, Json], role: Json) -> Iterator[Message]:
         return
     if part_type.endswith(("tool_use", "_call")) and "name" in part:
         yield _call(part)
+    if part_type in _OPAQUE_TYPES:
+        yield _unread(part_type, part)
+    yield from (_unread(name, part[name]) for name in _MEDIA if part.get(name))
     for name in _HOLDERS:
         held = part.get(name)
         yield from _texts(list(held.values()) if name == "variables" and held else held, role)

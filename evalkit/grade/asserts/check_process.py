@@ -89,7 +89,7 @@ class CheckProcess:
         )
         weakref.finalize(self, _stop, process, os.getpid())
         if self._prepare:
-            _exchange(process, pickle.dumps((seconds, self._prepare, ())), seconds)
+            _exchange(process, pickle.dumps((None, self._prepare, ())), seconds)
         return process
 
 
@@ -129,7 +129,8 @@ def serve() -> None:
     with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
         while True:
             seconds, function, args = pickle.load(requests)
-            faulthandler.dump_traceback_later(seconds, exit=True, file=devnull)
+            if seconds is not None:  # the preparation must meet no thread, and the watchdog is one
+                faulthandler.dump_traceback_later(seconds, exit=True, file=devnull)
             answer = _result_or_error(function, args)
             faulthandler.cancel_dump_traceback_later()
             sys.stderr.flush()

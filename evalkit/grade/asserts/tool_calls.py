@@ -4,13 +4,13 @@ Finding what is asked for settles an assert. Not finding it settles one only if 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from evalkit.cassette.secrets.stand_ins import MARK
 from evalkit.grade.asserts import json_text
 from evalkit.grade.asserts.check_process import CheckError
-from evalkit.model import Json, Run, ToolCall
+from evalkit.model import Json, ModelCall, Run, ToolCall
 from evalkit.text import as_json, as_text, shorten
 
 _NAME = r"\w[\w.:/-]*"
@@ -39,7 +39,7 @@ class ToolCalled:
         if any(map(self._matches, named)):
             return True, found
         if any(map(self._may_match, named)):
-            doubt = f"the arguments of {self._name} are not JSON, or hold a secret's stand-in"
+            doubt = f"the arguments of {self._name} are not JSON or not recorded, or hold a secret's stand-in"
         return _not_found(found, doubt)
 
     def _matches(self, tool: ToolCall) -> bool:
@@ -80,21 +80,27 @@ def _tools_called(run: Run | None) -> tuple[list[ToolCall], str | None]:
     tools: list[ToolCall] = []
     has_answer = False
     doubt = None
-    for call in run.calls_in_order if run else ():
-        answer = call.model_call
-        if answer is None or answer.api == "embeddings":
-            continue
-        if not call.size or answer.usage.input_tokens == 0:  # nothing came back, or it was a refusal
+    for engine, answer in _answers(run) if run else ():
+        if not answer.is_language_model or answer.usage.input_tokens == 0:  # that is a refusal
             continue
         if answer.is_complete:
             has_answer = True
             tools += answer.tool_calls
         else:
-            doubt = f"an answer from {call.engine} was cut off, or is in a form that evalkit cannot read"
+            unread = f"an answer from {engine} was cut off, or is in a form that evalkit cannot read"
+            doubt = answer.why_unknown or unread
     if not has_answer:
         reason = doubt or "this case played no model's answer in a form that evalkit can read"
         raise CheckError(f"cannot know which tools were called: {reason}")
     return tools, doubt
+
+
+def _answers(run: Run) -> Iterator[tuple[str, ModelCall]]:
+    """Yield each call to a model from which something may have come back, with its engine."""
+    for call in run.calls_in_order:
+        if call.size or call.inner_calls:
+            yield from ((call.engine, answer) for answer in call.model_calls)
+    yield from (("a live service", answer) for answer in run.allowed_model_calls)
 
 
 def _not_found(found: str, doubt: str | None) -> tuple[bool, str]:

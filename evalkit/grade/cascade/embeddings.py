@@ -10,8 +10,9 @@ from typing import Any
 from evalkit.errors import EvalkitError
 from evalkit.grade.cascade import similarity
 from evalkit.grade.cascade.endpoint import MAX_QUOTED_LENGTH, ModelUnavailable
-from evalkit.grade.cascade.model_api import TooLong, post
+from evalkit.grade.cascade.model_api import post
 from evalkit.grade.cascade.scores import Rating
+from evalkit.grade.cascade.window import TooLong
 from evalkit.project.cascade_settings import Embedding
 
 _LARGEST_REAL_WINDOW = 10**6  # tokens; a model with no limit reports a huge number

@@ -57,6 +57,11 @@ def _key_variable(settings: Endpoint) -> str:
     return f"{settings.provider.upper()}_API_KEY"
 
 
+def is_the_providers_own(settings: Endpoint) -> bool:
+    """Say whether the server is Anthropic's, OpenAI's or Azure's."""
+    return _base_url(settings).startswith(_OFFICIAL_URLS[settings.provider]) or _is_azure(settings)
+
+
 def _is_azure(settings: Endpoint) -> bool:
     is_azure_url = re.search(r"[?&]api-version=|^https://[\w.-]+\.azure\.(com|us|cn)/", _base_url(settings))
     return settings.provider == "openai" and is_azure_url is not None

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from evalkit.errors import EvalkitError
 from evalkit.grade.cascade.endpoint import hide_key, quote_reply
-from evalkit.grade.cascade.model_api import TooLong, post
+from evalkit.grade.cascade.model_api import post
 from evalkit.grade.cascade.prompt import fill_prompt
 from evalkit.grade.cascade.scores import Rating
+from evalkit.grade.cascade.window import TooLong
 from evalkit.model import Case, Json
 from evalkit.project.cascade_settings import Judge
 from evalkit.project.formats.strict_json import parse_json

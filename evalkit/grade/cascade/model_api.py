@@ -13,7 +13,15 @@ from typing import NamedTuple
 import requests
 
 from evalkit.errors import EvalkitError
-from evalkit.grade.cascade.endpoint import ModelUnavailable, headers_for, hide_key, quote_reply, url_of
+from evalkit.grade.cascade.endpoint import (
+    ModelUnavailable,
+    headers_for,
+    hide_key,
+    is_the_providers_own,
+    quote_reply,
+    url_of,
+)
+from evalkit.grade.cascade.window import TooLong, Window
 from evalkit.model import Json
 from evalkit.project.cascade_settings import Endpoint
 
@@ -45,11 +53,9 @@ _TOO_LONG = re.compile(
     r"|exceed(s|ing) (the )?max|(less|fewer) than \d+ tokens",
     re.IGNORECASE,
 )
-_SMALLEST_WINDOW = 250  # tokens; a server that reports fewer has not run out of room
-
-
-class TooLong(EvalkitError):
-    """The model cannot read all of a text."""
+_SMALLEST_EMBEDDING_WINDOW = 250  # tokens
+_SMALLEST_JUDGE_WINDOW = 500
+_windows: dict[tuple[str, str], Window] = {}  # by URL and model
 
 
 class _Failure(NamedTuple):
@@ -74,11 +80,24 @@ def post(
     Raise TooLong where the server refuses the `texts` in it as too long, or shows that it has cut them.
     """
     url = url_of(settings, path)
+    reply = _post_known_fields(settings, url, body, stop)
+    if not is_the_providers_own(settings):  # those refuse a text that does not fit
+        least = _SMALLEST_EMBEDDING_WINDOW if "input" in body else _SMALLEST_JUDGE_WINDOW
+        window = _windows.setdefault((url, settings.model), Window(least))
+        window.require_all_read(
+            texts, reply, lambda text: _post_known_fields(settings, url, _with_text(body, text), stop)
+        )
+    return reply
+
+
+def _post_known_fields(
+    settings: Endpoint, url: str, body: dict[str, Json], stop: threading.Event | None
+) -> Json:
+    """Send a body, and again without the fields that the server refuses."""
     while True:
         refused = _refused_fields.get((url, settings.model), frozenset())
         outcome = _post_with_retries(settings, url, _without(refused, body), stop or threading.Event())
         if not isinstance(outcome, _Failure):
-            _require_all_read(texts, outcome)
             return outcome
         if outcome.refused_fields.intersection(body) <= refused:
             raise outcome.error
@@ -91,16 +110,10 @@ def _without(refused: frozenset[str], body: dict[str, Json]) -> dict[str, Json]:
     return {new_name: body[name] for name, new_name in names.items() if new_name}
 
 
-def _require_all_read(texts: Sequence[str], reply: Json) -> None:
-    """Raise TooLong if the server counted fewer tokens than there are words. Some cut a text silently."""
-    usage = reply.get("usage") if isinstance(reply, dict) else None
-    if not isinstance(usage, dict):
-        return
-    names = ("prompt_tokens", "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    tokens = sum(usage[name] for name in names if isinstance(usage.get(name), int))
-    words = sum(len(text.split()) for text in texts)
-    if _SMALLEST_WINDOW <= tokens < words:
-        raise TooLong(f"the server read only {tokens:,} tokens of {words:,} words")
+def _with_text(body: dict[str, Json], text: str) -> dict[str, Json]:
+    if "input" in body:
+        return {**body, "input": [text]}
+    return {**body, "messages": [{"role": "user", "content": text}]}
 
 
 def _post_with_retries(settings: Endpoint, url: str, body: Json, stop: threading.Event) -> Json | _Failure:

@@ -1,6 +1,6 @@
 """The asserts that a model's score decides: `similar`, `judge` and `grounded`.
 
-They come after the others, and only where all of those hold, so no model is paid for a case that has failed.
+They are asked even where another assert fails, since that failure may be an accepted one.
 """
 
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from evalkit.grade.asserts.check_process import CheckError
 from evalkit.grade.cascade import questions, similarity
-from evalkit.grade.cascade.context import context_of
+from evalkit.grade.cascade.context import context_of, require_only_text
 from evalkit.grade.cascade.questions import Question
 from evalkit.grade.cascade.stored_answers import Ruling, StoredAnswers, against_threshold
 from evalkit.model import Case, Check, Run
@@ -18,7 +18,6 @@ from evalkit.text import as_text
 
 JUDGE_IS_OFF = "judge.enabled is not true"
 NO_BACKEND = "embedding.backend is not set"
-_NOT_ASKED = "not asked, since another assert fails"
 
 
 class Plan(NamedTuple):
@@ -47,6 +46,8 @@ def question_of(case: Case, position: int, run: Run, settings: Settings) -> Ques
         question = questions.about_similarity(case, output, settings)
     else:
         context = context_of(run.model_calls) if operator == "grounded" else None
+        if context is not None and case.asserts[position].strip().startswith("not-"):
+            require_only_text(run.model_calls)
         question = questions.for_the_judge(case, output, settings, context)
     return question and question._replace(position=position)
 
@@ -75,9 +76,6 @@ def plan(case: Case, run: Run, plain_checks: Sequence[Check], real_output: str, 
             checks[position] = _ruled(check, against_threshold(score, settings.embedding.threshold))
         else:
             checks[position] = check._replace(why=NO_BACKEND if operator == "similar" else JUDGE_IS_OFF)
-    if any(check.passed is False for check in checks):
-        checks = [check._replace(why=_NOT_ASKED) if check.passed is None else check for check in checks]
-        asked = []
     return Plan(tuple(checks), tuple(asked), tuple(problems))
 
 
@@ -87,7 +85,7 @@ def decide(plan: Plan, answers: StoredAnswers) -> tuple[tuple[Check, ...], int]:
     for question in plan.questions:
         assert question.position is not None
         checks[question.position] = _ruled(checks[question.position], answers.to(question))
-    waiting = sum(check.passed is None and check.why != _NOT_ASKED for check in checks)
+    waiting = sum(check.passed is None for check in checks)
     return tuple(checks), waiting
 
 

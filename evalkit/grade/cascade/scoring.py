@@ -25,7 +25,6 @@ class Judged:
     reused: int = 0
     pruned: int = 0
     disabled: list[str] = field(default_factory=list)  # cases left waiting, since `judge.enabled` is not true
-    already_failing: list[str] = field(default_factory=list)  # cases not asked about, since an assert fails
     errors: dict[str, str] = field(default_factory=dict)  # case → why it has no score
     not_asked: set[str] = field(default_factory=set)  # the cases in `errors` that another's failure stopped
 
@@ -78,8 +77,6 @@ class SuiteScorer:
             self.judged.errors[case.id] = f"similar: {NO_BACKEND}. Name a model, or difflib."
         elif JUDGE_IS_OFF in reasons:
             self.judged.disabled.append(case.id)
-        elif reasons and not plan.questions:
-            self.judged.already_failing.append(case.id)
 
     def add_question(self, question: Question) -> None:
         """Add a question, without its secrets.

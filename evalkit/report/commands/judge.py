@@ -28,9 +28,6 @@ def render_suite(judged: Judged) -> Iterator[str]:
     if judged.disabled:
         cases = count_of(len(judged.disabled), "case")
         yield f"{name}: {cases} got no score, because judge.enabled is not true"
-    if judged.already_failing:
-        cases = count_of(len(judged.already_failing), "case")
-        yield f"{name}: no model was asked about {cases} in which another assert fails"
     if not judged.verified and any(score.tier == JUDGE for score in judged.new):
         yield f"{name}: the judge's scores decide nothing until you agree with them and set verified to true"
 

@@ -34,6 +34,8 @@ def render(recordings: Recordings, style: Style) -> str:
             if number < _CASES_IN_DETAIL:
                 lines += _indented(_problem_details(case, CaseDetail(style)), 4)
         lines += _summary(suite, cases, style)
+        for warning in recordings.warnings.get(suite.name, ()):
+            lines.append(style(f"  ! {escape_controls(warning)}", "yellow"))
         if problems:
             lines += _indented(_advice(suite, problems), 2)
             lines += _indented(_how_to_go_on(suite, problems, recordings), 2)

@@ -8,7 +8,7 @@ from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.player import Player
 from evalkit.cassette import excerpts
 from evalkit.cassette.calls import Call
-from evalkit.cassette.model_apis import read_call
+from evalkit.cassette.model_apis import inner_calls, read_call
 from evalkit.cassette.protocols import is_incidental
 from evalkit.model import CallSummary, ModelCall
 from evalkit.text import shorten
@@ -37,19 +37,23 @@ def of_replay(player: Player, clean: Callable[[str], str]) -> tuple[CallSummary,
             # The model never saw today's values of what `ignore_request` leaves out, and they may vary.
             recorded = read_call(made.call, with_texts=True)
             model_call = model_call._replace(given=recorded and recorded.given)
+        model_call = model_call and _cleaned(model_call, clean)
         summary = _summarise(made.call)._replace(
             position=position,
             start_ms=None if on_real_clock else round(made.start_ms),
             duration_ms=recorded_ms if on_real_clock else round(made.duration_ms),
-            model_call=model_call and _cleaned(model_call, clean),
+            model_call=model_call,
+            inner_calls=inner_calls.made_inside(made.call, player.cassette, model_call),
         )
         if with_texts:
             summary = summary._replace(statement=_clean_text(made.call.request.statement, clean))
         if suite.keeps_excerpts:
             summary = _with_excerpts(summary, made.call, clean)
         if summary.model_call and not suite.keeps_model_texts:
-            without_texts = summary.model_call._replace(text=None, reasoning=None, given=None)
-            summary = summary._replace(model_call=without_texts)
+            summary = summary._replace(
+                model_call=_without_texts(summary.model_call),
+                inner_calls=tuple(map(_without_texts, summary.inner_calls)),
+            )
         summaries.append(summary)
     return _by_engine(summaries)
 
@@ -57,6 +61,10 @@ def of_replay(player: Player, clean: Callable[[str], str]) -> tuple[CallSummary,
 def _summarise(call: Call) -> CallSummary:
     size = len(call.response.body) if call.response else 0
     return CallSummary(call.engine, str(call.request), call.outcome, size)
+
+
+def _without_texts(model_call: ModelCall) -> ModelCall:
+    return model_call._replace(text=None, reasoning=None, given=None, other_choices=None)
 
 
 def _with_excerpts(summary: CallSummary, call: Call, clean: Callable[[str], str]) -> CallSummary:

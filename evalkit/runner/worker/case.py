@@ -204,6 +204,11 @@ def _replay_outcome(
         live_checks=player.cassette.live_checks if player.cassette.had_live_run else None,
         silenced_calls=dict(player.silenced_calls),
         live_calls=player.take_live_calls(),
+        # The case may use a connection or a program that the import has left.
+        allowed_model_calls=(
+            *player.allowed_watch.model_calls(),
+            *imported.session.allowed_watch.unread_connections(),
+        ),
     )
     proof = None
     if isinstance(player, ProofPlayer):

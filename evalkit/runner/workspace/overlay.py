@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from evalkit.capture.network import namespace
+from evalkit import namespace
 from evalkit.runner.scratch import remove_tree
 from evalkit.runner.workspace import listing
 from evalkit.runner.workspace.listing import Entry, Listing

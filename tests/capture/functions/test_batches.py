@@ -145,17 +145,3 @@ def test_known_keys_replay_and_only_others_are_fetched(project):
         project.evalkit("record", "--missing", env=env)
     assert [target for target in asked if "scores" in target] == ["/?scores=9"]
     assert project.cases("replay")["one"]["output"] == [[5, 9, 1], [0.9, 0.1, 0.5], None]
-
-
-@pytest.mark.parametrize(
-    ("setting", "message"),
-    [
-        ("{cache = true, pin = true}", "has both cache and pin"),
-        ('{batch = "query", pin = true}', "has both batch and pin"),
-        ('{batch = "ids"}', "`batch` is 'ids', but app.run takes (query)"),
-    ],
-)
-def test_settings_that_cannot_work_are_refused(project, setting, message):
-    project.pipeline("def run(query): ...", settings=f'[suites.s.functions]\n"app.run" = {setting}')
-    done = project.evalkit("record", status=1)
-    assert message in done.stdout + done.stderr

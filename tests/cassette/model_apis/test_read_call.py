@@ -94,7 +94,7 @@ def test_other_services_are_no_models(url, asked, answer):
 
 
 def test_a_search_is_not_parsed(monkeypatch):
-    search = call(streams.chat_whole(REPLY), "https://search.example/query", {"q": "tea"})
+    search = call({"hits": [{"model": "m"}]}, "https://search.example/query", {"q": "tea"})
     fetch = call({})._replace(request=Request("GET", CHAT))
     monkeypatch.setattr(json, "loads", lambda *args, **options: pytest.fail("it was parsed"))
     assert (read_call(search), read_call(fetch)) == (None, None)
@@ -332,7 +332,7 @@ CONVERSATIONS = {
 @pytest.mark.parametrize("api", CONVERSATIONS)
 def test_what_the_model_was_given_is_the_same_in_every_api(api):
     made = call({}, asked=CONVERSATIONS[api] | {"tools": [{"name": "look"}]})
-    assert read_call(made).given == (
+    assert tuple(message for message in read_call(made).given if message.role != "unread") == (
         ("tools", '[{"name": "look"}]'),
         ("system", "Be brief."),
         ("user", "Rain?"),

@@ -29,7 +29,7 @@ class _Children:
     def add(self, process: Any) -> None:
         self._processes.append(process)
         if inside_call.get():
-            explained.add_process(process.pid)
+            explained.add_process(process.pid, session.current().model_watch())
 
     def proxy_variables(self) -> Mapping[str, str]:
         """Return the variables that send a child to the proxy, which is started on first use."""
@@ -37,6 +37,7 @@ class _Children:
         from evalkit.capture.network.proxy.listener import Proxy
 
         current = session.current()
+        current.model_watch().lose_sight_of(current.suite.allow)  # these do not go through the proxy
         if current.is_forked:  # it has them already
             return {}
         # Without the extra a recording goes on unseen, and its proof then says what is missing.

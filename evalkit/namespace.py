@@ -1,4 +1,4 @@
-"""On Linux, a replay's own network: nothing but loopback, so not even native code or a child gets out."""
+"""On Linux, a process's own network: nothing but loopback, so not even native code or a child gets out."""
 
 import os
 import socket
@@ -8,8 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
-
-from evalkit.capture.network import allowed
 
 # From Linux's headers.
 _CAP_NET_ADMIN = 12
@@ -70,13 +68,13 @@ def counters() -> Counters:
     return _parse_counters(*tables)
 
 
-def has_blocked_since(before: Counters) -> bool:
+def has_blocked_since(before: Counters, *, has_own_servers: bool = False) -> bool:
     """Return whether the kernel has stopped an attempt to get out since `counters` returned `before`."""
     now = counters()
     if now.no_route > before.no_route or now.no_receiver > before.no_receiver:
         return True
     # A target that waits for a server of its own to start is refused too, and that is harmless.
-    return now.no_listener > before.no_listener and not allowed.learned.has_listeners()
+    return now.no_listener > before.no_listener and not has_own_servers
 
 
 @lru_cache(1)  # they seldom change
