@@ -130,7 +130,7 @@ class CallLog:
         by_engine: dict[str, list[Play]] = defaultdict(list)
         for plays in self._plays.values():
             if plays[0].call.timing.order:
-                by_engine[plays[0].call.engine].append(plays[0])
+                by_engine[_store_of(plays[0].call)].append(plays[0])
         found = {}
         for plays in by_engine.values():
             writes = [play for play in plays if is_write(play.call)]
@@ -181,6 +181,11 @@ class _Sequence:
             position = bisect_right(self._begun[task], (answered, 0))
             candidates += self._begun[task][position : position + 1]
         return min(candidates)[1] if candidates else 0
+
+
+def _store_of(call: Call) -> str:
+    """Return what a call reads or writes. Any two recorded functions may use the same database."""
+    return "" if call.kind == "function" else call.engine
 
 
 def _ancestry(play: Play) -> Iterator[tuple[TaskState | None, int]]:

@@ -122,8 +122,11 @@ class Player(Session):
 
     def _call_for_unrecorded(self, engine: str, request: Request) -> Call:
         """Answer with the most similar call, so that the report can show how the request changed."""
-        if is_write(Call(engine, request)) and engine not in self.newly_written:
-            self.newly_written[engine] = self.log.answered_so_far(engine)
+        if is_write(Call(engine, request)):
+            # Any two recorded functions may use the same database.
+            others = {call.engine for call in self.cassette.calls if call.kind == request.kind == "function"}
+            for written in {engine, *others} - self.newly_written.keys():
+                self.newly_written[written] = self.log.answered_so_far(written)
         library = model_caches.downloading_library()
         if library:
             self.hints.append(model_caches.cold_cache_hint(library))
@@ -188,7 +191,7 @@ class Player(Session):
         for call, earlier in self.log.moved_calls(on_real_clock=on_real_clock):
             why = f"it was recorded after {earlier.request}, and a write may change what the engine answers"
             self.note(Finding("not_recorded", call.engine, f"{call.request}: {why}"))
-            self.moved_engines.add(call.engine)
+            self.moved_engines.update((call.engine, earlier.engine))
 
 
 def _made_call(playback: Playback, play: Play | None) -> MadeCall:

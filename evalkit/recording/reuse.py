@@ -76,9 +76,8 @@ def _without_outdated_calls(slot: WorkerSlot, case: Case, old: Cassette) -> Cass
         before_new_write.update(id(call) for position, call in enumerate(calls) if position in positions)
 
     def is_outdated(call: Call) -> bool:
-        is_read = call.kind != "function" and not is_write(call)
         may_follow_write = call.engine in facts.newly_written and id(call) not in before_new_write
-        return call.engine in facts.moved_engines or (is_read and may_follow_write)
+        return call.engine in facts.moved_engines or (may_follow_write and not is_write(call))
 
     return old._replace(calls=tuple(call for call in old.calls if not is_outdated(call)))
 
