@@ -13,6 +13,7 @@ from evalkit.grade.ranking import ranked_list
 from evalkit.interop import trec as trec_format
 from evalkit.model import Case, Comparison, Execution, Suite
 from evalkit.project.protected_files import require_replaceable
+from evalkit.report.label_notes import model_labels_note
 
 
 class Exported(NamedTuple):
@@ -55,7 +56,7 @@ def export(
     if (trec or qrels) and len(selected) > 1:
         raise EvalkitError(f"a TREC file is for one suite. Name it, as in: evalkit export {suite.name}")
     if qrels:
-        exported.append(Exported(Path(qrels).absolute(), _qrels_text(suite, chosen)))
+        exported.append(Exported(Path(qrels).absolute(), _qrels_text(suite, chosen), _qrels_notes(chosen)))
     if trec:
         first = recordings_of(suite)[0]  # a run has one ranking for each query
         exported.append(Exported(Path(trec).absolute(), _trec_run_text(first, chosen, execution)))
@@ -95,6 +96,13 @@ def _qrels_text(suite: Suite, cases: Sequence[Case]) -> str:
     if not text:
         raise EvalkitError(f"suite {suite.name}: no case has labels. Give them `relevant`, or set `qrels`.")
     return text
+
+
+def _qrels_notes(cases: Sequence[Case]) -> tuple[str, ...]:
+    notes = [model_labels_note(cases)]
+    if any(grade % 1 for case in cases for grade in (case.relevant or {}).values()):
+        notes.append("Some grades are fractions, which trec_eval and ir-measures do not read as such.")
+    return tuple(filter(None, notes))
 
 
 def _trec_run_text(suite: Suite, cases: Sequence[Case], execution: Execution) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from evalkit import project
 from evalkit.api.lint_cassettes import cassette_problems
+from evalkit.api.lint_labels import label_problems
 from evalkit.api.lint_problem import Problem
 from evalkit.cassette.repeats import recordings_of, surplus_recordings
 from evalkit.errors import EvalkitError
@@ -33,7 +34,7 @@ def lint(
     root: Path | str | None = None,
     evals_dir: Path | str | None = None,
 ) -> list[Problem]:
-    """Return the problems in the pages, asserts and cassettes, sorted by file and line.
+    """Return the problems in the pages, asserts, labels and cassettes, sorted by file and line.
 
     A file that cannot be read at all raises EvalkitError. A wikieval project needs no settings.
     """
@@ -49,6 +50,8 @@ def lint(
         _require_readable_cascade(suite)
         problems.update(_page_problems(suite, chosen))
         problems.update(_assert_problems(suite, chosen))
+        if suite.wiki_flags is None:
+            problems.update(label_problems(suite))
         for recording in recordings_of(suite):
             problems.update(cassette_problems(recording, chosen))
         for recording in () if cases else surplus_recordings(suite):

@@ -2,7 +2,9 @@
 
 from typing import TypeAlias
 
+from evalkit.compare.label_coverage import rests_on_unlabelled
 from evalkit.model import Comparison, Report, SuiteReport
+from evalkit.report.label_notes import label_command
 from evalkit.report.outline import worst_first
 from evalkit.text import shell_word, suite_command
 
@@ -26,7 +28,7 @@ def next_steps(report: Report) -> list[Step]:
         elif differing:
             arguments = f"{shell_word(suite_report.revision)} {shell_word(suite_report.suite.name)}"
             steps.append((f"evalkit compare {arguments} {case_flag(differing[0])}", "look at one case"))
-            steps += _steps_to_judge(suite_report, differing)
+            steps += _steps_to_judge(suite_report, differing) + steps_to_label(suite_report)
     return steps
 
 
@@ -39,7 +41,14 @@ def _steps_to_investigate(suite_report: SuiteReport, differing: list[Comparison]
     still_in_suite = [case for case in differing if case.case]
     if suite.wiki_flags is None and suite_report.compared and still_in_suite:
         steps.append((f"evalkit replay {name} {case_flag(still_in_suite[0])}", "look at one case"))
-    return steps + _steps_to_judge(suite_report, differing)
+    return steps + _steps_to_judge(suite_report, differing) + steps_to_label(suite_report)
+
+
+def steps_to_label(suite_report: SuiteReport) -> list[Step]:
+    """Return the command that labels results, if some that entered or left the top ranks have no label."""
+    if rests_on_unlabelled(suite_report):
+        return [(label_command(suite_report.suite), "grade the results that have no label")]
+    return []
 
 
 def _steps_to_judge(suite_report: SuiteReport, differing: list[Comparison]) -> list[Step]:

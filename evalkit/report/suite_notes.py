@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evalkit.metric_kinds import format_metric, is_quality
 from evalkit.model import Comparison, SuiteReport
+from evalkit.report.label_notes import model_labels_note, unlabelled_notes
 from evalkit.report.outline import count_passes, describe_causes, passes_sometimes
 from evalkit.text import clip, count_of
 
@@ -70,8 +71,8 @@ def suite_notes(suite_report: SuiteReport) -> list[SuiteNote]:
     if _may_be_noise(suite_report):
         notes.append(_noise_note(suite.repeat))
 
-    if suite_report.unlabelled_share:
-        notes.append(_unlabelled_note(suite_report))
+    on_labels = *unlabelled_notes(suite_report), model_labels_note(case.case for case in cases)
+    notes += map(SuiteNote, filter(None, on_labels))
     if suite.allow:
         notes.append(SuiteNote("Live and unrecorded, by `allow`", ", ".join(suite.allow) + "."))
     for remark in suite_report.remarks:
@@ -123,13 +124,3 @@ def _changed_fields_note(changed_fields: Mapping[str, int]) -> SuiteNote:
         named.append(f"{clip(path, _PATH_WIDTH)} in {count_of(number, 'case')}")
     ending = ", …" if len(changed_fields) > _MAX_FIELDS_NAMED else "."
     return SuiteNote("Changed fields", ", ".join(named) + ending)
-
-
-def _unlabelled_note(suite_report: SuiteReport) -> SuiteNote:
-    text = (
-        f"{suite_report.unlabelled_share:.0%} of the top 10 results have no label and count as not relevant"
-    )
-    entered = sum(len(case.unlabelled) for case in suite_report.cases)
-    if entered:
-        text += f"; {entered:,} of them newly entered it"
-    return SuiteNote(text + ".")

@@ -63,11 +63,13 @@ s  3 cases · gate: exact · recorded 2026-03-04
   Differences: 1 from code alone.
   Changed fields: results.*.title in 1 case.
   38% of the top 10 results have no label and count as not relevant; 1 of them newly entered it.
+  1 result with no label left the top 10, so a fall may be hidden. Run `evalkit label s`.
   Live and unrecorded, by `allow`: localhost:5432.
 
 Failed: 2 of 3 cases (1 stale, 1 regressed, 1 same)
   evalkit record s --missing      # record the calls that cassettes lack
   evalkit replay s --case prompt  # look at one case
+  evalkit label s                 # grade the results that have no label
 """
 
 

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from evalkit.compare.label_coverage import model_share
 from evalkit.inspection.ablation import UNCHANGED, Ablation, Outage, Worth
 from evalkit.metric_kinds import kind_of
 from evalkit.model import Finding, Json
 from evalkit.report.json_report import dumps
+from evalkit.report.label_notes import model_labels_note
 from evalkit.report.metric_table import format_mean
 from evalkit.report.style import Style
 from evalkit.text import clip, count_of, escape_controls
@@ -40,6 +42,7 @@ def render_json(ablations: Sequence[Ablation]) -> str:
             "ranked_by": ablation.ranked_by,
             "engines": [_engine_as_json(worth) for worth in ablation.engines],
             "skipped": ablation.skipped,
+            "model_labelled_share": model_share(ablation.suite.cases),
         }
     return dumps({"schema": SCHEMA, "suites": suites})
 
@@ -83,6 +86,8 @@ def _suite_lines(ablation: Ablation, style: Style, full: bool) -> list[str]:
         lines += _ranking_lines(ablation, style)
     else:
         lines.append("  No case calls an engine.")
+    if note := model_labels_note(ablation.suite.cases):
+        lines.append(f"  {note}")
     if ablation.skipped:
         warning = "Left out, because they are stale or crash even when every engine answers"
         lines.append(f"{style('!', 'yellow')} {warning}: {_name_cases(ablation.skipped, full)}")
