@@ -11,6 +11,7 @@ _OPERATIONS = {
     "wiki": "wiki",
     "judge": "judge",
     "judge_agreement": "agreement",
+    "label": "label",
     "lint": "lint",
     "init": "init",
     "merge": "merge",
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from evalkit.api.import_queries import import_queries as import_queries
     from evalkit.api.init import init as init
     from evalkit.api.judge import judge as judge
+    from evalkit.api.label import label as label
     from evalkit.api.lint import lint as lint
     from evalkit.api.merge import merge as merge
     from evalkit.api.prune import prune as prune

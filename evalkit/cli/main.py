@@ -32,6 +32,7 @@ COMMANDS = {
     "merge": "join the shards of a run into one report",
     "wiki": "grade a wikieval project's Markdown goldens",
     "judge": "score goldens with a model, and store the scores",
+    "label": "grade the results that have no label",
     "lint": "find faults in goldens and cassettes",
     "prune": "remove the cassettes that no case uses",
     "show": "summarise a case's cassette",

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import get_args
 
 from evalkit.compare.engine_remarks import count_live_calls
+from evalkit.compare.label_coverage import model_share
 from evalkit.model import (
     Comparison,
     Decision,
@@ -72,6 +73,7 @@ def suite_data(suite_report: SuiteReport) -> dict[str, Json]:
         **({"smallest_falls": suite_report.smallest_falls} if suite_report.smallest_falls else {}),
         "changed_fields": suite_report.changed_fields,
         "unlabelled_share": suite_report.unlabelled_share,
+        "model_labelled_share": model_share(case.case for case in suite_report.cases),
         "recorded": suite_report.recorded,
         "live": suite_report.suite.allow,
         "live_calls": count_live_calls(

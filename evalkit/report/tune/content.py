@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from evalkit.compare.engine_remarks import live_warning
 from evalkit.metric_kinds import improvement, is_quality, rounded, worth_showing
 from evalkit.model import Json
+from evalkit.report.label_notes import model_labels_note
 from evalkit.report.metric_table import MetricRow, MetricTable, format_mean
 from evalkit.text import as_json, clip, count_of, shell_word
 from evalkit.tuning.held_out import MIN_CHANGED_CASES
@@ -127,6 +128,8 @@ def warnings(tuning: Tuning) -> Iterator[str]:
     for name in tuning.no_effect:
         yield f"{name} changed no output. The program may never use it, or use a copy that it made earlier."
     yield from _side_effects(tuning)
+    if note := model_labels_note(case for case in tuning.suite.cases if case.id in tuning.objective.weights):
+        yield note
 
 
 def remarks(tuning: Tuning) -> Iterator[str]:

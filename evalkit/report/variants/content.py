@@ -7,8 +7,9 @@ from evalkit.compare.side_by_side import SideBySide, VariantReport
 from evalkit.metric_kinds import in_table_order
 from evalkit.model import SuiteReport
 from evalkit.report import outline
+from evalkit.report.label_notes import model_labels_note
 from evalkit.report.metric_table import MetricRow, MetricTable, format_mean, metric_table
-from evalkit.report.next_steps import Step, case_flag
+from evalkit.report.next_steps import Step, case_flag, steps_to_label
 from evalkit.report.tag_table import fallen_tags
 from evalkit.text import as_json, clip, count_of, shell_word, suite_command
 
@@ -95,6 +96,8 @@ def warnings(suite: SideBySide) -> list[str]:
         if report.unlabelled_share and report.compared and any(case.unlabelled for case in report.cases):
             entered = count_of(sum(len(case.unlabelled) for case in report.cases), "result")
             lines.append(f"{report.suite.variant}: {entered} without a label entered the top 10.")
+        if note := model_labels_note(case.case for case in report.cases):
+            lines.append(note)
     return list(dict.fromkeys(lines))
 
 
@@ -109,4 +112,5 @@ def next_steps(report: VariantReport) -> list[Step]:
             steps.append((f"evalkit replay {name} {case_flag(case)}", "look at one error"))
         if any(case.status == "needs-judge" for case in each.cases):
             steps.append((suite_command("judge", each.suite), "score the outputs that need a model"))
-    return steps
+        steps += steps_to_label(each)
+    return list(dict.fromkeys(steps))
