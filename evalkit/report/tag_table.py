@@ -80,7 +80,7 @@ def fallen_tags(report: SuiteReport) -> list[str]:
 def _cell(metric: str, part: Slice) -> str:
     shift = part.shifts.get(metric)
     if shift and shift.finding != "unchanged":
-        change = format_mean(metric, shift.change, signed=True)
+        change = format_mean(metric, shift.change, signed=True, change=shift.change)
         return f"{format_mean(metric, shift.after)} ({change})"
     return format_mean(metric, part.means[metric]) if metric in part.means else ""
 
