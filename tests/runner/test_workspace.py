@@ -296,13 +296,15 @@ def test_a_copy_refuses_a_write_by_full_path(project, in_copy):
 
         def run(way):
             if way == "child":
-                return subprocess.run("echo > {project.root}/cache", shell=True).returncode > 0
+                return subprocess.call("cd {project.root}; echo 2>&- > cache; true", shell=True)
+            if way == "reader":
+                return subprocess.run("cat {project.root}/app.py > copied", shell=True).returncode
             with contextlib.suppress(OSError):
                 open("{project.root}/cache", "w")
     """
-    project.pipeline(code, [{"id": way, "input": way} for way in ("child", "python")])
+    project.pipeline(code, [{"id": way, "input": way} for way in ("child", "python", "reader")])
     printed = project.evalkit("record", status=1).stdout
-    assert "python  failed: the program writes to cache by its full path" in printed
+    assert printed.count("failed: the program writes to cache by its full path") == 2
     assert "1 written" in printed
     assert not (project.root / "cache").exists()
 

@@ -23,6 +23,12 @@ _MACHINES = {
     "x86_64": (0xC000003E, (317, 49, 50, 42, 44, 46, 307, 425)),
     "aarch64": (0xC00000B7, (277, 200, 201, 203, 206, 211, 269, 425)),
 }
+# The calls that open a file, by their numbers. Each has the position of its path, which the flags follow.
+_OPENS = {"x86_64": {2: 0, 257: 1}, "aarch64": {56: 1}}
+# SQLite opens for reading and writing even what it only reads, and tells if a write then fails.
+_WRITING_FLAGS = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
+_AT_WORKING_FOLDER = -100
+_MAX_PATH_BYTES = 4096
 
 _PR_SET_NO_NEW_PRIVS = 38
 _SET_MODE_FILTER = 1
@@ -36,6 +42,7 @@ _CONTINUE = 1
 
 _LOAD = 0x20
 _JUMP_IF_EQUAL = 0x15
+_JUMP_IF_ANY_BIT = 0x45
 _RETURN = 0x06
 _ALLOW = 0x7FFF0000
 _NOTIFY = 0x7FC00000
@@ -44,6 +51,7 @@ _FAIL = 0x00050000
 # Offsets in struct seccomp_data. Each argument is two words, the low one first.
 _NUMBER = 0
 _ARCHITECTURE = 4
+_ARGUMENTS = 16
 _SENDMSG_FLAGS = 16 + 2 * 8
 _SENDTO_ADDRESS_SIZE = 16 + 5 * 8
 
@@ -88,6 +96,14 @@ class HeldCall(NamedTuple):
                 if pointer
             ]
 
+    def read_path(self) -> str:
+        """Return the path that an "open" names. It may lead through /proc."""
+        with open(f"/proc/{self.thread}/mem", "rb", buffering=0) as memory:
+            data = os.pread(memory.fileno(), _MAX_PATH_BYTES, _untagged(self.arguments[1]))
+        folder = ctypes.c_int(self.arguments[0]).value
+        start = "cwd" if folder == _AT_WORKING_FOLDER else f"fd/{folder}"
+        return os.path.join(f"/proc/{self.thread}/{start}", os.fsdecode(data.partition(b"\0")[0]))
+
     def _request(self, request: int, data: bytes) -> bool:
         try:
             fcntl.ioctl(self.listener, request, data)
@@ -116,13 +132,13 @@ def is_supported() -> bool:
     return system.machine in _MACHINES and struct.calcsize("P") == 8 and version >= _OLDEST_KERNEL
 
 
-def install_filter() -> int | None:
+def install_filter(holds_writes: bool = False) -> int | None:
     """Hold the socket calls of this process and all that it starts, for good, and return the listener.
 
     Return None if the kernel refuses, as it does under another program's listener.
     """
     machine = os.uname().machine
-    code = filter_code(machine)
+    code = filter_code(machine, holds_writes)
     buffer = ctypes.create_string_buffer(code)
     program = struct.pack("HP", len(code) // struct.calcsize(_INSTRUCTION), ctypes.addressof(buffer))
     c_library = ctypes.CDLL(None, use_errno=True)
@@ -142,8 +158,8 @@ def install_filter() -> int | None:
     return None
 
 
-def filter_code(machine: str) -> bytes:
-    """Return the filter's BPF program."""
+def filter_code(machine: str, holds_writes: bool = False) -> bytes:
+    """Return the filter's BPF program. With `holds_writes` it also holds the opening of a file to write."""
     architecture, _ = _MACHINES[machine]
     numbers = _call_numbers(machine)
     allow = (_RETURN, 0, 0, _ALLOW)
@@ -166,6 +182,14 @@ def filter_code(machine: str) -> bytes:
     program.append((_LOAD, 0, 0, _NUMBER))
     for name, steps in steps_by_call.items():
         program += [(_JUMP_IF_EQUAL, 0, len(steps), numbers[name]), *steps]
+    for number, path in _OPENS[machine].items() if holds_writes else ():
+        steps = [
+            (_LOAD, 0, 0, _ARGUMENTS + (path + 1) * 8),
+            (_JUMP_IF_ANY_BIT, 0, 1, _WRITING_FLAGS),
+            notify,
+            allow,
+        ]
+        program += [(_JUMP_IF_EQUAL, 0, len(steps), number), *steps]
     program.append(allow)
     return b"".join(struct.pack(_INSTRUCTION, *instruction) for instruction in program)
 
@@ -178,7 +202,12 @@ def receive(listener: int) -> HeldCall | None:
     except (FileNotFoundError, InterruptedError):
         return None
     call_id, thread, _, number, _, _, *arguments = struct.unpack(_NOTIFICATION, buffer)
-    _, numbers = _MACHINES[os.uname().machine]
+    machine = os.uname().machine
+    if number in _OPENS[machine]:
+        if _OPENS[machine][number] == 0:  # as `openat` has them
+            arguments.insert(0, _AT_WORKING_FOLDER)
+        return HeldCall(listener, call_id, thread, "open", tuple(arguments))
+    _, numbers = _MACHINES[machine]
     return HeldCall(listener, call_id, thread, _CALL_NAMES[numbers.index(number)], tuple(arguments))
 
 

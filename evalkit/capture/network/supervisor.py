@@ -16,10 +16,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from evalkit.capture.network import procfs, seccomp
+from evalkit.capture.network import procfs, seccomp, write_watch
 from evalkit.capture.network.allowed import Allowed
 from evalkit.capture.network.attempts import SharedLog
 from evalkit.capture.network.rules import Rules
+from evalkit.capture.network.write_watch import WriteWatch
 
 # "0" does without the supervisor, under which a program such as sudo or a snap cannot gain privileges.
 SWITCH_VARIABLE = "EVALKIT_SECCOMP"
@@ -61,12 +62,13 @@ def submit(allow: tuple[str, ...], sandbox: Path, live: bool) -> Logs | None:
     if channel is None:
         return None
     with channel:
-        listener = seccomp.install_filter() if channel.recv(1) == _CAN_READ else None
+        watch = write_watch.wanted
+        listener = seccomp.install_filter(watch is not None) if channel.recv(1) == _CAN_READ else None
         if listener is None:
             return None
         logs = Logs(SharedLog.create(), SharedLog.create())
         descriptors = struct.pack(_DESCRIPTORS, listener, logs.events.file, logs.news.file)
-        settings = marshal.dumps((tuple(allow), str(sandbox), live))
+        settings = marshal.dumps((tuple(allow), str(sandbox), live, watch and tuple(watch)))
         rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptors)
         channel.sendmsg([settings], [rights], seccomp.HANDOVER_FLAGS)
         os.close(listener)
@@ -82,10 +84,10 @@ def _supervise(worker: int, channel: socket.socket) -> None:
     if not descriptors:
         return
     try:
-        allow, sandbox, live = marshal.loads(settings)
+        allow, sandbox, live, watch = marshal.loads(settings)
         listener, events, news = descriptors
         rules = Rules(Allowed(allow, Path(sandbox)), live, worker, SharedLog(events), SharedLog(news))
-        _answer_calls(listener, rules)
+        _answer_calls(listener, rules, WriteWatch(*watch) if watch else None)
     except BaseException:
         import traceback
 
@@ -93,12 +95,16 @@ def _supervise(worker: int, channel: socket.socket) -> None:
         os.kill(worker, signal.SIGKILL)  # or else its attempts would go unnoticed
 
 
-def _answer_calls(listener: int, rules: Rules) -> None:
+def _answer_calls(listener: int, rules: Rules, watch: WriteWatch | None) -> None:
     """Answer each held call, until no process has the filter any more."""
     gc.freeze()
     gc.enable()
     poller = select.poll()
     poller.register(listener, select.POLLIN)
     while not any(events & select.POLLHUP for _, events in poller.poll()):
-        if call := seccomp.receive(listener):
+        call = seccomp.receive(listener)
+        if call and watch and call.name == "open":
+            watch.hear(call)
+            call.answer(0)
+        elif call:
             call.answer(rules.decide(call))

@@ -54,7 +54,7 @@ class PrivateCopy:
                 os.environ[name] = self.in_copy(value)
         self._redirect_python()
         if self._is_guarded:
-            landlock.forbid_writing(self._folders[0], self._writable)
+            self._guard()
 
     def in_copy(self, text: str) -> str:
         """Return a variable's value or a command's word, with its paths into the project led to the copy."""
@@ -106,6 +106,14 @@ class PrivateCopy:
                 _copy_file(f"{self._real}/{name}", path, entry.size)
                 os.utime(path, ns=(0, entry.modified))  # which keeps bytecode valid
             os.chmod(path, stat.S_IMODE(entry.mode))
+
+    def _guard(self) -> None:
+        from evalkit.capture.network import write_watch  # it imports only on Unix
+
+        landlock.forbid_writing(self._folders[0], self._writable)
+        exempt = tuple(f"{path}/" for path in self._writable)
+        log, entry = str(self._place.refusals), f"{redirect.WROTE} %s\0"
+        write_watch.wanted = write_watch.WriteWatch(f"{self._folders[0]}/", exempt, log, entry)
 
     def _link(self, name: str, target: str) -> None:
         path = str(self.root / name)
