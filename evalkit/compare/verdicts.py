@@ -255,6 +255,8 @@ def _causes(evidence: Evidence, suite: Suite) -> tuple[Cause, ...]:
     if not (evidence.diff or evidence.view_diff or evidence.has_changes_beside_diffs):
         return ()
     changed = tuple(name for name in _SOURCES if before.sources.get(name) != after.sources.get(name))
+    if changed == ("labels",) and evidence.diff:  # labels cannot change an output
+        changed = ()
     if changed:
         return changed
     if suite.outputs:

@@ -182,6 +182,7 @@ def test_a_difference_says_what_came_with_it():
         return compared(suite_of(case), {"q": before}, {"q": after}, earlier=suite_of(CASE)).cases[0].causes
 
     assert causes(CASE, "1") == ("code",)
+    assert causes(CASE._replace(relevant={"b": 1}), "1") == ("code",)
     assert causes(CASE, "2") == ("cassette",)
     assert causes(CASE._replace(relevant={"b": 1}, input="other"), "1") == ("labels", "input")
 

@@ -36,7 +36,7 @@ def test_qrels_join_the_cases_own_labels(project, text):
         ("1 Q0 d 1 0.9 run\n", ":1: expected `query 0 document grade`"),
         ("1 0 d 1\n1 0 2\n", ":2: expected `query 0 document grade`"),
         ("1 0 d 1\n1 0 d 2\n", ":2: 'd' has two grades"),
-        ("1 0 d high\n", ":1: a grade must be a whole number"),
+        ("1 0 d high\n", ":1: a grade must be a number"),
         ("query-id,corpus-id,score\nTotal,,4\n", ":2: a label needs both"),
         ("1 0 own 1\n", "has grade 1 here, but 2 in the case '1'"),
         ("001 0 d 1\n", "Its first query id is '001', and the first case's id is '1'"),
