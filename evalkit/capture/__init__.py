@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def install(patches: "Patches", suite: "Suite", live: bool) -> None:
     """Patch Python and its libraries for recording or for replay. Call this before the target is imported."""
     # The command's own process imports small modules of this package, and must not pay for these.
-    from evalkit.capture import bytecode, clients, determinism, secret_variables, tracers
+    from evalkit.capture import bytecode, clients, determinism, native_code, secret_variables, tracers
     from evalkit.capture.functions import swapping
     from evalkit.capture.network import certificates, guard
     from evalkit.capture.network.proxy import children
@@ -24,6 +24,7 @@ def install(patches: "Patches", suite: "Suite", live: bool) -> None:
     children.install(patches)
     tracers.install(patches)
     if not live:
+        native_code.install(patches)
         patches.when_imported("ssl", certificates.install)
     clients.install(patches, suite, live)
     swapping.install(patches, suite.functions)

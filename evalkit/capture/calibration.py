@@ -3,6 +3,7 @@
 Computing takes no time at replay, so these are not the live run's times. Later replays are held to them.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -31,7 +32,7 @@ def replayed_races(log: RaceLog) -> Mapping[str, Race]:
 
 def _replayed_timing(call: Call, plays: list[Playback]) -> Timing:
     """Add when the call started, and extend its silence to as long as the program waited at replay."""
-    waits = [round(playback.waited * 1000) for playback in plays]
+    waits = [math.ceil(round(playback.waited * 1000, 1)) for playback in plays]
     starts = [playback.start * 1000 for playback in plays if playback.call.timing == call.timing]
     start = starts[0] if starts and clock.is_exact() else None
     return call.timing._replace(silence=max([call.timing.silence, *waits]), start=start)

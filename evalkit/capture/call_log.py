@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
+from evalkit.capture.determinism.races.trust import Trust
 from evalkit.capture.determinism.task_ids import TaskState, next_event
 from evalkit.capture.playback import Playback, Steps, Timeout
 from evalkit.cassette.calls import Call, Phase, Response, Timing
@@ -93,15 +94,21 @@ class CallLog:
         earlier_calls = self._predecessors.get(self._call_ids.get(playback, 0), ())
         return any(id(earlier) not in self._plays for earlier in earlier_calls)
 
-    def moved_calls(self, *, on_real_clock: bool) -> Iterator[tuple[Call, Call]]:
+    def moved_calls(self, trust: Trust, *, on_real_clock: bool) -> Iterator[tuple[Call, Call]]:
         """Yield each call that no longer follows one that it must follow, with that one.
 
-        On the real clock two calls may overlap by chance, so there only a full reversal counts.
+        On the real clock two calls may overlap by chance, so there `trust` excuses all but a full reversal.
         """
         for plays in self._plays.values():
             later = plays[0]
             for call in self._predecessors.get(id(later.call), ()):
-                if id(call) in self._plays and _is_moved(self._plays[id(call)][0], later, on_real_clock):
+                if id(call) not in self._plays:
+                    continue
+                earlier = self._plays[id(call)][0]
+                if (earlier.playback.answered_event or earlier.started) <= later.started:
+                    continue
+                is_reversed = 0 < later.playback.answered_event < earlier.started
+                if is_reversed or not (on_real_clock and trust.ask()):
                     yield later.call, call
 
     def departures(self) -> str:
@@ -220,9 +227,3 @@ def _has_failed(play: Play) -> bool:
     if failure is not None and failure.kind != "abandoned":
         return True
     return play.playback.has_ended and not play.playback.got_response
-
-
-def _is_moved(earlier: Play, later: Play, on_real_clock: bool) -> bool:
-    if on_real_clock:
-        return 0 < later.playback.answered_event < earlier.started
-    return (earlier.playback.answered_event or earlier.started) > later.started

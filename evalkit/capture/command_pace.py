@@ -2,6 +2,7 @@
 
 Each answer takes as long as it did, so that the program's time-outs fire. But real time is inexact, so
 answers that are due at nearly the same moment are put in their recorded order, and set a little apart.
+Without `Trust` they are put in the opposite order, which shows whether it matters.
 """
 
 import os
@@ -9,6 +10,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from itertools import pairwise
 
 from evalkit.capture.call_log import NumberedPlayback
 from evalkit.capture.determinism.time.clock import real_now
@@ -70,8 +72,15 @@ class ProgramPace:
             waited_seconds=self._waited_seconds(),
             cpu_seconds=_cpu_seconds(),
             memory_bytes=_peak_memory_bytes(),
-            has_strayed=was_missed or orders != sorted(orders),
+            has_strayed=was_missed or (self._pacing.trust.is_granted and orders != sorted(orders)),
         )
+
+    def has_close_answers(self) -> bool:
+        """Say whether an answer was due before, or hardly after, one that was recorded before it."""
+        answers = sorted(
+            (answer for answer in self._answers if answer.order), key=lambda answer: answer.order
+        )
+        return any(later.due <= earlier.due + _CHANCE_SECONDS for earlier, later in pairwise(answers))
 
     def with_starts(self, timings: Sequence[Timing]) -> list[Timing]:
         """Return the cassette's timings, with when each of the program's calls was made in this replay."""
@@ -102,14 +111,14 @@ class ProgramPace:
 
     def _wait_for_turn(self, answer: "_PacedPlayback") -> Iterator[float]:
         """Hold back an answer that is due, until those that only chance has put behind it have gone."""
-        while (missing := self._next_call) and missing.order < answer.order:
+        while (missing := self._next_call) and answer.comes_after(missing.order):
             if not answer.gives_way(missing, due=real_now() + _seconds(missing)):
                 self._orders_made.add(missing.order)  # it may never come, so no later answer waits for it
                 break
             yield _POLL_SECONDS
 
         others = [other for other in self._recent if other.overlaps(answer)]
-        earlier = [other for other in others if 0 < other.order < answer.order]
+        earlier = [other for other in others if answer.comes_after(other.order)]
         earlier = [other for other in earlier if answer.gives_way(other.call.timing, other.due)]
         if not earlier:
             return
@@ -156,6 +165,12 @@ class _PacedPlayback(NumberedPlayback):
         """Say whether this was still on its way when the other was asked for."""
         return not self.left_at or self.left_at > later.asked_at
 
+    def comes_after(self, order: int) -> bool:
+        """Say whether the answer of this recorded order goes first, where the two are close."""
+        if self._pacing.trust.is_granted:
+            return 0 < order < self.order
+        return 0 < self.order < order
+
     def gives_way(self, earlier: Timing, due: float) -> bool:
         """Say whether to wait for a call that was recorded as ending first, and is now due at that time.
 
@@ -166,7 +181,7 @@ class _PacedPlayback(NumberedPlayback):
         head_start = _seconds(earlier) - _seconds(own)
         if own.start is not None and earlier.start is not None:
             head_start -= max(own.start - earlier.start, 0) / 1000
-        by_chance = min(max(head_start, 0), _LONGEST_CHANCE_SECONDS)
+        by_chance = min(max(head_start, 0), _LONGEST_CHANCE_SECONDS) if self._pacing.trust.is_granted else 0
         return due <= self.due + by_chance + _CHANCE_SECONDS
 
     def _play(self, timeout: Timeout, phase: Phase) -> Steps:

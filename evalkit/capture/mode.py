@@ -16,6 +16,8 @@ class RecordMode(NamedTuple):
 class ReplayMode(NamedTuple):
     """Answer every call from the cassette."""
 
+    trusts_recording: bool = True  # see `Trust`
+
 
 class FaultMode(NamedTuple):
     """Replay with one engine failing, for `ablate`."""

@@ -4,6 +4,7 @@ A playback is a generator of steps: events to hand to the client, and seconds to
 waits itself, so the same logic serves threads (`events`) and asyncio (`async_events`).
 """
 
+import math
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
@@ -12,7 +13,9 @@ from typing import Any, TypeAlias
 
 from evalkit.capture import http_framing
 from evalkit.capture.determinism.races.log import SAME_TIME_SECONDS
+from evalkit.capture.determinism.races.trust import Trust
 from evalkit.capture.determinism.time.clock import clock
+from evalkit.capture.due_times import DueTimes
 from evalkit.cassette.calls import SILENT_FAILURES, Call, Failure, Phase, Request, Response, header
 
 Event: TypeAlias = Response | bytes | Failure  # the head, then the body's pieces; a failure is the last
@@ -23,12 +26,11 @@ _LEAST_SECONDS = 1e-6  # that any call takes, so that an elapsed time is never z
 _ORDER_STEP = 1e-8  # seconds; sets apart calls that end in the same millisecond
 _SHORTEST_WAIT = 0.02  # a stream's pauses are gathered into waits of this long, since each wait has a cost
 
-# A program may wait a little longer for a silent engine than the recording did, since timers are inexact.
+# On the real clock, the program that was proved may seem to wait this much longer for a silent engine.
 _SILENCE_FACTOR = 1.02
 _SILENCE_MARGIN = 0.002
-# Instead of both, where the proof has measured the wait. A live run's timers are no more exact than this.
-_SILENCE_MEASURING_ERROR = 0.005
-_SILENCE_MARGIN_ON_REAL_CLOCK = 0.5  # for another program, whose deadlines we do not control
+_OTHER_PROGRAMS_MARGIN = 0.5  # instead of that, since its deadlines are not on our clock
+_OTHER_PROGRAMS_LEAST_MARGIN = 0.03  # even where it has been edited, since it takes a while to hang up
 
 
 def _now() -> float:
@@ -47,6 +49,9 @@ class Pacing:
         self.lag = _LEAST_SECONDS  # added to every call
         self.extra_wait = 0.0  # seconds that a silence may last beyond its recorded length
         self.in_flight: dict[Playback, None] = {}  # a set that keeps its order
+        self.due_times = DueTimes()  # of those that have an order, less their steps
+        self.trust = Trust()
+        self.is_live = False  # so `now` is the real time
 
 
 class Playback:
@@ -73,10 +78,13 @@ class Playback:
         self.was_answered = False
         self.waited = 0.0  # how long the program waited while the engine was silent
         self._pacing = pacing
-        self._margin = _SILENCE_MARGIN_ON_REAL_CLOCK if client_waits else _SILENCE_MARGIN
+        self._is_for_other_program = client_waits is not None
         self._silent_since: float | None = None
         self._duration = (call.timing.latency + call.timing.transfer) / 1000
-        self._due = self.last_activity + self._duration + pacing.lag + call.timing.order * _ORDER_STEP
+        self._due = self.last_activity + self._duration + pacing.lag
+        proved_start = call.timing.start
+        # How much later it starts than in the proof's replay. Nothing can have gained on an unknown start.
+        self._shift = -math.inf if proved_start is None else self.start - proved_start / 1000
 
     def is_plain(self, timeout: float | None) -> bool:
         """Say whether this is a whole response, in time, and in an encoding that the client can undo."""
@@ -154,6 +162,8 @@ class Playback:
         pause_between_pieces = timing.transfer / 1000 / (last or 1)
         owed = self._pacing.lag + timing.order * _ORDER_STEP  # seconds that have not been waited yet
         self._pacing.in_flight[self] = None
+        if timing.order:
+            self._pacing.due_times.put(timing.order, self._due, self._shift)
         try:
             for index, event in enumerate(events):
                 limit = timeout()
@@ -173,6 +183,8 @@ class Playback:
                 pause = pause_between_pieces
         finally:
             self._pacing.in_flight.pop(self, None)
+            if timing.order:
+                self._pacing.due_times.remove(timing.order)
             self.last_activity = self._pacing.now()
             self.has_ended = True
         if failure and ends_in_silence:
@@ -186,42 +198,37 @@ class Playback:
         return [head, *pieces]
 
     def _wait_for_earlier_calls(self) -> Steps:
-        """Keep answers in their recorded order. Only calls under way are waited for, so this always ends."""
+        """Keep answers in their recorded order. Only calls under way are waited for, so this always ends.
+
+        A call that now starts earlier, beside another, than in the proof's replay does not wait for that one.
+        """
         order = self.call.timing.order
-        while len(self._pacing.in_flight) > 1:
-            due = 0.0
-            for other in list(self._pacing.in_flight):
-                other_order = other.call.timing.order
-                if 0 < other_order < order and not self._has_gained_on(other):
-                    due = max(due, other._due + (order - other_order) * _ORDER_STEP)
-            self._due = due
-            now = self._pacing.now()
-            if due <= now + _ORDER_STEP / 2:
+        pacing = self._pacing
+        while order and len(pacing.in_flight) > 1:
+            is_exact = self._is_exact()
+            due = pacing.due_times.latest(order, self._shift + SAME_TIME_SECONDS if is_exact else math.inf)
+            seconds = due + order * _ORDER_STEP - pacing.now()
+            if seconds <= _ORDER_STEP / 2 or not (is_exact or pacing.trust.ask()):
                 return
-            yield due - now
+            pacing.due_times.put(order, due, self._shift)
+            yield seconds
 
-    def _has_gained_on(self, other: "Playback") -> bool:
-        """Say whether this call now starts earlier, beside the other, than in the proof's replay."""
-        shift, other_shift = self._shift(), other._shift()
-        if shift is None or other_shift is None:
-            return False
-        return shift < other_shift - SAME_TIME_SECONDS
+    def _is_exact(self) -> bool:
+        """Say whether this call's times can be held to those of the proof's replay."""
+        return self.call.timing.start is not None and clock.is_exact()
 
-    def _shift(self) -> float | None:
-        """Return how many seconds later the call started than in the proof's replay, if that is known."""
-        proved_start = self.call.timing.start
-        if proved_start is None or not clock.is_exact():
-            return None
-        return self.start - proved_start / 1000
+    def _longest_silence(self, recorded: float) -> float:
+        """Return how long the program may wait, where the engine was silent for so many seconds."""
+        is_measured = self._is_exact() and not self._is_for_other_program
+        if self._pacing.is_live or (not is_measured and self._pacing.trust.ask()):
+            margin = _OTHER_PROGRAMS_MARGIN if self._is_for_other_program else _SILENCE_MARGIN
+            return recorded * _SILENCE_FACTOR + margin
+        return recorded + (_OTHER_PROGRAMS_LEAST_MARGIN if self._is_for_other_program else SAME_TIME_SECONDS)
 
     def _stay_silent(self, timeout: float | None) -> Steps:
         """Say nothing for as long as the engine did. What it would have said after that is not known."""
         recorded = self.call.timing.silence / 1000
-        if self._shift() is None:
-            wait = recorded * _SILENCE_FACTOR + self._margin
-        else:
-            wait = recorded + _SILENCE_MEASURING_ERROR
-        wait += self._pacing.extra_wait
+        wait = self._longest_silence(recorded) + self._pacing.extra_wait
         self._silent_since = self._pacing.now()
         try:
             if timeout is not None and timeout <= wait:

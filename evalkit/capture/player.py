@@ -33,7 +33,7 @@ class Player(Session):
 
     def __init__(self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path) -> None:
         super().__init__(suite, redactor, cassette, sandbox)
-        self.races = RaceLog(cassette.races)
+        self.races = RaceLog(cassette.races, self.pacing.trust)
         self.playbacks: list[Playback] = []
         self.log = CallLog(cassette.calls)
         self.program_pace: ProgramPace | None = None  # once another program has made a call
@@ -168,6 +168,8 @@ class Player(Session):
                 self.silenced_calls[call.engine] += 1
                 self.log.forget(call)
         self._note_moved_calls()
+        if self.program_pace and self.program_pace.has_close_answers():
+            self.pacing.trust.ask()
 
     def _forget_own_servers(self) -> None:
         """Forget the calls with which the program tried a server of its own, until that had started."""
@@ -188,7 +190,7 @@ class Player(Session):
 
     def _note_moved_calls(self) -> None:
         on_real_clock = self.served_another_program or clock.is_paced()
-        for call, earlier in self.log.moved_calls(on_real_clock=on_real_clock):
+        for call, earlier in self.log.moved_calls(self.pacing.trust, on_real_clock=on_real_clock):
             why = f"it was recorded after {earlier.request}, and a write may change what the engine answers"
             self.note(Finding("not_recorded", call.engine, f"{call.request}: {why}"))
             self.moved_engines.update((call.engine, earlier.engine))
@@ -201,7 +203,8 @@ def _made_call(playback: Playback, play: Play | None) -> MadeCall:
         return made
     if as_heard.response and not play.playback.got_response:
         made = made._replace(as_heard=as_heard._replace(response=None, failure=None))
-    return made._replace(branch=play.branch, recorded_order=play.call.timing.order)
+    task = None if play.task.client_waits else play.task
+    return made._replace(branch=play.branch, recorded_order=play.call.timing.order, task=task)
 
 
 def _playable_calls(cassette: Cassette) -> list[Call]:

@@ -82,6 +82,8 @@ class Recorder(Session):
         self._draws = randomness.start_recording()
         self._task_kinds = task_ids.current.kinds
         self.plays_calls = mode.reuse
+        self.pacing.is_live = True
+        self.pacing.trust.is_granted = not cassette.program_files  # this run must show who wins today
         self._guard = self._new_guard() if mode.reuse else None
         self._blur = redactor.blur(cassette)
         self._old_calls = Matcher(reusable_calls(cassette.calls), suite.ignore_request, self._blur)

@@ -77,7 +77,9 @@ class Session(ABC):
         self.served_another_program = False  # through the proxy
         self._findings: dict[tuple[Note, str, str], Finding] = {}
         self._lock = RLock()
-        self._bypass_watch = BypassWatch()
+        self._bypass_watch = BypassWatch(
+            is_python_alone=cassette.is_of_python_alone and not self.has_real_keys
+        )
         self._pid = os.getpid()
         self.escape_log = sandbox / "escapes"  # a line for each: the address, a tab, and why
 

@@ -1,11 +1,11 @@
 """Puts a replay's calls in the order that the program made them, whatever the timing of its threads."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from evalkit.capture.determinism.races.trust import Trust
 from evalkit.cassette.calls import Call
-
-_CHANCE_MS = 250  # by which a busy machine may put off one of two calls that a program sends at once
 
 
 class MadeCall(NamedTuple):
@@ -17,22 +17,36 @@ class MadeCall(NamedTuple):
     duration_ms: float
     branch: tuple[int, ...] = ()  # see `Play.branch`
     recorded_order: int = 0  # 0 for a call that is not in the cassette
+    task: object = None  # the thread or task that made it; None for another program's call
 
 
-def in_order(calls: Iterable[MadeCall], *, on_real_clock: bool) -> list[MadeCall]:
-    """Sort calls by their starts.
+def in_order(calls: Iterable[MadeCall], *, on_real_clock: bool, trust: Trust) -> list[MadeCall]:
+    """Sort calls, which are given as they arrived, by their starts.
 
     On the replay's clock, those of the same millisecond are in the order that their tasks were started.
-    On the real clock, those that are under way together keep their recorded order.
+    On the real clock they keep their recorded order; without `trust`, only those that are under way together.
     """
     if not on_real_clock:
         return sorted(calls, key=lambda made: (round(made.start_ms), made.branch))
+    calls = list(calls)
+    by_start = sorted(calls, key=lambda made: made.start_ms)
+    by_clock = _as_recorded(_overlapping(by_start), calls)
+    by_recording = _as_recorded([by_start], calls)
+    if list(map(id, by_clock)) != list(map(id, by_recording)) and trust.ask():
+        return by_recording
+    return by_clock
+
+
+def _as_recorded(groups: Iterable[list[MadeCall]], as_arrived: Sequence[MadeCall]) -> list[MadeCall]:
+    """Put each group in its recorded order. The calls of one task need no clock, and keep their own."""
     ordered = []
-    for group in _overlapping(sorted(calls, key=lambda made: made.start_ms)):
-        if all(made.recorded_order for made in group):
-            group.sort(key=lambda made: made.recorded_order)
-        ordered += group
-    return ordered
+    for group in groups:
+        is_recorded = all(made.recorded_order for made in group)
+        ordered += sorted(group, key=lambda made: made.recorded_order) if is_recorded else group
+    by_task: dict[object, deque[MadeCall]] = defaultdict(deque)
+    for made in as_arrived:
+        by_task[made.task].append(made)
+    return [made if made.task is None else by_task[made.task].popleft() for made in ordered]
 
 
 def _overlapping(calls: Iterable[MadeCall]) -> Iterator[list[MadeCall]]:
@@ -43,5 +57,5 @@ def _overlapping(calls: Iterable[MadeCall]) -> Iterator[list[MadeCall]]:
             yield group
             group = []
         group.append(made)
-        end = max(end, made.start_ms + max(made.duration_ms, _CHANCE_MS))
+        end = max(end, made.start_ms + made.duration_ms)
     yield group

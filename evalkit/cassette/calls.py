@@ -180,6 +180,8 @@ class Cassette(NamedTuple):
     variables_set: tuple[str, ...] = ()  # other variables that the target read
     variables_unset: tuple[str, ...] = ()  # those that it asked for in vain
     untracked_files: Mapping[str, str] = {}  # that the target read and git did not track → a digest, or ""
+    program_files: Mapping[str, str] = {}  # digests of the proved code, if the case ran on the real clock
+    native_code: tuple[str, ...] = ()  # the child programs and native libraries that its proof ran
     tasks: tuple[str, ...] = ()  # the project's functions that ran as tasks, if anything was drawn
     kept_draws: Mapping[str, str] = {}  # random values and dates that an earlier recording's calls hold
     failed_proof: str | None = None  # how its replay differed from the live run, if it did
@@ -192,6 +194,11 @@ class Cassette(NamedTuple):
     def had_live_run(self) -> bool:
         """Whether `record` made this in today's format. An older or imported one knows less of its run."""
         return self.version > 1 and self.seed is not None
+
+    @property
+    def is_of_python_alone(self) -> bool:
+        """Whether a proof has shown that the case runs nothing that could go around Python's sockets."""
+        return self.plays is not None and not self.native_code
 
     @property
     def every_call(self) -> tuple[Call, ...]:

@@ -13,10 +13,13 @@ from evalkit.cassette.calls import Request
 
 SEED = "seed"
 DATE = "date"
+SPENT = "spent"  # only in a draft: the `tokens_in` its old requests that were drawn, with spaces between
 TIMES = " times"  # ends a name
 
 _MARK_DIGITS = 8  # programs often cut an id down to so many
 _TIME_KINDS = ("uuid1", "uuid6", "uuid7")  # these begin with digits that other ids share
+# Six or more letters and digits that are no ordinary word, or eight small letters that are a whole value.
+_TOKEN = r"""\b(?![A-Z]?[a-z]+\b)[A-Za-z0-9]{6,}|(?:(?<=["=])|(?<=: ))[a-z]{8,}(?=["&\n]|$)"""
 
 
 def ids_among(kept_draws: Mapping[str, str]) -> dict[str, str]:
@@ -24,7 +27,7 @@ def ids_among(kept_draws: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in kept_draws.items()
-        if name not in (SEED, DATE) and not name.endswith(TIMES)
+        if name not in (SEED, DATE, SPENT) and not name.endswith(TIMES)
     }
 
 
@@ -45,6 +48,12 @@ def ids_in_texts(ids: Mapping[str, str], texts: Iterable[str]) -> dict[str, str]
             starts = range(len(digits) - _MARK_DIGITS + 1)
             found |= wanted.intersection(digits[start : start + _MARK_DIGITS] for start in starts)
     return {name: value for name, value in ids.items() if marks[name] & found}
+
+
+def tokens_in(requests: Iterable[Request]) -> set[str]:
+    """Return the parts of the requests that could be nonces."""
+    texts = (text_of(request).replace("_", "-") for request in requests)
+    return {token for text in texts for token in re.findall(_TOKEN, text)}
 
 
 def text_of(request: Request) -> str:

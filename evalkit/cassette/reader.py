@@ -39,6 +39,8 @@ _RUN_KEYS = (
     "variables_set",
     "variables_unset",
     "untracked_files",
+    "program_files",
+    "native_code",
     "tasks",
     "kept_draws",
     "live_checks",
@@ -153,6 +155,8 @@ class _Reader:
             variables_set=tuple(map(_text, run.get("variables_set", ()))),
             variables_unset=tuple(map(_text, run.get("variables_unset", ()))),
             untracked_files={str(name): _text(each) for name, each in run.get("untracked_files", {}).items()},
+            program_files={str(name): _text(each) for name, each in run.get("program_files", {}).items()},
+            native_code=tuple(map(_text, run.get("native_code", ()))),
             tasks=tuple(map(_text, run.get("tasks", ()))),
             live_checks={
                 str(key): tuple(map(_text, each)) for key, each in run.get("live_checks", {}).items()

@@ -4,6 +4,7 @@ docs/cassettes.md lists them.
 """
 
 import re
+from urllib.parse import urlsplit
 
 from evalkit.cassette.calls import Request, header
 from evalkit.model import Json
@@ -69,6 +70,8 @@ def without_noise(request: Request, *, mark_demanded: bool = False) -> Request:
         if _is_matched(lower_name):
             if (lower_name, value) not in _DEFAULT_HEADERS:
                 headers.append((name, value))
+        elif mark_demanded and lower_name == "host" and _names_another_host(value, request.url):
+            headers.append((name, value))
         elif mark_demanded and _is_set_by_program(lower_name, value):
             headers.append((name, NOT_MATCHED))
     request = Request(request.method, request.url, tuple(headers), request.body, request.kind)
@@ -94,6 +97,12 @@ def mask_signature(parameters: dict[str, Json]) -> None:
 
 def _is_matched(name: str) -> bool:
     return name not in BILLING_HEADERS and not _UNMATCHED_HEADERS.fullmatch(name)
+
+
+def _names_another_host(value: str, url: str) -> bool:
+    """Say whether a Host header chooses a site of its own, as behind a gateway."""
+    host = urlsplit(url).hostname or ""
+    return host.isascii() and re.sub(r":\d+$", "", value.lower()).strip("[].") != host.strip(".")
 
 
 def _is_set_by_program(name: str, value: str) -> bool:

@@ -6,7 +6,7 @@ spaces.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from operator import attrgetter
 
@@ -77,16 +77,13 @@ def _run_lines(cassette: Cassette, engines: dict[str, list[Call]]) -> Iterator[s
         yield f"variables_set: [{', '.join(map(_name_in_list, cassette.variables_set))}]"
     if cassette.variables_unset:
         yield f"variables_unset: [{', '.join(map(_name_in_list, cassette.variables_unset))}]"
-    if cassette.untracked_files:
-        yield "untracked_files:"
-        for name, digest in sorted(cassette.untracked_files.items()):
-            yield f"  {_scalar(name)}: {_quoted(digest)}"
+    yield from _mapping_lines("untracked_files", cassette.untracked_files)
+    yield from _mapping_lines("program_files", cassette.program_files)
+    if cassette.native_code:
+        yield f"native_code: [{', '.join(map(_name_in_list, cassette.native_code))}]"
     if cassette.tasks:
         yield f"tasks: [{', '.join(map(_name_in_list, cassette.tasks))}]"
-    if cassette.kept_draws:
-        yield "kept_draws:"
-        for name, value in sorted(cassette.kept_draws.items()):
-            yield f"  {_scalar(name)}: {_quoted(value)}"
+    yield from _mapping_lines("kept_draws", cassette.kept_draws)
     if cassette.live_checks:
         yield "live_checks:"
         for key, words in sorted(cassette.live_checks.items()):
@@ -101,6 +98,13 @@ def _run_lines(cassette: Cassette, engines: dict[str, list[Call]]) -> Iterator[s
         yield "races:"
         for name, race in sorted(cassette.races.items()):
             yield f"  {_scalar(name)}: {_race(race)}"
+
+
+def _mapping_lines(key: str, texts: Mapping[str, str]) -> Iterator[str]:
+    if texts:
+        yield f"{key}:"
+    for name, text in sorted(texts.items()):
+        yield f"  {_scalar(name)}: {_quoted(text)}"
 
 
 def _call_lines(call: Call, indent: str) -> Iterator[str]:

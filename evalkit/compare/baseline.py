@@ -19,8 +19,8 @@ from evalkit import files
 from evalkit.cassette.secrets.stand_ins import MARK
 from evalkit.compare import baseline_calls, baseline_text
 from evalkit.compare.baseline_file import BaselineFile
-from evalkit.compare.equality import identical
 from evalkit.errors import EvalkitError
+from evalkit.grade.equality import identical
 from evalkit.metric_kinds import CALLS, COMPARED_DECIMALS, COST
 from evalkit.model import Decision, Json, Result, Suite
 from evalkit.text import as_text
@@ -146,6 +146,7 @@ def _to_result(case_id: str, entry: dict[str, Json]) -> Result:
         has_view="view" in entry,
         ignored=entry.get("ignored") or {},
         plays=entry.get("plays"),
+        types=entry.get("types") or {},
         unmeasured=unmeasured,
         is_redacted_by_origin="redaction" in entry,
         usage=baseline_calls.read_usage(entry.get("usage")),
@@ -176,6 +177,7 @@ def _to_entry(result: Result) -> dict[str, Json]:
     fields |= baseline_calls.to_fields(result)
     fields["plays"] = result.plays
     fields["sources"] = result.sources
+    fields["types"] = result.types or None
     fields["ignored"] = result.ignored or None
     fields["redaction"] = "by origin" if MARK in as_text(result.output) else None
 

@@ -32,6 +32,7 @@ _FIELDS = (
     "usage",
     "plays",
     "sources",
+    "types",
     "ignored",
     "redaction",
     *_FIELDS_OF_ANY_VALUE,
@@ -168,7 +169,7 @@ def _is_valid_field(field: str, value: Json) -> bool:
         return isinstance(value, list) and all(map(is_tool_row, value))
     if field == "usage":
         return isinstance(value, list) and all(map(is_usage_row, value))
-    if field == "sources":
+    if field in ("sources", "types"):
         return isinstance(value, dict) and all(map(_is_text, value.values()))
     if field == "asserts":
         return isinstance(value, dict) and all(isinstance(held, bool) for held in value.values())

@@ -7,8 +7,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from evalkit.compare.equality import identical, same
 from evalkit.compare.field_changes import FieldFinder, Pair
+from evalkit.compare.key_order import order_changes
+from evalkit.grade.equality import identical, same
 from evalkit.grade.ranking import key_text, key_texts, locate, result_key, result_name
 from evalkit.json_paths import WILDCARD, Location
 from evalkit.model import Diff, FieldChange, Json, Move, Run, Suite
@@ -29,7 +30,8 @@ def diff_outputs(before: Json, after: Json, suite: Suite, *, align_others: bool 
     old_location, old = locate(before, suite)
     location, new = locate(after, suite)
     if old is None or new is None or old_location != location:
-        return Diff(fields=tuple(finder.changes([Pair(before, after)])))
+        whole = [Pair(before, after)]
+        return Diff(fields=(*finder.changes(whole), *order_changes(whole, results=location or None)))
 
     entered = []
     moved = []
@@ -55,7 +57,7 @@ def diff_outputs(before: Json, after: Json, suite: Suite, *, align_others: bool 
         entered=tuple(entered),
         left=tuple(left),
         moved=tuple(moved),
-        fields=tuple(finder.changes(pairs)),
+        fields=(*finder.changes(pairs), *order_changes(pairs)),
         came_from=tuple(came_from),
     )
 

@@ -6,9 +6,9 @@ from evalkit.cassette.secrets.stand_ins import MARK
 from evalkit.compare.assert_changes import assert_changes
 from evalkit.compare.behaviour import call_changes, latency_changes, play_changes
 from evalkit.compare.diff import diff_outputs
-from evalkit.compare.equality import identical
 from evalkit.compare.tools import ToolDiff, describe_tool_change, diff_tools
 from evalkit.compare.views import diff_views, is_same_view, unstored_view_change
+from evalkit.grade.equality import identical
 from evalkit.grade.grader import Grader
 from evalkit.grade.limits import broken_limits
 from evalkit.grade.metrics import SCORE
@@ -107,6 +107,7 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
                     after = after._replace(tools=before.tools)
                 other_changes += call_changes(before, after, run) or play_changes(before, after, run)
                 other_changes += latency_changes(before, after, run)
+                other_changes += [] if sides.diff else _type_changes(before, after)
         if sides.view_change:
             other_changes.append(sides.view_change)
     return Evidence(
@@ -125,6 +126,17 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
         tool_diff=tool_diff,
         unscored=sides.unscored,
     )
+
+
+def _type_changes(before: Result, after: Result) -> list[str]:
+    """Describe the first place where outputs with the same JSON differ in a type or in a table's columns."""
+    if not (before.knows(LATENCY) and after.knows(LATENCY)):  # an entry of format 1 has no types
+        return []
+    for path in sorted({*before.types, *after.types}):
+        old, new = (side.types.get(path, "plain data") for side in (before, after))
+        if old != new:
+            return [f"the type at `{path}` changed: {old} → {new}"]
+    return []
 
 
 def _with_known_limits(case: Case, run: Run) -> Case:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from evalkit.compare.equality import same
 from evalkit.compare.list_keys import ListKeys, find_keys
+from evalkit.grade.equality import same
 from evalkit.json_paths import WILDCARD, Location
 from evalkit.model import FieldChange, Json
 

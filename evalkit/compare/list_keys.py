@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evalkit import json_paths
-from evalkit.compare.equality import same
+from evalkit.grade.equality import same
 from evalkit.model import Json
 
 # Names of fields that may identify a result, the best first. The suite's own `key` comes before them.

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from evalkit.compare.baseline_text import is_number
-from evalkit.compare.equality import identical, same
+from evalkit.grade.equality import identical, same
 from evalkit.grade.ignored_fields import children, path_to
 from evalkit.model import Json, Result
 from evalkit.text import as_json

@@ -29,14 +29,13 @@ def diff_tools(before: Result, after: Result, run: Run) -> ToolDiff:
         return ()
     old_tools, new_tools = before.tools or (), after.tools or ()
     old, new = list(map(tool_text, old_tools)), list(map(tool_text, new_tools))
-    is_same_recording = has_same_cassette(before, after)
     old_keys, new_keys = old, new
-    if is_same_recording and before.plays == after.plays:
+    if has_same_cassette(before, after) and before.plays == after.plays:
         # The answers are the same, and their arguments may echo a value that `ignore_request` lets vary.
         old_keys, new_keys = _names(old_tools), _names(new_tools)
     if old_keys == new_keys:
         return ()
-    if Counter(old_keys) == Counter(new_keys) and _may_race(run, is_same_recording):
+    if Counter(old_keys) == Counter(new_keys) and _may_race(run):
         return ()
     return _aligned(old, new)
 
@@ -54,12 +53,12 @@ def _names(tools: Sequence[ToolCall]) -> list[str]:
     return [tool.name for tool in tools]
 
 
-def _may_race(run: Run, is_same_recording: bool) -> bool:
+def _may_race(run: Run) -> bool:
     """Say whether timing may have set the order: an answer with tools was awaited beside another call."""
     busy_until = tools_until = 0
     for call in run.calls_in_order:
-        if call.start_ms is None:  # on the real clock, load alone can reorder one recording's calls
-            return is_same_recording
+        if call.start_ms is None:  # on the real clock, only an edit takes calls out of their recorded order
+            return False
         has_tools = any(each.tool_calls for each in call.model_calls)
         if call.start_ms < (busy_until if has_tools else tools_until):
             return True

@@ -1,7 +1,7 @@
 """Compares what the suite's `view` made of two outputs."""
 
 from evalkit.compare.diff import diff_outputs, is_same_output
-from evalkit.compare.equality import identical
+from evalkit.grade.equality import identical
 from evalkit.grade.metrics import json_size
 from evalkit.metric_kinds import LATENCY, describe_change
 from evalkit.model import Diff, Json, Result, Run, Suite

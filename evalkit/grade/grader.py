@@ -75,6 +75,7 @@ class Grader:
             has_view=has_view,
             ignored=ignored_fields(run.output, output) if has_view else {},
             plays=run.plays,
+            types=run.types,
             unmeasured=unmeasured,
         )
         if suite.scorers and run.has_output:

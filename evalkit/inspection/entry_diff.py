@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from statistics import fmean
 
 from evalkit.compare.diff import diff_values
-from evalkit.compare.equality import identical
 from evalkit.compare.repeats import mean_metrics
 from evalkit.compare.tools import tool_text
+from evalkit.grade.equality import identical
 from evalkit.grade.grader import assert_key
 from evalkit.metric_kinds import COMPARED_DECIMALS, LATENCY, is_tie
 from evalkit.model import FieldChange, Json, Result, Suite
@@ -34,6 +34,8 @@ def field_changes(before: Result, after: Result, texts: Mapping[str, str]) -> tu
         old["tools"], new["tools"] = (
             ", ".join(map(tool_text, tools)) for tools in (before.tools, after.tools)
         )
+    if before.knows(LATENCY) and after.knows(LATENCY):
+        old["types"], new["types"] = before.types, after.types
     changes = list(diff_values(old, new))
     if None not in (before.plays, after.plays) and before.plays != after.plays:
         changes.append(FieldChange(None, "plays", before.plays, after.plays, pattern="plays"))

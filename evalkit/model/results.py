@@ -59,6 +59,7 @@ class Run(NamedTuple):
     dropped: Mapping[str, str] = {}  # engine → the tracing service there, whose calls were dropped by default
     silenced_calls: Mapping[str, int] = {}  # engine → the cassette's calls that now get an empty answer
     live_calls: Mapping[str, int] = {}  # engine → the calls that `--live` sent
+    types: Mapping[str, str] = {}  # a path in the output → its type, where JSON does not show that
     recording: int = 1  # which of the case's recordings this is of
     allowed_model_calls: tuple[ModelCall, ...] = ()  # to services that stay live, so with no answers
 
@@ -111,6 +112,7 @@ class Result(NamedTuple):
     has_view: bool = False
     ignored: Mapping[str, Json] = {}  # path → an ignored value of the output, which the view may spell out
     plays: str | None = None  # see `Run.plays`
+    types: Mapping[str, str] = {}  # see `Run.types`
     unmeasured: tuple[str, ...] = ()  # metrics that were looked for, and that this run could not give
     is_redacted_by_origin: bool = False  # a baseline's entry has stand-ins, and not those of format 1
     usage: tuple[ModelUsage, ...] | None = None  # one for each call to a model; None where that is not known

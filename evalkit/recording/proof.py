@@ -13,6 +13,7 @@ from evalkit.model import Case, Run
 from evalkit.recording.mismatch import find_mismatch, unfinished
 from evalkit.recording.missed_engines import cache_question
 from evalkit.recording.results import Mismatch
+from evalkit.runner import program_files
 from evalkit.runner.protocol import ProofFacts
 from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.tasks import task_for
@@ -32,10 +33,15 @@ class Prover:
 
     def still_holds(self, path: Path) -> bool:
         """Say whether a stored cassette, as it is, replays to the live output and as its proof did."""
-        if store.load(path).failed_proof:
+        stored = store.load(path)
+        if stored.failed_proof or program_files.changed(stored.program_files, self._slot.suite):
             return False
         first, facts = self._replay(path, ProofMode())
         if self._why_unusable(first, facts):
+            return False
+        if stored.had_live_run and not set(facts.native_code) <= set(stored.native_code):
+            return False
+        if stored.had_live_run and facts.is_on_real_clock and not stored.program_files:
             return False
         run, mismatch = self._confirm(path, first)
         return mismatch is None and run.plays == run.proved_plays and _has_proved_latency(run)
@@ -109,7 +115,8 @@ class Prover:
     def _prove(self, cassette: Cassette) -> tuple[Cassette, Mismatch | None, ProofFacts]:
         """Replay once to measure, and once more as `check` will. Return the cassette with what they found."""
         first, facts = self._replay(self._write_draft(cassette), self._patient)
-        cassette = _calibrated(cassette, facts)
+        digests = program_files.digests(self._slot.suite, facts.files_read) if facts.is_on_real_clock else {}
+        cassette = _calibrated(cassette, facts)._replace(program_files=digests, native_code=facts.native_code)
         mismatch = self._why_unusable(first, facts)
         if mismatch:
             return cassette, mismatch, facts
@@ -156,7 +163,7 @@ def replay_for_proof(slot: WorkerSlot, case: Case, path: Path, mode: ProofMode) 
         outcome = slot.run(task_for(case, mode, path))
     except EvalkitError as error:
         return Run(case.id, has_output=False, error=str(error)), ProofFacts()
-    return outcome.run, outcome.proof or ProofFacts()
+    return outcome.run, (outcome.proof or ProofFacts())._replace(files_read=outcome.files_read)
 
 
 def _calibrated(cassette: Cassette, facts: ProofFacts) -> Cassette:

@@ -17,7 +17,7 @@ from evalkit.capture.recorder import START_AGAIN, timestamp
 from evalkit.cassette import kept_draws, store
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.file_format import VERSION
-from evalkit.cassette.kept_draws import DATE, SEED
+from evalkit.cassette.kept_draws import DATE, SEED, SPENT
 from evalkit.cassette.outages import reusable_calls
 from evalkit.cassette.protocols import is_incidental, is_write
 from evalkit.errors import EvalkitError, TargetImportError
@@ -41,6 +41,8 @@ def run_live(
     """
     chosen = _choose_seed_and_date(slot, case, old, mode.refresh)
     draft = _with_reusable_calls(_without_outdated_calls(slot, case, chosen), mode.refresh)
+    stable = _stable_tokens(slot, case, old, draft)
+    draft = _with_spent(draft, old, stable)
 
     for _ in range(_MAX_STARTS):
         try:
@@ -58,6 +60,9 @@ def run_live(
             if not dropped:
                 return outcome
         draft = _with_reusable_calls(_without(_with_paid_calls(draft, new), dropped), ())
+        if new:
+            unkept = new._replace(calls=tuple(_not_among(new.calls, draft.calls)))
+            draft = _with_spent(draft, unkept, stable)
     return send(_without(draft, {*draft.kept_draws, *(draft.startup or Cassette()).kept_draws}))
 
 
@@ -133,6 +138,40 @@ def _as_of_today(cassette: Cassette) -> Cassette:
     return cassette._replace(recorded=timestamp(now), startup=startup)
 
 
+# What the old requests got from the kept draws
+
+
+def _stable_tokens(slot: WorkerSlot, case: Case, old: Cassette, draft: Cassette) -> set[str] | None:
+    """Return the tokens that the program sends whatever it draws, or None if no kept draw matters."""
+    if slot.suite.command or old.seed is None:
+        return None
+    if not kept_draws.tokens_in(call.request for call in old.every_call):
+        return None
+    has_old_seed = draft.kept_draws.get(SEED) == old.kept_draws.get(SEED, str(old.seed))
+    startup = old.startup
+    if startup and startup.seed is not None:
+        startup = startup._replace(seed=startup.seed + 1, kept_draws={})  # the same for all, to share it
+    elif not has_old_seed and draft.kept_draws.keys() <= {SEED}:
+        return None
+    fresh = _as_of_today(old._replace(seed=new_seed(), kept_draws={}, startup=startup))
+    try:
+        facts = slot.run(task_for(case, ProofMode(list_requests=True), _write(slot, fresh))).proof
+    except EvalkitError:
+        return set()
+    return kept_draws.tokens_in(call.request for call in facts.sent_requests) if facts else set()
+
+
+def _with_spent(draft: Cassette, sent: Cassette, stable: set[str] | None) -> Cassette:
+    """Return the draft with the drawn tokens of calls that were sent, for the recorder to hold back."""
+    if stable is None:
+        return draft
+    spent = kept_draws.tokens_in(call.request for call in sent.calls) - stable
+    spent.update(draft.kept_draws.get(SPENT, "").split())
+    kept = {**draft.kept_draws, SPENT: " ".join(sorted(spent))} if spent else draft.kept_draws
+    startup = draft.startup and _with_spent(draft.startup, sent.startup or Cassette(), stable)
+    return draft._replace(kept_draws=kept, startup=startup)
+
+
 # From one start to the next
 
 
@@ -201,7 +240,7 @@ def _with_reusable_calls(
 
 def _draws_for(kept: Mapping[str, str], calls: Iterable[Call]) -> dict[str, str]:
     ids = kept_draws.ids_in_requests(kept_draws.ids_among(kept), (call.request for call in calls))
-    return ids | {name: kept[name] for name in (SEED, DATE) if name in kept}
+    return ids | {name: kept[name] for name in (SEED, DATE, SPENT) if name in kept}
 
 
 def _write(slot: WorkerSlot, cassette: Cassette) -> Path:

@@ -64,6 +64,9 @@ class ProofFacts(NamedTuple):
     newly_written: Mapping[str, set[int]] = {}
     played_nothing: bool = False  # it ran to its end without any of the cassette's calls
     served_another_program: bool = False
+    is_on_real_clock: bool = False  # and it has calls or races that the clock may put in another order
+    files_read: tuple[str, ...] = ()  # see `Outcome`
+    native_code: tuple[str, ...] = ()  # to store
     stores: Mapping[str, StoreUse] = {}  # by URL, those that were taken for caches
     # With `list_requests`: calls without their outcomes, the import's first, as this machine spells them.
     recorded_requests: tuple[Call, ...] = ()
@@ -77,6 +80,7 @@ class Outcome(NamedTuple):
     recording: Recording | None = None
     proof: ProofFacts | None = None
     pace: PaceFacts | None = None
+    needed_trust: bool = False  # see `Trust`
     files_read: tuple[str, ...] = ()  # the project's, other than code
     changed_files: tuple[str, ...] = ()  # in the real project, by the case or by someone else
     recorded_files: Mapping[str, str] = {}  # the cassette's `untracked_files`

@@ -6,9 +6,8 @@ from contextlib import closing
 from evalkit.capture.mode import FaultMode, ReplayMode
 from evalkit.cassette import store
 from evalkit.model import Case, Execution, Fault, Run, Suite
-from evalkit.runner import pool
+from evalkit.runner import close_races, pool
 from evalkit.runner.second_look import Attempt, Differs, settled_runs
-from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.tasks import task_for
 
 
@@ -51,13 +50,13 @@ def replay_once(
             yield Attempt(Run(case.id, has_output=False, stale="no cassette"))
     tasks.sort(key=lambda task: (task.version, task.startup, task.day))  # those that share an import
 
-    batch = pool.Batch(workers, WorkerSlot.run, tasks, suite, execution, cores)
+    batch = pool.Batch(workers, close_races.run, tasks, suite, execution, cores)
     for outcome in batch.results("replaying"):
         if fault or outcome.run.live_calls:  # it is meant to go wrong, or another try would be paid for
             yield Attempt(outcome.run)
         elif outcome.pace:
             yield Attempt(outcome.run, is_timed=True, has_strayed=outcome.pace.has_strayed)
-        elif suite.command:  # it may have given up before its first call
+        elif suite.command or outcome.needed_trust:  # a command may have given up before its first call
             yield Attempt(outcome.run, is_timed=True)
         else:  # among many, a case that computes may pass its time limit
             yield Attempt(outcome.run, is_timed=batch.is_crowded and bool(outcome.run.error))

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -105,23 +106,19 @@ def test_recording_what_is_missing_keeps_the_calls_of_format_1_that_lack_an_unma
     assert "User-Agent: (not matched)" in project.read("cassettes/s/one.yaml")
 
 
-@pytest.mark.parametrize(
-    ("edit", "verdict"),
-    [
-        ("call(*READ); call(*WRITE)", "stale"),
-        ("t = Timer(0.2, call, WRITE); t.start(); call(*READ); t.join()", "same"),
-    ],
-    ids=["reversed", "sent at once, and overtaken"],
-)
 @pytest.mark.large
-def test_the_order_of_a_commands_calls(project, edit, verdict):
+def test_a_commands_call_may_overtake_a_write_by_chance_but_not_by_an_edit(project):
     steps = "call(*WRITE); call(*READ)"
-    project.write("main.py", f"from threading import Timer\n{PROGRAM.read_text('utf-8')}\n{steps}")
+    overtaken = "t = Timer(0.2, call, WRITE); t.start(); call(*READ); t.join()"
+    main = f"if os.environ.get('BUSY'):\n    {overtaken}\nelse:\n    {steps}"
+    project.write("main.py", f"from threading import Timer\n{PROGRAM.read_text('utf-8')}\n{main}")
     project.write("evalkit.toml", f"[suites.s]\ncommand = {json.dumps([sys.executable, 'main.py'])}")
     project.write("goldens/s/cases.yaml", "- {id: one, input: q}")
     with Server(ROUTES) as server:
         env = {"URL": server.url}
         project.evalkit("record", env=env)
     project.evalkit("accept", env=env)
-    project.edit("main.py", steps, edit)
-    assert project.cases("replay", env=env)["one"]["verdict"] == verdict
+    assert project.cases("replay", env={**env, "BUSY": "1"})["one"]["verdict"] == "same"
+    for old, new in pairwise([steps, "call(*READ); call(*WRITE)", overtaken]):
+        project.edit("main.py", old, new)
+        assert project.cases("replay", env=env)["one"]["verdict"] == "stale"

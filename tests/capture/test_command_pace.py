@@ -13,7 +13,7 @@ from evalkit.model import Suite
 REQUEST = Request("GET", "http://engine.test/")
 
 
-def play(*calls, gives_up=False, proved_starts=None):
+def play(*calls, gives_up=False, proved_starts=None, trusted=True):
     """Play calls, each a start and a latency in milliseconds, which were recorded as ending in this order.
 
     A call that starts at None is never made. Return when each answer's head came, the pace, and its facts.
@@ -31,6 +31,7 @@ def play(*calls, gives_up=False, proved_starts=None):
     ]
     playbacks = []
     pacing = Pacing(pytest.fail, lambda: now)
+    pacing.trust.is_granted = trusted
     pace = command_pace.ProgramPace(Suite("s", *[None] * 4), Cassette(tuple(recorded)), pacing, playbacks)
 
     def client(call):
@@ -93,6 +94,19 @@ def test_a_head_start_that_the_code_no_longer_gives_is_not():
 def test_a_call_that_is_no_longer_made_holds_up_only_one_answer():
     heads, *_ = play((None, 1), (0, 100), (200, 100))
     assert heads[1:] == [pytest.approx(131, abs=2), 300]
+
+
+@pytest.mark.parametrize("calls", [[(0, 100), (0, 110)], [(20, 100), (0, 110)], [(0, 1), (5, 1)]])
+def test_without_trust_close_answers_come_in_the_other_order(calls):
+    assert play(*calls)[1].has_close_answers()
+    (first, second), _, facts = play(*calls, trusted=False)
+    assert second < first
+    assert not facts.has_strayed
+
+
+def test_answers_that_are_apart_need_no_trust():
+    heads, pace, _ = play((0, 100), (0, 150), trusted=False)
+    assert (heads, pace.has_close_answers()) == ([100, 150], False)
 
 
 def test_a_client_that_has_given_up_has_strayed():

@@ -1,7 +1,12 @@
 """Playback's steps, on a clock that the test moves itself."""
 
-import pytest
+import math
 
+import pytest
+from hypothesis import given, strategies
+
+from evalkit.capture.determinism.time.clock import clock
+from evalkit.capture.due_times import DueTimes
 from evalkit.capture.playback import Pacing, Playback
 from evalkit.cassette.calls import Call, Failure, Request, Response, Timing
 
@@ -88,6 +93,37 @@ def test_a_recorded_time_out_fires_again_without_a_note(stage):
 def test_waiting_longer_than_the_recording_did_is_noted(stage, timeout):
     stage.play(stage.playback(failure=TIMED_OUT, silence=2000).read(lambda: timeout))
     assert stage.too_long == [2.0]
+
+
+@pytest.mark.parametrize(("timeout", "too_long"), [(2.0, []), (2.001, [2.0])])
+def test_a_wait_that_the_proof_measured_has_no_slack(stage, monkeypatch, timeout, too_long):
+    monkeypatch.setattr(clock, "is_exact", lambda: True)
+    stage.play(stage.playback(failure=TIMED_OUT, silence=2000, start=0.0).read(lambda: timeout))
+    assert stage.too_long == too_long
+
+
+@pytest.mark.parametrize(("trusted", "too_long"), [(True, []), (False, [2.0])])
+def test_only_the_proved_program_has_slack_on_the_real_clock(stage, trusted, too_long):
+    stage.pacing.trust.is_granted = trusted
+    stage.play(stage.playback(failure=TIMED_OUT, silence=2000, client_waits=lambda: True).read(lambda: 2.2))
+    assert (stage.too_long, stage.pacing.trust.was_needed) == (too_long, True)
+
+
+@given(
+    strategies.dictionaries(strategies.integers(1, 70), strategies.tuples(*[strategies.integers(0, 9)] * 2)),
+    strategies.sets(strategies.integers(1, 70)),
+    strategies.integers(1, 200),
+    strategies.integers(0, 9),
+)
+def test_the_latest_due_time_is_what_a_scan_finds(answers, gone, before, most_shift):
+    times = DueTimes()
+    for order, (due, shift) in answers.items():
+        times.put(order, due, shift)
+    for order in gone:
+        times.remove(order)
+    left = [answers[order] for order in answers.keys() - gone if order < before]
+    latest = max((due for due, shift in left if shift <= most_shift), default=-math.inf)
+    assert times.latest(before, most_shift) == latest
 
 
 def test_the_proof_may_wait_longer(stage):

@@ -142,3 +142,11 @@ def test_engines_are_hosts_or_the_longest_named_prefix():
         "http://u:p@b.test:81/",
     ]
     assert [engine_of(url, engines) for url in urls] == ["api", "site", "a.test.evil.test", "b.test:81"]
+
+
+def test_a_host_header_counts_only_where_it_names_another_host():
+    def stored(url, host):
+        return without_noise(Request("GET", url, (("Host", host),)), mark_demanded=True).headers
+
+    assert stored("http://A.test:80/", "a.test") == stored("http://[::1]:81/", "[::1]:81") == ()
+    assert stored("http://gateway.test/", "shop.test") == (("Host", "shop.test"),)

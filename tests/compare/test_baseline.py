@@ -9,8 +9,8 @@ from support.graded import ranking, suite_of
 
 from evalkit.compare import baseline, baseline_text
 from evalkit.compare.baseline_text import SCHEMA
-from evalkit.compare.equality import identical
 from evalkit.errors import EvalkitError
+from evalkit.grade.equality import identical
 from evalkit.model import Decision, Result
 
 

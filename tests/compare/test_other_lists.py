@@ -5,7 +5,7 @@ import random
 from support.graded import compared, suite_of
 
 from evalkit.compare.diff import diff_outputs
-from evalkit.compare.equality import same
+from evalkit.grade.equality import same
 from evalkit.model import Case
 from evalkit.report import markdown, terminal
 from evalkit.report.style import Style

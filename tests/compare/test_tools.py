@@ -37,7 +37,7 @@ def run(*tools, cassette="old", gap_ms=100):
         (run("b", "a Oslo", gap_ms=10), "same"),
         (run("b", "a Oslo", gap_ms=10, cassette="new"), "same"),
         (run("c", "a Oslo", gap_ms=10, cassette="new"), "changed"),
-        (run("b", "a Oslo", gap_ms=None), "same"),
+        (run("b", "a Oslo", gap_ms=None), "changed"),
         (run("b", "a Oslo", gap_ms=None, cassette="new"), "changed"),
     ],
 )

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit.cassette.calls import Call, Cassette, Request, Response
-from evalkit.compare.equality import same
+from evalkit.grade.equality import same
 from evalkit.inspection.file_diff import diff_cassettes
 from evalkit.model import Suite
 from evalkit.report.commands.diff import render_file

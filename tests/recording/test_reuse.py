@@ -26,6 +26,11 @@ SENT = {
     "a_key_from_random": ["first", "edited"],
     "a_uuid_from_random": ["edited"],
     "a_key_of_unknown_make": ["edited"],
+    "a_nonce_from_random": ["first", "edited"],
+    "a_short_nonce_by_name": ["first", "edited"],
+    "a_request_id_from_random": ["first", "edited"],
+    "a_nonce_from_a_kept_id": ["first", "edited"],
+    "a_constant_like_a_nonce": ["edited"],
     "signed_by_a_library": ["edited"],
     "signed_by_hand": ["edited"],
     "dated_and_signed_by_hand": ["edited", "first", "edited"],
@@ -59,7 +64,8 @@ def sent_by(server, project, *args):
 
 def assert_no_key_twice(requests):
     keys = [request.headers["Idempotency-Key"] for request in requests]
-    keys += [request.json().get("once") for request in requests]
+    keys += [request.headers["X-Request-Id"] for request in requests]
+    keys += [request.json().get(name) for request in requests for name in ("once", "nonce")]
     keys = list(filter(None, keys))
     assert len(keys) == len(set(keys))
 

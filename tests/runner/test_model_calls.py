@@ -7,6 +7,7 @@ from support import model_streams as streams
 from support.server import Response, Server
 
 import evalkit
+from evalkit.capture.determinism.races.trust import Trust
 from evalkit.capture.timeline import MadeCall, in_order
 from evalkit.cassette import aws_stream, store
 from evalkit.cassette.calls import Call, Request
@@ -93,11 +94,16 @@ def test_a_run_has_its_model_calls_in_order_and_without_secrets(project, monkeyp
     assert [aws_stream.split(body)[1] for body in stored] == [b"", b""]
 
 
-def test_on_the_real_clock_only_calls_that_are_apart_may_leave_their_recorded_order():
-    def order(*starts):
+def test_on_the_real_clock_only_a_task_or_a_doubt_takes_calls_out_of_their_recorded_order():
+    def order(*starts, task=None, trusted=True):
         call = Call("llm", Request("POST", "https://llm.example"))
-        calls = [MadeCall(call, call, start, 400, recorded_order=n) for n, start in enumerate(starts, 1)]
-        return [made.recorded_order for made in in_order(calls, on_real_clock=True)]
+        calls = [MadeCall(call, call, at, 40, recorded_order=n, task=task) for n, at in enumerate(starts, 1)]
+        trust = Trust()
+        trust.is_granted = trusted
+        calls = in_order(sorted(calls, key=lambda made: made.start_ms), on_real_clock=True, trust=trust)
+        return [made.recorded_order for made in calls], trust.was_needed
 
-    assert order(0, 30, 900) == order(30, 0, 900) == [1, 2, 3]
-    assert order(500, 530, 0) == [3, 1, 2]
+    assert order(0, 30, 900) == order(30, 0, 900) == order(30, 0, 900, trusted=False) == ([1, 2, 3], False)
+    assert order(50, 0) == order(5000, 0) == ([1, 2], True)
+    assert order(50, 0, trusted=False) == ([2, 1], True)
+    assert order(50, 0, task="main") == ([2, 1], False)

@@ -2,6 +2,7 @@
 
 A replay is cut off by a supervisor, which names each attempt, and by a namespace, which also gives the worker
 ports of its own. Either does alone. A live run is only watched: by the supervisor, or else by polling.
+A replay that nothing cuts off is polled too, and held to the `native_code` of its proof.
 """
 
 import os
@@ -79,7 +80,7 @@ class _Supervised(_Observer):
 
 
 class _Polled(_Observer):
-    """Polls during a live run."""
+    """Polls, and refuses nothing."""
 
     def __init__(self, services: allowed.Allowed, poller: "Poller") -> None:
         super().__init__(services, live=True)
@@ -107,11 +108,16 @@ def enter(suite: Suite, sandbox: Path, live: bool) -> None:
     services = allowed.Allowed(suite.allow, sandbox)
     if logs := supervisor.submit(suite.allow, sandbox, live):
         _observer = _Supervised(services, live, logs)
-    elif live:
+    elif not namespace.is_entered():
         from evalkit.capture.network import polling
 
         look = polling.choose_look(sandbox.parent)
         _observer = _Polled(services, polling.Poller(look)) if look else None
+
+
+def is_cut_off() -> bool:
+    """Say whether the system stops a replay's native code and children."""
+    return isinstance(_observer, _Supervised) or namespace.is_entered()
 
 
 def add_allowed_host(name: str, ip_addresses: list[str]) -> None:
@@ -140,9 +146,11 @@ def took_shared_port() -> bool:
 class BypassWatch:
     """Watches one case for attempts to go around evalkit to the network."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_python_alone: bool = False) -> None:
         self._counters = namespace.counters()
-        self._observer = _observer
+        self._observer = (
+            None if is_python_alone and isinstance(_observer, _Polled) else _observer
+        )  # it is slow
         if self._observer:
             self._observer.begin()
 

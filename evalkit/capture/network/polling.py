@@ -1,4 +1,4 @@
-"""Looks again and again at the TCP connections of a live run, where no supervisor hears of them.
+"""Looks again and again at the TCP connections of a run, where no supervisor hears of them.
 
 A connection that opens and closes between two looks is missed.
 """

@@ -29,7 +29,8 @@ def of_replay(player: Player, clean: Callable[[str], str]) -> tuple[CallSummary,
     suite = player.suite
     with_texts = suite.keeps_model_texts or suite.keeps_excerpts
     summaries = []
-    for position, made in enumerate(timeline.in_order(calls, on_real_clock=on_real_clock), 1):
+    calls = timeline.in_order(calls, on_real_clock=on_real_clock, trust=player.pacing.trust)
+    for position, made in enumerate(calls, 1):
         timing = made.call.timing
         recorded_ms = timing.latency + timing.transfer + timing.silence
         model_call = read_call(made.as_heard, with_texts=with_texts)

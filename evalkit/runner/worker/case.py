@@ -7,10 +7,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from evalkit.capture import calibration, secret_variables
+from evalkit.capture import calibration, native_code, secret_variables
 from evalkit.capture import session as sessions
 from evalkit.capture.determinism import randomness, task_ids
 from evalkit.capture.determinism.time import stdlib
+from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.determinism.time.stopwatch import Stopwatch
 from evalkit.capture.local_places import LocalPlaces, without_copy
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode
@@ -59,6 +60,7 @@ class _Result(NamedTuple):
 
     output_json: str = "null"
     view_json: str = "null"
+    types_json: str = "{}"
     error: str | None = None
     latency_ms: int | None = None
     error_site: str | None = None
@@ -110,6 +112,7 @@ def run(job: Job, imported: Import) -> Outcome:
     session = open_session(
         startup.suite, startup.redactor, job.cassette, startup.sandbox, task.mode, task.input
     )
+    native_code.begin_case()
     result = _call_target(imported.target, job.task.input)
     findings = (*imported.findings, *session.finish())
     if isinstance(session, Player):
@@ -133,7 +136,9 @@ def _new_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: 
         from evalkit.capture.live_player import LivePlayer
 
         return LivePlayer(suite, redactor, cassette, sandbox)
-    return Player(suite, redactor, cassette, sandbox)
+    player = Player(suite, redactor, cassette, sandbox)
+    player.pacing.trust.is_granted = mode.trusts_recording
+    return player
 
 
 def _call_target(target: Target, case_input: Json) -> _Result:
@@ -142,8 +147,7 @@ def _call_target(target: Target, case_input: Json) -> _Result:
     try:
         output = target.call(case_input)
         stopwatch.stop()
-        output_json, view_json = target.to_json(output)
-        result = _Result(output_json, view_json, latency_ms=stopwatch.elapsed_ms())
+        result = _Result(*target.to_json(output), latency_ms=stopwatch.elapsed_ms())
         target.finish()
     except BaseException as error:
         result = _Result(error=describe_error(error), error_site=_site_of(error))
@@ -188,6 +192,8 @@ def _replay_outcome(
 ) -> Outcome:
     new_secrets, variable_hints = unset_variables(player, imported.session, imported.withheld)
     findings += new_secrets
+    if not (isolation.is_cut_off() or isinstance(player, ProofPlayer)):
+        findings += native_code.unproved(player.cassette)
     hints = (*dict.fromkeys(player.hints), *variable_hints)
     played_nothing = player.played_nothing and not result.error
     mask = player.masked_output
@@ -197,6 +203,7 @@ def _replay_outcome(
     replayed = replayed._replace(
         stale=_why_stale(player, findings, played_nothing, hints) or None,
         plays=player.log.departures(),
+        types=_types(result, job, player),
         hints=hints,
         latency_ms=None if player.suite.command else result.latency_ms,
         proved_latency_ms=player.cassette.latency_ms,
@@ -224,12 +231,26 @@ def _replay_outcome(
             newly_written=player.newly_written,
             played_nothing=played_nothing and not hints,
             served_another_program=player.served_another_program,
+            is_on_real_clock=clock.met_real_time and bool(player.cassette.calls or player.cassette.races),
+            native_code=native_code.in_use(),
             stores=player.cache_watch.uses,
         )
         if isinstance(job.task.mode, ProofMode) and job.task.mode.list_requests:
             proof = _with_requests(proof, imported.session, player)
     pace = player.program_pace.facts() if player.program_pace else None
-    return Outcome(run=replayed, proof=proof, pace=pace, secrets=player.redactor.secrets)
+    return Outcome(
+        run=replayed,
+        proof=proof,
+        pace=pace,
+        needed_trust=player.pacing.trust.was_needed,
+        secrets=player.redactor.secrets,
+    )
+
+
+def _types(result: _Result, job: Job, player: Player) -> dict[str, str]:
+    if result.types_json == "{}":
+        return {}
+    return dict(json.loads(_portable(player.masked_output(result.types_json), job, player)))
 
 
 def _with_requests(proof: ProofFacts, *sessions: Session) -> ProofFacts:

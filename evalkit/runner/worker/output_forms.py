@@ -41,6 +41,13 @@ class Fields(NamedTuple):
     by_count: bool = False  # the values give the order, and the pairs only settle ties
 
 
+class Named(NamedTuple):
+    """The form of an object whose type would otherwise be forgotten."""
+
+    form: Any
+    type_name: str
+
+
 class Partial(NamedTuple):
     """The form that an object gives itself, and the attributes that must turn out to be in it."""
 

@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from evalkit.json_paths import Location
 from evalkit.model import Json
-from evalkit.runner.worker.output_forms import Fields, Partial, Unstorable, type_name
+from evalkit.runner.worker import output_types
+from evalkit.runner.worker.output_forms import Fields, Named, Partial, Unstorable, type_name
 from evalkit.runner.worker.output_objects import simplify
 from evalkit.text import as_json, short_repr
 
@@ -18,20 +20,23 @@ MAX_DEPTH = 500
 _SHALLOW_DEPTH = 100  # up to here, Python's usual recursion limit is enough
 _FRAMES_PER_LEVEL = 8  # enough to convert a level here, and later to pickle it
 _SCALAR_TYPES = frozenset({str, int, float, bool, type(None)})
-_PLAIN_TYPES = _SCALAR_TYPES | {dict, list, tuple}
+_PLAIN_TYPES = _SCALAR_TYPES | {dict, list}
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep. Return flatter data"
 _ORDER_KEY = "$order"
 
 
-def to_json(value: object) -> str:
-    """Return a value as JSON text. Raise Unstorable if some part of it would be lost."""
+def to_json(value: object, types: dict[Location, str] | None = None) -> str:
+    """Return a value as JSON text. Raise Unstorable if some part of it would be lost.
+
+    `types` is given the names of the types that JSON does not show, by their locations.
+    """
     # `json` goes first since it finds a circle, which `_is_plain` would follow.
     with suppress(TypeError, ValueError, RecursionError):
         text = json.dumps(value, ensure_ascii=False)
         if _is_plain(value):
             return text
     try:
-        return as_json(_Converter().convert(value, depth=0))
+        return as_json(_Converter({} if types is None else types).convert(value, depth=0))
     except RecursionError:
         raise Unstorable(_TOO_DEEP) from None
 
@@ -56,7 +61,9 @@ def _is_plain(value: object) -> bool:
 class _Converter:
     """Converts one value to plain data."""
 
-    def __init__(self) -> None:
+    def __init__(self, types: dict[Location, str]) -> None:
+        self._types = types
+        self._location: list[str | int] = []
         self._open_ids: set[int] = set()  # of the values that the current one lies inside
 
     def convert(self, value: Any, depth: int) -> Json:
@@ -74,17 +81,33 @@ class _Converter:
     def _convert_by_type(self, value: Any, depth: int) -> Json:
         if type(value) is dict:
             return self._mapping(value.items(), depth)
-        if type(value) in (list, tuple):
+        if type(value) is list:
             return self._children(enumerate(value), depth)
-        if type(value) in (set, frozenset):
-            return sorted(self._children(enumerate(value), depth), key=as_json)
+        if type(value) is Named:
+            self._note_type(value.type_name)
+            return self.convert(value.form, depth)
         if type(value) is Fields:
             return self._ordered_mapping(value, depth)
         if type(value) is Partial:
             plain = self.convert(value.form, depth)
-            self._require_attributes(value, plain, depth)
+            self._untyped()._require_attributes(value, plain, depth)
             return plain
+        self._note_type(output_types.name_of(value))
+        if type(value) is tuple:
+            return self._children(enumerate(value), depth)
+        if type(value) in (set, frozenset):
+            return sorted(self._untyped()._children(enumerate(value), depth), key=as_json)
         return self.convert(simplify(value), depth)
+
+    def _note_type(self, name: str) -> None:
+        if name:  # the first is the object's own, and any later one that of a form on its way to JSON
+            self._types.setdefault(tuple(self._location), name)
+
+    def _untyped(self) -> "_Converter":
+        """Return a converter for values that have no location of their own in the output."""
+        converter = _Converter({})
+        converter._open_ids = self._open_ids
+        return converter
 
     def _children(self, items: Iterable[tuple[str | int, Any]], depth: int) -> list[Json]:
         """Convert what a list or a mapping holds. An error learns its place on the way out."""
@@ -94,11 +117,13 @@ class _Converter:
             sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH * _FRAMES_PER_LEVEL))
         children = []
         for step, child in items:
+            self._location.append(step)
             try:
                 children.append(self.convert(child, depth + 1))
             except Unstorable as error:
                 error.location.insert(0, step)
                 raise
+            self._location.pop()
         return children
 
     def _mapping(self, pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Json]:
@@ -125,7 +150,10 @@ class _Converter:
         return {**mapping, _ORDER_KEY: order}
 
     def _key_text(self, key: object, depth: int) -> str:
-        plain = self.convert(key, depth)
+        plain = self._untyped().convert(key, depth)
+        if not isinstance(key, str):
+            kind = output_types.name_of(key) or type_name(plain)
+            self._note_type(f"dict by {kind}")
         if isinstance(plain, dict | list):
             raise Unstorable(f"a key or column name is of type {type_name(key)}. Make it text")
         return plain if isinstance(plain, str) else as_json(plain)

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from evalkit.runner.worker.output_forms import Partial, is_data, type_name
+from evalkit.runner.worker.output_forms import Named, Partial, is_data, type_name
 
 _ADVICE = "Have the model dump it, or return the model's `model_dump()` to leave it out"
 
@@ -23,7 +23,7 @@ def _restore(live: Any, dumped: Any) -> Any:
     if live is dumped:
         return dumped
     if is_model(live):
-        return _restore_model(live, dumped)
+        return Named(_restore_model(live, dumped), type_name(live))
     if isinstance(live, dict) and isinstance(dumped, dict) and live.keys() == dumped.keys():
         if type(live) is not dict:  # its order or its attributes may count
             return live
@@ -34,7 +34,7 @@ def _restore(live: Any, dumped: Any) -> Any:
         return list(map(_restore, live, dumped))
     if dataclasses.is_dataclass(live) and isinstance(dumped, dict):
         fields = {field.name: getattr(live, field.name) for field in dataclasses.fields(live)}
-        return _restore_fields(live, fields, dumped)
+        return Named(_restore_fields(live, fields, dumped), type_name(live))
     return dumped
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import json
 import os
 import pkgutil
 import sys
@@ -13,7 +14,10 @@ from typing import Any
 import evalkit
 from evalkit import routes
 from evalkit.errors import EvalkitError
+from evalkit.grade.ranking import drop_ignored
+from evalkit.json_paths import Location
 from evalkit.model import Json, Suite
+from evalkit.runner.worker import output_types
 from evalkit.runner.worker.output_forms import Unstorable
 from evalkit.runner.worker.output_json import to_json
 from evalkit.runner.worker.web.interfaces import named_interface
@@ -36,13 +40,19 @@ class Target(ABC):
         if suite.overrides and suite.target:
             _import_with_overrides(suite.target, suite)
         self._view = import_function(suite.view) if suite.view else None
+        self._ignore = suite.ignore
 
-    def to_json(self, output: Any) -> tuple[str, str]:
-        """Return the output and its view, each as JSON text."""
-        output_json = _stored(output, "the output")  # before the view can change it
+    def to_json(self, output: Any) -> tuple[str, str, str]:
+        """Return the output, its view and the names of its types, each as JSON text."""
+        types: dict[Location, str] = {}
+        output_json = _stored(output, "the output", types)  # before the view can change it
+        types_json = "{}"
+        if types:
+            compared = drop_ignored(json.loads(output_json), self._ignore)
+            types_json = json.dumps(output_types.summary(types, compared), ensure_ascii=False)
         if self._view is None:
-            return output_json, "null"
-        return output_json, _stored(_run_to_end(self._view(output)), "the view")
+            return output_json, "null", types_json
+        return output_json, _stored(_run_to_end(self._view(output)), "the view"), types_json
 
     @abstractmethod
     def call(self, case_input: Json) -> Any:
@@ -113,9 +123,9 @@ def _import_with_overrides(target: str, suite: Suite) -> None:
         raise EvalkitError(f"suite {suite.name}: {error}") from None
 
 
-def _stored(value: object, subject: str) -> str:
+def _stored(value: object, subject: str, types: dict[Location, str] | None = None) -> str:
     try:
-        return to_json(value)
+        return to_json(value, types)
     except Unstorable as error:
         raise TargetFailed(error.describe(subject)) from None
 

@@ -1,5 +1,6 @@
 """Each case's input names a function here. It has a step that stays, and one whose `WORD` is edited."""
 
+import hashlib
 import os
 import random
 import secrets
@@ -81,6 +82,29 @@ def a_uuid_from_random():
 
 def a_key_of_unknown_make():
     return [post("kept"), post("edited", {"Idempotency-Key": secrets.token_hex()}, word=WORD)]
+
+
+def a_nonce_from_random():
+    first = post("first", example=random.random())
+    return [first, post("edited", word=WORD, once="".join(random.choices("abcdef012345", k=12)))]
+
+
+def a_short_nonce_by_name():
+    return [post("first", example=random.random()), post("edited", word=WORD, nonce=random.randrange(10**5))]
+
+
+def a_request_id_from_random():
+    first = post("first", example=random.random())
+    return [first, post("edited", {"X-Request-Id": str(random.random())}, word=WORD)]
+
+
+def a_nonce_from_a_kept_id():
+    tag = new_id()
+    return [post("first", tag=tag), post("edited", word=WORD, once=hashlib.sha256(tag.encode()).hexdigest())]
+
+
+def a_constant_like_a_nonce():
+    return [post("kept", example=random.random()), post("edited", word=WORD, model="small-20260101")]
 
 
 def signed_by_a_library():

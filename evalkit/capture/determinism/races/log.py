@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from evalkit.capture.determinism.races.trust import Trust
 from evalkit.capture.determinism.time.clock import clock, real_now
 from evalkit.cassette.calls import Race
 
@@ -19,8 +20,9 @@ _PACED_SLACK_SECONDS = 10.0  # instead of both, where waits take real time and s
 class RaceLog:
     """Holds the recorded races of a case, and collects those of this run. Both are keyed by name."""
 
-    def __init__(self, recorded: Mapping[str, Race]) -> None:
+    def __init__(self, recorded: Mapping[str, Race], trust: Trust | None = None) -> None:
         self.recorded = recorded
+        self.trust = trust or Trust()
         self.watched: dict[str, Callable[[], Race]] = {}  # each is called when the case ends
         self.replayed: dict[str, Callable[[], Race]] = {}  # the same, for what the proof stores of a race
         self.begun: list[str] = []  # the names of the pool tasks that have begun
@@ -47,6 +49,8 @@ class RaceLog:
 
         A replay runs ahead of its recording. So if the thing is later than that, the code must have changed.
         """
+        if not self.trust.ask():
+            return 0
         slack = _SLACK_SECONDS + recorded_time / _SLACK_DIVISOR
         if clock.is_paced():
             slack = _PACED_SLACK_SECONDS

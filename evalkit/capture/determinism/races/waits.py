@@ -199,6 +199,9 @@ class RecordedWait:
                     return False
         if timetable := self._exact_timetable():
             return timetable.are_on_time(winners, self.pending)
+        is_contest = len(self.futures) > 1
+        if is_contest and not self._log.trust.ask():
+            return False
         if not _all_done(winners):
             limit = self._log.time_left(max(recorded_times_ms, default=0) / 1000)
             yield Wait(winners, self._within_deadline(limit))
@@ -210,6 +213,8 @@ class RecordedWait:
             return False
         timetable = self._exact_timetable()
         if timetable is None:
+            if not self._log.trust.ask():
+                return False
             if not self._times_out_again(recorded.timeout, self._timeout, recorded.ended):
                 return False
             yield Wait([], self._time_to_deadline())

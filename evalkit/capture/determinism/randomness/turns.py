@@ -59,9 +59,10 @@ class Turns:
 
     def _replay(self, name: str, race: Race, log: RaceLog) -> None:
         """Wait for the draws before this one, but no longer than the proof's replay had to."""
-        seconds = log.time_left(race.ended)
         if race.replayed and clock.is_exact():
             seconds = race.replayed[0] / 1000 + SAME_TIME_SECONDS
+        else:
+            seconds = log.time_left(race.ended)
         began = log.now()
         self._wait_for(sum(race.winners), seconds)
         proved = race._replace(replayed=(max(log.now() - began, 0) * 1000,))
