@@ -14,6 +14,7 @@ from evalkit.capture.functions.syntax import Dotted
 from evalkit.capture.libraries import is_installed
 
 _SETS_UP = re.compile(r"(load|read|configure|init|set|setup|use|register)(_\w+)?|initiali[sz]e")
+_STATEMENT_START = re.compile(r"[\n;:][ \t]*+(?:await |del |@|setattr\()?([\w.]++(?:(?:, | = )[\w.]++)*+)")
 _CONTAINERS = {"dict", "list", "set", "defaultdict", "OrderedDict", "Counter", "deque"}
 _MAX_IMPORTS = 6  # through which one name is followed
 
@@ -59,6 +60,13 @@ def loaded_modules(package: str) -> tuple[str, ...]:
             if package and file and (name.partition(".")[0] == package or not is_installed(file))
         )
     )
+
+
+@cache
+def words_changed_in(name: str) -> frozenset[str]:
+    """Return the names that a module may change or set up. Its text tells that far quicker than a parse."""
+    starts = _STATEMENT_START.findall("\n" + sources.text_of(name))
+    return frozenset(re.findall(r"\w+", " ".join(starts)))
 
 
 @cache

@@ -192,7 +192,7 @@ class Code:
         found = [
             feeder
             for name in self._project.modules
-            if not words.isdisjoint(sources.words_in(name))
+            if not words.isdisjoint(feeders.words_changed_in(name))
             for feeder in feeders.in_module(name, self._project.package)
             if self._is_fed_by(feeder) and self._is_new("feeder", feeder.statement)
         ]

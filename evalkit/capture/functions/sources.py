@@ -6,7 +6,6 @@ Nothing is imported, so a module that only a live call would import is read just
 import ast
 import os
 import pkgutil
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -88,12 +87,10 @@ def read_module(name: str) -> Module | None:
     return Module(name, path) if path else None
 
 
-@cache
-def words_in(name: str) -> frozenset[str]:
-    """Return the words in a module's source, which is far quicker than to parse it."""
+def text_of(name: str) -> str:
+    """Return a module's source as text, or "" if it has none."""
     path = _locate(name)
-    is_source = path and path.suffix == ".py" and path.is_file()
-    return frozenset(re.findall(r"\w+", path.read_text("utf-8", "replace")) if path and is_source else ())
+    return path.read_text("utf-8", "replace") if path and path.suffix == ".py" and path.is_file() else ""
 
 
 def _modules_in(package: str) -> list[str]:

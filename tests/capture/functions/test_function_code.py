@@ -102,7 +102,7 @@ UNRELATED = [
 def forget_sources():
     for cached in (sources.is_own, sources.read_module, sources.query_files, sources._locate):
         cached.cache_clear()
-    for cached in (sources.words_in, feeders.in_module):
+    for cached in (feeders.words_changed_in, feeders.in_module):
         cached.cache_clear()
 
 
