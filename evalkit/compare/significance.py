@@ -171,7 +171,10 @@ def interval(changes: Sequence[float], weights: Sequence[float] | None = None) -
 
 def degrees_of_freedom(weights: Sequence[float]) -> int:
     """Return those of a mean with these weights: the fewer cases hold the weight, the fewer it has."""
-    return max(1, round(effective_count(weights)) - 1)
+    # Like the effective count, but nearer to the number of the heaviest cases, whose scatter may be all.
+    total = math.fsum(weights)
+    squares, cubes = (math.fsum((weight / total) ** power for weight in weights) for power in (2, 3))
+    return max(1, math.floor(round(squares / cubes, 6)) - 1)
 
 
 def standard_error(changes: Sequence[float], weights: Sequence[float]) -> float:

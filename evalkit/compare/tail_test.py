@@ -14,7 +14,7 @@ _NORMAL_FROM = 50  # cases of like size, from which their sum is close to normal
 
 def counted_sign_flip(changes: Sequence[int], weights: Sequence[float]) -> float:
     """Return the two-sided p of a paired permutation test, by counting the choices of signs."""
-    scaled = [change * weight for change, weight in zip(changes, weights, strict=True) if change]
+    scaled = [change * weight for change, weight in zip(changes, weights, strict=True) if change and weight]
     sizes = list(map(abs, scaled))
     if not sizes:
         return 1.0

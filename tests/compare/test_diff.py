@@ -134,7 +134,10 @@ def test_a_change_too_deep_for_deepdiff_is_still_reported():
 
     diff = diff_outputs(output(1), output(2), SUITE)
     assert diff
-    assert [(change.key, change.path) for change in diff.fields] == [("deep", ""), ("flat", "score")]
+    assert [(change.key, change.path) for change in diff.fields] == [
+        ("deep", "tree" + ".a" * 50),
+        ("flat", "score"),
+    ]
 
 
 @given(values, values)

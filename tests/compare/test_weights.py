@@ -51,6 +51,7 @@ def test_the_counted_test_agrees_with_the_drawn_one():
         changes = [round(chance.gauss(200, 1000)) for _ in range(size)]
         weights = [chance.choice([1, 2, 3.5]) for _ in changes]
         assert counted_sign_flip(changes, weights) == pytest.approx(sign_flip(changes, weights), abs=0.025)
+    assert counted_sign_flip([5, 5], [0, 0]) == 1
     assert counted_sign_flip([-7] * 30, [1] * 30) == 2 / 2**30
 
 
