@@ -36,7 +36,9 @@ def test_mypy_accepts_the_operations_and_finds_mistakes(tmp_path):
     program = tmp_path / "user.py"
     program.write_text(USER_CODE + "".join(f"evalkit.{name}\n" for name in evalkit._OPERATIONS))
     # mypy reads only these files, since all of evalkit and its dependencies would take a minute.
-    sources = [f"evalkit/{name}.py" for name in ("__init__", "errors", "model", "api/__init__", "api/check")]
+    sources = [
+        f"evalkit/{name}" for name in ("__init__.py", "errors.py", "model", "api/__init__.py", "api/check.py")
+    ]
     options = ["--config-file=", "--follow-imports=skip", "--no-site-packages", "--no-implicit-reexport"]
     done = subprocess.run(
         [sys.executable, "-m", "mypy", *options, f"--cache-dir={tmp_path / 'cache'}", program, *sources],
