@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from evalkit.api.evaluation import evaluate, load_evaluations
+from evalkit.api.sharing import with_sharing_tried
 from evalkit.compare import baseline
 from evalkit.compare.baseline import Baseline, Dialect
 from evalkit.compare.behaviour import has_same_cassette
@@ -17,6 +18,7 @@ from evalkit.grade.audit import require_readable
 from evalkit.grade.metrics import json_size
 from evalkit.metric_kinds import LATENCY, is_tie
 from evalkit.model import Comparison, Execution, Report, Result, Suite, SuiteReport
+from evalkit.runner.pool import kept_warm
 from evalkit.text import clip, count_of, shell_word
 
 _Changes: TypeAlias = dict[str, Result | None]  # case id → the entry to set, or None to remove it
@@ -36,7 +38,9 @@ def accept(
 ) -> Report:
     """Replay, write the results to the baseline, and return how they differed from the old one."""
     evaluations = load_evaluations(suites, cases, root, tags=tags, variants=variants)
-    report = evaluate(evaluations, execution, isolate=True)
+    with kept_warm():
+        report = evaluate(evaluations, execution, isolate=True)
+        report = Report(tuple(with_sharing_tried(each, execution) for each in report.suites))
     save_results(report, partial=bool(cases or tags))
     return report
 
@@ -96,7 +100,9 @@ def _entry_to_store(case: Comparison, old: Result | None, suite: Suite) -> Resul
     for number, recording in enumerate(case.recordings, 1):
         if recording.result:
             results.append(_result_to_store(recording.result, old and old.recording(number), suite))
-    return Result.of_recordings(results) if results else None
+    if not (results and case.result):
+        return None
+    return Result.of_recordings(results)._replace(needs_own_process=case.result.needs_own_process)
 
 
 def _result_to_store(new: Result, old: Result | None, suite: Suite) -> Result:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from evalkit import project
-from evalkit.api.runs import run_cases, shares_workers
+from evalkit.api import sharing
+from evalkit.api.runs import run_cases
 from evalkit.compare import baseline
 from evalkit.compare.baseline import Baseline
 from evalkit.compare.repeats import compare_recordings, recording_differs
@@ -39,14 +40,14 @@ class Evaluation(NamedTuple):
 
         `isolate` is for results that will be stored: no two cases share a process, whatever the settings say.
         """
-        comparisons = {}
-        if not isolate and shares_workers(self.suite, execution):
-            comparisons = self._confirm_in_shared_workers(execution)
-        remaining = [case for case in self.cases if case.id not in comparisons]
-        if remaining:
-            runs = run_cases(self.suite, remaining, execution, differs=self.difference_test())
-            comparisons |= self._compare(remaining, runs)
-        return self._report(comparisons)
+        if not self.cases:
+            return self._report({})
+        differs = self.difference_test()
+        if isolate or not sharing.may_share(self.suite, execution, self.baseline):
+            return self.assess(run_cases(self.suite, self.cases, execution, differs=differs))
+        return self._report(
+            sharing.compare_sharing(self.suite, self.cases, execution, self._compare, differs)
+        )
 
     def assess(self, runs: Iterable[Run]) -> SuiteReport:
         """Return the report on runs of the cases that were made elsewhere."""
@@ -82,31 +83,14 @@ class Evaluation(NamedTuple):
             return "limits"
         return self.gate
 
-    def _confirm_in_shared_workers(self, execution: Execution) -> dict[str, Comparison]:
-        """Return the comparisons of the cases that are `same` when they share workers.
-
-        One case can affect the next in a shared worker. So any other verdict is not trusted, and the caller
-        runs that case again in a process of its own.
-        """
-        entries = self._entries
-        known = [case for case in self.cases if case.id in entries and entries[case.id].has_output]
-        if not known:
-            return {}
-        runs = run_cases(self.suite, known, execution, provisional=True)
-        return self._compare(known, runs, only_same=True)
-
-    def _compare(
-        self, cases: Sequence[Case], runs: Iterable[Run], *, only_same: bool = False
-    ) -> dict[str, Comparison]:
+    def _compare(self, cases: Sequence[Case], runs: Iterable[Run]) -> dict[str, Comparison]:
         """Return the cases' comparisons by id. Each is made as its last run comes in."""
         grader = Grader(self.suite)
         entries = self._entries
         gate = self._effective_gate
         comparisons = {}
         for case, own_runs in pair_with_runs(cases, runs, self.suite.repeat):
-            comparison = compare_recordings(grader, case, own_runs, entries.get(case.id), gate)
-            if comparison.verdict == "same" or not only_same:
-                comparisons[case.id] = comparison
+            comparisons[case.id] = compare_recordings(grader, case, own_runs, entries.get(case.id), gate)
         return comparisons
 
     def _report(self, comparisons: Mapping[str, Comparison]) -> SuiteReport:

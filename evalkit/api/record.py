@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from evalkit import files, project
-from evalkit.api.runs import isolated
 from evalkit.capture.mode import RecordMode
 from evalkit.cassette import store
 from evalkit.cassette.inventory import unrecorded, unused_import_files
@@ -124,7 +123,6 @@ def _record_suite(
     suite: Suite, cases: Sequence[Case], mode: RecordMode, force: bool, keep_going: bool, execution: Execution
 ) -> list[Recorded]:
     """Record cases in parallel, and return those that were not skipped, in the suite's order."""
-    suite, execution = isolated(suite, execution)
     throttle = Throttle(suite.engine_concurrency)
     shared = SharedImport(suite, mode)
     early_stop = EarlyStop()

@@ -21,15 +21,14 @@ def run_cases(
     """Return one run for each recording of each case, in any order.
 
     `fault` names an engine, and how it is to fail.
-    Cases share a process only where `shares_workers` is true and the caller takes the runs as `provisional`.
+    Cases share a process only if the caller takes the runs as `provisional`. Ask `sharing.may_share` first.
     A case on the real clock whose run `differs` is run again alone, before that is believed.
     """
     if suite.repeat > 1:
         return _runs_of_each_recording(suite, cases, execution, fault, provisional, differs)
     if suite.outputs:
         return _runs_from_file(suite, cases, suite.outputs)
-    if not provisional:
-        suite, execution = isolated(suite, execution)
+    suite = suite._replace(shares_processes=provisional)
     if execution.keeps_excerpts:
         suite = suite._replace(keeps_excerpts=True)
     if suite.live_engines:
@@ -61,22 +60,6 @@ def _runs_of_each_recording(
             recording, cases, execution, fault, provisional=provisional, differs=this_differs
         ):
             yield run._replace(recording=number)
-
-
-def shares_workers(suite: Suite, execution: Execution) -> bool:
-    """Say whether the user has asked for cases to run one after another in the same process."""
-    isolation = execution.isolation or suite.isolation
-    return isolation == "worker" and not suite.outputs
-
-
-def isolated(suite: Suite, execution: Execution) -> tuple[Suite, Execution]:
-    """Return the same settings, but with a process for each case."""
-    isolation = execution.isolation
-    if isolation in (None, "worker"):
-        isolation = suite.isolation
-    if isolation == "worker":
-        isolation = None
-    return suite._replace(isolation=isolation), execution._replace(isolation=isolation)
 
 
 def _runs_from_file(suite: Suite, cases: Sequence[Case], path: Path) -> Iterator[Run]:

@@ -149,6 +149,7 @@ def _to_result(case_id: str, entry: dict[str, Json]) -> Result:
         types=entry.get("types") or {},
         unmeasured=unmeasured,
         is_redacted_by_origin="redaction" in entry,
+        needs_own_process="process" in entry,
         usage=baseline_calls.read_usage(entry.get("usage")),
         tools=baseline_calls.read_tools(entry.get("tools")),
         repeats=tuple(_to_result(case_id, each) for each in entry.get("repeats") or ()),
@@ -180,6 +181,7 @@ def _to_entry(result: Result) -> dict[str, Json]:
     fields["types"] = result.types or None
     fields["ignored"] = result.ignored or None
     fields["redaction"] = "by origin" if MARK in as_text(result.output) else None
+    fields["process"] = "its own" if result.needs_own_process else None
 
     entry = {name: value for name, value in fields.items() if value is not None}
     if result.has_output:

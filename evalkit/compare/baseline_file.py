@@ -35,6 +35,7 @@ _FIELDS = (
     "types",
     "ignored",
     "redaction",
+    "process",
     *_FIELDS_OF_ANY_VALUE,
     "repeats",
 )

@@ -16,7 +16,18 @@ _SHARED_FIELDS = ("score", "decided_by")
 _ADDED_FIELDS = ("model", "output")  # ours; wikieval's readers skip them
 _OWN_KEY = "evalkit"  # holds our other fields, whose names wikieval or another tool may use
 # These are kept where there is a cassette.
-_REPLAY_FIELDS = ("metrics", "calls", "tools", "usage", "plays", "sources", "ignored", "view", "repeats")
+_REPLAY_FIELDS = (
+    "metrics",
+    "calls",
+    "tools",
+    "usage",
+    "plays",
+    "sources",
+    "ignored",
+    "view",
+    "process",
+    "repeats",
+)
 
 
 def from_wikieval(document: Json) -> dict[str, Json]:

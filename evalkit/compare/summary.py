@@ -7,6 +7,7 @@ from evalkit.compare.cost_remarks import cost_remarks
 from evalkit.compare.engine_remarks import count_live_calls, dropped_remarks, live_warning
 from evalkit.compare.means import Paired, means_of, paired_metrics
 from evalkit.compare.significance import shifts
+from evalkit.compare.unshared import unshared_remarks
 from evalkit.compare.untracked import untracked_remarks
 from evalkit.compare.verdicts import AnyGate, gate_for
 from evalkit.compare.weights import counted, effective_count, is_uneven
@@ -52,7 +53,13 @@ def summarise(
         unlabelled_share=_unlabelled_share(suite, cases),
         recorded=_recording_dates(cases),
         warnings=warnings,
-        remarks=(*remarks, *unused_field_remarks(suite), *dropped_remarks(runs), *untracked_remarks(runs)),
+        remarks=(
+            *remarks,
+            *unused_field_remarks(suite),
+            *dropped_remarks(runs),
+            *untracked_remarks(runs),
+            *unshared_remarks(runs),
+        ),
     )
     if any(case.tags for case in cases):
         from evalkit.compare.slices import slices_of

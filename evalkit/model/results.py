@@ -62,6 +62,8 @@ class Run(NamedTuple):
     types: Mapping[str, str] = {}  # a path in the output → its type, where JSON does not show that
     recording: int = 1  # which of the case's recordings this is of
     allowed_model_calls: tuple[ModelCall, ...] = ()  # to services that stay live, so with no answers
+    was_shared: bool = False  # it may have gone otherwise in a process of its own
+    why_unshared: str = ""  # what keeps the next case out of this one's process, where the user can mend it
 
     @property
     def calls_in_order(self) -> list[CallSummary]:
@@ -119,6 +121,7 @@ class Result(NamedTuple):
     tools: tuple[ToolCall, ...] | None = None  # in order, without ids; None where no model was called
     why_unknown: Mapping[str, str] = {}  # a metric of the calls → why this run lacks it. It is not stored
     scorer_errors: tuple[str, ...] = ()  # they make the case an `error`
+    needs_own_process: bool = False  # `accept` found that it goes otherwise after another case
     repeats: tuple["Result", ...] = ()  # in a baseline's entry: those of the second recording and later ones
 
     @classmethod

@@ -112,7 +112,7 @@ class Suite(NamedTuple):
     share: tuple[str, ...] = ()  # paths under the real HOME, or in the project, that every case sees for real
     timeout: float = 120.0  # real seconds for one case
     pace: Literal["recorded", "instant"] = "recorded"  # of the answers to commands and child processes
-    isolation: Isolation | None = None  # default: a process for each case, forked where that is safe
+    isolation: Isolation | None = None  # default: cases share a process while that is safe
     variants: Mapping[str, Mapping[str, Json]] = {}  # name → its overrides
     tune: Mapping[str, Json] = {}  # the name of an override → a list of values, or a range
     overrides: Mapping[str, Json] = {}  # only in a variant: a dotted name, or `$` and a variable → its value
@@ -123,6 +123,7 @@ class Suite(NamedTuple):
     keeps_model_texts: bool = False  # no setting: something will read the texts of each `ModelCall`
     keeps_excerpts: bool = False  # no setting: see `Execution`
     has_labels: bool = False  # no setting: some case has, so a mapping of scores is a ranking
+    shares_processes: bool = False  # no setting: this run's cases may follow each other in one process
     working_tree: Path | None = None  # only where `root` holds a git revision, which links to files there
     copied_from: Path | None = None  # only in a worker whose `root` is its own copy of this folder
 

@@ -77,6 +77,9 @@ def head_start(suite: Suite) -> Iterator[None]:
 @contextmanager
 def kept_warm() -> Iterator[None]:
     """Keep each suite's workers from one replay to the next, so that the target is imported only once."""
+    if _kept_warm.get() is not None:
+        yield
+        return
     pools: dict[str, Pool] = {}
     token = _kept_warm.set(pools)
     try:

@@ -17,7 +17,7 @@ import evalkit
 from evalkit.errors import EvalkitError
 from evalkit.model import Run, Suite
 from evalkit.runner import sandbox
-from evalkit.runner.protocol import TIMED_OUT, Outcome, Ready, Task
+from evalkit.runner.protocol import END_FORK, TIMED_OUT, Outcome, Ready, Task
 from evalkit.runner.scratch import full_disk_error, remove_tree, require_room
 from evalkit.runner.workspace.lease import Place
 from evalkit.runner.workspace.untracked import untracked, with_untracked_files
@@ -28,6 +28,9 @@ MAX_COMMAND_OUTPUT = 64 * MIB
 
 _EXTRA_SECONDS = 5  # a case ends itself at its time limit; after this much more, it is ended from here
 _MAX_CRASH_LINES = 60
+# After so many cases in a row have changed the project's state, forks are guarded only now and then.
+_WRITERS_TO_GIVE_UP = 3
+_TRY_AGAIN_EVERY = 32
 _PACKAGE = Path(evalkit.__file__).parent
 _START = """
 import gc, sys
@@ -63,6 +66,8 @@ class WorkerProcess:
         self._day = ""
         self._untracked_of_import: list[str] = []
         self._late_imports: tuple[str, ...] = ()
+        self._is_warm = False  # see `Done`
+        self._writers_in_a_row = 0
         self._deadline: float | None = None
         self._broken_limit: str | None = None
         self._log = (self._folder / "log").open("a+b", buffering=0)
@@ -101,10 +106,15 @@ class WorkerProcess:
         """Say whether the worker is alive, and its import fits the task's day."""
         if self._ready is None or self._process.poll() is not None:
             return False
+        if self._is_warm and not (task.may_share or self._end_fork()):
+            return False
         return not self._ready.day_bound or self._day == task.day
 
     def run(self, task: Task) -> Outcome:
         """Run one task. A case that crashes or passes a limit gets an outcome that says so."""
+        is_unguarded = self._has_given_up_sharing()
+        if is_unguarded:
+            task = task._replace(may_share=False)
         status = self._run_to_end(task)
         outcome = self._take_outcome(status)
         printed = self._take_printed(outcome.secrets if outcome else {})
@@ -113,7 +123,9 @@ class WorkerProcess:
             self._broken_limit = None
             outcome, printed = Outcome(Run(task.case, has_output=False, error=error)), ""
         sys.stderr.write(printed)
-        self._late_imports = outcome.late_imports
+        self._late_imports += outcome.late_imports
+        has_written = outcome.run.why_unshared or is_unguarded
+        self._writers_in_a_row = self._writers_in_a_row + 1 if has_written else 0
         return self._with_files(outcome)
 
     def enforce_limits(self) -> None:
@@ -142,6 +154,19 @@ class WorkerProcess:
         remove_tree(self._folder)
         self._place.release()
 
+    def _has_given_up_sharing(self) -> bool:
+        """Say whether guarding the next case would most likely cost more than it saves."""
+        forks = self._ready is not None and self._ready.forks
+        return forks and self._writers_in_a_row % _TRY_AGAIN_EVERY >= _WRITERS_TO_GIVE_UP
+
+    def _end_fork(self) -> bool:
+        """End the process that cases have shared, and say whether the worker goes on without it."""
+        reply = self._ask(END_FORK) if self._ready and self._ready.forks else None
+        self._is_warm = False
+        if not (reply and reply.goes_on):
+            self._ready = None
+        return self._ready is not None
+
     def _with_files(self, outcome: Outcome) -> Outcome:
         """Return the outcome with what there is to say about the project's files."""
         refusal = self._place.take_refusal()
@@ -157,11 +182,13 @@ class WorkerProcess:
         self._deadline = self.last_used + self._suite.timeout + _EXTRA_SECONDS
         reply = self._ask((task, self._late_imports))
         self._deadline = None
+        if not self._is_warm:  # or else they went to the fork, which has them
+            self._late_imports = ()
         if isinstance(reply, EvalkitError):
             self.stop()
             raise reply
         if reply is not None:
-            status, goes_on = reply
+            status, goes_on, self._is_warm = reply
             if not goes_on:
                 self._ready = None
             return int(status)

@@ -12,6 +12,7 @@ from evalkit.cassette.file_format import VERSION
 from evalkit.model import Json, Run
 
 TIMED_OUT = 1000  # in place of an exit status
+END_FORK = "end"  # in place of a task, to a fork that waits for one
 
 
 class Task(NamedTuple):
@@ -25,6 +26,7 @@ class Task(NamedTuple):
     has_startup_calls: bool = False
     day: str = ""  # on which the cassette was recorded
     version: int = VERSION  # of the cassette's format
+    may_share: bool = False  # a process with the cases before and after it, while the guard allows that
 
     @property
     def is_live(self) -> bool:
@@ -39,6 +41,14 @@ class Ready(NamedTuple):
     day_bound: bool  # the import took its date from the first case, so it serves only cases of that day
     secrets: Mapping[str, str]  # for redacting what the import printed
     files_read: tuple[str, ...] = ()  # the project's, other than code
+
+
+class Done(NamedTuple):
+    """A worker's reply to a task. The outcome is in a file."""
+
+    status: int  # with which the case's process ended
+    goes_on: bool  # the worker can take another task
+    is_warm: bool = False  # the case's process has not ended, and would run that task
 
 
 class Recording(NamedTuple):
@@ -74,7 +84,7 @@ class ProofFacts(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A worker's reply to a task."""
+    """What came of a task."""
 
     run: Run
     recording: Recording | None = None

@@ -19,11 +19,12 @@ def replayed_runs(
     differs: Differs | None = None,
 ) -> Iterator[Run]:
     """Yield one run for each case, as they finish. `fault` names an engine, and how it is to fail."""
+    alone = suite._replace(shares_processes=False)
     with pool.lent(suite) as workers:
 
         def run_alone(case_id: str) -> Attempt:
             chosen = [case for case in cases if case.id == case_id]
-            (attempt,) = replay_once(workers, suite, chosen, execution._replace(progress=False), fault)
+            (attempt,) = replay_once(workers, alone, chosen, execution._replace(progress=False), fault)
             return attempt
 
         # Whatever goes wrong, the slots' threads must end before the pool is closed.
@@ -45,7 +46,7 @@ def replay_once(
     for case in cases:
         path = store.cassette_path(suite, case.id)
         if path.exists():
-            tasks.append(task_for(case, mode, path))
+            tasks.append(task_for(case, mode, path)._replace(may_share=suite.shares_processes))
         else:
             yield Attempt(Run(case.id, has_output=False, stale="no cassette"))
     tasks.sort(key=lambda task: (task.version, task.startup, task.day))  # those that share an import

@@ -85,9 +85,13 @@ class Snapshot:
         shutil.copytree(box, self._copy, symlinks=True)
         self._listing = list(_list_folder(str(box)))
 
+    def is_untouched(self) -> bool:
+        """Say whether the sandbox is still as it was."""
+        return self._box.is_dir() and list(_list_folder(str(self._box))) == self._listing
+
     def restore(self) -> None:
         """Put the sandbox back as it was, if anything in it has changed."""
-        if self._box.is_dir() and list(_list_folder(str(self._box))) == self._listing:
+        if self.is_untouched():
             return
         remove_tree(self._box)
         shutil.copytree(self._copy, self._box, symlinks=True)

@@ -3,6 +3,7 @@
 import json
 import os
 import traceback
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -105,15 +106,15 @@ def open_session(
     return session
 
 
-def run(job: Job, imported: Import) -> Outcome:
-    """Run the case."""
+def run(job: Job, imported: Import, finish: Callable[[], None]) -> Outcome:
+    """Run the case. `finish` is called once its output has been taken."""
     startup = imported.session
     task = job.task
     session = open_session(
         startup.suite, startup.redactor, job.cassette, startup.sandbox, task.mode, task.input
     )
     native_code.begin_case()
-    result = _call_target(imported.target, job.task.input)
+    result = _call_target(imported.target, job.task.input, finish)
     findings = (*imported.findings, *session.finish())
     if isinstance(session, Player):
         outcome = _replay_outcome(job, session, imported, result, findings)
@@ -141,14 +142,14 @@ def _new_session(suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: 
     return player
 
 
-def _call_target(target: Target, case_input: Json) -> _Result:
+def _call_target(target: Target, case_input: Json, finish: Callable[[], None]) -> _Result:
     pid = os.getpid()
     stopwatch = Stopwatch()
     try:
         output = target.call(case_input)
         stopwatch.stop()
         result = _Result(*target.to_json(output), latency_ms=stopwatch.elapsed_ms())
-        target.finish()
+        finish()
     except BaseException as error:
         result = _Result(error=describe_error(error), error_site=_site_of(error))
     if os.getpid() != pid:  # a process that the target forked, and that has returned from it

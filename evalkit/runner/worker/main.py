@@ -1,4 +1,4 @@
-"""A worker process: it imports the target once, and then forks for each case that it is sent."""
+"""A worker process: it imports the target once, and then runs the cases that it is sent."""
 
 import faulthandler
 import gc
@@ -6,18 +6,16 @@ import os
 import pickle
 import sys
 import threading
-from contextlib import nullcontext, suppress
-from functools import partial
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NoReturn, cast
+from typing import TYPE_CHECKING, cast
 
 from evalkit import capture
 from evalkit.capture import secret_variables, session, socket_pairs, tracers
 from evalkit.capture.determinism import randomness
 from evalkit.capture.determinism.time import date
-from evalkit.capture.determinism.time.clock import clock, real_now
 from evalkit.capture.functions import swapping
-from evalkit.capture.libraries import client_libraries_among, is_installed, preload
+from evalkit.capture.libraries import is_installed
 from evalkit.capture.local_places import point_at_declared_engines
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode, ReplayMode
 from evalkit.capture.network import isolation
@@ -31,8 +29,8 @@ from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.model import Suite
 from evalkit.runner.protocol import Ready, Task
-from evalkit.runner.sandbox import Snapshot
-from evalkit.runner.worker import case
+from evalkit.runner.worker import case, idle_pools
+from evalkit.runner.worker.serving import Pipes, Server, exit_now
 from evalkit.runner.worker.target import FunctionTarget, Target, describe_error
 from evalkit.runner.workspace.lease import Place
 from evalkit.runner.workspace.view import View, open_files
@@ -41,7 +39,6 @@ if TYPE_CHECKING:
     from evalkit.capture.recorder import Recorder
 
 _IMPORT_SECONDS = 300.0  # the least time that an import gets; loading a model may take longer than a case
-_WATCHDOG_SECONDS = 1  # a shared worker sets its watchdog again only this often, since that is slow
 
 
 def main() -> None:
@@ -57,12 +54,12 @@ def main() -> None:
         view = View(suite, Place(place), first_task.is_live)
         worker = Worker(view, first_task, folder)
         pickle.dump(worker.ready, outbox)
-        worker.serve(inbox, outbox)
+        worker.server.serve(Pipes(inbox, outbox))
     except EvalkitError as error:
         pickle.dump(error, outbox)
     except EOFError:
         pass
-    _exit()
+    exit_now()
 
 
 class Worker:
@@ -74,9 +71,6 @@ class Worker:
         self._suite = suite = view.suite
         self._folder = folder
         self._sandbox = folder / "box"
-        self._outcome_file = (folder / "outcome").open("ab", buffering=0)
-        self._watchdog_set_at = -1.0
-        self._is_shared = suite.isolation == "worker" and not (live or suite.command or suite.route)
         self._patches = Patches()  # never undone: they end with the process
 
         stored = _stored_import(first_task)
@@ -100,6 +94,7 @@ class Worker:
         if live:
             _forget_what_was_not_used(self._startup)
 
+        idle_pools.end_threads(of_import=True)
         gc.freeze()
         self.ready = Ready(
             forks=self._can_fork(),
@@ -107,26 +102,7 @@ class Worker:
             secrets=self._secrets_of_import(),
             files_read=view.files_read(),
         )
-
-    def serve(self, inbox: BinaryIO, outbox: BinaryIO) -> None:
-        """Answer each task with an exit status, and with whether this worker can run another."""
-        runs_several = self.ready.forks or self._is_shared
-        snapshot = Snapshot(self._sandbox) if runs_several else None
-        if runs_several:
-            self._view.keep()
-        while True:
-            task, late_imports = pickle.load(inbox)
-            preload(late_imports)
-            job = case.prepare(task)
-            if self.ready.forks:
-                status = self._run_in_fork(job, (inbox, outbox))
-            elif self._run_here(job):
-                status = 0
-            else:
-                return
-            assert snapshot
-            pickle.dump((status, self._view.restore()), outbox)
-            snapshot.restore()
+        self.server = Server(self._import, view, self._patches, folder, self.ready.forks)
 
     def _import_target(self) -> Target:
         faulthandler.dump_traceback_later(max(self._suite.timeout, _IMPORT_SECONDS), exit=True)
@@ -182,7 +158,7 @@ class Worker:
         """A fork loses the import's threads, and would share its open files and connections."""
         if sys.platform != "linux":  # macOS's own libraries do not survive a fork
             return False
-        if self._suite.isolation == "process" or self._is_shared:
+        if self._suite.isolation == "process":
             return False
         if self._suite.isolation == "fork":
             return True
@@ -191,61 +167,6 @@ class Worker:
             return False
         unshareable = ("socket:", str(self._sandbox), str(self._suite.root))
         return not any(name.startswith(unshareable) for name in set(open_files()) - socket_pairs.idle())
-
-    def _run_in_fork(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> int:
-        from evalkit.runner.worker import forking  # it imports only on Unix
-
-        self._startup.redactor.masker.files.learn()  # or each fork would go through the modules again
-        gc.freeze()  # so that the case's garbage collector copies none of the worker's pages
-        return forking.run(partial(self._run_and_exit, job, pipes), self._suite.timeout)
-
-    def _run_and_exit(self, job: case.Job, pipes: tuple[BinaryIO, ...]) -> NoReturn:
-        for pipe in pipes:
-            pipe.close()
-        socket_pairs.renew()
-        self._run(job)
-        _exit()
-
-    def _run_here(self, job: case.Job) -> bool:
-        """Run a case in this process, and say whether another may follow it."""
-        self._set_watchdog()
-        started = clock.now
-        self._run(job)
-        _flush()
-        finished = session.current()
-        for name in finished.cassette.secrets.keys() - self._startup.cassette.secrets.keys():
-            os.environ.pop(name, None)
-        # The clock cannot be rewound while a thread or a process of the case is still at work.
-        return self._is_shared and clock.rewind(started) and not finished.served_another_program
-
-    def _set_watchdog(self) -> None:
-        """Have the process end at the case's time limit, by a native thread that no lock can stop."""
-        if real_now() <= self._watchdog_set_at + _WATCHDOG_SECONDS:
-            return
-        self._watchdog_set_at = real_now()
-        seconds = self._suite.timeout
-        if self._is_shared:
-            seconds += _WATCHDOG_SECONDS
-        faulthandler.dump_traceback_later(seconds, exit=True)
-
-    def _run(self, job: case.Job) -> None:
-        try:
-            module_count = len(sys.modules)
-            outcome = case.run(job, self._import)
-            if self.ready.forks and len(sys.modules) > module_count:
-                new_modules = list(sys.modules)[module_count:]
-                outcome = outcome._replace(late_imports=client_libraries_among(new_modules))
-            recorded_files = job.cassette.untracked_files
-            outcome = outcome._replace(files_read=self._view.files_read(), recorded_files=recorded_files)
-            outcome = outcome._replace(changed_files=self._view.changed_files())
-            # A patch may have failed in a library that the case imported.
-            if problem := self._patches.failure:
-                failed = outcome.run._replace(output=None, has_output=False, error=str(problem))
-                outcome = outcome._replace(run=failed)
-        except BaseException as error:
-            print(describe_error(error), file=sys.stderr)
-            _exit(1)
-        self._outcome_file.write(pickle.dumps(outcome))
 
 
 def _stored_import(task: Task) -> Cassette:
@@ -291,15 +212,3 @@ def _keep_allowed_addresses(suite: Suite, redactor: Redactor, sandbox: Path) -> 
     for name, value in os.environ.items() if suite.allow else ():
         if "://" in value and allowed.url(value):
             redactor.keep_variable(name, value)
-
-
-def _exit(status: int = 0) -> NoReturn:
-    """End the process at once: no thread is waited for, and none gets to run on."""
-    _flush()
-    os._exit(status)
-
-
-def _flush() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(Exception):
-            stream.flush()

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import select
 import struct
 import sys
 from collections.abc import Iterable, Iterator
@@ -44,6 +45,12 @@ class Watch:
         self._names = watched
         self.take()
         return True
+
+    def has_events(self) -> bool:
+        """Say whether `take` would return any."""
+        poll = select.poll()
+        poll.register(self._descriptor, select.POLLIN)
+        return bool(poll.poll(0))
 
     def take(self) -> list[tuple[str, int]]:
         """Return the events since the last call, each as a path and its bits."""

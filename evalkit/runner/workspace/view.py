@@ -77,6 +77,15 @@ class View:
             self._hears_of_changes = False  # their events are used up
         return has_written
 
+    def is_untouched(self) -> bool:
+        """Say whether there is nothing to undo. A fork may ask, and the worker still hears of each change."""
+        if self._layer is None:
+            return True
+        is_quiet = self._changes is not None and self._hears_of_changes and not self._changes.has_events()
+        with suppress(OSError):
+            return (is_quiet and not _is_in_use(self.suite.root)) or self._layer.listing() == self._baseline
+        return False
+
     def restore(self) -> bool:
         """Undo what a case has written. Return False if only a new worker can see the files as they were."""
         if self._copy:
