@@ -35,6 +35,7 @@ class Override(NamedTuple):
 
 applied: dict[str, Override] = {}  # by dotted name
 _vacancies: dict[str, Vacancy] = {}  # likewise
+_originals: dict[str, Any] = {}  # the program's own values of the names that were held open
 
 
 def apply_during_import(values: Mapping[str, Json]) -> None:
@@ -58,13 +59,14 @@ def apply(values: Mapping[str, Json]) -> None:
 
 @contextmanager
 def held_open(names: Sequence[str]) -> Iterator[None]:
-    """Import the program without these values, so that `apply` can set them later, to the same effect.
+    """Import the program without these values, so that `apply_late` can set them later, to the same effect.
 
     Raise `ReadAtImport` where the import uses or copies one.
     """
     _vacancies.update({name: Vacancy() for name in names})
     try:
         yield
+        _originals.update({name: _vacancies[name].original for name in names})
         needed = [name for name in names if not _put_back(name) or _vacancies[name].was_copied()]
     except BaseException:
         if not any(vacancy.was_used for vacancy in _vacancies.values()):
@@ -76,12 +78,19 @@ def held_open(names: Sequence[str]) -> Iterator[None]:
         raise ReadAtImport.of(needed)
 
 
+def apply_late(values: Mapping[str, Json]) -> None:
+    """Set the values that were held open, as if no others had been set before."""
+    for name in values.keys() & applied.keys():
+        _put_back(name)
+    apply(values)
+
+
 def _put_back(name: str) -> bool:
-    """Put the program's own value in the place of its placeholder, and say whether that was still there."""
-    placeholder = applied.pop(name).value
+    """Put the program's own value back, and say whether the override was still in its place."""
+    value = applied.pop(name).value
     owners, key = _resolve(name)
-    was_there = _get(owners[-1], key) is placeholder
-    _put(owners[-1], key, _vacancies[name].original)
+    was_there = _get(owners[-1], key) is value
+    _put(owners[-1], key, _originals[name])
     return was_there
 
 

@@ -160,11 +160,14 @@ def _run_jobs(client: Any, pickled_bundle: bytes, jobs: Iterator[bytes], threads
             result = future.result()
             if isinstance(result, str):
                 raise EvalkitError(result)
-            yield from pickle.loads(result)
+            attempts = pickle.loads(result)
+            if isinstance(attempts, EvalkitError):
+                raise attempts
+            yield from attempts
 
 
 def run_batch(version: str, pickled_bundle: bytes, job: bytes) -> bytes | str:
-    """Replay one batch on a worker. Return its pickled attempts, or a message that says why there are none.
+    """Replay one batch on a worker. Return its attempts or its error, pickled, or else why it refuses.
 
     Keep this signature, so that a worker with any other version of evalkit can refuse.
     """
@@ -189,7 +192,8 @@ def run_batch(version: str, pickled_bundle: bytes, job: bytes) -> bytes | str:
             with pool.lent(suite) as workers:
                 attempts = list(replay_once(workers, suite, cases, execution, fault, cores=1))
         except EvalkitError as error:
-            return with_original_paths(str(error))
+            error.args = (with_original_paths(str(error)),)
+            return pickle.dumps(error)
 
     for index, attempt in enumerate(attempts):
         if attempt.run.error:

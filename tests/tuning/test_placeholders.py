@@ -28,8 +28,8 @@ def imported(tmp_path, monkeypatch):
     """Import a program as a worker of `tune` does, and return its main module."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
-    monkeypatch.setattr(overrides, "applied", {})
-    monkeypatch.setattr(overrides, "_vacancies", {})
+    for registry in ("applied", "_vacancies", "_originals"):
+        monkeypatch.setattr(overrides, registry, {})
     for registry in ("_hooks", "_watched"):
         monkeypatch.setattr(import_hooks, registry, defaultdict(list))
 
@@ -41,7 +41,8 @@ def imported(tmp_path, monkeypatch):
             overrides.apply_during_import(values)
             main = import_module("tuned_main")
             overrides.apply(values)
-        overrides.apply(values)
+        overrides.apply_late(dict.fromkeys(values, 0.5))  # whose type must not carry over
+        overrides.apply_late(values)
         return main
 
     yield run
