@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import evalkit
-from evalkit.errors import EvalkitError
+from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.model import Run, Suite
 from evalkit.runner import sandbox
 from evalkit.runner.protocol import END_FORK, TIMED_OUT, Outcome, Ready, Task
@@ -67,6 +67,7 @@ class WorkerProcess:
         self._untracked_of_import: list[str] = []
         self._late_imports: tuple[str, ...] = ()
         self._is_warm = False  # see `Done`
+        self._late_values = ""  # of the last task; a cache may hold what came of them
         self._writers_in_a_row = 0
         self._deadline: float | None = None
         self._broken_limit: str | None = None
@@ -96,7 +97,7 @@ class WorkerProcess:
             raise reply
         if reply is None:
             why = self._why_it_ended(self._process.wait(), self._take_printed({}))
-            raise EvalkitError(f"cannot import the target {suite.target}: {why}")
+            raise TargetImportError(f"cannot import the target {suite.target}: {why}")
         sys.stderr.write(self._take_printed(reply.secrets))
         self._ready = reply
         self._untracked_of_import = untracked(reply.files_read, suite.root)
@@ -106,7 +107,8 @@ class WorkerProcess:
         """Say whether the worker is alive, and its import fits the task's day."""
         if self._ready is None or self._process.poll() is not None:
             return False
-        if self._is_warm and not (task.may_share or self._end_fork()):
+        may_follow = task.may_share and task.late_values == self._late_values
+        if self._is_warm and not (may_follow or self._end_fork()):
             return False
         return not self._ready.day_bound or self._day == task.day
 
@@ -115,6 +117,7 @@ class WorkerProcess:
         is_unguarded = self._has_given_up_sharing()
         if is_unguarded:
             task = task._replace(may_share=False)
+        self._late_values = task.late_values
         status = self._run_to_end(task)
         outcome = self._take_outcome(status)
         printed = self._take_printed(outcome.secrets if outcome else {})

@@ -27,6 +27,8 @@ class Task(NamedTuple):
     day: str = ""  # on which the cassette was recorded
     version: int = VERSION  # of the cassette's format
     may_share: bool = False  # a process with the cases before and after it, while the guard allows that
+    late_values: str = ""  # those of the suite's `late_overrides`, as JSON, in which 1 is not 1.0
+    stored: bytes = b""  # the cassette, parsed and pickled, where the command keeps it
 
     @property
     def is_live(self) -> bool:

@@ -1,5 +1,6 @@
 """Replays a suite's cases from their cassettes, in worker processes on this machine."""
 
+import json
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 
@@ -42,11 +43,14 @@ def replay_once(
 ) -> Generator[Attempt, None, None]:
     """Yield one attempt at each case, as they finish."""
     mode = FaultMode(*fault) if fault else ReplayMode()
+    late = {name: suite.overrides[name] for name in suite.late_overrides}
+    late_values = json.dumps(late) if late else ""
     tasks = []
     for case in cases:
         path = store.cassette_path(suite, case.id)
         if path.exists():
-            tasks.append(task_for(case, mode, path)._replace(may_share=suite.shares_processes))
+            task = task_for(case, mode, path)
+            tasks.append(task._replace(may_share=suite.shares_processes, late_values=late_values))
         else:
             yield Attempt(Run(case.id, has_output=False, stale="no cassette"))
     tasks.sort(key=lambda task: (task.version, task.startup, task.day))  # those that share an import

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import traceback
 from collections.abc import Callable
 from datetime import datetime
@@ -71,7 +72,8 @@ def prepare(task: Task) -> Job:
     """Read the task's cassette. Do this before the fork, where the reader is warm and no page is copied."""
     if task.cassette is None:
         return Job(task, Cassette(), store.digest_of(""))
-    job = Job(task, *store.read(task.cassette))
+    stored = pickle.loads(task.stored) if task.stored else store.read(task.cassette)
+    job = Job(task, *stored)
     load_decoders_for(job.cassette.calls)
     return job
 

@@ -6,7 +6,7 @@ import os
 import pickle
 import sys
 import threading
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -108,7 +108,8 @@ class Worker:
         faulthandler.dump_traceback_later(max(self._suite.timeout, _IMPORT_SECONDS), exit=True)
         try:
             with date.watching_reads() if self._startup.live else nullcontext():
-                target = self._load_target()
+                with self._late_values_held_open():
+                    target = self._load_target()
                 swapping.require_all_swapped(self._suite.functions)
         except EvalkitError:
             raise
@@ -120,6 +121,13 @@ class Worker:
         date.import_watch.stop()
         children.close_unused_proxy()
         return target
+
+    def _late_values_held_open(self) -> AbstractContextManager[None]:
+        if not self._suite.late_overrides:
+            return nullcontext()
+        from evalkit.capture import overrides
+
+        return overrides.held_open(self._suite.late_overrides)
 
     def _load_target(self) -> Target:
         if self._suite.route:

@@ -6,6 +6,7 @@ as long as the guard finds nothing changed. A worker that cannot fork does the s
 
 import faulthandler
 import gc
+import json
 import os
 import pickle
 import sys
@@ -19,7 +20,7 @@ from evalkit.capture import session, socket_pairs
 from evalkit.capture.libraries import client_libraries_among, preload
 from evalkit.capture.patching import Patches
 from evalkit.errors import EvalkitError
-from evalkit.runner.protocol import END_FORK, Done, Outcome
+from evalkit.runner.protocol import END_FORK, Done, Outcome, Task
 from evalkit.runner.sandbox import Snapshot
 from evalkit.runner.worker import case
 from evalkit.runner.worker.target import describe_error
@@ -53,6 +54,7 @@ class Server:
         self._outcome_file = (folder / "outcome").open("ab", buffering=0)
         self._guard: Guard | None = None
         self._deadline: Deadline | None = None
+        self._late_values = ""
 
     def serve(self, pipes: Pipes) -> None:
         """Run tasks until this worker can run no more."""
@@ -63,12 +65,28 @@ class Server:
             self._view.keep()
         while self._forks:
             preload(late_imports)
+            self._set_late_values(task)
             status = self._run_in_fork(case.prepare(task))
             pickle.dump(Done(status, goes_on=self._view.restore()), pipes.outbox)
             self._sandbox.restore()
             task, late_imports = pickle.load(pipes.inbox)
+        self._set_late_values(task)
         job = case.prepare(task)
         self._run_cases(job, self._guard_for(job))
+
+    def _set_late_values(self, task: Task) -> None:
+        """Move to another point of `tune`. No case has run in this process, so none has seen the last one."""
+        if task.late_values != self._late_values:
+            from evalkit.capture import overrides
+
+            overrides.apply_late(json.loads(task.late_values))
+            self._late_values = task.late_values
+            self._drop_guard()  # the next one takes these values for the program's own
+
+    def _drop_guard(self) -> None:
+        if self._guard:
+            self._guard.close()
+        self._guard = None
 
     def _guard_for(self, job: case.Job) -> "Guard | None":
         if not job.task.may_share:
@@ -76,8 +94,7 @@ class Server:
         from evalkit.runner.worker.sharing.guard import Guard
 
         if self._guard and not self._guard.still_fits():
-            self._guard.close()
-            self._guard = None
+            self._drop_guard()
         self._guard = self._guard or Guard(self._import, self._files_are_untouched, forks=self._forks)
         return self._guard
 
