@@ -16,6 +16,7 @@ from evalkit.grade.audit import require_readable
 from evalkit.grade.grader import Grader
 from evalkit.model import Execution, Suite
 from evalkit.project import settings
+from evalkit.runner.kept_cassettes import cassettes_kept
 from evalkit.text import clip, shell_word
 from evalkit.tuning.effects import without_effect
 from evalkit.tuning.held_out import cross_validate, split
@@ -28,6 +29,7 @@ from evalkit.tuning.trials import Trial, trial_of
 _REASON_WIDTH = 200
 
 
+@cassettes_kept()
 def tune(
     suites: Sequence[str] = (),
     cases: Sequence[str] = (),
@@ -146,16 +148,19 @@ class _Tuner:
         with tqdm(desc=self._suite.name, total=size, unit="point", leave=False, disable=hide) as self._bar:
             self._search.run(self._budget, self._seed)
             trials = sorted(self._search.trials, key=self._objective.merit, reverse=True)
-            self._no_effect = without_effect(self._space, self._today, trials, self._replays.each)
-            best = self._objective.best(self._today, self._search.trials)
-            if best is self._today or not self._replays.is_quick:
+            replays = self._replays
+            self._no_effect = without_effect(
+                self._space, self._today, trials, replays.each, replays.as_variant
+            )
+            if not replays.is_quick:
                 return
+            best = trials[0]  # even if today's values beat it, since a wrong score could hide a gain
             self._bar.set_description("confirming the best point")
-            confirmed = self._replays.as_variant(best.point)
+            confirmed = replays.as_variant(best.point)
         if confirmed.agrees_with(best, self._objective.metric):
             self._confirmed = confirmed
             return
-        self._replays.is_quick = False
+        replays.is_quick = False
         self._was_redone = True
         self._search, self._no_effect = self._new_search(), []
         self._search_and_confirm()
@@ -169,6 +174,7 @@ class _Tuner:
         return Search(self._space, self._objective, self._folds, replay)
 
     def _tuning(self) -> Tuning:
+        best = self._objective.best(self._today, self._search.trials)
         live_calls = Counter(self._today.live_calls)
         live_calls.update(self._unusable.live_calls)
         live_calls.update(self._replays.live_calls)
@@ -178,7 +184,7 @@ class _Tuner:
             objective=self._objective,
             today=self._today,
             trials=tuple(self._search.trials),
-            best_trial=self._confirmed or self._objective.best(self._today, self._search.trials),
+            best_trial=self._confirmed if self._confirmed and best is not self._today else best,
             validation=cross_validate(self._objective, self._today, self._folds, self._search.candidates),
             variant=_table_keys(self._suite, "variants", variant_for_best(self._suite)),
             is_grid=is_grid(self._space, self._budget),

@@ -8,6 +8,8 @@ from typing import cast
 
 from evalkit.api.evaluation import pair_with_runs
 from evalkit.api.runs import run_cases
+from evalkit.api.sharing import may_share
+from evalkit.compare import baseline
 from evalkit.compare.repeats import compare_recordings
 from evalkit.errors import EvalkitError, ReadAtImport, TargetImportError
 from evalkit.grade.grader import Grader
@@ -68,7 +70,8 @@ class Replays(ExitStack):
         self._grader = grader
         self._objective = objective
         self.live_calls: Counter[str] = Counter()
-        self.is_quick = False
+        self.is_quick = not (suite.command or suite.live_engines or execution.scheduler)
+        self._may_share = may_share(suite, execution, baseline.load(suite))
         self.read_at_import: set[str] = set()
         self._late = [each.name for each in Space.of_table(suite.tune).parameters if _may_be_late(each)]
         self._warm_for: str | None = None
@@ -101,7 +104,7 @@ class Replays(ExitStack):
             self._warm_for = self._import_of(point)
         suite = self._suite_at(point)._replace(late_overrides=tuple(self._late))
         try:
-            return self._trial(point, suite, provisional=True)
+            return self._trial(point, suite, provisional=self._may_share)
         except ReadAtImport as error:
             self._set_at_import(error.names)
             return self._quick(point)

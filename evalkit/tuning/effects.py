@@ -1,7 +1,7 @@
 """Finds the parameters that changed nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from evalkit.model import Json
 from evalkit.text import as_json
@@ -12,20 +12,25 @@ from evalkit.tuning.trials import Trial
 _PLACES_TO_PROBE = 3  # a parameter may matter only where another has a certain value
 
 
-def without_effect(space: Space, today: Trial, trials: Sequence[Trial], replay: Replay) -> list[str]:
+def without_effect(
+    space: Space, today: Trial, trials: Sequence[Trial], replay: Replay, as_variant: Callable[[Point], Trial]
+) -> list[str]:
     """Return the names of the parameters whose value made no difference, all else being equal.
 
     A whole grid shows that by itself. Otherwise each is varied alone, from the first of the `trials`.
     """
-    if trials and all(trial.digest == today.digest for trial in trials):
+    if all(trial.digest == today.digest for trial in trials):
         return [parameter.name for parameter in space.parameters]
+    starts = [trial for trial in trials if trial.scores][:_PLACES_TO_PROBE]  # in the others, no case ran
     idle = []
-    for parameter in space.parameters:
+    for parameter in space.parameters if starts else ():
         if _shows_effect(parameter.name, trials):
             continue
-        if len(trials) != space.size and _probe_shows_effect(parameter, trials, replay):
+        if len(trials) != space.size and _probe_shows_effect(parameter, starts, replay):
             continue
-        if parameter.size != 1 and any(map(_ran, trials)):
+        # Its values are alike, but today's value may be unlike them all.
+        others = {name: value for name, value in starts[0].point.items() if name != parameter.name}
+        if others and as_variant(others).digest == starts[0].digest:
             idle.append(parameter.name)
     return idle
 
@@ -39,7 +44,7 @@ def _shows_effect(name: str, trials: Sequence[Trial]) -> bool:
 
 
 def _probe_shows_effect(parameter: Parameter, trials: Sequence[Trial], replay: Replay) -> bool:
-    for trial in list(filter(_ran, trials))[:_PLACES_TO_PROBE]:
+    for trial in trials:
         for point in _neighbours(trial.point, parameter):
             if any(probe.digest != trial.digest for probe in replay([point])):
                 return True
@@ -58,8 +63,3 @@ def _neighbours(point: Point, parameter: Parameter) -> Iterator[Point]:
     for value in values:
         if parameter.position(value) != parameter.position(point[parameter.name]):
             yield {**point, parameter.name: value}
-
-
-def _ran(trial: Trial) -> bool:
-    """Say whether any case got to its end. Where none did, a parameter had no chance to matter."""
-    return bool(trial.scores)

@@ -61,11 +61,15 @@ class Tuning(NamedTuple):
         return self.validation.p
 
     @property
+    def beats_today(self) -> bool:
+        """Whether the best point scores better than today's values, which a limit may have ruled out."""
+        best, today = self.best_score, self.current
+        return best is not None and today is not None and self.objective.sign * (best - today) > 0
+
+    @property
     def recommended(self) -> bool:
         """Whether to take the best point. After an interrupt, it has not been confirmed as a variant."""
-        best, today = self.best_score, self.current
-        is_better = best is not None and today is not None and self.objective.sign * (best - today) > 0
-        return is_better and self.validation.is_gain and not self.interrupted
+        return self.beats_today and self.validation.is_gain and not self.interrupted
 
     @property
     def ranked(self) -> list[Trial]:

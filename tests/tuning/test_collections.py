@@ -9,6 +9,9 @@ import pytest
 from support.examples import copy_examples
 from support.project import DATA, needs_data
 
+import evalkit
+from evalkit.report.tune import json_report
+
 pytestmark = pytest.mark.large
 
 PIPELINE = "examples/metasearch/pipeline.py"
@@ -26,7 +29,8 @@ def cranfield(tmp_path_factory):
 
 
 def tuned(project, suite):
-    return json.loads(project.evalkit("tune", suite, "--json").stdout)["suites"][suite]
+    report = evalkit.tune([suite], root=project.root)  # a busy machine could pass a command's time limit
+    return json.loads(json_report.render(report))["suites"][suite]
 
 
 def test_the_example_can_be_tuned(tmp_path, monkeypatch):

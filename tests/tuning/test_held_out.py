@@ -41,7 +41,7 @@ class Study:
         return map(self.trial, points)
 
     def without_effect(self):
-        return without_effect(self.space, self.today, self.search.trials, self.replay)
+        return without_effect(self.space, self.today, self.search.trials, self.replay, self.trial)
 
 
 def noise(kind, seed):
@@ -161,9 +161,14 @@ def test_no_case_steers_the_search_that_it_scores():
 
 
 def test_a_parameter_that_matters_only_beside_another_has_an_effect():
-    study = Study(GRID, lambda point, case: float(point.get("app.a") == 4 and point["app.b"] == 3))
+    study = Study(GRID, lambda point, case: float(point.get("app.a") == 4 and point.get("app.b") == 3))
     assert study.without_effect() == ["app.c"]
     assert len(study.replayed) == 60
+
+
+def test_a_parameter_whose_values_are_all_unlike_todays_has_an_effect():
+    study = Study(GRID, lambda point, case: float("app.b" in point))
+    assert study.without_effect() == ["app.a", "app.c"]
 
 
 def test_ranges_give_values_that_are_fit_to_paste():

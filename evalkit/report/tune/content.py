@@ -61,8 +61,8 @@ def advice(tuning: Tuning) -> str:
         return "Not recommended: the search was interrupted, so no point has been confirmed as a variant."
     if not tuning.ranked:
         return "Not recommended: every point is ruled out."
-    if not tuning.best:
-        return "Not recommended: no point is better than today's values."
+    if not tuning.beats_today:
+        return "Not recommended: no point that can be used is better than today's values."
     if len(tuning.objective.weights) < MIN_CHANGED_CASES:
         return f"Not recommended: it takes {MIN_CHANGED_CASES} cases or more to tell a gain from luck."
     return "Not recommended: the best point may only be lucky in these cases."

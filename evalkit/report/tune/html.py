@@ -7,7 +7,7 @@ from evalkit.metric_kinds import COST, LATENCY, is_quality
 from evalkit.report.frame import Markup, page, tag
 from evalkit.report.metric_table import MetricTable, format_mean
 from evalkit.report.tune import content
-from evalkit.report.tune.plots import Axis, Dot, name_axis, number_axis, scatter
+from evalkit.report.tune.plots import Axis, Dot, log_axis, name_axis, number_axis, scatter
 from evalkit.text import as_text, clip
 from evalkit.tuning.result import TuneReport, Tuning
 from evalkit.tuning.space import Choice, Parameter
@@ -70,8 +70,7 @@ def _axis_of(parameter: Parameter) -> tuple[Axis, Callable[[float], float]]:
         width = max(_AXIS_LETTERS // parameter.size, 7)
         return name_axis([clip(as_text(value), width) for value in parameter.values]), parameter.position
     if parameter.log:
-        ends = [math.log10(parameter.low), math.log10(parameter.high)]
-        return number_axis(ends, lambda power: f"{float(f'{10**power:.3g}'):g}"), math.log10
+        return log_axis(parameter.low, parameter.high), math.log10
     return number_axis([parameter.low, parameter.high]), float
 
 

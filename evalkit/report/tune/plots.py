@@ -49,6 +49,16 @@ def number_axis(
     return Axis(low, high, [(tick, label(tick)) for tick in ticks])
 
 
+def log_axis(low: float, high: float) -> Axis:
+    """Return an axis for the logarithms of the numbers from `low` to `high`."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    sizes = (1, 2, 5) if len(powers) <= 3 else (1,)
+    ticks = [size * 10.0**power for power in powers for size in sizes]
+    ticks = [tick for tick in ticks if low <= tick <= high] or [low, high]
+    shown = ticks[:: math.ceil(len(ticks) / (_MOST_TICKS + 2))]
+    return Axis(math.log10(low), math.log10(high), [(math.log10(tick), f"{tick:g}") for tick in shown])
+
+
 def name_axis(names: Sequence[str]) -> Axis:
     """Return an axis that has the names at 0, 1, 2 and so on. Where there are many, only some are written."""
     every = math.ceil(len(names) / (_MOST_TICKS + 2))
