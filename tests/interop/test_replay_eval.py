@@ -96,7 +96,7 @@ def test_secrets_leave_results_and_labels_alike(project):
         ([case(engines={"web": [{"url": "a"}]})], "each call to 'web' must be a list, not a mapping"),
         ([case(engines={"web": [None]})], "each call to 'web' must be a list, not null"),
         ([case(limit={"min_kep": 1})], "Did you mean 'min_kept'"),
-        ([case(relevant={"a": 0.5})], "whole number"),
+        ([case(relevant={"a": "high"})], "number"),
         ([case(timeout="soon")], "`timeout` must be a whole number"),
         ([{"query": "q"}], "`engines` is missing"),
     ],

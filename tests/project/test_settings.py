@@ -155,6 +155,9 @@ def test_the_schema_the_suite_and_the_manual_have_the_same_keys():
         "live_engines",
         "keeps_model_texts",
         "keeps_excerpts",
+        "late_overrides",
+        "has_labels",
+        "shares_processes",
         "working_tree",
         "copied_from",
     }

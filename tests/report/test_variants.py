@@ -35,7 +35,7 @@ def report(monkeypatch):
                 yield Run(case.id, OUTPUTS[suite.variant], latency_ms=500)
 
     monkeypatch.setattr("evalkit.api.evaluation.run_cases", run_cases)
-    monkeypatch.setattr("evalkit.api.idle_overrides.with_idle_overrides", lambda report, _: report)
+    monkeypatch.setattr("evalkit.api.idle_overrides.with_idle_overrides", lambda report, *_, **__: report)
     suite = suite_of()._replace(name="s", cases=CASES)
     suites = [suite, derive(suite, "small", {"llm.MODEL": HOSTILE}), derive(suite, "same", {"$K": 1})]
     evaluations = [Evaluation(each, CASES, gate="limits") for each in suites]
