@@ -5,6 +5,7 @@ import math
 import os
 import signal
 import sys
+import threading
 from _socket import getdefaulttimeout  # type: ignore[import-not-found, unused-ignore]
 from collections.abc import Callable
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from evalkit.capture.session import Session
 from evalkit.cassette.secrets.names import Format1Names
 from evalkit.model import Run
 from evalkit.runner.worker.case import Import
-from evalkit.runner.worker.sharing.leftovers import Leftovers
+from evalkit.runner.worker.sharing.leftovers import Leftovers, any_runs_project_code
 from evalkit.runner.worker.sharing.memory import Memory
 from evalkit.runner.worker.sharing.names import name_of
 from evalkit.runner.worker.sharing.ownership import Ownership
@@ -69,7 +70,7 @@ class Guard:
         if self._why_blind:
             return
         self._memory = Memory(self._survey)
-        self._leftovers = Leftovers(self._patches, self._ownership, self._survey.parents)
+        self._leftovers = Leftovers(self._patches, self._ownership, self._survey)
         self._redactor = Rollback(startup.redactor, leave=(Format1Names,))
         self._variables = dict(_raw_variables())
         self._settings = _read_settings()
@@ -107,7 +108,7 @@ class Guard:
         if unloadable := set(imported).difference(client_libraries_among(imported)):
             change = f"imports {min(unloadable)}"
         if change is None and self._is_at_rest(case):
-            change = self._changed_state() or self._changed_variable(case) or self._changed_setting()
+            change = self._changed_variable(case) or self._changed_state() or self._changed_setting()
             if not (change or imported):
                 self._redactor.restore()
                 self._startup.activate()
@@ -125,7 +126,11 @@ class Guard:
             return f"{name_of(error.args[0], survey.parents)} is too large to watch"
         except Exception as error:  # from an odd object's own code
             return f"the program's objects cannot be watched ({type(error).__name__})"
-        if survey.opaque and not is_trusting:
+        if is_trusting:
+            return ""
+        if any_runs_project_code(set(threading.enumerate()) - {threading.current_thread()}, self._ownership):
+            return "the import leaves a thread in the project's code, which cannot be watched"
+        if survey.opaque:
             thing = survey.opaque[0]
             name = name_of(thing, survey.parents)
             return f"{name} holds a native {type(thing).__name__}, which cannot be watched"
@@ -150,7 +155,9 @@ class Guard:
     def _changed_variable(self, case: Session) -> str:
         """Take the case's stand-in keys away, and name any other variable that has changed."""
         now = _raw_variables()
-        for name, _ in now.items() ^ self._variables.items() if now != self._variables else ():
+        if now == self._variables:
+            return ""
+        for name in sorted({name for name, _ in now.items() ^ self._variables.items()}):
             text = os.fsdecode(name)
             if text not in case.cassette.secrets:
                 return f"changes the variable {text}"

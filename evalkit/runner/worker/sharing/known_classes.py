@@ -50,7 +50,7 @@ TRANSPARENT = _names(
     wrapt="ObjectProxy",
 )
 
-# Of these classes and their subclasses, only the attributes given count. The rest is a pool or a cache.
+# Of these classes and their subclasses, only these attributes count, and any that the project's code names.
 ONLY: dict[str, tuple[str, ...]] = {
     "asyncio.BaseEventLoop": (),  # `leftovers` looks at loops and threads
     "threading.Thread": (),

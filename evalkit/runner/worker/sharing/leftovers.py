@@ -3,6 +3,7 @@
 import sys
 import threading
 import traceback
+from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,6 +11,7 @@ from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.patching import Patches
 from evalkit.runner.worker import idle_pools
 from evalkit.runner.worker.sharing.ownership import Ownership
+from evalkit.runner.worker.sharing.survey import Survey
 
 _MAX_IDLE_THREADS = 64
 
@@ -17,12 +19,15 @@ _MAX_IDLE_THREADS = 64
 class Leftovers:
     """Knows what the import has left, which every case finds and may leave."""
 
-    def __init__(self, patches: Patches, ownership: Ownership, known: dict[int, Any]) -> None:
+    def __init__(self, patches: Patches, ownership: Ownership, survey: Survey) -> None:
         self._ownership = ownership
-        self._known = known  # by id, the objects whose state is watched
+        self._known = survey.parents  # by id, the objects whose state is watched
         self._threads = set(threading.enumerate())
         self._started = clock.now
-        self._loops: WeakKeyDictionary[Any, None] = WeakKeyDictionary()  # those that cases have run
+        self._loops: WeakKeyDictionary[Any, None] = WeakKeyDictionary()
+        if "asyncio" in sys.modules:
+            loop_class = sys.modules["asyncio"].BaseEventLoop
+            self._loops.update({each: None for each in survey.objects if issubclass(type(each), loop_class)})
         patches.when_imported("asyncio", self._watch_loops)
 
     def clear(self) -> bool:
@@ -31,7 +36,7 @@ class Leftovers:
             return False
         idle_pools.end_threads()
         new_threads = [thread for thread in threading.enumerate() if thread not in self._threads]
-        if len(new_threads) > _MAX_IDLE_THREADS or any(map(self._runs_project_code, new_threads)):
+        if len(new_threads) > _MAX_IDLE_THREADS or any_runs_project_code(new_threads, self._ownership):
             return False
         return clock.rewind(self._started)
 
@@ -52,7 +57,9 @@ class Leftovers:
             return True
         return any(id(task) not in self._known for task in sys.modules["asyncio"].all_tasks(loop))
 
-    def _runs_project_code(self, thread: threading.Thread) -> bool:
-        top = sys._current_frames().get(thread.ident or 0)
-        frames = traceback.walk_stack(top) if top else ()
-        return any(self._ownership.has_namespace(frame.f_globals) for frame, _ in frames)
+
+def any_runs_project_code(threads: Iterable[threading.Thread], ownership: Ownership) -> bool:
+    """Say whether a thread is inside the project's code, whose local variables nothing watches."""
+    tops = sys._current_frames()
+    stacks = (traceback.walk_stack(tops[thread.ident]) for thread in threads if thread.ident in tops)
+    return any(ownership.has_namespace(frame.f_globals) for stack in stacks for frame, _ in stack)

@@ -4,6 +4,7 @@ Python's collector lists the objects that another refers to, and for most classe
 The others have a probe, whose value changes when the object does.
 """
 
+import os
 import pickle
 import sys
 import warnings
@@ -18,6 +19,7 @@ from evalkit.runner.worker.sharing.ownership import class_namespace, module_name
 
 Probe: TypeAlias = Callable[[Any], object]
 
+_STANDARD_ERROR = 2
 _MAX_PICKLE_BYTES = 2**18
 _SQLITE_FACTS = ("schema_version", "temp.schema_version", "user_version", "database_list", "function_list")
 _SQLITE_SWITCHES = ("foreign_keys", "recursive_triggers", "query_only")
@@ -70,6 +72,8 @@ def pydantic_private(instance: object) -> dict[str, Any] | None:
 
 def bytes_read(probe: Probe, thing: Any) -> int:
     """Return the size of a buffer, if the probe reads one."""
+    if probe is _database:
+        return _bytes_in_memory(thing)
     if probe is checksum:
         with memoryview(thing) as view:
             return view.nbytes
@@ -117,16 +121,31 @@ def parts_of_function(function: Any) -> object:
 
 
 def _database(connection: Any) -> object:
-    cursor = sys.modules["_sqlite3"].Connection.cursor(connection)
-    cursor.row_factory = None
-    facts = [cursor.execute(f"PRAGMA {name}").fetchall() for name in (*_SQLITE_FACTS, *_SQLITE_SWITCHES)]
+    facts: list[object] = [_pragma(connection, name) for name in (*_SQLITE_FACTS, *_SQLITE_SWITCHES)]
+    if _bytes_in_memory(connection):  # another connection may share it
+        facts.append(zlib.crc32(connection.serialize()))
     factories = connection.row_factory, connection.text_factory
     return connection.total_changes, connection.in_transaction, factories, facts
 
 
-def _position(file: Any) -> object:
-    is_standard = file.closed or file.fileno() <= 2
-    return file.closed if is_standard else file.tell()
+def _pragma(connection: Any, name: str) -> list[Any]:
+    cursor = sys.modules["_sqlite3"].Connection.cursor(connection)
+    cursor.row_factory = None
+    return list(cursor.execute(f"PRAGMA {name}"))
+
+
+def _bytes_in_memory(connection: Any) -> int:
+    (_, _, file), *_ = _pragma(connection, "database_list")
+    return (
+        0 if file else int(_pragma(connection, "page_count")[0][0] * _pragma(connection, "page_size")[0][0])
+    )
+
+
+def _file(file: Any) -> object:
+    if file.closed or file.fileno() <= _STANDARD_ERROR:
+        return file.closed
+    status = os.fstat(file.fileno())
+    return file.tell(), status.st_size, status.st_mtime_ns
 
 
 def _progress(frame_name: str) -> Probe:
@@ -152,10 +171,10 @@ PROBES: dict[str, Probe] = {
     "itertools.count": repr,
     "sqlite3.Connection": _database,
     "_hashlib.HASH": lambda digest: digest.digest(),
-    "_io.TextIOWrapper": _position,
-    "_io.BufferedReader": _position,
-    "_io.BufferedWriter": _position,
-    "_io.FileIO": _position,
+    "_io.TextIOWrapper": _file,
+    "_io.BufferedReader": _file,
+    "_io.BufferedWriter": _file,
+    "_io.FileIO": _file,
     "_random.Random": lambda generator: sys.modules["_random"].Random.getstate(generator),
     "evalkit.Lock": lambda lock: lock.locked(),
     "_thread.lock": lambda lock: lock.locked(),

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, compress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -27,7 +28,8 @@ class Ownership:
         self._verdicts: dict[tuple[str, str], bool] = {}
         functions, classes = self._find_code()
         self.objects = [*functions, *classes]  # with the classes' instances, whoever holds them
-        self.names = frozenset(chain.from_iterable(_names_in(each.__code__) for each in functions))
+        codes = [*(function.__code__ for function in functions), *filter(None, map(_code_of, self.modules()))]
+        self.names = frozenset(chain.from_iterable(map(_names_in, codes)))  # all that the code may use
 
     def has_namespace(self, namespace: dict[str, Any]) -> bool:
         """Say whether these are the globals of one of the project's modules."""
@@ -90,6 +92,15 @@ def module_name_of(cls: type) -> str:
     except AttributeError:
         return ""
     return name if type(name) is str else ""
+
+
+def _code_of(module: Any) -> CodeType | None:
+    """Return a module's top-level code, which may have handed a library a cache to keep."""
+    with suppress(Exception):
+        spec = module_namespace(module)["__spec__"]
+        code: CodeType | None = spec.loader.get_code(spec.name)
+        return code
+    return None
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

@@ -13,12 +13,11 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
-from functools import lru_cache, partial
-from inspect import getattr_static
+from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
-from evalkit.runner.worker.sharing import known_classes, natives
+from evalkit.runner.worker.sharing import known_classes, library_code, natives
 from evalkit.runner.worker.sharing.natives import Probe, short_name
 from evalkit.runner.worker.sharing.ownership import (
     Ownership,
@@ -29,7 +28,6 @@ from evalkit.runner.worker.sharing.ownership import (
 
 _Visit: TypeAlias = Callable[[Any], None]
 
-_LruCache = type(lru_cache(len))
 _PLAIN = frozenset(map(id, (str, int, float, bool, bytes, type(None))))
 _PYTHONS_OWN = (sys.modules, sys.meta_path, sys.path_importer_cache, vars(builtins))
 # The objects of evalkit that stand in for the program's, or that hold them.
@@ -65,7 +63,7 @@ class Survey:
         self._ownership = ownership
         self._room = max_references
         self._waiting: deque[Any] = deque()
-        self._met: list[Any] = []  # so that no id is used twice
+        self.objects: list[Any] = []  # all of them, which also keeps their ids from being used again
         self._visits: dict[int, _Visit] = {}  # by class
 
     def run(self, target: object) -> None:
@@ -86,7 +84,7 @@ class Survey:
         for thing in things:
             if id(type(thing)) not in _PLAIN and id(thing) not in parents:
                 parents[id(thing)] = parent
-                self._met.append(thing)
+                self.objects.append(thing)
                 self._waiting.append(thing)
 
     def _spend(self, thing: object, references: int) -> None:
@@ -100,7 +98,7 @@ class Survey:
             (ModuleType, self._module),
             (type, self._class),
             (FunctionType, self._function),
-            (_LruCache, self._lru_cache),
+            (library_code.LruCache, self._lru_cache),
         ]
         for base, visit in by_base:
             if issubclass(cls, base):
@@ -112,7 +110,7 @@ class Survey:
             return _pass_over
         for name in () if self._ownership.has_class(cls) else map(short_name, cls.__mro__):
             if name in known_classes.ONLY:
-                return partial(self._some_attributes, frozenset(known_classes.ONLY[name]))
+                return partial(self._some_attributes, self.names.union(known_classes.ONLY[name]))
             if name in known_classes.IN_FILES:
                 return partial(self._unless_in_files, known_classes.IN_FILES[name])
         attributes_of = natives.attributes_getter(cls)
@@ -184,7 +182,7 @@ class Survey:
         self.opaque.append(thing)
 
     def _some_attributes(self, names: frozenset[str], instance: Any) -> None:
-        if names:
+        with suppress(TypeError):  # it has no `__dict__`
             self._namespace(instance, vars(instance), names)
 
     def _module(self, module: object) -> None:
@@ -216,14 +214,18 @@ class Survey:
         if self._ownership.has_namespace(values):
             self.probes.append((function, natives.parts_of_function))
             self._meet(function, [values])  # its module may be in no `sys.modules`
-        elif function.__qualname__ in self.names:  # as one that sets an option is
-            data = frozenset(name for name in function.__code__.co_names if _is_data(values.get(name, len)))
-            if data:
-                self._namespace(sys.modules.get(function.__module__, function), values, data)
+        elif self._may_hold_settings(function) and (names := library_code.globals_used_by(function)):
+            self._namespace(sys.modules.get(str(values.get("__name__")), function), values, names)
+
+    def _may_hold_settings(self, function: Any) -> bool:
+        if function.__qualname__ in self.names:
+            return True
+        return function.__name__.lstrip("_") in self.names and library_code.is_setter(function)
 
     def _lru_cache(self, cache: Any) -> None:
         self._meet(cache, [cache.__wrapped__])
-        if self._is_a_librarys(cache):
+        module = sys.modules.get(getattr(cache, "__module__", ""))
+        if not self._ownership.has_module(module) and library_code.is_at_home(cache):
             return
         if cache.cache_info().currsize:
             self.probes.append((cache, natives.count_misses))
@@ -231,19 +233,6 @@ class Survey:
         else:
             self.empty_caches.append(cache)
 
-    def _is_a_librarys(self, function: Any) -> bool:
-        """Say whether a library has this very function under its name."""
-        owner = sys.modules.get(getattr(function, "__module__", ""))
-        if self._ownership.has_module(owner):
-            return False
-        for name in getattr(function, "__qualname__", "").split("."):
-            owner = getattr_static(owner, name, None)
-        return function is getattr(owner, "__func__", owner)
-
 
 def _pass_over(thing: object) -> None:
     pass
-
-
-def _is_data(thing: object) -> bool:
-    return not issubclass(type(thing), (ModuleType, type, FunctionType, type(len), _LruCache))

@@ -1,0 +1,41 @@
+"""An edit that makes a case lean on what another has left is red, wherever that was left."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+PROGRAM = Path(__file__).with_name("programs").joinpath("leftovers.py").read_text(encoding="utf-8")
+PLACES = re.findall(r'(?m)^place\(\s*"([^"]+)"', PROGRAM)
+COMMON_PLACES = ["dict", "class-attribute", "default-argument", "variable", "file"]
+
+
+def cases_for(places):
+    return [
+        {"id": f"{name}-{number}", "input": {"name": name, "is_first": number == 1}}
+        for name in places
+        for number in (1, 2)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("places", "flags"),
+    [
+        pytest.param(COMMON_PLACES, [], id="common"),
+        pytest.param(PLACES, [], id="all", marks=pytest.mark.large),
+        pytest.param(PLACES, ["--isolation", "worker"], id="worker", marks=pytest.mark.large),
+    ],
+)
+def test_a_case_that_works_only_after_another_is_red(project, places, flags):
+    project.pipeline(PROGRAM, cases_for(places))
+    project.write("late.py", "notes = []\n")
+    project.evalkit("record", "-j2")
+    project.evalkit("accept", "-j1")
+    assert '"process"' not in project.read("goldens/s/baseline.json"), "the guard missed what `accept` found"
+
+    project.edit("app.py", "ALWAYS_FILLS = True", "ALWAYS_FILLS = False")
+    report = json.loads(project.evalkit("check", "-j1", "--json", *flags, status=2).stdout)
+    assert [case["id"] for case in report["cases"] if case["failed"]] == [f"{name}-2" for name in places]
+    (remark,) = report["suites"]["s"]["remarks"]
+    assert "since case dict-1 changes app.table." in remark
