@@ -19,6 +19,7 @@ class LiveCall:
         self.request = request
         self.started = monotonic()
         self.last_activity = self.started
+        self.on_answer: Callable[[], object] = tuple  # hears of the answer's start, and of a failure
         # Gives more headers for the response, which are only known once the run is over.
         self.late_headers: Callable[[], tuple[tuple[str, str], ...]] = tuple
         self._accepts = accepts  # the request's Accept-Encoding
@@ -35,6 +36,7 @@ class LiveCall:
     def head(self, response: Response) -> None:
         """Take the response's status and headers."""
         self._response = response
+        self.on_answer()
         self._first_byte = monotonic()
         self.last_activity = self._first_byte
 
@@ -50,6 +52,7 @@ class LiveCall:
         """Take bytes as they came from the connection, with HTTP's framing."""
         if self._raw_bytes is None:
             self._raw_bytes = []
+            self.on_answer()
             self._failure = None  # sending may have failed, and yet the server has answered
             self._first_byte = monotonic()
         self._keep(self._raw_bytes, data)
@@ -62,6 +65,7 @@ class LiveCall:
     def fail(self, failure: Failure, timeout: float | None = None) -> None:
         """Hear that the call failed. `timeout` is the client's limit for the phase that failed."""
         self._failure = failure
+        self.on_answer()
         self._timeout = timeout
         self._ended = monotonic()
 

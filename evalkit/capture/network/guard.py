@@ -2,7 +2,6 @@
 
 import os
 import socket
-import sys
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from evalkit.capture.functions import function_calls
 from evalkit.capture.nested_calls import inside_call, within_call
 from evalkit.capture.network import allowed, explained, isolation, own_servers, wire
 from evalkit.capture.network.unrecorded import NOT_HTTP, block
-from evalkit.capture.patching import Patches
+from evalkit.capture.patching import Patches, Switch
 from evalkit.cassette.calls import DNS_ENGINE
 
 # The next look-up or connection raises this. So a client meets a recorded failure where it met the real one,
@@ -50,13 +49,13 @@ def install(patches: Patches, live: bool) -> None:
         explained.install(patches)
     if not live:
         # This catches `_socket`, and functions that were imported before the patches.
-        sys.addaudithook(partial(_audit, patches))
+        patches.on_audit(_audit)
 
 
-def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
-    if event in _SEND_EVENTS and patches.is_active and not session.current().may_connect():
+def _audit(switch: Switch, event: str, args: tuple[Any, ...]) -> None:
+    if event in _SEND_EVENTS and switch.is_active and not session.current().may_connect():
         _check_address(args[1])
-    elif event in _LOOK_UP_EVENTS and patches.is_active and not inside_call.get():
+    elif event in _LOOK_UP_EVENTS and switch.is_active and not inside_call.get():
         host = _host_of(args[0])
         if not allowed.is_local_or_numeric(host) and not session.current().allowed.host(host):
             block(host, _LOOK_UP_BLOCKED)

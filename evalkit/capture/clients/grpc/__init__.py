@@ -45,5 +45,7 @@ def _learn_types(
     **kwargs: Any,
 ) -> Any:
     """Make a method's callable, and have its channel learn the types of the messages."""
-    serializer = channel._channel.types_of(method).learn(request_serializer, response_deserializer)
+    serializer = request_serializer
+    if isinstance(channel._channel, native.Channel):  # or else it is older than the patches
+        serializer = channel._channel.types_of(method).learn(request_serializer, response_deserializer)
     return original(channel, method, serializer, response_deserializer, *args, **kwargs)

@@ -4,10 +4,12 @@ import _socket  # not `socket`, whose calls are watched as the program's
 import itertools
 import json
 import os
+import selectors
 from _thread import allocate_lock, start_new_thread
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from weakref import WeakSet
 
 from evalkit.capture import session, socket_pairs, transport_errors
 from evalkit.capture.clients.postgres import conninfo
@@ -22,6 +24,8 @@ _READ_BYTES = 2**18
 _MAX_FOLDER_BYTES = 88  # with the socket's name, a path may have 103
 
 _folder_numbers = itertools.count(1)
+
+open_relays: "WeakSet[Relay]" = WeakSet()
 
 
 class Relay:
@@ -75,6 +79,25 @@ class Relay:
         """Hear which socket is libpq's end."""
         with self._greeted:  # a fork must not find it held
             socket_pairs.add(descriptor, self._socket.fileno())
+        open_relays.add(self)
+
+    def serve_until(self, descriptor: int) -> None:
+        """Work for a driver whose waits are not patched, until it hangs up or `descriptor` can be read."""
+        with (
+            suppress(OSError, ValueError),
+            selectors.PollSelector() as selector,
+        ):  # it may be closed meanwhile
+            selector.register(descriptor, selectors.EVENT_READ)
+            selector.register(self._socket, selectors.EVENT_READ)
+            while not self.backend.is_closed:
+                if any(key.fd == descriptor for key, _ in selector.select()):
+                    return
+                if not (self.backend.replies or self._socket.recv(1, _socket.MSG_PEEK)):
+                    break
+                self.backend.pump.run(self.work())
+                to_write = selectors.EVENT_WRITE if self.backend.replies else 0
+                selector.modify(self._socket, selectors.EVENT_READ | to_write)
+        self.close()
 
     def is_greeted(self) -> bool:
         """Say whether libpq has sent its first message, and has been answered."""
@@ -86,6 +109,7 @@ class Relay:
 
     def close(self) -> None:
         """End the connection."""
+        open_relays.discard(self)
         self.backend.close()
         if self._socket:
             self._socket.close()

@@ -62,6 +62,8 @@ class Pump:
             wake()
 
     def _pause(self, seconds: float) -> None:
+        if not seconds:
+            return
         if seconds < _SHORTEST_INTERRUPTED_PAUSE:
             time.sleep(seconds)
             return
