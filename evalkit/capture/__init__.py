@@ -26,5 +26,7 @@ def install(patches: "Patches", suite: "Suite", live: bool) -> None:
     if not live:
         native_code.install(patches)
         patches.when_imported("ssl", certificates.install)
-    clients.install(patches, suite, live)
+    clients.install(patches, live)
+    if not live:
+        clients.speed_up_worker(patches, suite)
     swapping.install(patches, suite.functions)

@@ -247,10 +247,10 @@ def events(steps: Steps) -> Iterator[Event]:
     """Yield a playback's events, and sleep between them."""
     with closing(steps):
         for step in steps:
-            if isinstance(step, float | int):
-                time.sleep(step)
-            else:
+            if not isinstance(step, float | int):
                 yield step
+            elif step:  # a wait of no length is only a turn for an event loop
+                time.sleep(step)
 
 
 async def async_events(steps: Steps) -> AsyncIterator[Event]:

@@ -30,6 +30,7 @@ class Player(Session):
     """Replays one case, or the target's import."""
 
     live = False
+    playback_class = NumberedPlayback
 
     def __init__(self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path) -> None:
         super().__init__(suite, redactor, cassette, sandbox)
@@ -94,7 +95,7 @@ class Player(Session):
                 self.program_pace = ProgramPace(self.suite, self.cassette, self.pacing, self.playbacks)
             playback = self.program_pace.playback(call, request, accepts, task.client_waits)
         else:
-            playback = NumberedPlayback(call, request, self.pacing, accepts)
+            playback = self.playback_class(call, request, self.pacing, accepts)
         self.playbacks.append(playback)
         if recorded and not is_incidental(recorded):
             self.log.add(Play(recorded, playback, task, started=task_ids.next_event()))

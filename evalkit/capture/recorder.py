@@ -66,6 +66,7 @@ class Recorder(Session):
 
     live = True
     has_real_keys = True
+    playback_class = Playback  # of a call that is reused
 
     def __init__(
         self,
@@ -218,7 +219,8 @@ class Recorder(Session):
         if call is None or note:
             return None
         self._guard.keep(call.request)
-        playback = Playback(self._so_far.restore(call), call.request, self.pacing, accepts, task.client_waits)
+        restored = self._so_far.restore(call)
+        playback = self.playback_class(restored, call.request, self.pacing, accepts, task.client_waits)
         self._kept[playback] = request
         return playback
 

@@ -5,11 +5,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
 from typing import Any
 
 from evalkit.capture import session
-from evalkit.capture.patching import Patches
+from evalkit.capture.patching import Patches, Switch
 from evalkit.cassette.secrets.stand_ins import holds_stand_in
 
 _AUDITED = frozenset({"open", "subprocess.Popen"})
@@ -57,11 +56,11 @@ def install(patches: Patches, has_real_keys: bool) -> None:
     patches.replace(environ_class, "__getitem__", get_variable)
     patches.when_imported("urllib.request", _patch_proxy_search)
     patches.when_imported("dotenv.main", _patch_dotenv)
-    sys.addaudithook(partial(_audit, patches))
+    patches.on_audit(_audit)
 
 
-def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
-    if event not in _AUDITED or not (patches.is_active and session.active) or _is_our_own.get():
+def _audit(switch: Switch, event: str, args: tuple[Any, ...]) -> None:
+    if event not in _AUDITED or not (switch.is_active and session.active) or _is_our_own.get():
         return
     sources = session.active.redactor.sources
     if event != "open":

@@ -34,16 +34,20 @@ ADAPTERS = {
 }
 
 
-def install(patches: Patches, suite: Suite, live: bool) -> None:
+def install(patches: Patches, live: bool) -> None:
     """Have each client library patched when it is imported."""
     for library, adapter in ADAPTERS.items():
         patches.when_imported(library, partial(_install_adapter, adapter))
     if not live:
         patches.when_imported("concurrent.interpreters", partial(_install_adapter, "interpreters"))
-        # These only make a replay faster.
-        patches.when_imported("requests", partial(_install_requests_shortcut, suite))
-        patches.when_imported("httpx", _warm_up_httpx)
-        patches.when_imported("httpx2", _warm_up_httpx)
+        patches.when_imported("requests", partial(_install_adapter, "requests_shortcut"))
+
+
+def speed_up_worker(patches: Patches, suite: Suite) -> None:
+    """Spare a worker's replays what they would all repeat."""
+    patches.when_imported("requests", partial(_speed_up_requests, suite))
+    patches.when_imported("httpx", _warm_up_httpx)
+    patches.when_imported("httpx2", _warm_up_httpx)
 
 
 def _install_adapter(adapter: str, patches: Patches, library: ModuleType) -> None:
@@ -51,10 +55,9 @@ def _install_adapter(adapter: str, patches: Patches, library: ModuleType) -> Non
         import_module(f"{__name__}.{adapter}").install(patches, library)
 
 
-def _install_requests_shortcut(suite: Suite, patches: Patches, library: ModuleType) -> None:
+def _speed_up_requests(suite: Suite, patches: Patches, library: ModuleType) -> None:
     from evalkit.capture.clients import requests_shortcut
 
-    requests_shortcut.install(patches, library)
     requests_shortcut.skip_netrc_search(patches, library, suite)
     requests_shortcut.warm_up(library)
 

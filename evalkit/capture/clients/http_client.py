@@ -32,12 +32,11 @@ SKIP_HEADER = "@@@SKIP_HEADER@@@"  # the value with which urllib3 marks a header
 def install(patches: Patches, library: Any) -> None:
     """Make every new `HTTPConnection` a `StubConnection`."""
     patches.require(VCRConnection, "_url")
-    stub_class_for = cache(partial(_make_stub_class, patches))
 
     def new_stub(connection_class: Any, *_: Any, **__: Any) -> Any:
         if issubclass(connection_class, StubConnection):
             return object.__new__(connection_class)
-        return object.__new__(stub_class_for(connection_class))
+        return object.__new__(_stub_class_for(connection_class))
 
     # Once a class has had a `__new__`, Python cannot go back to having none: if it were only deleted,
     # `object.__new__` would refuse the constructor's arguments. So the last step leaves a neutral one.
@@ -55,15 +54,12 @@ def _new_connection(connection_class: Any, *args: Any, **kwargs: Any) -> Any:
     return inherited(connection_class, *args, **kwargs)
 
 
-def _make_stub_class(patches: Patches, real_class: Any) -> type:
+@cache
+def _stub_class_for(real_class: Any) -> type:
     """Return a subclass of both `StubConnection` and a client's own connection class."""
     is_secure = issubclass(real_class, http.client.HTTPSConnection)
     is_secure = is_secure or real_class.default_port == http.client.HTTPS_PORT
-    attributes = {
-        "_baseclass": real_class,
-        "_protocol": "https" if is_secure else "http",
-        "_patches": patches,
-    }
+    attributes = {"_baseclass": real_class, "_protocol": "https" if is_secure else "http"}
     return type(real_class.__name__, (StubConnection, real_class), attributes)
 
 
@@ -179,7 +175,7 @@ class StubConnection(VCRConnection):  # type: ignore[misc]
                 send()
 
     def _exchange_for(self, request: Request) -> LiveCall | Playback | None:
-        if not self._patches.is_active:  # a client's pool has kept this connection since before `undo`
+        if http.client.HTTPConnection.__new__ is _new_connection:  # a pool has kept this beyond `undo`
             return None
         return pending_exchange.get() or session.current().answer(request)
 
