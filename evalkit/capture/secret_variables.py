@@ -1,4 +1,4 @@
-"""Tells the session where the target's values come from: its variables, `.env`, files and child processes."""
+"""Tells the session where the target's values come from: its variables, `.env`, files, keyring and children."""
 
 import os
 import sys
@@ -9,6 +9,7 @@ from typing import Any
 
 from evalkit.capture import session
 from evalkit.capture.patching import Patches, Switch
+from evalkit.cassette.secrets.spellings import to_text
 from evalkit.cassette.secrets.stand_ins import holds_stand_in
 
 _AUDITED = frozenset({"open", "subprocess.Popen"})
@@ -29,6 +30,10 @@ def unseen() -> Iterator[None]:
 
 def install(patches: Patches, has_real_keys: bool) -> None:
     """Watch `os.environ`, and the files that are opened."""
+    from evalkit.capture.ask_git import git_says  # which needs `unseen`
+
+    if session.active:
+        session.active.redactor.sources.git_says = git_says
     # Python looks special methods up on the class, which `os.environb` shares.
     environ_class = type(os.environ)
     original_get = environ_class.__getitem__
@@ -57,6 +62,8 @@ def install(patches: Patches, has_real_keys: bool) -> None:
     patches.when_imported("urllib.request", _patch_proxy_search)
     patches.when_imported("dotenv.main", _patch_dotenv)
     patches.on_audit(_audit)
+    patches.when_imported("keyring.core", _patch_keyring)
+    patches.when_imported("subprocess", _patch_subprocess)
 
 
 def _audit(switch: Switch, event: str, args: tuple[Any, ...]) -> None:
@@ -67,6 +74,43 @@ def _audit(switch: Switch, event: str, args: tuple[Any, ...]) -> None:
         sources.started_a_program = True
     elif not isinstance(args[0], int) and not args[2] & os.O_WRONLY:
         sources.note_file(os.fsdecode(args[0]))
+
+
+def _patch_keyring(patches: Patches, core: Any) -> None:
+    """Name a password from the keyring after its service and its user."""
+
+    def note(password: str | None, service: str, user: str | None) -> None:
+        if password and session.active:
+            sources = session.active.redactor.sources
+            is_fixed = user and sources.is_written_down(user)  # or else it is this machine's
+            sources.from_keyring.setdefault(password, f"keyring.{service}" + (f".{user}" if is_fixed else ""))
+
+    @patches.wrap(core, "get_password")
+    def get_password(original: Any, service_name: str, username: str) -> Any:
+        password = original(service_name, username)
+        note(password, service_name, username)
+        return password
+
+    @patches.wrap(core, "get_credential")
+    def get_credential(original: Any, service_name: str, username: str | None) -> Any:
+        credential = original(service_name, username)
+        note(credential and credential.password, service_name, username)
+        return credential
+
+
+def _patch_subprocess(patches: Patches, subprocess: Any) -> None:
+    """Keep what a child process prints, since a credential may come from there."""
+
+    @patches.wrap(subprocess.Popen, "communicate")
+    def communicate(original: Any, process: Any, *args: Any, **kwargs: Any) -> Any:
+        printed, errors = original(process, *args, **kwargs)
+        if printed and session.active and not (_is_our_own.get() or session.active.suite.command):
+            is_one_text = isinstance(process.args, str | bytes | os.PathLike)
+            parts = [process.args] if is_one_text else process.args
+            words = [word for part in parts for word in os.fsdecode(part).split()]
+            text = to_text(printed) if isinstance(printed, bytes) else printed
+            session.active.redactor.sources.note_output(words, text)
+        return printed, errors
 
 
 def _patch_proxy_search(patches: Patches, urllib_request: Any) -> None:

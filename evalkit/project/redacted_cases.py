@@ -1,5 +1,7 @@
 """A suite's cases as reports and the judge see them. Only the target and the checks get the real text."""
 
+import json
+
 from evalkit.cassette.secrets.by_name import for_display
 from evalkit.model import Case, Check, Suite
 
@@ -10,10 +12,12 @@ class RedactedCases:
     def __init__(self, suite: Suite) -> None:
         self.redactor = for_display(suite)  # it learns the cases' secrets too, as it redacts them below
         originals = [[case.input, case.expected, case.rubric, *case.asserts] for case in suite.cases]
-        all_redacted = self.redactor.values(originals)
+        inputs = json.loads(self.redactor.prose(json.dumps([case.input for case in suite.cases])))
+        pairs = zip(inputs, originals, strict=True)
+        all_redacted = self.redactor.values([[case_input, *rest] for case_input, (_, *rest) in pairs])
         self._cases_with_secrets: dict[str, Case] = {}
         for case, original, redacted in zip(suite.cases, originals, all_redacted, strict=True):
-            if redacted is original or redacted == original:
+            if redacted == original:
                 continue
             case_input, expected, rubric, *asserts = redacted
             self._cases_with_secrets[case.id] = case._replace(

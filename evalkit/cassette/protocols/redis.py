@@ -15,13 +15,20 @@ from evalkit.cassette.protocols.redis_commands import (
     name_of,
 )
 from evalkit.cassette.protocols.redis_values import ErrorReply
-from evalkit.cassette.secrets.stand_ins import placeholder
+from evalkit.cassette.secrets.names import password_headers
+from evalkit.cassette.secrets.spellings import to_text
 
 PIPELINE = "PIPELINE"  # the method of a call with several commands
 RESP_3 = ("Protocol", "RESP3")  # a request's header, since replies have other shapes than in version 2
 LOCK_SCRIPT = ("Script", "lock")  # a request's header: it releases or extends a lock of the client's
 
-_PASSWORD = placeholder("password.unseen").encode()
+_PASSWORD = b"(see Db-Password)"
+# By command, how far after a word a password stands. A user's name may come between.
+_PASSWORD_DISTANCES = {
+    "HELLO": {b"AUTH": 2},
+    "MIGRATE": {b"AUTH": 1, b"AUTH2": 2},
+    "CONFIG": {b"REQUIREPASS": 1, b"MASTERAUTH": 1},
+}
 
 
 def is_write(call: Call) -> bool:
@@ -61,7 +68,9 @@ def empty_answer(request: Request) -> Response:
 
 def to_request(url: str, headers: Headers, commands: list[Command]) -> Request:
     """Return the request for commands that are sent together."""
-    stored = redis_values.to_json([_without_password(command) for command in commands])
+    passwords: list[str] = []
+    stored = redis_values.to_json([_without_passwords(command, passwords) for command in commands])
+    headers += password_headers(*passwords)
     if len(commands) == 1:
         return Request(name_of(commands[0]), url, headers, redis_values.dump(stored[0]), "redis")
     return Request(PIPELINE, url, headers, redis_values.dump(stored), "redis")
@@ -124,15 +133,26 @@ def _listed(request: Request, body: bytes) -> list[Any]:
     return list(values) if request.method == PIPELINE else [values]
 
 
-def _without_password(command: Command) -> Command:
-    """Replace the password of an AUTH, HELLO or MIGRATE that the program itself sends."""
+def _without_passwords(command: Command, passwords: list[str]) -> Command:
+    """Move the passwords in a command that the program itself sends to `passwords`."""
+    words = list(command)
+    for place in _password_places(command):
+        sign = words[place][:1] if name_of(command) == "ACL" else b""
+        passwords.append(to_text(words[place].removeprefix(sign)))
+        words[place] = sign + _PASSWORD
+    return words
+
+
+def _password_places(command: Command) -> list[int]:
     name = name_of(command)
     if name == "AUTH":
-        return [*command[:-1], _PASSWORD]
-    if name not in ("HELLO", "MIGRATE"):
-        return command
-    distances = {b"AUTH": 2 if name == "HELLO" else 1, b"AUTH2": 2}  # a user's name may come first
-    places = {
+        return [len(command) - 1]
+    if name == "ACL":
+        return [place for place, word in enumerate(command) if word.startswith((b">", b"<", b"#"))]
+    distances = _PASSWORD_DISTANCES.get(name)
+    if not distances:
+        return []
+    places = [
         place + distances[word.upper()] for place, word in enumerate(command) if word.upper() in distances
-    }
-    return [_PASSWORD if place in places else word for place, word in enumerate(command)]
+    ]
+    return [place for place in places if place < len(command)]

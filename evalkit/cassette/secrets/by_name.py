@@ -13,10 +13,11 @@ from evalkit.cassette.calls import Headers, Request, header
 from evalkit.cassette.secrets.by_name_text import Place, TextRedactor, with_value, without_auth_scheme
 from evalkit.cassette.secrets.call_texts import map_request
 from evalkit.cassette.secrets.env_file import read_env_file
-from evalkit.cassette.secrets.names import Format1Names, Names
+from evalkit.cassette.secrets.names import Format1Names, Names, names_password
+from evalkit.cassette.secrets.phrases import Phrase, Phrases
 from evalkit.cassette.secrets.spellings import to_bytes, to_text
 from evalkit.cassette.secrets.stand_ins import ANY_STAND_IN, MARK, placeholder
-from evalkit.cassette.secrets.values import is_distinctive, is_unusual
+from evalkit.cassette.secrets.values import is_distinctive, is_unusual, looks_random
 from evalkit.cassette.secrets.variables import Variables
 from evalkit.cassette.unmatched import NOT_MATCHED
 from evalkit.model import Json, Suite
@@ -75,7 +76,15 @@ class NameRedactor(TextRedactor):
             is_form = "x-www-form-urlencoded" in header(headers, "content-type")
             body = self._redact_body(body, "sent" if is_form else "sent body")
         url = self.text(request.url, "sent")
-        return Request(method=request.method, url=url, headers=headers, body=body, kind=request.kind)
+        request = Request(method=request.method, url=url, headers=headers, body=body, kind=request.kind)
+        if isinstance(self.names, Names):
+            return Phrases(self.names, self._redact_phrase).request(request)
+        return request
+
+    def prose(self, text: str) -> str:
+        """Return a text, or JSON, without the credentials that it spells out, as in "password is …"."""
+        assert isinstance(self.names, Names)
+        return Phrases(self.names, self._redact_phrase).body(text)
 
     def message(self, text: str) -> str:
         """Return an error or a log without its secrets. These often show only a part of one, so hide that."""
@@ -84,7 +93,7 @@ class NameRedactor(TextRedactor):
         def hide_if_secret(fragment: re.Match[str]) -> str:
             return "…" if fragment[0] in secrets else fragment[0]
 
-        return re.sub(_KEY_FRAGMENT, hide_if_secret, self.everywhere(text))
+        return re.sub(_KEY_FRAGMENT, hide_if_secret, self.prose(self.everywhere(text)))
 
     def value(self, value: Json) -> Json:
         """Return a JSON value, such as an output, without its secrets."""
@@ -104,6 +113,10 @@ class NameRedactor(TextRedactor):
                 redacted += self.value(values[start : start + _BATCH_SIZE])
             if len(self.known.stand_ins) == known_before:
                 return redacted
+
+    def _redact_phrase(self, phrase: Phrase) -> str:
+        is_secret = names_password(phrase.name) or looks_random(phrase.value)
+        return self.learn(phrase.value, phrase.name) if is_secret else phrase.value
 
     def _redact_body(self, body: bytes, place: Place) -> bytes:
         return to_bytes(self.text(to_text(body), place))

@@ -1,4 +1,4 @@
-"""Applies a change of text to each part of a request, an answer or a call."""
+"""Gives the text of a request, an answer or a call, or applies a change to each of its parts."""
 
 from collections.abc import Callable
 
@@ -27,6 +27,16 @@ def map_outcome(call: Call, change: Change) -> Call:
     response = call.response and map_response(call.response, change)
     failure = call.failure and call.failure._replace(message=change(call.failure.message))
     return call._replace(engine=change(call.engine), response=response, failure=failure)
+
+
+def request_text(request: Request) -> str:
+    """Return all of a request as one text, to search in."""
+    return f"{request.url}\n{header_text(request.headers)}\n{to_text(request.body)}"
+
+
+def header_text(headers: Headers) -> str:
+    """Return the values of headers as one text."""
+    return "\n".join(value for _, value in headers)
 
 
 def _map_headers(headers: Headers, change: Change) -> Headers:

@@ -1,14 +1,16 @@
-"""The secrets in the files that a program has read. Each is named after its place in its file."""
+"""The secrets in what a program has read: files, code and the keyring. Most are named after their place."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evalkit.cassette.secrets.constants import uses_of
 from evalkit.cassette.secrets.known import KnownSecrets
 from evalkit.cassette.secrets.names import Names, Secrecy
-from evalkit.cassette.secrets.sources import STRUCTURED_SUFFIXES, Sources, is_config
+from evalkit.cassette.secrets.sources import CODE_SUFFIXES, STRUCTURED_SUFFIXES, Sources, is_config
+from evalkit.cassette.secrets.stand_ins import fingerprint, placeholder
 from evalkit.cassette.secrets.values import is_sample, looks_random
 from evalkit.cassette.secrets.variables import Variables
 
@@ -22,11 +24,18 @@ class FileSecrets:
     """Teaches `known` the secrets of files. With no `sources`, there are no files."""
 
     def __init__(self, names: Names, sources: Sources | None, known: KnownSecrets) -> None:
-        self.values: set[str] = set()
+        self.values: set[str] = set()  # those of which each machine may have its own
+        self.constants: set[str] = set()
         self._names = names
         self._sources = sources
         self._known = known
         self._file_count = 0
+        self.begin({})
+
+    def begin(self, recorded: Mapping[str, str]) -> None:
+        """Start on a case whose recording has these placeholders, by their fingerprint or by themselves."""
+        self._recorded = recorded
+        self._constant_count = 0
 
     def learn(self) -> None:
         """Learn the secrets in the files that the program has read since the last call."""
@@ -36,10 +45,21 @@ class FileSecrets:
             may_have_secret = self._names.configured or any(word in words for word in _TELLING_WORDS)
             if may_have_secret and (is_config(path) or path.suffix in STRUCTURED_SUFFIXES):
                 self._learn_from(path, text)
+        if self._sources:
+            self._learn_constants(self._sources)
+            for value, place in list(self._sources.from_keyring.items()):
+                self.values.add(value)
+                self._known.learn(value, place)
 
     def place_of(self, value: str) -> str | None:
-        """Return where a value stands in a file, if it does."""
-        return next((each.place for each in self._settings_with(value) if each.value == value), None)
+        """Return where a value stands in a file or in what a child process printed, if it does."""
+        place = next((each.place for each in self._settings_with(value) if each.value == value), None)
+        if place or self._sources is None or self._sources.is_written_down(value):
+            return place
+        for path, text in self._files():  # of a format that is not understood, such as XML
+            if is_config(path) and path.suffix not in CODE_SUFFIXES and any(uses_of(value, text)):
+                return f"{path.stem}.password"
+        return self._sources.command_with(value)
 
     def hold_as_data(self, word: str) -> bool:
         """Say whether a file has this word somewhere else than in a secret setting."""
@@ -54,6 +74,25 @@ class FileSecrets:
         for path, text in self._files():
             if value in text or json.dumps(value) in text:
                 yield from _settings_in(path, text)
+
+    def _learn_constants(self, sources: Sources) -> None:
+        """A constant gets a fingerprint, so that an edit shows, unless git ignores its file."""
+        for path, name, value in sources.constants(self._names)[self._constant_count :]:
+            self._constant_count += 1
+            if value in self._known and value not in self.constants:
+                continue
+            self.constants.add(value)
+            mark = fingerprint(value)
+            by_place = placeholder(f"{path.stem}.{name}")
+            if mark in self._recorded:
+                stand_in = self._recorded[mark]
+            elif by_place in self._recorded or sources.git_says(path.parent, "check-ignore", "--", path.name):
+                stand_in = by_place
+                self.values.add(value)
+            else:
+                stand_in = placeholder(f"{name}.{mark}")
+            if self._known.stand_ins.get(value) != stand_in:
+                self._known.add(value, stand_in, name)
 
     def _learn_from(self, path: Path, text: str) -> None:
         count = len(self._known.history)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from evalkit.cassette import aws_stream
 from evalkit.cassette.calls import Call, Cassette
+from evalkit.cassette.secrets.call_texts import request_text
 from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.fields import ACCOUNT, USER, Field, fields_in
 from evalkit.cassette.secrets.known import KnownSecrets
 from evalkit.cassette.secrets.names import Names, Secrecy
-from evalkit.cassette.secrets.sources import request_text
 from evalkit.cassette.secrets.spellings import decodings, to_text
 from evalkit.cassette.secrets.stand_ins import holds_stand_in, is_number, name_in
 from evalkit.cassette.secrets.values import is_sample, looks_random

@@ -9,12 +9,15 @@ from collections.abc import Mapping, Sequence
 
 from evalkit.cassette.calls import Call, Request
 from evalkit.cassette.secrets import throwaway_keys
-from evalkit.cassette.secrets.call_texts import map_outcome, map_request, map_response
+from evalkit.cassette.secrets.answers import Answers
+from evalkit.cassette.secrets.call_texts import map_outcome, map_request, map_response, request_text
 from evalkit.cassette.secrets.fields import Field, Fields
 from evalkit.cassette.secrets.file_secrets import FileSecrets
 from evalkit.cassette.secrets.known import KnownSecrets
-from evalkit.cassette.secrets.names import Names, Secrecy, names_record
-from evalkit.cassette.secrets.sources import Answers, Sources, request_text
+from evalkit.cassette.secrets.names import Names, Secrecy, names_password, names_record
+from evalkit.cassette.secrets.phrases import Phrase, Phrases
+from evalkit.cassette.secrets.sources import Sources
+from evalkit.cassette.secrets.spellings import to_bytes, to_text
 from evalkit.cassette.secrets.stand_ins import (
     FINGERPRINT,
     MARK,
@@ -22,16 +25,18 @@ from evalkit.cassette.secrets.stand_ins import (
     fingerprint,
     holds_stand_in,
     is_number,
+    name_in,
     number_stand_in,
     placeholder,
 )
-from evalkit.cassette.secrets.values import is_sample, is_switch, is_uuid, looks_random
+from evalkit.cassette.secrets.values import is_plain_word, is_sample, is_switch, is_uuid, looks_random
 from evalkit.cassette.secrets.variables import Variables
 from evalkit.cassette.secrets.well_known import well_known_keys
 from evalkit.cassette.unmatched import SIGNATURES
 
 _TOKEN = r"[\w+/~.-]{8,}=*"  # what may be a credential, inside a longer text
 _KEY = r"[\w-]{8,}"
+_PASSWORD = r"""[^\s"'\\,;]{3,}[^\s"'\\,;.]"""
 _INPUT_WORD = r"[A-Za-z0-9]+|[^\s\"]"
 _MAX_NAME_WORDS = 16
 
@@ -62,6 +67,10 @@ class Masker:
         self.files = FileSecrets(names, sources, self.known)
         self._sent = Fields(names, self._decide_sent)
         self._shown = Fields(names, self._decide_shown)
+        self._said = Phrases(names, self._decide_said)
+        self._repeated = Phrases(names, self._decide_repeated)
+        self._reads_prose = sources is not None and not sources.is_format_1
+        self._passwords: set[str] = set()  # of the code and the case, where they are replaced in any text
         self._named: set[str] = set()  # the secrets that the suite's `secrets` marks
         self._originals = KnownSecrets()  # the other way round: stand-in → secret
         self._restorable_count = 0
@@ -73,6 +82,7 @@ class Masker:
         self._answers = Answers(calls, self.names)
         self._data_words: dict[str, bool] = {}
         self._recorded = _placeholders_in(calls, self.names) if is_replay else {}
+        self.files.begin(self._recorded)
         # The fingerprints of the recording's secrets, of those that have not been met yet.
         self._awaited = {key for key in self._recorded if MARK not in key}
         if self.sources and self.sources.case_input is not None:
@@ -96,10 +106,10 @@ class Masker:
 
     def learn_by_value(self, secret: str, name: str) -> str:
         """Learn a secret whose stand-in changes with its value, and return that stand-in."""
-        if secret in self.known:
-            return self.known.stand_ins[secret]
         mark = fingerprint(secret)
         self._awaited.discard(mark)
+        if secret in self.known:
+            return self.known.stand_ins[secret]
         if is_number(secret):
             return self.known.add(secret, number_stand_in(secret, mark), name)
         return self.known.add(secret, self._recorded.get(mark) or placeholder(f"{name}.{mark}"), name)
@@ -112,14 +122,17 @@ class Masker:
         self._learn_well_known(text)
         if self._awaited:
             self._recognise(text)
-        return map_request(request, self.known.replace) if self.known else request
+        request = self._without_known(request)
+        known_count = len(self.known.history)
+        request = self._said.request(request) if self._reads_prose else request
+        return request if len(self.known.history) == known_count else self._without_known(request)
 
     def output(self, json_text: str) -> str:
         """Return an output's JSON without its secrets."""
         self.files.learn()
         json_text = self._shown.json(json_text)
         self._learn_well_known(json_text)
-        return self.known.replace(json_text)
+        return self._without_repeats(self.known.replace(json_text))
 
     def outcome(self, call: Call) -> Call:
         """Return a call whose answer does not echo the secrets of the requests."""
@@ -128,7 +141,11 @@ class Masker:
         if call.response:
             echoes = Fields(self.names, self._decide_echo)
             call = call._replace(response=echoes.response(call.response, call.request))
-        return map_outcome(call, self.known.replace)
+        call = map_outcome(call, self.known.replace)
+        if call.response:
+            body = to_bytes(self._without_repeats(to_text(call.response.body)))
+            call = call._replace(response=call.response._replace(body=body))
+        return call
 
     def restore(self, call: Call) -> Call:
         """Return a recorded call whose answer has the secrets again that this process has."""
@@ -148,7 +165,47 @@ class Masker:
                 self.known.add(key, name)
         return self._by_stand_in().replace(stand_in)
 
+    def _without_known(self, request: Request) -> Request:
+        return map_request(request, self.known.replace) if self.known else request
+
+    def _without_repeats(self, text: str) -> str:
+        """Replace the known passwords that are plain words, where a text calls them passwords."""
+        return self._repeated.body(text) if self._reads_prose and self.known else text
+
     # What is a secret
+
+    def _decide_said(self, phrase: Phrase) -> str:
+        name, value, secrecy, is_statement = phrase
+        if is_statement:
+            return self._decide_sent(Field(name, value, secrecy))
+        if self._is_quoted(value):
+            return value
+        if value in self.known:
+            return self.known.stand_ins[value]
+        assert self.sources
+        if not (names_password(name) or (looks_random(value) and self.sources.is_written_down(value))):
+            return value
+        command = None if self.sources.is_written_down(value) else self.sources.command_with(value)
+        return self._learn_by_place(value, command) if command else self._learn_literal(value, name)
+
+    def _decide_repeated(self, phrase: Phrase) -> str:
+        is_known = phrase.value in self.known and not self._is_quoted(phrase.value)
+        return self.known.stand_ins[phrase.value] if is_known else phrase.value
+
+    def _is_quoted(self, value: str) -> bool:
+        """Say whether a credential in prose is only passed on from an answer, as a manual's sample is."""
+        if not (self.sources and self._answers.tell(value)) or self.sources.is_in_case(value):
+            return False
+        return fingerprint(value) not in self._recorded
+
+    def _learn_by_place(self, value: str, place: str) -> str:
+        self.files.values.add(value)
+        return self.known.learn(value, place)
+
+    def _learn_literal(self, value: str, name: str) -> str:
+        if names_password(name) and not is_plain_word(value):
+            self._passwords.add(value)
+        return self.learn_by_value(value, name)
 
     def _decide_sent(self, field: Field) -> str:
         value = field.value
@@ -190,14 +247,13 @@ class Masker:
             return value
         place = self.files.place_of(value)
         if place:
-            self.files.values.add(value)
-            return self.known.learn(value, place)
+            return self._learn_by_place(value, place)
         if is_sample(value):
             return value
         unmatched = placeholder(f"{name}.{'computed' if looks_random(value) else 'unseen'}")
         if self._has_no_identity(value, unmatched):
             return self.known.add(value, unmatched, name)
-        return self.learn_by_value(value, name)
+        return self._learn_literal(value, name)
 
     def _has_no_identity(self, value: str, unmatched: str) -> bool:
         """Say whether a credential may differ in each run or on each machine. The recording decides."""
@@ -205,7 +261,7 @@ class Masker:
             return False
         if self._is_replay and (unmatched not in self._recorded or fingerprint(value) in self._recorded):
             return False
-        if self.sources is None or self.sources.is_written_down(value):
+        if self.sources is None or self.sources.is_written_down(value) or self.sources.uses_in_code(value):
             return False
         return self._is_replay or looks_random(value) or self.sources.may_be_unseen
 
@@ -237,10 +293,15 @@ class Masker:
         """Say whether a secret that is an ordinary word must be left alone outside a credential's place."""
         if word in self._named:
             return False
-        if word not in self.files.values or self.sources is None:
+        if self.sources is None:
             return word not in self.files.values
         if word not in self._data_words:
-            is_in_project = self.sources.is_written_down(word) or self.files.hold_as_data(word)
+            if word in self.files.constants or (self._reads_prose and word in self._passwords):
+                is_in_project = is_plain_word(word) and False in self.sources.uses_in_code(word)
+            elif word in self.files.values:
+                is_in_project = self.sources.is_written_down(word) or self.files.hold_as_data(word)
+            else:
+                return True
             self._data_words[word] = is_in_project or self._answers.hold(word)
         return self._data_words[word]
 
@@ -248,13 +309,19 @@ class Masker:
 
     def _recognise(self, text: str) -> None:
         """Learn a key that is sent in an odd place before it is sent where credentials go."""
-        for key in set(re.findall(_KEY, text)):
+        awaits_password = any(names_password(self._recorded[mark]) for mark in self._awaited)
+        for key in {*re.findall(_KEY, text), *(re.findall(_PASSWORD, text) if awaits_password else ())}:
             if fingerprint(key) in self._awaited:
-                self.learn_by_value(key, "")
+                self._learn_literal(key, name_in(self._recorded[fingerprint(key)]))
 
     def _learn_from_input(self, json_text: str) -> None:
         """Learn a case's secrets, and the names there and in code that answers showed to be some."""
+        self.files.learn()
+        known_count = len(self.known.history)
         self.output(json_text)
+        self._passwords.update(set(self.known.history[known_count:]) - self.files.values)
+        if self._reads_prose:
+            self._said.body(json_text)
         if not (self._awaited and self.sources and Secrecy.NAMED in self.names.configured.values()):
             return
         phrases = self.sources.literals()

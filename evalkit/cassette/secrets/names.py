@@ -36,6 +36,10 @@ _HARMLESS_NAME = re.compile(
 
 # Words that `Names` weighs otherwise than format 1 did.
 _PASSWORD_WORDS = {"password", "passwd", "passphrase", "pgpassword", "pwd", "pw", "pass"}
+_PASSWORD_VARIABLES = (
+    *("PASSWORD", "DBPASS", "PGPASS", "DBPW", "DBPWD"),
+    *("POSTGRES_PASS", "DATABASE_PASS", "SQL_PASS", "CACHE_PASS"),
+)
 _RECORD_KEYS = {"account", "service", "session"}  # before `key`, these more often name a record
 _TELLING_KEYS = {"api", "secret", "private", "subscription", "signing", "encryption", "auth", "functions"}
 _SHORT_NAMES = {"ak", "sk", "assertion", "bearer", "csrf", "xsrf"}
@@ -147,6 +151,8 @@ class Names(Format1Names):
         secrecy = super()._judge(name)
         if words[-1] in ("pwd", "pw") or name.lower() in _FORM_TOKENS or name == _HALF_OF_LOGIN:
             return Secrecy.YES
+        if name.endswith(_PASSWORD_VARIABLES):
+            return Secrecy.YES
         if secrecy is Secrecy.YES and words[-1] in ("key", "keys") and _TELLING_KEYS.isdisjoint(words):
             return Secrecy.LIKELY if _RECORD_KEYS.isdisjoint(words[-2:]) else Secrecy.MAYBE
         if words == ["token"]:
@@ -164,7 +170,7 @@ def words_of(name: str) -> list[str]:
 
 def names_password(name: str) -> bool:
     """Say whether a name is that of a password, which a person chose and which may hold any character."""
-    return not _PASSWORD_WORDS.isdisjoint(words_of(name))
+    return not _PASSWORD_WORDS.isdisjoint(words_of(name)) or name.endswith(_PASSWORD_VARIABLES)
 
 
 def names_record(name: str) -> bool:
@@ -176,3 +182,8 @@ def names_record(name: str) -> bool:
 def names_data(name: str) -> bool:
     """Say whether a variable's name tells what its random-looking value is, and that is no key."""
     return not _DATA_WORDS.isdisjoint(words_of(name))
+
+
+def password_headers(*passwords: str) -> tuple[tuple[str, str], ...]:
+    """Return the headers that hold the passwords of a database's call, to be redacted like any others."""
+    return tuple(("Db-Password", password) for password in passwords if password)

@@ -28,7 +28,7 @@ class Redactor:
 
     def __init__(self, suite: Suite, version: int, is_installed: Callable[[str], bool]) -> None:
         self.names = Names(suite.secrets, suite.not_secrets)
-        self.sources = Sources(suite, is_installed)
+        self.sources = Sources(suite, is_installed, is_format_1=version == 1)
         self.masker = Masker(self.names, self.sources)
         self.is_format_1 = version == 1
         self.withheld: dict[str, str] = {}  # the secrets of a finished recording → their stand-ins
@@ -59,7 +59,8 @@ class Redactor:
             return False
         if self.is_format_1:
             self._for_stored_requests.variable(name, value)
-        is_written_down = "://" not in value and self.sources.is_written_down(value)
+        is_written_down = "://" not in value and name not in self._suite.keep_env
+        is_written_down = is_written_down and self.sources.is_written_down(value)
         if is_written_down:
             self._teach(lambda masker: masker.learn_by_value(value, name))
         else:
@@ -82,8 +83,9 @@ class Redactor:
         variables = {}
         for name, stand_in in cassette.secrets.items():
             may_be_data = "." in stand_in and re.search(FINGERPRINT, stand_in)
-            if may_be_data and os.environ.get(name, stand_in) != stand_in:  # so this machine's value stays
-                self.masker.learn_by_value(os.environ[name], name)
+            own = os.environ.get(name, stand_in)
+            if may_be_data and own != stand_in and not self.holds_secret(name, own):  # so this value stays
+                self.masker.learn_by_value(own, name)
             else:
                 variables[name] = self._usable(name, stand_in, sandbox)
         return variables

@@ -1,4 +1,4 @@
-"""Where the program's values come from: its files, its code, its case, and the answers that it got."""
+"""Where the program's values come from: its files, its code, its case, and other programs."""
 
 import json
 import os
@@ -9,10 +9,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from evalkit.cassette.calls import Call, Headers, Request
-from evalkit.cassette.secrets.fields import fields_in
-from evalkit.cassette.secrets.names import Names, Secrecy, words_of
-from evalkit.cassette.secrets.spellings import joined_texts, to_text
+from evalkit.cassette.secrets.constants import constants_in, uses_of
+from evalkit.cassette.secrets.names import Names, words_of
+from evalkit.cassette.secrets.stand_ins import fingerprint
 from evalkit.files import file_of
 from evalkit.model import Json, Suite
 
@@ -27,9 +26,7 @@ _MAX_OTHER_FILES = 100  # a program that opens more is reading a corpus
 _MAX_FILE_BYTES = 2**16  # a larger file holds data, and not settings
 _MAX_CODE_BYTES = 2**20
 _LITERAL = r"""(["'])([^"'\n]{0,200})\1"""
-_WORD = r"[^\W_]+"
-_ESCAPE = r"\\[nrt]|%[0-9A-F]{2}"
-_MAX_CHANCE_WORDS = 2  # a longer phrase is in no answer by chance
+_MAX_OUTPUTS = 100  # of child processes
 
 
 def is_config(path: Path) -> bool:
@@ -47,17 +44,23 @@ def is_config(path: Path) -> bool:
 class Sources:
     """What a program has read, apart from variables and answers. Files are only read when they are needed."""
 
-    def __init__(self, suite: Suite, is_installed: Callable[[str], bool]) -> None:
+    def __init__(self, suite: Suite, is_installed: Callable[[str], bool], is_format_1: bool) -> None:
+        self.is_format_1 = is_format_1  # whose outputs were stored with the passwords of code and prose
+        self.git_says: Callable[..., str] = lambda *_: ""  # takes a folder, and a command's words
+        self.from_keyring: dict[str, str] = {}  # a credential → where it came from
         self.case_input: Json = None
         self.started_a_program = bool(suite.command)
         self._suite = suite
         self._is_installed = is_installed
+        self._constants: list[tuple[Path, str, str]] = []
+        self._searched_count = 0
         self._ours = (*map(str, suite.cassette_folders), "/proc/", "/sys/", "/dev/", "/usr/", "/etc/ssl/")
         self._seen: set[str] = set()
         self._unread: deque[str] = deque()
         self._files: list[tuple[Path, str]] = []
         self._code_files: list[str] = []
-        self._code: list[str] = []
+        self._code: list[tuple[Path, str]] = []
+        self._outputs: deque[tuple[Sequence[str], str]] = deque(maxlen=_MAX_OUTPUTS)
         self._module_count = 0
         if suite.command:
             self._note_files_of_command()
@@ -76,6 +79,23 @@ class Sources:
             if (is_in_project or not path.startswith(self._ours)) and not self._is_installed(path):
                 self._unread.append(path)
 
+    def note_output(self, command: Sequence[str], text: str) -> None:
+        """Hear what a child process has printed."""
+        if len(text) <= _MAX_FILE_BYTES:
+            self._outputs.append((command, text))
+
+    def command_with(self, value: str) -> str | None:
+        """Return a name for the command that printed a value, and for where in its output, if one did."""
+        for command, text in list(self._outputs):
+            if _has_word(text, value):
+                # The other words are this machine's, or secrets.
+                words = [word for word in map(os.path.basename, command) if self.is_written_down(word)]
+                before = text[: text.index(value)]
+                field = re.search(r"""([\w.-]+)["']?\s*[:=]\s*["']?$""", before[-80:])
+                place = field[1] if field else str(before.count("\n"))
+                return f"command_{fingerprint(' '.join([*words, place]))}"
+        return None
+
     def files(self) -> list[tuple[Path, str]]:
         """Return each small file that the program has opened or imported, with its text, in that order."""
         if len(sys.modules) != self._module_count:
@@ -90,8 +110,17 @@ class Sources:
 
     def is_written_down(self, value: str) -> bool:
         """Say whether the project's code, its settings or the case spell a value out as a word of its own."""
-        texts = [*self._code_texts(), *self._suite.env.values()]
+        texts = [*(text for _, text in self.code()), *self._suite.env.values()]
         return self.is_in_case(value) or any(_has_word(text, value) for text in texts)
+
+    def uses_in_code(self, word: str) -> set[bool]:
+        """Return True if the code has a word where a password goes, and False if it has it elsewhere."""
+        texts = [text for path, text in (*self.code(), *self.files()) if path.suffix in CODE_SUFFIXES]
+        return {use for text in texts for use in uses_of(word, text)}
+
+    def is_in_document(self, value: str) -> bool:
+        """Say whether a file that holds no settings spells a value out."""
+        return any(_has_word(text, value) for path, text in self.files() if not is_config(path))
 
     def is_in_case(self, value: str) -> bool:
         """Say whether the case's input spells a value out."""
@@ -99,13 +128,22 @@ class Sources:
 
     def literals(self) -> set[str]:
         """Return the short texts that stand in quotes in the project's code."""
-        return {text for code in self._code_texts() for _, text in re.findall(_LITERAL, code)}
+        return {text for _, code in self.code() for _, text in re.findall(_LITERAL, code)}
 
-    def _code_texts(self) -> list[str]:
+    def code(self) -> list[tuple[Path, str]]:
+        """Return each file of the project's code that is in use, with its text, but for its settings."""
         self.files()
         while self._code_files:
-            self._code.append(_read(self._code_files.pop(), _MAX_CODE_BYTES))
+            file = self._code_files.pop()
+            self._code.append((Path(file), _read(file, _MAX_CODE_BYTES)))
         return self._code
+
+    def constants(self, names: Names) -> list[tuple[Path, str, str]]:
+        """Return the file, the name and the value of each credential that the code spells out."""
+        for path, text in [] if self.is_format_1 else self.code()[self._searched_count :]:
+            self._searched_count += 1
+            self._constants += [(path, *constant) for constant in constants_in(text, names)]
+        return self._constants
 
     def _note_modules(self) -> None:
         for module in list(sys.modules.values())[self._module_count :]:
@@ -131,61 +169,8 @@ class Sources:
                 self.note_file(str(path))
 
 
-class Answers:
-    """The words that the engines' answers hold as data: not as echoes, and not in secret fields."""
-
-    def __init__(self, calls: Sequence[Call], names: Names) -> None:
-        self._calls = calls  # it may grow
-        self._names = names
-        self._first_by_word: dict[str, int] = {}
-        self._indexed_count = 0
-
-    def first_with(self, value: str) -> int | None:
-        """Return the position of the call from which on the answers hold every word of a value."""
-        self._index()
-        positions = [self._first_by_word.get(word) for word in _words(value)]
-        if not positions or None in positions:
-            return None
-        return max(position or 0 for position in positions)
-
-    def hold(self, value: str) -> bool:
-        """Say whether the answers hold a value as data."""
-        return value.count(" ") < _MAX_CHANCE_WORDS and self.first_with(value) is not None
-
-    def _index(self) -> None:
-        for position in range(self._indexed_count, len(self._calls)):
-            for word in self._words_of(self._calls[position]):
-                self._first_by_word.setdefault(word, position)
-            self._indexed_count = position + 1
-
-    def _words_of(self, call: Call) -> set[str]:
-        response, request = call.response, call.request
-        if response is None:
-            return set()
-        body = to_text(response.body)
-        words = _words("\n".join([_header_text(response.headers), body, *joined_texts(body)]))
-        sent = fields_in(self._names, lambda fields: fields.request(request))
-        received = fields_in(self._names, lambda fields: fields.response(response, request))
-        secret_values = [field.value for field in received if field.secrecy >= Secrecy.YES]
-        secret_values += [field.value for field in sent]
-        return words - _words("\n".join([request_text(request), *secret_values]))
-
-
-def request_text(request: Request) -> str:
-    """Return all of a request as one text, to search in."""
-    return f"{request.url}\n{_header_text(request.headers)}\n{to_text(request.body)}"
-
-
-def _header_text(headers: Headers) -> str:
-    return "\n".join(value for _, value in headers)
-
-
 def _has_word(text: str, word: str) -> bool:
     return word in text and bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(word)}(?![A-Za-z0-9])", text))
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(_WORD, re.sub(_ESCAPE, " ", text)))
 
 
 def _read(path: str, max_bytes: int) -> str:

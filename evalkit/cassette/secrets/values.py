@@ -80,6 +80,11 @@ def turns_in(value: str) -> int:
     return len(re.findall(_TURN, value))
 
 
+def is_plain_word(value: str) -> bool:
+    """Say whether a value is made of words or is a number, so that any text may hold it by chance."""
+    return not (any(map(str.isalpha, value)) and re.search(r"[\d!#$%&*+=?@^~]", value))
+
+
 def is_uuid(value: str) -> bool:
     """Say whether a value is a UUID, with its dashes or without."""
     return bool(re.fullmatch(_UUID, value))

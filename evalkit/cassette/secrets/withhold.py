@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from itertools import chain
 
 from evalkit.cassette.calls import Call, Request
-from evalkit.cassette.secrets.call_texts import map_outcome, map_request
+from evalkit.cassette.secrets.answers import Answers
+from evalkit.cassette.secrets.call_texts import map_outcome, map_request, request_text
 from evalkit.cassette.secrets.fields import ACCOUNT, USER, Field, Fields, fields_in
 from evalkit.cassette.secrets.known import KnownSecrets
 from evalkit.cassette.secrets.mask import Masker, is_secret_field
 from evalkit.cassette.secrets.names import Secrecy, names_data, names_password, words_of
-from evalkit.cassette.secrets.sources import Answers, request_text
+from evalkit.cassette.secrets.phrases import Phrase, Phrases, phrases_in
 from evalkit.cassette.secrets.spellings import decodings, to_text
 from evalkit.cassette.secrets.stand_ins import (
     PLACEHOLDER,
@@ -48,6 +49,7 @@ class Withheld:
         self._calls: list[Call] = []
         self._answers = Answers(self._calls, self._names)
         self._substitute = Fields(self._names, self._decide)
+        self._substitute_phrases = Phrases(self._names, self._decide_said)
         self._seen_variables: set[str] = set()
         self._secret_variables: dict[str, str] = {}  # name → value
         self._suspects = KnownSecrets()  # a variable's value that is a secret only if it is sent → its name
@@ -68,9 +70,11 @@ class Withheld:
     def learn_request(self, request: Request) -> None:
         """Learn which variables, and which values of earlier answers, the program uses as credentials."""
         self._learn_variables()
-        self._masker.files.learn()
         for field in fields_in(self._names, lambda fields: fields.request(request)):
             self._learn_sent(field)
+        for phrase in phrases_in(self._names, lambda phrases: phrases.request(request)):
+            if phrase.is_statement or not self._is_quoted(phrase.value):
+                self._learn_sent(Field(*phrase[:3]))
         for edit in self._suspects.find(request_text(request)):
             self._learn_suspect(self._suspects.stand_ins[edit.secret], edit.secret)
 
@@ -103,7 +107,8 @@ class Withheld:
         """Return the request that the replayed program will send."""
         if not self.known:
             return request
-        return self._substitute.request(map_request(request, self.known.replace))
+        request = self._substitute.request(map_request(request, self.known.replace))
+        return self._substitute_phrases.request(request)
 
     def call(self, call: Call) -> Call:
         """Return a call with stand-ins in its request and its answer."""
@@ -120,13 +125,28 @@ class Withheld:
     # Variables
 
     def _learn_variables(self) -> None:
+        self._masker.files.learn()
         for name in sorted(self._read.keys() - self._seen_variables):
+            known_count = len(self.known.history)
             self._seen_variables.add(name)
             value = self._read[name]
             if self._variables.learn(name, value) or self._variables.learn_key_file(name, value):
                 self._secret_variables[name] = value
+                for secret in self.known.history[known_count:]:
+                    self._share_stand_in(secret, name)
             elif _may_be_key(value) and not (names_data(name) or self._names.is_exempt(name)):
                 self._suspects.add(value, name)
+
+    def _share_stand_in(self, secret: str, name: str) -> None:
+        """Give a password such as `postgres` one stand-in, if a file or the code has it as a password too.
+
+        Nothing tells which of the two the program has sent.
+        """
+        sources = self._masker.sources
+        if looks_random(secret) or "://" in secret or not sources:
+            return
+        if secret in self._masker.known or True in sources.uses_in_code(secret):
+            self.known.add(secret, self._masker.learn_by_value(secret, name))
 
     def _stand_in(self, name: str, value: str) -> str:
         stand_in = self._variables.learn(name, value) or self._variables.learn_key_file(name, value)
@@ -258,6 +278,16 @@ class Withheld:
         if value not in self.known or (field.name == USER and value not in self._users):
             return value
         return self.known.stand_ins[value]
+
+    def _decide_said(self, phrase: Phrase) -> str:
+        is_own = phrase.value in self.known and (phrase.is_statement or not self._is_quoted(phrase.value))
+        return self.known.stand_ins[phrase.value] if is_own else phrase.value
+
+    def _is_quoted(self, value: str) -> bool:
+        """Say whether a credential in prose is in a text that a replay has too, and so is from no variable."""
+        sources = self._masker.sources
+        is_local = sources is not None and (sources.is_in_case(value) or sources.is_in_document(value))
+        return is_local or self._answers.tell(value)
 
     def _is_data(self, word: str) -> bool:
         if word in self._never_data:

@@ -85,7 +85,7 @@ def _server_of(address: Any, params: Any, password: str | None) -> Server:
     security = Security(
         password=lambda: password,
         tls_context=lambda: ssl.create_default_context() if params.ssl is True else params.ssl,
-        gives_password=bool(password) and password not in _passwords_from_file,
+        given_password=password if password and password not in _passwords_from_file else "",
         sslmode=_sslmode(params),
         is_direct_tls=negotiation == "direct" or getattr(params, "direct_tls", False),
     )

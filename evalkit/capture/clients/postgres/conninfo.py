@@ -135,7 +135,7 @@ def _server(options: Options, host: str, address: str, port: int, timeout: float
     security = Security(
         password=lambda: options.get("password") or _read_password(options, host, port),
         tls_context=partial(_tls_context, options),
-        gives_password=bool(options.get("password")),
+        given_password=options.get("password", ""),
         sslmode=_sslmode(options),
         is_direct_tls=options.get("sslnegotiation") == "direct",
         channel_binding=options.get("channel_binding", "prefer"),

@@ -17,6 +17,7 @@ from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.playback import Playback
 from evalkit.cassette.calls import Failure, Phase, Request, Response
 from evalkit.cassette.protocols import sql
+from evalkit.cassette.secrets.names import password_headers
 from evalkit.model import Finding, Json
 
 _CANCELLED = wire.error("57014", "canceling statement due to user request")
@@ -91,9 +92,12 @@ class Link:
     def _ask_session(self, method: str, fields: Mapping[str, Json]) -> LiveCall | Playback | None:
         server = self._server
         options = {name: text for name, text in server.settings.items() if name not in _UNMATCHED_SETTINGS}
-        connection = {"user": server.user, "login": server.security.gives_password, "options": options}
+        connection = {"user": server.user, "options": options}
         body = {name: part for name, part in {**fields, **connection}.items() if part}
-        return session.current().answer(Request(method, server.url, (), json.dumps(body).encode(), "sql"))
+        headers = password_headers(server.security.given_password)
+        return session.current().answer(
+            Request(method, server.url, headers, json.dumps(body).encode(), "sql")
+        )
 
     # Replay
 

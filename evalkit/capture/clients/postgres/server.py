@@ -17,9 +17,7 @@ class Security(NamedTuple):
 
     password: Callable[[], str | None]
     tls_context: Callable[[], "ssl.SSLContext"]
-    gives_password: bool = (
-        False  # the program does, and not this machine's password file. Only this is stored
-    )
+    given_password: str = ""  # by the program, and not by this machine's password file
     sslmode: str = "prefer"
     is_direct_tls: bool = False
     channel_binding: str = "prefer"

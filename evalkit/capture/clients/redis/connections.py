@@ -5,6 +5,7 @@ import os
 from collections import deque
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from evalkit.capture import session
 from evalkit.capture.nested_calls import inside_call
@@ -12,6 +13,10 @@ from evalkit.capture.silenced import is_declared_silent
 from evalkit.cassette.calls import Request
 from evalkit.cassette.protocols.redis import LOCK_SCRIPT, RESP_3, to_request
 from evalkit.cassette.protocols.redis_commands import Command, name_of
+from evalkit.cassette.secrets.names import password_headers
+from evalkit.cassette.secrets.spellings import to_text
+
+_logins: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()  # by credential provider
 
 
 class ConnectionState:
@@ -114,12 +119,29 @@ def _headers_of(connection: Any) -> tuple[tuple[str, str], ...]:
     headers = []
     if str(getattr(connection, "protocol", 2)) == "3":
         headers.append(RESP_3)
-    if getattr(connection, "password", None) or getattr(connection, "credential_provider", None):
-        headers.append(("Login", "true"))
+    user, password = _login_of(connection)
+    if user not in ("", "default"):
+        headers.append(("Db-User", user))
+    headers += password_headers(password)
     service = getattr(_pool_of(connection), "service_name", None)
     if service:
         headers.append(("Service", service))
     return tuple(headers)
+
+
+def _login_of(connection: Any) -> tuple[str, str]:
+    """Return the user and the password. A provider is asked once, at replay too, and then by the client."""
+    login = getattr(connection, "username", None), getattr(connection, "password", None)
+    provider = getattr(connection, "credential_provider", None)
+    if provider:
+        if provider not in _logins:
+            try:
+                _logins[provider] = (None, *provider.get_credentials())[-2:]
+            except Exception:  # it may work only in the event loop, and the client reports what else is wrong
+                _logins[provider] = type(provider).__name__, None
+        login = _logins[provider]
+    user, password = (to_text(part) if isinstance(part, bytes) else str(part or "") for part in login)
+    return user, password
 
 
 def _pool_of(connection: Any) -> Any:
