@@ -17,8 +17,8 @@ from evalkit.capture.real_keys import RealKeys
 from evalkit.capture.timeline import MadeCall
 from evalkit.cassette import outages, protocols
 from evalkit.cassette.calls import Call, Cassette, Failure, Request
+from evalkit.cassette.secrets.call_texts import request_text
 from evalkit.cassette.secrets.redactor import Redactor
-from evalkit.cassette.secrets.sources import request_text
 from evalkit.cassette.secrets.stand_ins import PLACEHOLDER, name_in
 from evalkit.model import Finding, Suite
 

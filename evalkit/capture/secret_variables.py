@@ -1,4 +1,4 @@
-"""Tells the session where the target's values come from: its variables, `.env`, files, keyring and children."""
+"""Tells the session where the target's values come from: variables, `.env`, files, keyring and children."""
 
 import os
 import sys
@@ -30,7 +30,7 @@ def unseen() -> Iterator[None]:
 
 def install(patches: Patches, has_real_keys: bool) -> None:
     """Watch `os.environ`, and the files that are opened."""
-    from evalkit.capture.ask_git import git_says  # which needs `unseen`
+    from evalkit.capture.functions.file_digests import git_says  # which needs `unseen`
 
     if session.active:
         session.active.redactor.sources.git_says = git_says

@@ -1,6 +1,7 @@
 """The last check: looks for secrets in a file before it is written, and for `lint`."""
 
 import io
+import json
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,7 +23,7 @@ from evalkit.cassette.secrets.variables import Variables
 from evalkit.cassette.secrets.well_known import well_known_keys
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
-from evalkit.model import Suite
+from evalkit.model import Json, Suite
 
 _MIN_VARIABLE = 16  # characters; or one machine's `PASSWORD=Passw0rd` would change the result
 _MAX_UNPACKED_BYTES = 2**26
@@ -97,6 +98,14 @@ class LeakScanner:
         if any(map(self._find, pieces)):
             refuse(self.in_text("".join(pieces)), path)
         return pieces
+
+    def require_sendable(self, *texts: Json) -> None:
+        """Raise if what is to go to a judge or an embedding model holds a secret."""
+        for name in self._find(json.dumps(texts, ensure_ascii=False)).values():
+            raise EvalkitError(
+                f"not asked: the model would get a secret ({name}), in a form that cannot be replaced. "
+                f'If it is no secret, add "{name}" to `not_secrets`.'
+            )
 
     def _in_call(self, call: Call) -> Iterator[tuple[str, dict[str, str]]]:
         yield "request", self._find(request_text(call.request)) | self._in_archive(call.request.body)

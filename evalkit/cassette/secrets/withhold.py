@@ -284,7 +284,7 @@ class Withheld:
         return self.known.stand_ins[phrase.value] if is_own else phrase.value
 
     def _is_quoted(self, value: str) -> bool:
-        """Say whether a credential in prose is in a text that a replay has too, and so is from no variable."""
+        """Say whether a credential in prose is from a text that a replay has too, and not a variable."""
         sources = self._masker.sources
         is_local = sources is not None and (sources.is_in_case(value) or sources.is_in_document(value))
         return is_local or self._answers.tell(value)

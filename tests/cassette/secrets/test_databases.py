@@ -27,15 +27,13 @@ def run(name):
 )
 def test_another_variable_or_literal_is_stale_and_another_machine_is_not(project, variable):
     names = [f"{kind}-{engine}" for kind in ("variable", "default", "literal") for engine in ("sql", "redis")]
-    project.pipeline(PROGRAM, [{"id": name, "input": name} for name in names], "")
+    cases = [{"id": name, "input": name} for name in names]
     project.write(".env", variable)
     with running_postgres() as postgres, RedisServer(password="tea4two") as redis:
         postgres.sql("CREATE ROLE shop LOGIN PASSWORD 'tea4two'")
         env = {"POSTGRES": f"postgresql://shop@{postgres.address}/postgres"}
         env["REDIS"] = f"redis://127.0.0.1:{redis.port}"
-        project.edit(
-            "evalkit.toml", '"app:run"', '"app:run"\nengines.r = {url = "%s", cache = false}' % env["REDIS"]
-        )
+        project.pipeline(PROGRAM, cases, f'engines.r = {{url = "{env["REDIS"]}", cache = false}}')
         project.evalkit("record", env=env)
     project.evalkit("accept", env=env)
     assert not [path for path in project.root.glob("[cg]*/s/*") if "tea4two" in path.read_text("utf-8")]

@@ -25,7 +25,7 @@ def set_up_machine(project, word):
     """Write the files that each machine has for itself."""
     for number, name in enumerate(("local_settings.py", "machine.py")):
         project.write(name, f'SHOP_PASSWORD = "{word}-s{number}"\nMAIL_PASSWORD = "{word}-m{number}"')
-    project.write("vault.py", f"import sys; print('{word}' + sys.argv[1])")
+    project.write("vault.py", f"import sys; print('{word}v' + sys.argv[1])")
     project.write("keyring/__init__.py", "from keyring.core import get_password")
     project.write("keyring/core.py", f"get_password = get_credential = lambda service, _: service + '{word}'")
 

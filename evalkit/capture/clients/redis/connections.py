@@ -16,7 +16,7 @@ from evalkit.cassette.protocols.redis_commands import Command, name_of
 from evalkit.cassette.secrets.names import password_headers
 from evalkit.cassette.secrets.spellings import to_text
 
-_logins: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()  # by credential provider
+_logins: WeakKeyDictionary[Any, tuple[Any, ...]] = WeakKeyDictionary()  # by credential provider
 
 
 class ConnectionState:
@@ -131,7 +131,7 @@ def _headers_of(connection: Any) -> tuple[tuple[str, str], ...]:
 
 def _login_of(connection: Any) -> tuple[str, str]:
     """Return the user and the password. A provider is asked once, at replay too, and then by the client."""
-    login = getattr(connection, "username", None), getattr(connection, "password", None)
+    login: tuple[Any, ...] = getattr(connection, "username", None), getattr(connection, "password", None)
     provider = getattr(connection, "credential_provider", None)
     if provider:
         if provider not in _logins:
