@@ -23,7 +23,7 @@ _PHRASE = r"""(?ix)
     (?: "(?P<double>(?:[^"\\\n]|\\.){1,200}+)" | '(?P<single>(?:[^'\n]|''){1,200}+)'
       | `(?P<marked>[^`\n]{1,200}+)` | \*{0,2} (?P<bare>[^\W_][^\s"'`,;<>()\[\]\\]{0,200}+) (?![(\[]) )
 """
-_START_OF_NAME = r"[\w-]{0,40}$"
+_START_OF_NAME = r"[\w-]{0,40}\Z"
 _JSON_STRING = r'("(?:query|sql|statement)"\s*+:\s*+)?("(?:[^"\\]++|\\.)*+")'
 _PARAMETER = r"(?<![^?&])([\w.%\[\]-]{1,64})=([^&#\s]+)"
 _GRAPHQL = r"\s*(?:mutation|query|subscription)\b[\s\w]{0,80}[({]|\s*\{\s*\w"
@@ -35,7 +35,7 @@ _NO_VALUE = re.compile(
     r"|my|his|her|our|their|what|where|how|if|so|up|out|one|same|about|like|less|more|under|please|being"
     r"|(in)?(correct|valid|secure)|(un)?(safe|known|available)|wrong|right|weak|strong|short|long|empty|blank"
     r"|good|bad|ok|fine|new|old|set|sent|kept|shown|reset|hidden|lost|forgotten|private|mandatory|important"
-    r"|case-.*|str|int|bytes|any|secretstr|\w{2,}(ed|ly)|\d{1,2}"
+    r"|case-.*|str|string|int|bytes|any|secretstr|\w{2,}(ed|ly)|\d{1,2}"
 )
 
 

@@ -30,8 +30,8 @@ def test_another_variable_or_literal_is_stale_and_another_machine_is_not(project
     cases = [{"id": name, "input": name} for name in names]
     project.write(".env", variable)
     with running_postgres() as postgres, RedisServer(password="tea4two") as redis:
-        postgres.sql("CREATE ROLE shop LOGIN PASSWORD 'tea4two'")
-        env = {"POSTGRES": f"postgresql://shop@{postgres.address}/postgres"}
+        postgres.sql("CREATE ROLE clerk LOGIN PASSWORD 'tea4two'")
+        env = {"POSTGRES": f"postgresql://clerk@{postgres.address}/postgres"}
         env["REDIS"] = f"redis://127.0.0.1:{redis.port}"
         project.pipeline(PROGRAM, cases, f'engines.r = {{url = "{env["REDIS"]}", cache = false}}')
         project.evalkit("record", env=env)
