@@ -1,24 +1,21 @@
 format: evalkit-cassette/2
 import:
-  calls_in: import@10f8fb0679fc.yaml
+  calls_in: import@a8c2ef5ca859.yaml
   secrets:
     PGPASSWORD: __SECRET_PGPASSWORD__
   engines: {}
   run:
-    recorded: "2027-01-04T17:37:58.969Z"
+    recorded: "2027-01-04T19:36:26.602Z"
     variables_unset: [HYBRID_SEARCH_CACHE_URL, HYBRID_SEARCH_DATABASE_URL]
 engines:
   db:
   - request:
       method: SETUP
       url: postgresql://127.0.0.1:8705/postgres
-      form: json-spaced
+      headers: |-
+        Db-Password: __SECRET_PGPASSWORD__
       body: |-
-        {
-          "sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;",
-          "user": "search",
-          "login": true
-        }
+        {"sql": "SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nUNLISTEN *;\nRESET ALL;", "user": "search"}
     response:
       form: json-spaced
       body: |-
@@ -34,12 +31,13 @@ engines:
   - request:
       method: DESCRIBE
       url: postgresql://127.0.0.1:8705/postgres
+      headers: |-
+        Db-Password: __SECRET_PGPASSWORD__
       form: json-spaced
       body: |-
         {
           "sql": "SELECT id FROM documents ORDER BY embedding <=> $1::text::vector, id LIMIT $2",
-          "user": "search",
-          "login": true
+          "user": "search"
         }
     response:
       form: json-spaced
@@ -51,12 +49,13 @@ engines:
   - request:
       method: DESCRIBE
       url: postgresql://127.0.0.1:8705/postgres
+      headers: |-
+        Db-Password: __SECRET_PGPASSWORD__
       form: json-spaced
       body: |-
         {
           "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
-          "user": "search",
-          "login": true
+          "user": "search"
         }
     response:
       form: json-spaced
@@ -68,14 +67,15 @@ engines:
   - request:
       method: SELECT
       url: postgresql://127.0.0.1:8705/postgres
+      headers: |-
+        Db-Password: __SECRET_PGPASSWORD__
       form: json-spaced
       body: |-
         {
           "sql": "\nSELECT id FROM documents, websearch_to_tsquery('english', $1) AS query\nWHERE words @@ query ORDER BY ts_rank(words, query) DESC, id LIMIT $2\n",
           "parameters": ["sharpen or dull or knives", 10],
           "binary": true,
-          "user": "search",
-          "login": true
+          "user": "search"
         }
     response:
       form: json-spaced
@@ -89,6 +89,8 @@ engines:
   - request:
       method: SELECT
       url: postgresql://127.0.0.1:8705/postgres
+      headers: |-
+        Db-Password: __SECRET_PGPASSWORD__
       form: json-spaced
       body: |-
         {
@@ -98,8 +100,7 @@ engines:
             10
           ],
           "binary": true,
-          "user": "search",
-          "login": true
+          "user": "search"
         }
     response:
       form: json-spaced
@@ -157,17 +158,38 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T17:38:16.389Z"
-  seed: 1659651083130892440
-  latency_ms: 59
+  recorded: "2027-01-04T19:36:46.546Z"
+  seed: 4545337293005895099
+  latency_ms: 69
   plays: ""
+  program_files:
+    "(settings)": "c07895d6"
+    benchmarks/: "bcea660c"
+    evalkit/: "624dd7d2"
+    evalkit/capture/clients/grpc/credentials.py: "0cecfc3e"
+    evalkit/capture/functions/settings_classes.py: "2856fcf7"
+    evalkit/capture/secret_variables.py: "03d8529e"
+    evalkit/cassette/secrets/config_files.py: "5ebfd0a9"
+    evalkit/cassette/secrets/file_secrets.py: "622f7cc5"
+    evalkit/model/settings.py: "5d441669"
+    evalkit/project/cascade_settings.py: "d951f524"
+    evalkit/project/settings.py: "1d52520d"
+    evalkit/recording/secrets.py: "5588ade6"
+    evalkit/remote/secret_scan.py: "248a3d2a"
+    evalkit/runner/secret_uses.py: "cda1d4a9"
+    evalkit/schemas/settings.json: "b65b0e58"
+    examples/: "1e3b6e19"
+    examples/hybrid_search/settings.py: "1b08ec45"
+    pyproject.toml: "60920d98"
+  secret_uses:
+    signatures: "98d85990"
   calls:
     db:
-    - {order: 5, ms: 9}
-    - {order: 2, ms: 4}
-    - {order: 1, ms: 11}
-    - {order: 3, ms: 4, start: 0.004}
-    - {order: 4, ms: 2, start: 0.004}
+    - {order: 5, ms: 3}
+    - {order: 2, ms: 1}
+    - {order: 1, ms: 8}
+    - {order: 3, ms: 6, start: 0.004}
+    - {order: 4, ms: 4, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 55, start: 4.006}
+    - {order: 7, ms: 63, start: 6.006}
 end: true

@@ -30,10 +30,6 @@ def unseen() -> Iterator[None]:
 
 def install(patches: Patches, has_real_keys: bool) -> None:
     """Watch `os.environ`, and the files that are opened."""
-    from evalkit.capture.functions.file_digests import git_says  # which needs `unseen`
-
-    if session.active:
-        session.active.redactor.sources.git_says = git_says
     # Python looks special methods up on the class, which `os.environb` shares.
     environ_class = type(os.environ)
     original_get = environ_class.__getitem__
@@ -63,6 +59,7 @@ def install(patches: Patches, has_real_keys: bool) -> None:
     patches.when_imported("dotenv.main", _patch_dotenv)
     patches.on_audit(_audit)
     patches.when_imported("keyring.core", _patch_keyring)
+    patches.when_imported("botocore.auth", _patch_aws_signer)
     patches.when_imported("subprocess", _patch_subprocess)
 
 
@@ -96,6 +93,17 @@ def _patch_keyring(patches: Patches, core: Any) -> None:
         credential = original(service_name, username)
         note(credential and credential.password, service_name, username)
         return credential
+
+
+def _patch_aws_signer(patches: Patches, auth: Any) -> None:
+    """Note which keys botocore signs with. Its signatures differ between its versions."""
+
+    @patches.wrap(auth.SigV4Auth, "signature")
+    def signature(original: Any, signer: Any, *args: Any, **kwargs: Any) -> Any:
+        if session.active and not session.active.has_real_keys:
+            keys = signer.credentials
+            session.active.redactor.uses.note_signer(keys.access_key, keys.secret_key, keys.token or "")
+        return original(signer, *args, **kwargs)
 
 
 def _patch_subprocess(patches: Patches, subprocess: Any) -> None:

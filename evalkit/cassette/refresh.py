@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette, Request, Response
 from evalkit.cassette.matching import request_key
 from evalkit.cassette.protocols import is_setup, is_turn
+from evalkit.cassette.secrets.odd_passwords import without_endings
 
 # Response headers that differ from one call to the next: dates, caches, ids, timings and rate limits.
 VOLATILE_HEADER = re.compile(
@@ -120,7 +121,7 @@ def _neighbours(cassette: Cassette) -> list[tuple[int, int]]:
 
 def variables(cassette: Cassette) -> object:
     """Return all that a run knows of the variables that it asked for, to compare."""
-    return cassette.secrets, set(cassette.variables_set), set(cassette.variables_unset)
+    return without_endings(cassette.secrets), set(cassette.variables_set), set(cassette.variables_unset)
 
 
 def _merge(old: Cassette, new: Cassette, ignored: tuple[str, ...]) -> tuple[Cassette, bool]:

@@ -61,6 +61,14 @@ class FileSecrets:
                 return f"{path.stem}.password"
         return self._sources.command_with(value)
 
+    def is_in_git(self, value: str) -> bool:
+        """Say whether git has a file with this value, so that it is the project's and not this machine's."""
+        sources = self._sources
+        paths = [path for path, text in self._files() if value in text]
+        return bool(
+            sources and any(value in sources.git_says(p.parent, "show", f":./{p.name}") for p in paths)
+        )
+
     def hold_as_data(self, word: str) -> bool:
         """Say whether a file has this word somewhere else than in a secret setting."""
         pattern = rf"(?<!\w){re.escape(word)}(?!\w)"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from evalkit.cassette.secrets import spellings
 from evalkit.cassette.secrets.search import Edit, Needles, apply, is_whole_word, without_overlaps
@@ -80,6 +80,14 @@ class KnownSecrets:
         """Remember secrets whose stand-ins are chosen already."""
         for secret, chosen in stand_ins.items():
             self.add(secret, chosen)
+
+    def forget(self, secrets: Collection[str]) -> None:
+        """Stop replacing these secrets."""
+        for secret in secrets:
+            self.stand_ins.pop(secret, None)
+        self.history = [secret for secret in self.history if secret in self.stand_ins]
+        self._anywhere, self._words, self._anchors = Needles(), Needles(), {}
+        self._indexed_count = 0
 
     def reserve(self, stand_in: str) -> None:
         """Never give out this stand-in, which stands for something else already."""

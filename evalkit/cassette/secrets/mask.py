@@ -5,7 +5,7 @@ A recording and its replays apply this one rule to each request and output, so t
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from evalkit.cassette.calls import Call, Request
 from evalkit.cassette.secrets import throwaway_keys
@@ -98,6 +98,17 @@ class Masker:
         """Learn secrets whose stand-ins are chosen already."""
         self.known.adopt(stand_ins)
         self.files.values.update(stand_ins)
+
+    def play(self, stand_ins: Mapping[str, str]) -> None:
+        """Learn values that a replay gets in place of these stand-ins."""
+        self._named.update(stand_ins)
+        self.known.adopt(stand_ins)
+
+    def forget(self, values: Collection[str]) -> None:
+        """Undo `play`."""
+        self.known.forget(values)
+        self._originals = KnownSecrets()
+        self._restorable_count = 0
 
     def learn_named(self, value: str, name: str) -> str:
         """Learn a value of a field that the suite's `secrets` lists, and return its stand-in."""

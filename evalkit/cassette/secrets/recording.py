@@ -12,6 +12,7 @@ from evalkit.cassette.secrets.env_file import read_env_file
 from evalkit.cassette.secrets.known import KnownSecrets
 from evalkit.cassette.secrets.mask import Masker
 from evalkit.cassette.secrets.names import Names
+from evalkit.cassette.secrets.odd_passwords import with_endings
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.cassette.secrets.spellings import to_text
 from evalkit.cassette.secrets.withhold import Withheld
@@ -103,7 +104,7 @@ def redact_run(
     return Redacted(
         calls=list(map(checksums.refitted, calls, masked)),
         outputs=list(map(redactor.masker.output, replayed_outputs)),
-        stand_ins=withheld.stand_ins(),
+        stand_ins=with_endings(withheld.stand_ins(), withheld.known.stand_ins),
         names=withheld.known.names,
     )
 

@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING
 
 from evalkit.cassette.calls import Call, Cassette, Match, Request
 from evalkit.cassette.matching import Blur
+from evalkit.cassette.secrets import odd_passwords
+from evalkit.cassette.secrets.contraries import ROUNDS, contraries
 from evalkit.cassette.secrets.known import KnownSecrets
 from evalkit.cassette.secrets.mask import Masker
 from evalkit.cassette.secrets.names import Format1Names, Names
 from evalkit.cassette.secrets.sources import Sources
 from evalkit.cassette.secrets.stand_ins import FINGERPRINT
+from evalkit.cassette.secrets.uses import Uses
 from evalkit.cassette.secrets.variables import FILE_PREFIX, Variables
 from evalkit.model import Json, Suite
 
@@ -37,6 +40,10 @@ class Redactor:
             Format1Names(suite.secrets, suite.not_secrets) if self.is_format_1 else self.names
         )
         self._variables = Variables(self._stored_names, KnownSecrets())
+        self._odd_stand_ins: set[str] = set()
+        self._contraries: Mapping[str, str] = {}
+        self.uses = Uses(self.masker, self._odd_stand_ins)
+        self._uses_of_import: Uses | None = None
         self._lessons: list[Lesson] = []
         self._stand_ins_given: set[str] = set()
         for name, value in suite.env.items():
@@ -79,6 +86,8 @@ class Redactor:
         """Start on a replay, and return the variables that it must set."""
         self.sources.case_input = case_input
         self.masker.begin(cassette.every_call, is_replay=True)
+        self.uses = Uses(self.masker, self._odd_stand_ins, self._uses_of_import)
+        self._uses_of_import = self._uses_of_import or self.uses
         self._stand_ins_given.update(cassette.secrets.values())
         variables = {}
         for name, stand_in in cassette.secrets.items():
@@ -89,6 +98,18 @@ class Redactor:
             else:
                 variables[name] = self._usable(name, stand_in, sandbox)
         return variables
+
+    def with_contraries(self, cassette: Cassette, number: int) -> Cassette:
+        """Return the cassette to replay in this round of contrary stand-ins. Round 0 has the usual ones."""
+        if self._contraries:  # of an earlier case in this process
+            self.masker.forget(self._contraries)
+            self._contraries = {}
+        if not number:
+            return cassette
+        found = contraries(cassette.every_call, self.names, ROUNDS[number - 1])
+        self._contraries = found.as_known()
+        self.masker.play(self._contraries)
+        return cassette._replace(calls=tuple(map(found.in_call, cassette.calls)))
 
     def by_name(self, request: Request) -> Request:
         """Return a request as format 1 and `import` store it."""
@@ -119,6 +140,11 @@ class Redactor:
 
     def _usable(self, name: str, stand_in: str, sandbox: Path) -> str:
         """Return a variable's value for a replay: with throw-away keys, and in a file if it came in one."""
+        odd = dict(odd_passwords.passwords_in(stand_in))
+        if odd:
+            self.masker.play(odd)
+            self._odd_stand_ins.update(odd.values())
+            return stand_in
         value = self.masker.usable(stand_in)
         if not value.startswith(FILE_PREFIX):
             return value

@@ -4,8 +4,10 @@ engines:
   - request:
       method: CONNECT
       url: postgresql://127.0.0.1:8705/postgres
+      headers: |-
+        Db-Password: __SECRET_PGPASSWORD__
       body: |-
-        {"user": "search", "login": true}
+        {"user": "search"}
     response:
       form: json-spaced
       body: |-
@@ -32,5 +34,5 @@ engines:
 run:
   calls:
     db:
-    - {order: 1, ms: 52}
+    - {order: 1, ms: 55}
 end: true
