@@ -158,38 +158,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T19:36:47.469Z"
-  seed: 3287479166466279809
-  latency_ms: 147
+  recorded: "2027-01-04T19:39:52.259Z"
+  seed: 6563194439276209032
+  latency_ms: 52
   plays: ""
-  program_files:
-    "(settings)": "c07895d6"
-    benchmarks/: "bcea660c"
-    evalkit/: "624dd7d2"
-    evalkit/capture/clients/grpc/credentials.py: "0cecfc3e"
-    evalkit/capture/functions/settings_classes.py: "2856fcf7"
-    evalkit/capture/secret_variables.py: "03d8529e"
-    evalkit/cassette/secrets/config_files.py: "5ebfd0a9"
-    evalkit/cassette/secrets/file_secrets.py: "622f7cc5"
-    evalkit/model/settings.py: "5d441669"
-    evalkit/project/cascade_settings.py: "d951f524"
-    evalkit/project/settings.py: "1d52520d"
-    evalkit/recording/secrets.py: "5588ade6"
-    evalkit/remote/secret_scan.py: "248a3d2a"
-    evalkit/runner/secret_uses.py: "cda1d4a9"
-    evalkit/schemas/settings.json: "b65b0e58"
-    examples/: "1e3b6e19"
-    examples/hybrid_search/settings.py: "1b08ec45"
-    pyproject.toml: "60920d98"
-  secret_uses:
-    signatures: "98d85990"
   calls:
     db:
-    - {order: 4, ms: 2}
-    - {order: 2, ms: 5}
+    - {order: 5}
+    - {order: 2, ms: 1}
     - {order: 1, ms: 5}
-    - {order: 5, ms: 15, start: 0.004}
-    - {order: 3, ms: 8, start: 0.004}
+    - {order: 4, ms: 4, start: 0.004}
+    - {order: 3, ms: 2, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 132, start: 15.003}
+    - {order: 7, ms: 48, start: 4.003}
 end: true

@@ -174,38 +174,17 @@ engines:
           ]
         }
 run:
-  recorded: "2027-01-04T19:36:37.214Z"
-  seed: 1650783452879344298
-  latency_ms: 100
+  recorded: "2027-01-04T19:39:45.559Z"
+  seed: 2578389201430701757
+  latency_ms: 60
   plays: ""
-  program_files:
-    "(settings)": "c07895d6"
-    benchmarks/: "bcea660c"
-    evalkit/: "624dd7d2"
-    evalkit/capture/clients/grpc/credentials.py: "0cecfc3e"
-    evalkit/capture/functions/settings_classes.py: "2856fcf7"
-    evalkit/capture/secret_variables.py: "03d8529e"
-    evalkit/cassette/secrets/config_files.py: "5ebfd0a9"
-    evalkit/cassette/secrets/file_secrets.py: "622f7cc5"
-    evalkit/model/settings.py: "5d441669"
-    evalkit/project/cascade_settings.py: "d951f524"
-    evalkit/project/settings.py: "1d52520d"
-    evalkit/recording/secrets.py: "5588ade6"
-    evalkit/remote/secret_scan.py: "248a3d2a"
-    evalkit/runner/secret_uses.py: "cda1d4a9"
-    evalkit/schemas/settings.json: "b65b0e58"
-    examples/: "1e3b6e19"
-    examples/hybrid_search/settings.py: "1b08ec45"
-    pyproject.toml: "60920d98"
-  secret_uses:
-    signatures: "98d85990"
   calls:
     db:
-    - {order: 6, ms: 15}
-    - {order: 2, ms: 7}
-    - {order: 1, ms: 10}
+    - {order: 4, ms: 1}
+    - {order: 2, ms: 3}
+    - {order: 1, ms: 6}
     - {order: 3, ms: 8, start: 0.004}
-    - {order: 4, ms: 14, start: 0.004}
+    - {order: 5, ms: 11, start: 0.004}
     fetch_documents:
-    - {order: 7, ms: 86, start: 14.003}
+    - {order: 7, ms: 49, start: 11.003}
 end: true

@@ -21,7 +21,7 @@ ESCAPING = "escaping"
 HIDDEN_VALUES = "hidden_values"
 UNKNOWN = "unknown"  # in place of a digest that would be this machine's, and would help to guess its secret
 
-_SIGNATURE_HEADERS = ("signature", "signature-input", "digest")
+_SIGNATURE_HEADER = re.compile(r"(.*-)?signature(-input)?|(content-)?digest")
 _SIGNED = r"(?i)\b(?:\w*signature|response)="
 _AWS_SCOPE = r"Credential=[^/]+/\d+/([^,]+)"
 _COMPARISON = r"[^-]>|<|[=!]=|\bif\b|\.(startswith|endswith|match|search|includes)\("
@@ -45,7 +45,7 @@ class Uses:
             name = name.lower()
             if value.startswith("AWS4-") and is_by_aws_sdk:  # each version of it signs other headers
                 self._signers.update(re.findall(_AWS_SCOPE, value))
-            elif name.endswith(_SIGNATURE_HEADERS) or (name == "authorization" and re.search(_SIGNED, value)):
+            elif _SIGNATURE_HEADER.fullmatch(name) or (name == "authorization" and re.search(_SIGNED, value)):
                 self._signatures.add(value)
         if not self._masker.known:
             return
