@@ -127,6 +127,7 @@ _PROGRAMS = [
     small("indexer", "tea", {"store": engines.store}),
     small("sampler", "What is the capital of Norway?", {"model": engines.model}),
     small("retries", "rank fusion", {"flaky": engines.flaky, "backup": search(FAST, 2)}),
+    small("fusion", "rank fusion", {"web": search(FAST), "news": search(FAST, 2)}),
     small("digest", "rank fusion", {"web": search(MEDIUM)}, view="digest:view"),
     small(
         "look_ups",

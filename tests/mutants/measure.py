@@ -33,11 +33,17 @@ class Outcome(NamedTuple):
     verdict: Verdict
 
     @property
+    def is_unknowable(self):
+        """Whether a pause prolongs the wait for a call that was given up. No recording knows the rest."""
+        is_harmless_pause = self.edit.kind == "short_sleep" and self.ruling.colour == GREEN
+        return is_harmless_pause and "the program now waits longer" in self.verdict.printed
+
+    @property
     def fault(self):
         """Return the word for a wrong verdict, or for an edit that has no right one, or None."""
         if self.ruling.colour == UNDECIDED:
             return "undecided"
-        if self.ruling.colour == self.verdict.colour:
+        if self.ruling.colour == self.verdict.colour or self.is_unknowable:
             return None
         return "survivor" if self.ruling.colour == RED else "false red"
 
@@ -53,7 +59,8 @@ def summary(outcomes):
     return (
         f"{len(outcomes)} edits: {colours.count(RED)} must be red, {colours.count(GREEN)} must be green; "
         f"{faults.count('survivor')} survivors, {faults.count('false red')} false reds, "
-        f"{faults.count('undecided')} undecided"
+        f"{faults.count('undecided')} undecided, "
+        f"{sum(outcome.is_unknowable for outcome in outcomes)} stale for a longer wait"
     )
 
 

@@ -56,6 +56,8 @@ def read_run(result, drawn_headers=()):
 
 
 def _canonical(value):
+    if isinstance(value, dict) and isinstance(value.get("results"), dict):  # a ranking, whose order counts
+        value = {**value, "results": {"ranking": list(value["results"].items())}}
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 

@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.capture.determinism.time.clock import real_now
+from evalkit.capture.determinism.time.stalls import own_work
 from evalkit.capture.network import allowed, procfs
 from evalkit.capture.network.attempts import DNS_PORT, Attempt, HostAndPort, Origin
 
 _SHORTEST_PAUSE = 0.005  # in seconds
+_LONGEST_PAUSE = 0.1  # a busy machine slows each look, and must not space them out as well
 _PAUSE_PER_LOOK = 3  # times as long as the look took, so that the run keeps most of a core
 
 
@@ -75,13 +77,13 @@ class Poller:
             is_last = False
             while True:
                 began = real_now()
-                with suppress(OSError):  # such as too many open files, which may pass
+                with own_work.counted(), suppress(OSError):  # such as too many open files, which may pass
                     self._add(self._look(), since)
                     since = began
                 if is_last:
                     return
                 pause = max(_SHORTEST_PAUSE, (real_now() - began) * _PAUSE_PER_LOOK)
-                is_last = self._stopping.acquire(timeout=pause)
+                is_last = self._stopping.acquire(timeout=min(pause, _LONGEST_PAUSE))
         finally:
             self._stopped.release()
 

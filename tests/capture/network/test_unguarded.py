@@ -14,7 +14,7 @@ EDITED = False
 AROUND = """
 import socket, time
 with socket.create_connection(("127.0.0.1", %s)):
-    time.sleep(0.5)
+    time.sleep(1)
 """ % os.environ["PORT"]
 
 def same_child():

@@ -7,14 +7,15 @@ import os
 import sys
 import time
 from _thread import get_native_id
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
 from evalkit.capture.determinism.time import spins
 
 # Taken before `time` is patched.
 real_now = time.monotonic
 _real_cpu_time = time.process_time
+_real_thread_time = getattr(time, "thread_time", float)  # not every system has it
 
 _GRACE_WHEN_BLOCKED = 1.0  # real seconds, after the timer is due
 _GRACE_WHEN_BUSY = 60.0  # seconds of computing; the thread may be polling for what the timer would bring
@@ -36,6 +37,28 @@ class CountedThread:
         self.polls = 0  # how often it has looked up from a wait
 
 
+class _OwnWork:
+    """What evalkit does in threads of its own while a case runs, which is not the program's computing."""
+
+    def __init__(self) -> None:
+        self.threads: set[int] = set()
+        self.cpu_seconds = 0.0
+
+    @contextmanager
+    def counted(self) -> Iterator[None]:
+        """Take what the calling thread does in this block for such work."""
+        began = _real_thread_time()
+        self.threads.add(get_native_id())
+        try:
+            yield
+        finally:
+            self.threads.discard(get_native_id())
+            self.cpu_seconds += _real_thread_time() - began
+
+
+own_work = _OwnWork()
+
+
 class Machine:
     """What the system tells of this process."""
 
@@ -45,11 +68,11 @@ class Machine:
 
     def cpu_time(self) -> float:
         """Return the seconds for which the process has computed."""
-        return _real_cpu_time()
+        return _real_cpu_time() - own_work.cpu_seconds
 
     def wants_a_core(self, waiting: Collection[CountedThread]) -> bool:
         """Return whether any thread but these and the calling one is at work. Only Linux tells."""
-        ignored = {get_native_id(), *(thread.native_id for thread in waiting)}
+        ignored = {get_native_id(), *own_work.threads.copy(), *(thread.native_id for thread in waiting)}
         with suppress(OSError):
             for name in os.listdir(_THREADS_FOLDER):
                 if int(name) not in ignored and _state_of(name) in _STATES_AT_WORK:
