@@ -148,9 +148,8 @@ class BypassWatch:
 
     def __init__(self, is_python_alone: bool = False) -> None:
         self._counters = namespace.counters()
-        self._observer = (
-            None if is_python_alone and isinstance(_observer, _Polled) else _observer
-        )  # it is slow
+        is_needless = is_python_alone and isinstance(_observer, _Polled)  # and polling is slow
+        self._observer = None if is_needless else _observer
         if self._observer:
             self._observer.begin()
 
