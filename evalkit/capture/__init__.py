@@ -12,14 +12,23 @@ if TYPE_CHECKING:
 def install(patches: "Patches", suite: "Suite", live: bool) -> None:
     """Patch Python and its libraries for recording or for replay. Call this before the target is imported."""
     # The command's own process imports small modules of this package, and must not pay for these.
-    from evalkit.capture import bytecode, clients, determinism, native_code, secret_variables, tracers
-    from evalkit.capture.functions import swapping
+    from evalkit.capture import (
+        bytecode,
+        clients,
+        determinism,
+        native_code,
+        secret_variables,
+        session,
+        tracers,
+    )
+    from evalkit.capture.functions import file_digests, swapping
     from evalkit.capture.network import certificates, guard
     from evalkit.capture.network.proxy import children
 
     bytecode.install(patches, suite.root)
     determinism.install(patches, live)
     secret_variables.install(patches, live or bool(suite.live_engines))
+    session.current().redactor.sources.git_says = file_digests.git_says
     guard.install(patches, live)
     children.install(patches)
     tracers.install(patches)

@@ -17,6 +17,7 @@ class ReplayMode(NamedTuple):
     """Answer every call from the cassette."""
 
     trusts_recording: bool = True  # see `Trust`
+    contraries: int = 0  # which round of contrary stand-ins it gets, from 1; see `secrets/contraries.py`
 
 
 class FaultMode(NamedTuple):

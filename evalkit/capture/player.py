@@ -13,7 +13,7 @@ from evalkit.capture.live_call import LiveCall
 from evalkit.capture.mode import FaultMode, ProofMode
 from evalkit.capture.playback import Playback
 from evalkit.capture.session import MAIN_TASK, Session
-from evalkit.capture.silenced import is_silenced
+from evalkit.capture.silenced import EmptyPlayback, is_silenced
 from evalkit.capture.timeline import MadeCall
 from evalkit.cassette.calls import Call, Cassette, Request, Timing
 from evalkit.cassette.matching import Matcher, describe_request, endpoint_of
@@ -54,6 +54,9 @@ class Player(Session):
     def answer(self, request: Request, engine: str | None = None) -> LiveCall | Playback | None:
         """Answer as any session does. Another program's call first waits for those that it has overtaken."""
         exchange = super().answer(request, engine)
+        if isinstance(exchange, Playback) and not isinstance(exchange, EmptyPlayback):
+            with self._lock:
+                self.redactor.uses.note(request, exchange.request)
         if isinstance(exchange, Playback) and task_ids.current.get().client_waits:
             # If it sent both at once, either may arrive first. If it waits for this answer, it has changed.
             deadline = real_now() + _OVERTAKING_SECONDS

@@ -180,7 +180,8 @@ class Cassette(NamedTuple):
     variables_set: tuple[str, ...] = ()  # other variables that the target read
     variables_unset: tuple[str, ...] = ()  # those that it asked for in vain
     untracked_files: Mapping[str, str] = {}  # that the target read and git did not track → a digest, or ""
-    program_files: Mapping[str, str] = {}  # digests of the proved code, if the case ran on the real clock
+    program_files: Mapping[str, str] = {}  # digests of the proved code, if the proof holds only for that
+    secret_uses: Mapping[str, str] = {}  # of the proof's replay; see `secrets/uses.py`
     native_code: tuple[str, ...] = ()  # the child programs and native libraries that its proof ran
     tasks: tuple[str, ...] = ()  # the project's functions that ran as tasks, if anything was drawn
     kept_draws: Mapping[str, str] = {}  # random values and dates that an earlier recording's calls hold

@@ -34,6 +34,7 @@ def join(old: Cassette, today: Cassette, suite: Suite, *, keep_old_run: bool) ->
         paced=old.paced or today.paced,
         failed_proof=old.failed_proof or today.failed_proof,
         live_checks={**old.live_checks, **today.live_checks},
+        secret_uses={},
         latency_ms=None,
         plays=None,
     )

@@ -40,6 +40,7 @@ _RUN_KEYS = (
     "variables_unset",
     "untracked_files",
     "program_files",
+    "secret_uses",
     "native_code",
     "tasks",
     "kept_draws",
@@ -156,6 +157,7 @@ class _Reader:
             variables_unset=tuple(map(_text, run.get("variables_unset", ()))),
             untracked_files={str(name): _text(each) for name, each in run.get("untracked_files", {}).items()},
             program_files={str(name): _text(each) for name, each in run.get("program_files", {}).items()},
+            secret_uses={str(name): _text(each) for name, each in run.get("secret_uses", {}).items()},
             native_code=tuple(map(_text, run.get("native_code", ()))),
             tasks=tuple(map(_text, run.get("tasks", ()))),
             live_checks={

@@ -79,6 +79,7 @@ def _run_lines(cassette: Cassette, engines: dict[str, list[Call]]) -> Iterator[s
         yield f"variables_unset: [{', '.join(map(_name_in_list, cassette.variables_unset))}]"
     yield from _mapping_lines("untracked_files", cassette.untracked_files)
     yield from _mapping_lines("program_files", cassette.program_files)
+    yield from _mapping_lines("secret_uses", cassette.secret_uses)
     if cassette.native_code:
         yield f"native_code: [{', '.join(map(_name_in_list, cassette.native_code))}]"
     if cassette.tasks:

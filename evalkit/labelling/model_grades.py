@@ -18,6 +18,7 @@ from evalkit.project import cascade_settings, label_files
 from evalkit.project.cascade_settings import Judge
 from evalkit.project.grade_scale import USUAL_TOP
 from evalkit.project.label_files import ResultId, StoredLabel
+from evalkit.project.redacted_cases import RedactedCases
 from evalkit.text import shorten
 
 PROMPT = """\
@@ -112,11 +113,14 @@ class _ModelGrader:
         self._suite = suite
         self._settings = settings
         self._scanner = LeakScanner(suite)
+        self._redacted = RedactedCases(suite)
         self._saved = 0
         self.answers: dict[ResultId, StoredLabel] = {}
 
     def ask(self, candidate: Candidate, stop: threading.Event) -> None:
-        values = {"input": candidate.case.input, "title": candidate.title, "text": candidate.text}
+        case = self._redacted.case(candidate.case)
+        values = {"input": case.input, "title": candidate.title, "text": candidate.text}
+        self._scanner.require_sendable(values)
         graded_text = f"{candidate.title}\n{candidate.text}"
         score, reason = rate(fill_prompt(PROMPT, values), graded_text, self._settings, stop, USUAL_TOP)
         if not score.is_integer():  # it may be meant as a share of 1

@@ -7,6 +7,7 @@ from evalkit.capture.mode import ProofMode
 from evalkit.cassette import store
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.matching import request_key
+from evalkit.cassette.secrets.odd_passwords import tamer
 from evalkit.errors import EvalkitError
 from evalkit.metric_kinds import LATENCY, is_past_bound
 from evalkit.model import Case, Run
@@ -29,6 +30,7 @@ class Prover:
         self._case = case
         self._live = live
         self.replayed = live  # the latest replay that was run as `check` will
+        self._secret_uses: Mapping[str, str] = {}  # of that replay
         self._patient = ProofMode(extra_wait=live_seconds + _SPARE_SECONDS)
 
     def still_holds(self, path: Path) -> bool:
@@ -44,6 +46,8 @@ class Prover:
         if stored.had_live_run and facts.is_on_real_clock and not stored.program_files:
             return False
         run, mismatch = self._confirm(path, first)
+        if stored.had_live_run and stored.secret_uses != self._secret_uses:
+            return False
         return mismatch is None and run.plays == run.proved_plays and _has_proved_latency(run)
 
     def calibrate(self, cassette: Cassette) -> tuple[Cassette, Mismatch | None]:
@@ -57,6 +61,9 @@ class Prover:
         proved, mismatch, facts = self._prove(cassette)
         if mismatch is None:
             return proved, None
+
+        if tamer(cassette) != cassette:  # the program may not cope with every character in a password
+            return self.calibrate(tamer(cassette))
 
         if mismatch.replayed.stale:
             extended = self._with_unsent_calls(cassette)
@@ -115,13 +122,17 @@ class Prover:
     def _prove(self, cassette: Cassette) -> tuple[Cassette, Mismatch | None, ProofFacts]:
         """Replay once to measure, and once more as `check` will. Return the cassette with what they found."""
         first, facts = self._replay(self._write_draft(cassette), self._patient)
-        digests = program_files.digests(self._slot.suite, facts.files_read) if facts.is_on_real_clock else {}
+        is_for_this_code = facts.is_on_real_clock or facts.secret_uses
+        digests = program_files.digests(self._slot.suite, facts.files_read) if is_for_this_code else {}
         cassette = _calibrated(cassette, facts)._replace(program_files=digests, native_code=facts.native_code)
         mismatch = self._why_unusable(first, facts)
         if mismatch:
             return cassette, mismatch, facts
         run, mismatch = self._confirm(self._write_draft(cassette), first)
-        return cassette._replace(latency_ms=run.latency_ms, plays=run.plays), mismatch, facts
+        cassette = cassette._replace(
+            latency_ms=run.latency_ms, plays=run.plays, secret_uses=self._secret_uses
+        )
+        return cassette, mismatch, facts
 
     def _confirm(self, path: Path, first: Run) -> tuple[Run, Mismatch | None]:
         """Replay as `check` will. Return that run, and how it differs from the live run or from `first`."""
@@ -132,6 +143,7 @@ class Prover:
 
         run, facts = self._replay(path, ProofMode())
         self.replayed = run
+        self._secret_uses = facts.secret_uses
         mismatch = self._why_unusable(run, facts)
         return run, mismatch or find_mismatch(self._slot.suite, self._live, run, first, skewed)
 

@@ -34,6 +34,11 @@ _SOURCE_SUFFIXES = (
     ".kt",
     ".swift",
 )
+# In a settings file each machine may have its own, and a digest would help to guess it.
+_SECRET = (
+    rb"""(?i)((?:pass|password|pwd|secret|token|key)["']?\s*[:=]\s*)(?:"[^"\n]*"|'[^'\n]*'|[^\s(\[]+(?!\S))"""
+    rb"|(://[^\s/:@]*:)[^\s/@]+(?=@)"
+)
 _NOT_OF_PROGRAM = (
     r"(^|/)(\.|(node_modules|__pycache__|site-packages|tests?|cassettes|goldens)/|test_|conftest\.py"
     r"|[^/]*baseline[^/]*\.json$|evalkit\.toml$)"
@@ -113,4 +118,5 @@ def _checksum(path: Path) -> int:
 
 @lru_cache(2**14)
 def _checksum_of_version(path: Path, _size: int, _modified: int) -> int:
-    return zlib.crc32(path.read_bytes().replace(b"\r\n", b"\n"))  # git may change line ends
+    data = path.read_bytes().replace(b"\r\n", b"\n")  # git may change line ends
+    return zlib.crc32(re.sub(_SECRET, rb"\1\2", data) if is_config(path) else data)

@@ -78,6 +78,7 @@ class ProofFacts(NamedTuple):
     served_another_program: bool = False
     is_on_real_clock: bool = False  # and it has calls or races that the clock may put in another order
     files_read: tuple[str, ...] = ()  # see `Outcome`
+    secret_uses: Mapping[str, str] = {}  # to store
     native_code: tuple[str, ...] = ()  # to store
     stores: Mapping[str, StoreUse] = {}  # by URL, those that were taken for caches
     # With `list_requests`: calls without their outcomes, the import's first, as this machine spells them.
@@ -92,6 +93,7 @@ class Outcome(NamedTuple):
     recording: Recording | None = None
     proof: ProofFacts | None = None
     pace: PaceFacts | None = None
+    secret_uses: Mapping[str, str] | None = None  # None if neither this replay nor its proof has any
     needed_trust: bool = False  # see `Trust`
     files_read: tuple[str, ...] = ()  # the project's, other than code
     changed_files: tuple[str, ...] = ()  # in the real project, by the case or by someone else

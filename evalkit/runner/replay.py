@@ -7,7 +7,7 @@ from contextlib import closing
 from evalkit.capture.mode import FaultMode, ReplayMode
 from evalkit.cassette import store
 from evalkit.model import Case, Execution, Fault, Run, Suite
-from evalkit.runner import close_races, pool
+from evalkit.runner import edited_code, pool
 from evalkit.runner.second_look import Attempt, Differs, settled_runs
 from evalkit.runner.tasks import task_for
 
@@ -55,7 +55,7 @@ def replay_once(
             yield Attempt(Run(case.id, has_output=False, stale="no cassette"))
     tasks.sort(key=lambda task: (task.version, task.startup, task.day))  # those that share an import
 
-    batch = pool.Batch(workers, close_races.run, tasks, suite, execution, cores)
+    batch = pool.Batch(workers, edited_code.run, tasks, suite, execution, cores)
     for outcome in batch.results("replaying"):
         if fault or outcome.run.live_calls:  # it is meant to go wrong, or another try would be paid for
             yield Attempt(outcome.run)

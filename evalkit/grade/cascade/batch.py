@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from time import monotonic
 from typing import TypeVar
 
+from evalkit.cassette.secrets.leaks import LeakScanner
 from evalkit.errors import EvalkitError
 from evalkit.grade.cascade import scores
 from evalkit.grade.cascade.embeddings import rate_by_similarity
@@ -32,6 +33,7 @@ class Batch:
         self._settings = cascade.settings
         self._path = scores.scores_path(cascade.suite)
         self._endpoint = endpoint
+        self._scanner = LeakScanner(cascade.suite)
         self.answers: dict[str, Score] = {}  # both by the question's key
         self.errors: dict[str, str] = {}
 
@@ -54,6 +56,7 @@ class Batch:
 
     def _rate(self, question: Question, stop: threading.Event) -> Rating:
         case, output = question.case, question.output
+        self._scanner.require_sendable(output, question.context, case.input, case.expected, case.rubric)
         if question.tier == EMBEDDING:
             return rate_by_similarity(output, case.expected or "", self._settings.embedding, stop)
         if question.context is not None:

@@ -16,7 +16,7 @@ from evalkit.capture.determinism.time import stdlib
 from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.determinism.time.stopwatch import Stopwatch
 from evalkit.capture.local_places import LocalPlaces, without_copy
-from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode
+from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode, ReplayMode
 from evalkit.capture.network import isolation
 from evalkit.capture.player import FaultPlayer, Player, ProofPlayer
 from evalkit.capture.session import Session
@@ -91,6 +91,7 @@ def open_session(
         recorded_at = datetime.fromisoformat(cassette.recorded or f"{DEFAULT_DAY}T00:00Z")
         skew = mode.clock_skew if isinstance(mode, ProofMode) else 0.0
         stdlib.start(recorded_at.timestamp(), skew)
+        cassette = redactor.with_contraries(cassette, mode.contraries if isinstance(mode, ReplayMode) else 0)
         if isinstance(mode, ProofMode):
             redactor.reveal(mode.revealed)
         with secret_variables.unseen():
@@ -220,6 +221,10 @@ def _replay_outcome(
             *imported.session.allowed_watch.unread_connections(),
         ),
     )
+    with secret_variables.unseen():
+        uses = player.redactor.uses.digests(
+            job.cassette.every_call, is_for_cassette=isinstance(player, ProofPlayer)
+        )
     proof = None
     if isinstance(player, ProofPlayer):
         timings = calibration.replayed_timings(player.cassette, player.playbacks)
@@ -235,6 +240,7 @@ def _replay_outcome(
             played_nothing=played_nothing and not hints,
             served_another_program=player.served_another_program,
             is_on_real_clock=clock.met_real_time and bool(player.cassette.calls or player.cassette.races),
+            secret_uses=uses,
             native_code=native_code.in_use(),
             stores=player.cache_watch.uses,
         )
@@ -245,6 +251,7 @@ def _replay_outcome(
         run=replayed,
         proof=proof,
         pace=pace,
+        secret_uses=uses if uses or job.cassette.secret_uses else None,
         needed_trust=player.pacing.trust.was_needed,
         secrets=player.redactor.secrets,
     )
