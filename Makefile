@@ -67,7 +67,7 @@ $(SCRATCH)/goldens/cranfield/baseline.json: | $(VENV)/.gate
 	cd "$(SCRATCH)" && $(EVALKIT) accept
 
 bench: .venv-bench/.bench
-	.venv-bench/bin/python -m benchmarks $(ARGS)
+	.venv-bench/bin/python -m benchmarks --cranfield "$(CRANFIELD)" $(ARGS)
 
 # Keeps the locked versions where it can; ARGS=--upgrade moves them all.
 lock: $(VENV)/bin/uv
@@ -107,6 +107,6 @@ $(VENV)/.dev: pyproject.toml $(LOCK) | $(VENV)/bin/uv
 	.venv-models/bin/python $(INSTALL) --requirement $(LOCK) --editable ".[dev,embeddings]" "$(TORCH)" gguf
 	@touch $@
 
-.venv-bench/.bench: pyproject.toml $(LOCK) benchmarks/requirements.txt | .venv-bench/pyvenv.cfg
-	.venv-bench/bin/python $(INSTALL) --constraint $(LOCK) --editable ".[proxy]" --requirement benchmarks/requirements.txt
+.venv-bench/.bench: pyproject.toml benchmarks/requirements.txt | $(VENV)/bin/uv .venv-bench/pyvenv.cfg
+	$(UV_INSTALL) --editable ".[watch]" --requirement benchmarks/requirements.txt
 	@touch $@
