@@ -3,41 +3,51 @@
 import argparse
 import os
 import sys
-import tempfile
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import command_works, peer_works, tables
+from benchmarks import own_works, peer_works, tables, tuning
 from benchmarks.inputs import Inputs
-from benchmarks.measure import Failed
+from benchmarks.measure import HERE, Failed
 
 WORKS = {
-    "requests": partial(peer_works.search, client="requests"),
-    "httpx": partial(peer_works.search, client="httpx"),
-    "calls": peer_works.calls,
-    "variables": peer_works.variables,
-    "pages": peer_works.pages,
-    "streams": peer_works.streams,
-    "small": peer_works.small,
-    "help": peer_works.start,
-    "latency": peer_works.latency,
-    "diff": peer_works.diff,
+    "agents": peer_works.agents,
+    "search": peer_works.search,
+    "changed": peer_works.changed,
+    "watch": peer_works.watch,
+    "imports": own_works.imports,
+    "days": own_works.days,
+    "misses": own_works.misses,
+    "tune": tuning.tune,
     "goldens": peer_works.goldens,
-    "many": peer_works.many,
-    "commands": command_works.commands,
+    **{name: partial(own_works.against_release, name=name) for name in own_works.RELEASE_WORKS},
 }
-NEEDED = ("evalkit", "cassetter", "deepdiff_rs", "pydantic_evals", "httpx", "psutil")
+NEEDED = ("evalkit", "cassetter", "chromadb", "langgraph", "llama_index", "pydantic_ai", "psutil")
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time evalkit and its peers.")
     add = parser.add_argument
     add("works", nargs="*", metavar="WORK", help=f"default: all of {', '.join(WORKS)}")
-    add("--repeat", type=int, default=5, metavar="N", help="timed runs of each command (default: 5)")
+    add("--repeat", type=int, default=3, metavar="N", help="timed runs of each command (default: 3)")
+    add("--prepare", action="store_true", help="make the inputs, and time nothing")
     add("--scale", type=float, default=1, metavar="F", help="multiply the number of cases or calls")
     add("--markdown", action="store_true", help="print the tables as Markdown")
-    add("--keep", type=Path, metavar="DIR", help="keep the inputs here, and reuse those already there")
+    add(
+        "--keep",
+        type=Path,
+        default=HERE.parent / "scratch/bench",
+        metavar="DIR",
+        help="where the inputs stay",
+    )
+    add(
+        "--cranfield",
+        type=Path,
+        default=HERE.parent / "../shared/data/cranfield",
+        metavar="DIR",
+        help="its data",
+    )
     args = parser.parse_args()
     if unknown := [name for name in args.works if name not in WORKS]:
         parser.error(f"no work is called {unknown[0]!r}. Choose from: {', '.join(WORKS)}")
@@ -47,7 +57,7 @@ def arguments() -> argparse.Namespace:
         parser.error("the cost of a whole process tree is measured in ways that only Linux has")
     if absent := [name for name in NEEDED if not find_spec(name)]:
         parser.error(f"this environment lacks {', '.join(absent)}. Run: make bench")
-    if args.keep and any(args.keep.glob("*")) and not (args.keep / "port").exists():
+    if any(args.keep.glob("*")) and not (args.keep / "port").exists():
         parser.error(f"{args.keep} holds other files. Give --keep a new or empty folder")
     return args
 
@@ -57,17 +67,18 @@ def main() -> int:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     print(tables.setting(args.repeat, args.scale), flush=True)
     done, failed = [], False
-    with tempfile.TemporaryDirectory(prefix="bench-inputs-") as scratch:
-        inputs = Inputs((args.keep or Path(scratch)).resolve(), args.scale)
-        for name in args.works or WORKS:
-            try:
-                for work in WORKS[name](inputs):
-                    work.measure(inputs.engines, args.repeat)
-                    print(tables.figures(work, args.markdown), flush=True)
-                    done.append(work)
-            except Failed as error:
-                print(f"{name}: cannot prepare its inputs: {error}", file=sys.stderr)
-                failed = True
+    inputs = Inputs(args.keep.resolve(), args.scale, args.cranfield.resolve())
+    for name in args.works or WORKS:
+        try:
+            for work in WORKS[name](inputs):
+                if args.prepare:
+                    continue
+                work.measure(inputs.engines, args.repeat)
+                print(tables.figures(work, args.markdown), flush=True)
+                done.append(work)
+        except Failed as error:
+            print(f"{name}: cannot prepare its inputs: {error}", file=sys.stderr)
+            failed = True
     print(tables.targets(done, args.markdown), end="")
     return 1 if failed or any(job.failed for work in done for job in work.jobs) else 0
 

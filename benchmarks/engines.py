@@ -1,15 +1,16 @@
-"""The loopback engines. An answer depends on the URL's path and query alone."""
+"""The loopback engines and model. An answer depends on the request alone."""
 
+import base64
 import json
+import marshal
 import random
+import struct
 import threading
-import time
 from collections import Counter
-from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from typing import Any, BinaryIO
 
-from benchmarks.app.ranking import TIMEOUT
+DIMENSIONS = 1536
 
 _SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 _seeded = random.Random(0)
@@ -21,9 +22,13 @@ def words(chance: random.Random, count: int) -> str:
     return " ".join(chance.choices(WORDS, k=count))
 
 
-def answer(path: str) -> tuple[str, bytes]:
-    """The content type and the body."""
-    chance = random.Random(path)
+def answer(path: str, sent: bytes) -> tuple[str, bytes]:
+    """Return the content type and the body."""
+    chance = random.Random(path.encode() + sent)
+    if path == "/v1/chat/completions":
+        return "application/json", _json(_completion(json.loads(sent), chance))
+    if path == "/v1/embeddings":
+        return "application/json", _json(_embeddings(json.loads(sent)))
     if path.startswith("/page"):  # 1 MB
         lines = (f'<p class="c{line % 9}">{words(chance, 30)}</p>\n' for line in range(4950))
         return "text/html; charset=utf-8", f"<html><body>\n{''.join(lines)}</body></html>\n".encode()
@@ -43,6 +48,34 @@ def answer(path: str) -> tuple[str, bytes]:
     return "application/json", _json({"results": results})
 
 
+def _completion(request: Any, chance: random.Random) -> Any:
+    """Call the tool, if one is offered and has not answered yet. Otherwise say 80 words."""
+    message, reason = {"role": "assistant", "content": words(chance, 80)}, "stop"
+    if request.get("tools") and request["messages"][-1]["role"] != "tool":
+        function = {"name": "look_up", "arguments": json.dumps({"topic": f"topic-{chance.getrandbits(24)}"})}
+        call = {"id": f"call_{chance.getrandbits(96):x}", "type": "function", "function": function}
+        message, reason = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
+    return {
+        "id": f"chatcmpl-{chance.getrandbits(96):x}",
+        "object": "chat.completion",
+        "created": 1800000000,
+        "model": request["model"],
+        "choices": [{"index": 0, "finish_reason": reason, "message": message}],
+        "usage": {"prompt_tokens": 400, "completion_tokens": 100, "total_tokens": 500},
+    }
+
+
+def _embeddings(request: Any) -> Any:
+    texts = request["input"] if isinstance(request["input"], list) else [request["input"]]
+    data = []
+    for index, text in enumerate(texts):
+        draw = random.Random(text).random
+        packed = struct.pack(f"<{DIMENSIONS}f", *(draw() - 0.5 for _ in range(DIMENSIONS)))
+        data.append({"object": "embedding", "index": index, "embedding": base64.b64encode(packed).decode()})
+    usage = {"prompt_tokens": len(texts), "total_tokens": len(texts)}
+    return {"object": "list", "model": request["model"], "data": data, "usage": usage}
+
+
 def _json(value: Any) -> bytes:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
@@ -54,7 +87,7 @@ class Engines(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.asked: Counter[str] = Counter()
-        self.edition = ""  # anything else changes every answer, as time does
+        self.log: BinaryIO | None = None  # gets the path, the request's body and the answer of each call
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
@@ -65,26 +98,22 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.asked[self.path] += 1
-        status = self._dawdle() if "/slow" in self.path else 200
-        kind, body = answer(self.path + self.server.edition) if status == 200 else ("text/plain", b"busy")
-        with suppress(ConnectionError):  # the client timed out
-            self.send_response(status)
-            self.send_header("Content-Type", kind)
-            if kind == "text/event-stream":
-                self.send_header("Transfer-Encoding", "chunked")
-                events = [event + b"\n\n" for event in body.split(b"\n\n")[:-1]]
-                body = b"".join(b"%x\r\n%s\r\n" % (len(event), event) for event in [*events, b""])
-            else:
-                self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        kind, body = answer(self.path, sent)
+        if self.server.log:
+            marshal.dump((self.path, sent, body), self.server.log)
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        if kind == "text/event-stream":
+            self.send_header("Transfer-Encoding", "chunked")
+            events = [event + b"\n\n" for event in body.split(b"\n\n")[:-1]]
+            body = b"".join(b"%x\r\n%s\r\n" % (len(event), event) for event in [*events, b""])
+        else:
+            self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
-    def _dawdle(self) -> int:
-        """Takes 100 to 400 ms. Of first attempts, one in 20 outlasts the client and one in 10 is refused."""
-        chance = random.Random(self.path)
-        luck, first = chance.random(), self.server.asked[self.path] % 2
-        time.sleep(TIMEOUT + 0.5 if first and luck < 0.05 else chance.uniform(0.1, 0.4))
-        return 503 if first and luck < 0.15 else 200
+    do_POST = do_GET
 
     def log_message(self, *args: Any) -> None:
         pass

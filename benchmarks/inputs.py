@@ -1,17 +1,25 @@
 """Makes the seeded projects. Each has one suite, `s`, and what every tool must answer, in expected.json."""
 
 import json
-import marshal
 import random
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from benchmarks.app.ranking import ENGINES, fuse
-from benchmarks.engines import Engines, answer, words
-from benchmarks.measure import EVALKIT, HERE, run
+from benchmarks.app.ranking import ENGINES
+from benchmarks.engines import Engines, words
+from benchmarks.measure import EVALKIT, HERE, Failed, run
+
+RELEASE = "e889c3a"
+RECORDED_WHOLE = 20  # a larger suite has one case recorded, and the others written in its image
+
+
+class Program(NamedTuple):
+    target: str  # in app/
+    client: str  # the HTTP clients that it uses, with spaces between them
 
 
 def peer(script: str, tool: str) -> tuple[str, ...]:
@@ -28,11 +36,13 @@ def queries(count: int) -> list[str]:
 
 
 class Inputs:
-    def __init__(self, root: Path, scale: float) -> None:
-        self.root, self.scale = root, scale
+    def __init__(self, root: Path, scale: float, cranfield: Path) -> None:
+        self.root, self.scale, self.cranfield = root, scale, cranfield
         port = root / "port"  # cassettes hold it, so kept inputs need the same one again
         self.engines = Engines(int(port.read_text()) if port.exists() else 0)
         write(port, self.engines.server_port)
+        self.bell = root / "bell"  # the programs whose imports are counted list this folder
+        self.bell.mkdir(exist_ok=True)
 
     def sized(self, full: int) -> int:
         return max(1, round(full * self.scale))
@@ -40,83 +50,87 @@ class Inputs:
     def once(self, name: str, make: Callable[[Path], object]) -> Path:
         folder = self.root / name
         if not (folder / "ready").exists():
-            print(f"preparing {name}", file=sys.stderr)
+            print(f"preparing {name}", file=sys.stderr, flush=True)
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             make(folder)
             (folder / "ready").touch()
         return folder
 
-    def program(self, folder: Path, target: str, client: str, inputs: Sequence[str]) -> None:
+    def live(self, name: str, program: Program, inputs: Sequence[str], cassetter: bool = False) -> Path:
+        """Make a project, and run it with no tool for the expected outputs. evalkit has no part in it."""
+
+        def make(folder: Path) -> None:
+            self._write_program(folder, program, inputs)
+            with (folder / "calls.marshal").open("wb") as self.engines.log:
+                try:
+                    write(folder / "expected.json", run([*peer("replay", "live"), "--json"], folder).printed)
+                finally:
+                    self.engines.log = None
+            if cassetter:
+                run([*peer("replay", "cassetter"), "--record"], folder)
+
+        return self.once(f"{name}.live", make)
+
+    def recorded(self, live: Path, by_release: bool = False) -> Path:
+        """Make a copy of a project with evalkit's cassettes and baseline."""
+        python = self.release() if by_release else (sys.executable,)
+        evalkit = (*python, "-m", "evalkit")
+
+        def make(folder: Path) -> None:
+            copy(live, folder, "cassetter", "calls.marshal", "store")
+            if len((folder / "goldens/s/cases.jsonl").read_bytes().splitlines()) <= RECORDED_WHOLE:
+                run([*evalkit, "record"], folder)
+            else:
+                run([*evalkit, "record", "--case", "case-0"], folder)
+                run([*python, str(HERE / "derive.py"), str(live / "calls.marshal")], folder)
+            run([*evalkit, "accept"], folder)
+
+        return self.once(f"{live.stem}.{RELEASE if by_release else 'evalkit'}", make)
+
+    def edited(self, source: Path) -> Path:
+        """Make a copy of a project, with an edit that changes every output."""
+
+        def make(folder: Path) -> None:
+            copy(source, folder, "calls.marshal")
+            with (folder / "config.py").open("a") as file:
+                file.write("KEEP = 8\n")
+            if source.suffix == ".evalkit":  # the peers' expected.json stays, since it is their baseline
+                shutil.copy(
+                    self.edited(source.with_suffix(".live")) / "edited.json", folder / "expected.json"
+                )
+            else:
+                shutil.copy(source / "calls.marshal", folder)
+                write(folder / "edited.json", run([*peer("replay", "floor"), "--json"], folder).printed)
+
+        return self.once(f"{source.stem}-edited{source.suffix}", make)
+
+    def release(self) -> tuple[str, ...]:
+        """Return a Python command in which `evalkit` is that of the earlier commit."""
+
+        def make(folder: Path) -> None:
+            archive = subprocess.run(
+                ["git", "archive", RELEASE, "evalkit"], cwd=HERE.parent, capture_output=True
+            )
+            if archive.returncode:
+                raise Failed(f"git has no commit {RELEASE}. Run: git fetch --unshallow")
+            subprocess.run(["tar", "x"], input=archive.stdout, cwd=folder, check=True)
+            run([sys.executable, "-m", "compileall", "-q", "evalkit"], folder)
+
+        return "env", f"PYTHONPATH={self.once(RELEASE, make)}", sys.executable
+
+    def _write_program(self, folder: Path, program: Program, inputs: Sequence[str]) -> None:
         url = self.engines.url
         shutil.copytree(HERE / "app", folder, dirs_exist_ok=True)
-        write(folder / "config.py", f"URL = {url!r}\nCLIENT = {client!r}\nTARGET = {target!r}\nKEEP = 10\n")
-        runs = f'target = "pipeline:{target}"'
-        if target == "command":
-            runs = f"command = {json.dumps([sys.executable, 'pipeline.py'])}"
+        config = {"URL": url, "CLIENT": program.client, "TARGET": program.target, "BELL": str(self.bell)}
+        write(folder / "config.py", "".join(f"{k} = {v!r}\n" for k, v in (config | {"KEEP": 10}).items()))
         engines = "".join(f'{name} = "{url}/{name}"\n' for name in ENGINES)
-        write(folder / "evalkit.toml", f"[suites.s]\n{runs}\ntimeout = 1800\n[suites.s.engines]\n{engines}")
+        settings = f'[suites.s]\ntarget = "{program.target}"\ntimeout = 1800\n[suites.s.engines]\n{engines}'
+        write(folder / "evalkit.toml", settings)
         cases = (json.dumps({"id": f"case-{n}", "input": text}) for n, text in enumerate(inputs))
         write(folder / "goldens/s/cases.jsonl", "\n".join(cases))
-
-    def recorded(
-        self, name: str, target: str, client: str, inputs: Sequence[str], peers: Sequence[str] = ()
-    ) -> Path:
-        """Run live with no tool, for the expected outputs, then recorded by each tool itself."""
-
-        def make(folder: Path) -> None:
-            self.program(folder, target, client, inputs)
-            self.engines.asked.clear()
-            write(folder / "expected.json", run([*peer("replay", "live"), "--json"], folder).printed)
-            bodies = {self.engines.url + path: answer(path)[1] for path in self.engines.asked}
-            (folder / "bodies.marshal").write_bytes(marshal.dumps(bodies))
-            for tool in peers:
-                run([*peer("replay", tool), "--record"], folder)
-            record(folder)
-
-        return self.once(name, make)
-
-    def many(self, count: int) -> Path:
-        """As a recorded search suite, but each cassette after the first is written in the first's image."""
-        from evalkit.cassette import store, writer
-
-        def make(folder: Path) -> None:
-            self.program(folder, "search", "requests", queries(1))
-            run([*EVALKIT, "record"], folder)
-            first, expected = store.load(folder / "cassettes/s/case-0.yaml"), {}
-            self.program(folder, "search", "requests", queries(count))
-            for n, query in enumerate(queries(count)):
-                paths = {engine: f"/{engine}/search?q={query}" for engine in ENGINES}
-                bodies = {engine: answer(path)[1] for engine, path in paths.items()}
-                calls = [_like(c, self.engines.url + paths[c.engine], bodies[c.engine]) for c in first.calls]
-                write(folder / f"cassettes/s/case-{n}.yaml", writer.dump(first._replace(calls=tuple(calls))))
-                expected[f"case-{n}"] = fuse(query, map(json.loads, bodies.values()))
-            write(folder / "expected.json", expected)
-            run([*EVALKIT, "accept"], folder)
-
-        return self.once(f"many-{count}", make)
-
-    def changed_outputs(self, count: int) -> Path:
-        """50 results of 15 fields a case. Since the baseline, one result in 20 has a new score or title."""
-
-        def make(folder: Path) -> None:
-            chance, changes = random.Random(1), []
-            outputs = {f"case-{n}": [_result(chance, rank) for rank in range(50)] for n in range(count)}
-            write(folder / "before.json", outputs)
-            cases = (json.dumps({"id": case, "input": case}) for case in outputs)
-            write(folder / "goldens/s/cases.jsonl", "\n".join(cases))
-            _accept_outputs(folder, outputs)
-            every = [(case, result) for case, results in outputs.items() for result in results]
-            for case, result in chance.sample(every, len(every) // 20):
-                field, new = chance.choice(
-                    [("score", round(result["score"] + 1, 4)), ("title", words(chance, 6))]
-                )
-                changes.append([case, field, result[field], new])
-                result[field] = new
-            write(folder / "outputs.json", outputs)
-            write(folder / "expected.json", sorted(changes, key=str))
-
-        return self.once(f"diff-{count}", make)
+        for n in range(5):
+            write(folder / f"data/note-{n}.txt", words(random.Random(n), 100))
 
     def goldens(self, count: int) -> Path:
         """Pages with four asserts, of which one page in ten fails."""
@@ -137,37 +151,12 @@ class Inputs:
                 expected[name] = "pass" if passes else "fail"
             write(folder / "goldens.json", pages)
             write(folder / "expected.json", expected)
-            _accept_outputs(folder, outputs)
+            write(folder / "outputs.json", outputs)
+            write(folder / "evalkit.toml", '[suites.s]\noutputs = "outputs.json"\n')
+            run([*EVALKIT, "accept"], folder)
 
-        return self.once(f"goldens-{count}", make)
-
-
-def record(folder: Path) -> None:
-    run([*EVALKIT, "record"], folder)
-    run([*EVALKIT, "accept"], folder)
+        return self.once(f"goldens-{count}.evalkit", make)
 
 
-def _accept_outputs(folder: Path, outputs: dict[str, Any]) -> None:
-    write(folder / "outputs.json", outputs)
-    write(folder / "evalkit.toml", '[suites.s]\noutputs = "outputs.json"\n')
-    run([*EVALKIT, "accept"], folder)
-
-
-def _like(call: Any, url: str, body: bytes) -> Any:
-    headers = tuple((k, str(len(body)) if k == "Content-Length" else v) for k, v in call.response.headers)
-    response = call.response._replace(headers=headers, body=body)
-    return call._replace(request=call.request._replace(url=url), response=response)
-
-
-def _result(chance: random.Random, rank: int) -> dict[str, Any]:
-    return {
-        "url": f"https://site{chance.randrange(1000)}.example/{rank}",
-        "title": words(chance, 6),
-        "snippet": words(chance, 25),
-        "score": round(chance.random(), 4),
-        "published": f"20{chance.randint(10, 25)}-0{chance.randint(1, 9)}-1{chance.randint(0, 9)}",
-        "open": chance.random() < 0.5,
-        "tags": words(chance, 3).split(),
-        **{name: words(chance, 1) for name in ("engine", "author", "language", "kind")},
-        **{name: chance.randrange(10_000) for name in ("length", "views", "links", "citations")},
-    }
+def copy(source: Path, folder: Path, *without: str) -> None:
+    shutil.copytree(source, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("ready", *without))

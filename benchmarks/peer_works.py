@@ -1,137 +1,107 @@
-"""The works that have a target: evalkit beside its peers, or beside itself at another size."""
+"""The works that set evalkit beside another tool."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
-from benchmarks.inputs import Inputs, peer, queries
-from benchmarks.measure import EVALKIT, run
-from benchmarks.work import Job, Target, Work, faster, within
+from benchmarks.inputs import Inputs, Program, copy, peer, queries
+from benchmarks.measure import EVALKIT, HERE, run
+from benchmarks.work import Job, Target, Work, at_most, faster
 
-CASSETTER = ("cassetter", "cassetter tuned")
-RECORDERS = ("vcrpy", *CASSETTER)
-WORKER = "evalkit --isolation worker"
+AGENTS = {
+    "openai": Program("with_openai:run", "httpx httpx2"),
+    "langgraph": Program("with_langgraph:run", "httpx httpx2"),
+    "pydantic-ai": Program("with_pydantic_ai:run", "httpx httpx2"),
+}
+SEARCHES = {client: Program("pipeline:search", client) for client in ("requests", "httpx")}
 
 
 def each_case(key: str) -> Callable[[Any], Any]:
     return lambda report: {case["id"]: case[key] for case in report["cases"]}
 
 
-def check(folder: Path, *flags: str, name: str = "evalkit") -> Job:
-    return Job(name, [*EVALKIT, "check", *flags], folder, read=each_case("output"))
+def check(folder: Path, name: str = "evalkit", status: int = 0) -> Job:
+    return Job(name, [*EVALKIT, "check"], folder, status, read=each_case("output"))
 
 
-def _peers(script: str, folder: Path, *tools: str) -> list[Job]:
-    return [Job(t, peer(script, t), folder, live=t == "live", read=lambda it: it) for t in tools]
+def replay(tool: str, folder: Path, status: int = 0) -> Job:
+    """Return the job of a peer or the floor. Its exit status says whether the outputs are the live run's."""
+    return Job(tool, peer("replay", tool), folder, status)
 
 
-def _side_by_side(
-    inputs: Inputs, name: str, target: str, client: str, cases: Sequence[str], peers: Sequence[str]
-) -> list[Job]:
-    folder = inputs.recorded(name, target, client, cases, peers)
-    return [check(folder), *_peers("replay", folder, *peers, "floor")]
+def project(inputs: Inputs, name: str, count: int) -> Path:
+    """Return one of the five programs, as cassetter has recorded it."""
+    return inputs.live(f"{name}-{count}", (AGENTS | SEARCHES)[name], queries(count), cassetter=True)
 
 
-def search(inputs: Inputs, client: str) -> Iterator[Work]:
-    count = inputs.sized(500)
-    ours, *others = _side_by_side(inputs, f"{client}-{count}", "search", client, queries(count), RECORDERS)
-    worker = check(ours.folder, "--isolation", "worker", name=WORKER)
-    if "--isolation" not in run([*EVALKIT, "check", "--help"], ours.folder).printed:
-        worker.problem = "unavailable"
-    targets = [
-        faster(2.5, "vcrpy"),
-        faster(2.5, "cassetter"),
-        faster(1.5, "cassetter tuned"),
-        faster(2, "cassetter tuned", measure="CPU", ours=WORKER),
-        faster(3, "cassetter tuned", ours=WORKER),
-    ]
-    yield Work(f"{count:,} cases × 5 engines × 10 KB, {client}", [ours, worker, *others], targets)
+def agents(inputs: Inputs) -> Iterator[Work]:
+    jobs = []
+    for name in AGENTS:
+        work = _unchanged(inputs, name)
+        yield work
+        jobs += [replace(job, name=f"{job.name}, {name}") for job in work.jobs[:2]]
+    needs = [job.name for job in jobs]
+    mean = Target("2× cassetter, as a geometric mean", needs, "wall", _mean_ratio, lambda it: it >= 2)
+    yield Work("the three agents", jobs, [mean])
 
 
-def calls(inputs: Inputs) -> Iterator[Work]:
-    count = inputs.sized(2000)
-    jobs = _side_by_side(inputs, f"calls-{count}", "crawl", "requests", [str(count)], CASSETTER)
-    longer = inputs.recorded(f"more-calls-{count * 10}", "crawl", "requests", [str(count * 10)])
-    more = check(longer, name=f"evalkit, {count * 10:,} calls")
-    targets = [faster(2, *CASSETTER), within(1.2, more.name, "evalkit", "linear", growth=10)]
-    yield Work(f"one case of {count:,} calls × 1 KB", [*jobs, more], targets)
+def search(inputs: Inputs) -> Iterator[Work]:
+    for name in SEARCHES:
+        yield _unchanged(inputs, name)
 
 
-def variables(inputs: Inputs) -> Iterator[Work]:
-    """Two works again, in an environment as large as a CI runner's: requests reads all of it on each call."""
-    crowded = ["env", *(f"SETTING_{n}=value-{n}" for n in range(100))]
-    for work in (*search(inputs, "requests"), *calls(inputs)):
-        jobs = [replace(job, command=[*crowded, *job.command]) for job in work.jobs]
-        yield Work(f"{work.title}, among 100 environment variables", jobs)
+def changed(inputs: Inputs) -> Iterator[Work]:
+    for name in AGENTS | SEARCHES:
+        title, live = _full_size(inputs, name)
+        ours, theirs = inputs.edited(inputs.recorded(live)), inputs.edited(live)
+        jobs = [check(ours, status=2), replay("cassetter", theirs, status=2)]
+        yield Work(f"{title}, every output changed", jobs, [faster(1, "cassetter")])
 
 
-def pages(inputs: Inputs) -> Iterator[Work]:
-    count = inputs.sized(20)
-    jobs = _side_by_side(inputs, f"pages-{count}", "read_page", "requests", queries(count), RECORDERS)
-    yield Work(f"{count} cases of a 1 MB page", jobs, [faster(1.3, *CASSETTER)])
-
-
-def streams(inputs: Inputs) -> Iterator[Work]:
-    count = inputs.sized(20)
-    jobs = _side_by_side(inputs, f"streams-{count}", "chat", "httpx", queries(count), RECORDERS)
-    yield Work(f"{count} cases of a 2,000-event stream", jobs, [faster(1.3, *CASSETTER)])
-
-
-def small(inputs: Inputs) -> Iterator[Work]:
-    jobs = _side_by_side(inputs, "requests-6", "search", "requests", queries(6), RECORDERS)
-    yield Work("6 cases", jobs, [faster(1, *CASSETTER)])
-
-
-def start(inputs: Inputs) -> Iterator[Work]:
-    ours = Job("evalkit --help", [str(Path(sys.executable).with_name("evalkit")), "--help"], inputs.root)
-    bare = Job("floor", [sys.executable, "-c", "pass"], inputs.root)
-    yield Work("start-up", [ours, bare], [within(3, ours.name, bare.name, "a bare interpreter")])
-
-
-def latency(inputs: Inputs) -> Iterator[Work]:
-    count = inputs.sized(25)
-    folder = inputs.recorded(f"latency-{count}", "search_patiently", "requests", queries(count))
-    jobs = [check(folder), *_peers("replay", folder, "live", "floor")]
-    yield Work(f"{count} cases with latency, retries and time-outs", jobs, [faster(50, "live")])
-
-
-def diff(inputs: Inputs) -> Iterator[Work]:
-    def fields(report: Any) -> list[Any]:
-        changed = ((case["id"], case["diff"]["fields"]) for case in report["cases"])
-        return sorted(([case, f["path"], f["from"], f["to"]] for case, fs in changed for f in fs), key=str)
-
-    count = inputs.sized(500)
-    folder = inputs.changed_outputs(count)
-    alone, slow = "evalkit, diff alone", "DeepDiff ignore_order"
-    rust = ("deepdiff-rs", "deepdiff-rs ignore_order", "deepdiff-rs diff_json")
-    whole = Job("evalkit", [*EVALKIT, "check"], folder, status=2, read=fields)
-    targets = [
-        target
-        for ours in (whole.name, alone)
-        for target in (faster(2, *rust, ours=ours), faster(40, slow, ours=ours))
-    ]
-    jobs = [whole, *_peers("diff", folder, alone, *rust, slow)]
-    loading = "import json; [json.load(open(name, 'rb')) for name in ('before.json', 'outputs.json')]"
-    jobs.append(Job("floor", [sys.executable, "-c", loading], folder))
-    yield Work(f"diff of {count:,} cases × 50 results × 15 fields, 5% changed", jobs, targets)
+def watch(inputs: Inputs) -> Iterator[Work]:
+    count = inputs.sized(200)
+    live = project(inputs, "langgraph", count)
+    recorded = inputs.recorded(live)
+    folder = inputs.once(f"watched-{count}.evalkit", lambda new: copy(recorded, new))
+    can_watch = "--watch" in run([*EVALKIT, "check", "--help"], folder).printed
+    verdict, failure = (
+        Job(
+            f"from a save to the {name}",
+            [sys.executable, str(HERE / "saves.py"), name.split()[-1]],
+            folder,
+            times_itself=True,
+            problem="" if can_watch else "unavailable",
+        )
+        for name in ("verdict", "first failure")
+    )
+    jobs = [verdict, failure, replay("cassetter", live), replay("floor", live)]
+    targets = [faster(3, "cassetter", ours=verdict.name), at_most(1, failure.name, "wall", " s")]
+    yield Work(f"--watch, {count:,} LangGraph cases", jobs, targets)
 
 
 def goldens(inputs: Inputs) -> Iterator[Work]:
     count = inputs.sized(10_000)
     folder = inputs.goldens(count)
     jobs = [Job("evalkit", [*EVALKIT, "check"], folder, read=each_case("status"))]
-    jobs += _peers("goldens", folder, "yaml.safe_load loop", "pydantic-evals", "floor")
-    targets = [faster(5, "yaml.safe_load loop"), faster(7, "pydantic-evals")]
-    yield Work(f"{count:,} Markdown goldens × 4 asserts", jobs, targets)
+    jobs += [Job(tool, peer("goldens", tool), folder) for tool in ("yaml.safe_load loop", "floor")]
+    yield Work(f"{count:,} Markdown goldens × 4 asserts", jobs, [faster(5, "yaml.safe_load loop")])
 
 
-def many(inputs: Inputs) -> Iterator[Work]:
-    count = inputs.sized(5000)
-    few, most = (check(inputs.many(n), name=f"evalkit, {n:,} cases") for n in (count, count * 10))
-    memory = Target(
-        f"{most.name}: under 1 GB", [most.name], "memory", lambda n: n / 1e9, lambda n: n < 1, " GB"
-    )
-    targets = [within(1.2, most.name, few.name, "linear", growth=10), memory]
-    yield Work(f"{count:,} and {count * 10:,} cases × 5 engines × 10 KB", [few, most], targets)
+def _full_size(inputs: Inputs, name: str) -> tuple[str, Path]:
+    count = inputs.sized(1000 if name in AGENTS else 500)
+    title = f"{count:,} cases, {name} agent" if name in AGENTS else f"{count:,} cases × 5 engines, {name}"
+    return title, project(inputs, name, count)
+
+
+def _unchanged(inputs: Inputs, name: str) -> Work:
+    title, live = _full_size(inputs, name)
+    jobs = [check(inputs.recorded(live)), replay("cassetter", live), replay("floor", live)]
+    return Work(title, jobs, [faster(1.5, "cassetter")])
+
+
+def _mean_ratio(*walls: float) -> float:
+    """Take our time and the peer's, for each program in turn."""
+    return geometric_mean(walls[1::2]) / geometric_mean(walls[::2])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.work import Job, Work
 
-_PACKAGES = "evalkit-replay vcrpy cassetter deepdiff deepdiff-rs pydantic-evals PyYAML requests httpx"
+_PACKAGES = "evalkit-replay cassetter deepdiff PyYAML requests httpx openai langgraph pydantic-ai-slim"
 
 
 def setting(repeat: int, scale: float) -> str:
@@ -32,9 +32,7 @@ def figures(work: Work, markdown: bool) -> str:
 
 def targets(works: Sequence[Work], markdown: bool) -> str:
     rows = [
-        (work.title, target.text, *target.outcome({job.name: job for job in work.jobs}))
-        for work in works
-        for target in work.targets
+        (work.title, target.text, *target.outcome(work.jobs)) for work in works for target in work.targets
     ]
     return _table("Targets", [("work", "target", "measured", ""), *rows], markdown) if rows else ""
 
@@ -47,8 +45,8 @@ def _row(job: Job) -> tuple[str, ...]:
         job.name,
         f"{job.figure('wall'):.3f}",
         f"{min(walls):.3f}–{max(walls):.3f}",
-        f"{job.figure('CPU'):.3f}",
-        f"{job.figure('memory') / 1e6:.0f}",
+        f"{job.figure('CPU'):.3f}" if job.samples["CPU"] else "",
+        f"{job.figure('memory') / 1e6:.0f}" if job.samples["memory"] else "",
         str(len(walls)),
     )
 

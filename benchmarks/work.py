@@ -2,16 +2,17 @@
 
 import json
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 from benchmarks.engines import Engines
-from benchmarks.measure import Failed, run
+from benchmarks.measure import Failed, count_listings, run
 
-PATIENCE = 120  # seconds of timed runs, past which a job is not repeated
+PATIENCE = 30  # seconds of timed runs, past which a job is not repeated
 
 
 @dataclass
@@ -22,11 +23,13 @@ class Job:
     status: int = 0
     live: bool = False  # whether it may call the engines
     reset: Callable[[], object] = lambda: None  # before each run, untimed
+    times_itself: bool = False  # it prints the seconds that count
+    bell: Path | None = None  # the folder that its program lists once for each import
     # With `--json` the command prints a value, and `read` of that must be what expected.json holds.
     read: Callable[[Any], Any] | None = None
     problem: str = ""  # why it has no figures
     failed: bool = False
-    samples: dict[str, list[float]] = field(default_factory=lambda: {"wall": [], "CPU": [], "memory": []})
+    samples: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
     def figure(self, measure: str) -> float:
         return median(self.samples[measure])
@@ -41,23 +44,34 @@ class Target:
     is_met: Callable[[float], bool]
     unit: str = "×"
 
-    def outcome(self, jobs: Mapping[str, Job]) -> tuple[str, str]:
-        if any(jobs[name].problem for name in self.needs):
+    def measured(self, jobs: Sequence[Job]) -> float | None:
+        by_name = {job.name: job for job in jobs}
+        if any(by_name[name].problem for name in self.needs):
+            return None
+        return self.value(*(by_name[name].figure(self.measure) for name in self.needs))
+
+    def outcome(self, jobs: Sequence[Job]) -> tuple[str, str]:
+        value = self.measured(jobs)
+        if value is None:
             return "", "not measured"
-        value = self.value(*(jobs[name].figure(self.measure) for name in self.needs))
         return f"{value:.2f}{self.unit}", "met" if self.is_met(value) else "MISSED"
 
 
-def faster(times: float, *peers: str, measure: str = "wall", ours: str = "evalkit") -> Target:
-    """Against the fastest of the peers."""
-    rival = peers[0] if len(peers) == 1 else f"the fastest of {', '.join(peers)}"
-    text = f"{ours}: {measure} {times:g}× {rival}"
-    return Target(text, (ours, *peers), measure, lambda we, *they: min(they) / we, lambda it: it >= times)
+def faster(times: float, peer: str, ours: str = "evalkit", runs: int = 1) -> Target:
+    """`runs` is how often the peer must run to do the same job."""
+    text = f"{times:g}× {peer}" if runs == 1 else f"{times:g}× {runs} runs of {peer}"
+    return Target(text, (ours, peer), "wall", lambda we, they: runs * they / we, lambda it: it >= times)
 
 
-def within(times: float, ours: str, other: str, what: str, growth: float = 1) -> Target:
-    text = f"{ours}: wall within {times:g}× of {what}"
-    return Target(text, (ours, other), "wall", lambda we, they: we / they / growth, lambda it: it <= times)
+def within(
+    times: float, ours: str, other: str, what: str, growth: float = 1, measure: str = "wall"
+) -> Target:
+    text = f"{measure} within {times:g}× of {what}"
+    return Target(text, (ours, other), measure, lambda we, they: we / they / growth, lambda it: it <= times)
+
+
+def at_most(limit: float, ours: str, measure: str, unit: str) -> Target:
+    return Target(f"{ours}: at most {limit:g}{unit}", (ours,), measure, float, lambda it: it <= limit, unit)
 
 
 @dataclass(frozen=True)
@@ -68,10 +82,12 @@ class Work:
 
     def measure(self, engines: Engines, repeat: int) -> None:
         """Each round runs every job once, so that a drift in the machine's speed falls on all alike."""
-        for turn, step in enumerate([_verify, _weigh, *[_time] * repeat]):
-            first = turn % len(self.jobs)
-            for job in [*self.jobs[first:], *self.jobs[:first]]:
-                if job.problem:
+        weighed = {name for target in self.targets if target.measure == "memory" for name in target.needs}
+        jobs = [job for job in self.jobs if not job.samples["wall"]]  # a summary of other works has none
+        for turn, step in enumerate([_verify, _weigh, *[_time] * repeat] if jobs else []):
+            first = turn % len(jobs)
+            for job in [*jobs[first:], *jobs[:first]]:
+                if job.problem or (step is _weigh and job.name not in weighed):
                     continue
                 engines.asked.clear()
                 try:
@@ -96,7 +112,17 @@ def _weigh(job: Job) -> None:
 
 
 def _time(job: Job) -> None:
-    if sum(job.samples["wall"]) < PATIENCE:
+    def once() -> None:
         done = run(job.command, job.folder, job.status)
-        job.samples["wall"].append(done.wall)
-        job.samples["CPU"].append(done.cpu)
+        job.samples["wall"].append(float(done.printed) if job.times_itself else done.wall)
+        if not job.times_itself:
+            job.samples["CPU"].append(done.cpu)
+
+    if sum(job.samples["wall"]) >= PATIENCE:
+        return
+    if job.bell:
+        job.samples["imports"].append(count_listings(job.bell, once))
+        if not job.samples["imports"][-1]:
+            raise Failed("its imports cannot be counted")
+    else:
+        once()

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 ENGINES = ("alpha", "beta", "gamma", "delta", "epsilon")
-TIMEOUT = 2
 
 
 def fuse(query: str, answers: Iterable[Any]) -> dict[str, Any]:

@@ -7,60 +7,67 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from typing import Any
 
 tool, recording = sys.argv[1], "--record" in sys.argv
 sys.path.insert(0, ".")
 from config import CLIENT, TARGET  # noqa: E402
 
-# At their defaults the peers import and patch every client that is installed. A user has fewer than we do.
-for unused in {"aiohttp", "httpx2", *(["httpx"] if CLIENT == "requests" else ["requests", "urllib3"])}:
-    sys.modules[unused] = None
-import pipeline  # noqa: E402
+CLIENTS = CLIENT.split()
+
+# The peers import and patch every client that is installed. A user has fewer than we do.
+if TARGET.startswith("pipeline:"):
+    for unused in {"aiohttp", "httpx2", *(["httpx"] if CLIENT == "requests" else ["requests", "urllib3"])}:
+        sys.modules[unused] = None
 
 
 def cassettes() -> Callable[[str], AbstractContextManager[Any]]:
-    mode = "all" if recording else "none"
-    if tool == "vcrpy":
-        import vcr
-
-        return lambda case: vcr.use_cassette(f"vcrpy/{case}.yaml", record_mode=mode)
-    if tool.startswith("cassetter"):
+    if tool == "cassetter":  # at its fastest: TOML, no other client patched, and bodies not compared
         from cassetter import Cassetter
 
-        suffix, intercept = ("toml", [CLIENT]) if tool == "cassetter tuned" else ("yaml", None)
-        recorder = Cassetter(record_mode=mode, intercept=intercept)
-        return lambda case: recorder.use_cassette(f"cassetter/{case}.{suffix}")
+        recorder = Cassetter(record_mode="all" if recording else "none", intercept=CLIENTS)
+        return lambda case: recorder.use_cassette(f"cassetter/{case}.toml")
     if tool == "floor":
         answer_from_memory()
     return nullcontext
 
 
 def answer_from_memory() -> None:
+    """Give each call the next answer of the live run."""
     import io
     import marshal
 
-    with open("bodies.marshal", "rb") as file:
-        bodies = marshal.loads(file.read())
-    if CLIENT == "requests":
-        import requests
+    log = open("calls.marshal", "rb")  # noqa: SIM115
 
+    def next_body() -> bytes:
+        return marshal.load(log)[-1]
+
+    def patch_requests(requests: Any) -> None:
         def send(adapter: Any, request: Any, **options: Any) -> Any:
             response = requests.Response()
-            response.status_code, response.raw = 200, io.BytesIO(bodies[request.url])
+            response.status_code, response.raw = 200, io.BytesIO(next_body())
             return response
 
         requests.adapters.HTTPAdapter.send = send
-    else:
-        import httpx
 
-        def handle_request(transport: Any, request: Any) -> Any:
-            return httpx.Response(200, content=bodies[str(request.url)])
+    def patch_httpx(httpx: Any) -> None:
+        def handle(transport: Any, request: Any) -> Any:
+            return httpx.Response(200, headers={"Content-Type": "application/json"}, content=next_body())
 
-        httpx.HTTPTransport.handle_request = handle_request
+        async def handle_async(transport: Any, request: Any) -> Any:
+            return handle(transport, request)
+
+        httpx.HTTPTransport.handle_request = handle
+        httpx.AsyncHTTPTransport.handle_async_request = handle_async
+
+    for client in CLIENTS:
+        (patch_requests if client == "requests" else patch_httpx)(import_module(client))
 
 
-target, use, outputs = getattr(pipeline, TARGET), cassettes(), {}
+use, outputs = cassettes(), {}
+module, function = TARGET.split(":")
+target = getattr(import_module(module), function)
 with open("goldens/s/cases.jsonl", "rb") as file:
     for case in map(json.loads, file):
         with use(case["id"]):
