@@ -81,6 +81,7 @@ class Suite(NamedTuple):
     command: tuple[str, ...] = ()
     outputs: Path | None = None
     python_path: tuple[str, ...] = ()
+    columns: Mapping[str, tuple[str, ...]] = {}  # a case's field, or `skip` → a case file's own names
 
     results: str | None = None
     key: str | None = None

@@ -16,7 +16,7 @@ from evalkit.metric_kinds import METRICS
 from evalkit.model import Engine, Function, Price, Scorer, Suite
 from evalkit.project import tune_table, variants
 from evalkit.project.formats.strict_json import is_too_deep
-from evalkit.project.validate import Keys, Problem, dotted_name, find_problems
+from evalkit.project.validate import Keys, Problem, dotted_name, find_problems, with_integers
 from evalkit.text import short_repr
 from evalkit.yaml_reader import MAX_DEPTH, TOO_DEEP
 
@@ -89,6 +89,7 @@ def read(path: Path) -> dict[str, DeclaredSuite]:
     """Check a settings file, and return its suites by name."""
     table = _read_table(path)
     _refuse_first(find_problems(table, schemas.load("settings")), path)
+    table = with_integers(table, schemas.load("settings"))
     declared = {}
     for name, suite_table in table.get("suites", {}).items():
         declared[name] = _declare(name, suite_table, path.parent)
@@ -167,8 +168,13 @@ def _declare(name: str, table: dict[str, Any], root: Path) -> DeclaredSuite:
     fields["engines"] = {key: _engine(value) for key, value in table.get("engines", {}).items()}
     fields["prices"] = {model: Price(**value) for model, value in table.get("prices", {}).items()}
     fields["scorers"] = {key: _scorer(value) for key, value in table.get("scorers", {}).items()}
+    fields["columns"] = {key: _names(value) for key, value in table.get("columns", {}).items()}
     qrels = fields.pop("qrels", None)
     return DeclaredSuite(Suite(name=name, root=root, **fields), qrels)
+
+
+def _names(setting: str | list[str]) -> tuple[str, ...]:
+    return (setting,) if isinstance(setting, str) else tuple(setting)
 
 
 def _engine(setting: str | dict[str, Any]) -> Engine:

@@ -46,6 +46,19 @@ def find_problems(value: Any, schema: Schema, keys: Keys = (), hide_value: bool 
         yield from _missing_keys(value, schema, keys)
 
 
+def with_integers(value: Any, schema: Schema) -> Any:
+    """Return a valid value with 1.0 as 1 wherever the schema wants an integer, as JSON Schema takes it."""
+    if isinstance(value, dict):
+        known, others = schema.get("properties", {}), schema.get("additionalProperties") or {}
+        return {name: with_integers(item, known.get(name, others)) for name, item in value.items()}
+    wants_integer = any(choice.get("type") == "integer" for choice in (schema, *schema.get("anyOf", ())))
+    return int(value) if wants_integer and _is_whole_float(value) else value
+
+
+def _is_whole_float(value: object) -> bool:
+    return isinstance(value, float) and value.is_integer()
+
+
 def dotted_name(keys: Keys) -> str:
     """Return a setting's name as TOML spells it, such as `suites.search.gate`."""
     parts = []
@@ -139,7 +152,7 @@ def _unmet_type(value: Any, schema: Schema) -> str | None:
     descriptions = []
     for type_name in type_names:
         python_types, description = _TYPES[type_name]
-        if type(value) in python_types:
+        if type(value) in python_types or (type_name == "integer" and _is_whole_float(value)):
             return None
         descriptions.append(description)
     return " or ".join(descriptions) or None
