@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from support.model_replies import completion
 from support.server import Response, Server
 
 from evalkit.cassette import store
@@ -190,3 +191,17 @@ def test_a_signature_is_new_each_time_in_a_header_and_in_a_query_alike(project):
     with Server({"/": lambda _: "ok"}) as server:
         project.evalkit("record", env={"URL": server.url, "MY_SECRET": KEY})
     assert server.requests[0].query["signature"] not in project.read("cassettes/s/one.yaml")
+
+
+def test_nor_does_it_go_to_a_judge(project):
+    hidden = "".join(f"%{ord(char):X}" for char in KEY)
+    cases = [{"id": name, "input": "My password is planted7", "rubric": "Is polite"} for name in "ab"]
+    project.write("goldens/s/cases.yaml", json.dumps(cases))
+    project.write("outputs.json", json.dumps({"a": hidden, "b": "Hello"}))
+    with Server({"*": lambda _: completion('{"score": 1, "reason": "yes"}')}) as server:
+        judge = f'{{enabled = true, provider = "openai", model = "m", base_url = "{server.url}"}}'
+        project.write("evalkit.toml", f'[suites.s]\noutputs = "outputs.json"\njudge = {judge}')
+        done = project.evalkit("judge", env={"MY_API_KEY": KEY, "OPENAI_API_KEY": "x"}, status=1)
+    assert "the model would get a secret (MY_API_KEY)" in done.stdout + done.stderr
+    [request] = server.requests
+    assert b"My password is __SECRET_password__" in request.body
