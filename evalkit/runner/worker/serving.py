@@ -79,22 +79,23 @@ class Server:
         if task.late_values != self._late_values:
             from evalkit.capture import overrides
 
+            self._drop_unfit_guard()
             overrides.apply_late(json.loads(task.late_values))
             self._late_values = task.late_values
-            self._drop_guard()  # the next one takes these values for the program's own
+            if self._guard:
+                self._guard.start_afresh()
 
-    def _drop_guard(self) -> None:
-        if self._guard:
+    def _drop_unfit_guard(self) -> None:
+        if self._guard and not self._guard.still_fits():
             self._guard.close()
-        self._guard = None
+            self._guard = None
 
     def _guard_for(self, job: case.Job) -> "Guard | None":
         if not job.task.may_share:
             return None
         from evalkit.runner.worker.sharing.guard import Guard
 
-        if self._guard and not self._guard.still_fits():
-            self._drop_guard()
+        self._drop_unfit_guard()
         self._guard = self._guard or Guard(self._import, self._files_are_untouched, forks=self._forks)
         return self._guard
 

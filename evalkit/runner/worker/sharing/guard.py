@@ -65,8 +65,17 @@ class Guard:
         self._files_are_untouched = files_are_untouched
         self._patches = Patches()
         self._ownership = Ownership(startup.suite)
+        self._forks = forks
         self._change_before_shutdown: str | None = None
-        self._why_blind = self._take_survey(is_trusting=startup.suite.isolation == "worker", forks=forks)
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        """Take the project's values as they are now. Its code, which is slow to find, must be the same."""
+        self.close()
+        self._patches = Patches()
+        startup = self._startup
+        is_trusting = startup.suite.isolation == "worker"
+        self._why_blind = self._take_survey(is_trusting=is_trusting, forks=self._forks)
         if self._why_blind:
             return
         self._memory = Memory(self._survey)
