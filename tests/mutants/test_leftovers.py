@@ -35,7 +35,11 @@ def test_a_case_that_works_only_after_another_is_red(project, places, flags):
     assert '"process"' not in project.read("goldens/s/baseline.json"), "the guard missed what `accept` found"
 
     project.edit("app.py", "ALWAYS_FILLS = True", "ALWAYS_FILLS = False")
-    report = json.loads(project.evalkit("check", "-j1", "--json", *flags, status=2).stdout)
+    checked = project.evalkit("check", "-j1", "--json", *flags, status=2)
+    # Or the test would prove nothing: a case that only reads is followed in its process by one that fills.
+    processes = re.findall(r"process (\d+)", checked.stderr)[: 2 * len(places)]
+    assert len(set(processes)) <= len(places) + 1
+    report = json.loads(checked.stdout)
     assert [case["id"] for case in report["cases"] if case["failed"]] == [f"{name}-2" for name in places]
     (remark,) = report["suites"]["s"]["remarks"]
     assert "since case dict-1 changes app.table." in remark

@@ -192,6 +192,7 @@ place("task", leave_task, lambda: bool(asyncio.all_tasks(own_loop())))
 
 
 def run(name, is_first):
+    print("process", os.getpid())
     fill, read = PLACES[name]
     if is_first or ALWAYS_FILLS:
         fill()

@@ -9,26 +9,20 @@ from typing import Any
 
 LruCache = type(lru_cache(len))
 
-_SETTER = re.compile(r"_*(set|add|register|configure|enable|disable|install|update|use)(_|$)")
+_SETTER = re.compile(r"_*(set|add|register|configure|enable|disable|install|update|use|load|init)(_|$)")
 _CODE = (ModuleType, type, FunctionType, BuiltinFunctionType, LruCache)
 
 
-def is_setter(function: FunctionType) -> bool:
-    """Say whether a function is named as if it changed how its library behaves."""
-    return bool(_SETTER.match(function.__name__))
-
-
-def globals_used_by(function: FunctionType) -> frozenset[str]:
-    """Return the names of the module's data that a function uses. For a setter, its helpers count."""
+def options_set_by(function: FunctionType) -> frozenset[str]:
+    """Return the module's data that a function and its helpers use, if it is named as setters are."""
     values = function.__globals__
-    functions = [function]
+    functions = [function] if _SETTER.match(function.__name__) else []
     names: set[str] = set()
     for each in functions:
         new_names = (values.keys() & each.__code__.co_names) - names
         names |= new_names
-        if is_setter(function):
-            called = (values[name] for name in new_names if type(values[name]) is FunctionType)
-            functions += [other for other in called if other.__globals__ is values]
+        called = (values[name] for name in new_names if type(values[name]) is FunctionType)
+        functions += [other for other in called if other.__globals__ is values]
     return frozenset(name for name in names if not issubclass(type(values[name]), _CODE))
 
 

@@ -2,7 +2,7 @@
 
 That is all that the project's code can reach: from its modules, classes, functions and instances, through any
 library's objects and closures. Of a library's modules and classes, only what the project's code names counts,
-and the globals of a function that it names.
+and the globals behind a function such as `set_option` that it names.
 """
 
 import builtins
@@ -214,13 +214,8 @@ class Survey:
         if self._ownership.has_namespace(values):
             self.probes.append((function, natives.parts_of_function))
             self._meet(function, [values])  # its module may be in no `sys.modules`
-        elif self._may_hold_settings(function) and (names := library_code.globals_used_by(function)):
+        elif function.__name__.lstrip("_") in self.names and (names := library_code.options_set_by(function)):
             self._namespace(sys.modules.get(str(values.get("__name__")), function), values, names)
-
-    def _may_hold_settings(self, function: Any) -> bool:
-        if function.__qualname__ in self.names:
-            return True
-        return function.__name__.lstrip("_") in self.names and library_code.is_setter(function)
 
     def _lru_cache(self, cache: Any) -> None:
         self._meet(cache, [cache.__wrapped__])
