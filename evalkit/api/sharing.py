@@ -106,9 +106,10 @@ def _to_confirm(suite: Suite, shared: Sequence[Case], comparisons: Mapping[str, 
             turns[case.id] = seen[kind]
             seen[kind] += 1
     differing = sorted((case for case in shared if case.id in turns), key=lambda case: turns[case.id])
-    if suite.route and not differing:  # an application is shut down only after a case that runs alone
-        return list(shared[:1])
-    return differing[:_CONFIRMED_ALONE]
+    chosen = differing[:_CONFIRMED_ALONE]
+    if suite.route and shared and shared[0] not in chosen:
+        chosen.append(shared[0])  # to see that the application still shuts down as it did
+    return chosen
 
 
 def _run_of(comparisons: Mapping[str, Comparison], like: Run) -> Run:

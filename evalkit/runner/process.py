@@ -30,7 +30,7 @@ _EXTRA_SECONDS = 5  # a case ends itself at its time limit; after this much more
 _MAX_CRASH_LINES = 60
 # After so many cases in a row have changed the project's state, forks are guarded only now and then.
 _WRITERS_TO_GIVE_UP = 3
-_TRY_AGAIN_EVERY = 32
+_TRY_AGAIN_EVERY = 8
 _PACKAGE = Path(evalkit.__file__).parent
 _START = """
 import gc, sys

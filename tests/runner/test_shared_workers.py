@@ -1,47 +1,188 @@
-"""`--isolation worker`: nothing that one case leaves in a shared process is reported or stored."""
+"""Cases share a process while that is safe, and no result shows it."""
 
 import json
+import re
 
-from support.project import Project
+import pytest
 
+# `csv` keeps its dialects in C, where the guard cannot see.
 APP = """
-    import os
+    import csv, os, signal, time, random
+    from concurrent.futures import ThreadPoolExecutor
 
+    print("import")
     seen = []
+    pool = ThreadPoolExecutor(2)
+    pool.submit(int).result()
 
     def run(query):
-        seen.append(query)
-        with open("out/runs.log", "a") as log:
-            print(query, os.getpid(), file=log)
-        if query == "raises" and len(seen) > 1:
-            raise RuntimeError("not alone")
-        return {"seen": len(seen) if query.startswith("leaky") else 0, "edited": False}
+        print("case", query, os.getpid())
+        if query.startswith("writes"):
+            seen.append(query)
+        if query == "crashes":
+            os.kill(os.getpid(), signal.SIGKILL)
+        while query == "hangs":
+            pass
+        if query.startswith("hidden"):
+            csv.register_dialect(query)
+        pool.submit(time.sleep, 0.01).result()
+        hidden = len(csv.list_dialects())
+        return {"seen": len(seen), "hidden": hidden, "drawn": random.random(), "edit": 0}
 """
-NAMES = ["calm1", "calm2", "leaky1", "leaky2", "raises"]
 
 
-def runs(project: Project):
-    log = project.root / "out/runs.log"
-    lines = [line.split() for line in log.read_text().splitlines()]
-    log.unlink()
-    return lines
+def prepare(project, names, settings="", app=APP):
+    project.pipeline(app, [{"id": name, "input": name} for name in names], settings)
+    recorded = project.evalkit("record")
+    assert all(len(each) == 1 for each in processes(recorded)), "a live run or a proof shared its process"
+    return project.evalkit("accept")
 
 
-def test_what_differs_is_run_again_alone_and_what_is_stored_is_isolated(project):
-    settings = 'isolation = "worker"\nshare = ["./out/"]'
-    project.pipeline(APP, [{"id": name, "input": name} for name in NAMES], settings)
-    for command in (["record"], ["accept", "--isolation", "worker"], ["replay", "--save-baseline", "b.json"]):
-        project.evalkit(*command, "-j1")
-        pids = [pid for _, pid in runs(project)]
-        assert len(set(pids)) == len(pids), command
-    assert json.loads(project.read("goldens/s/baseline.json"))["cases"]["leaky2"]["output"]["seen"] == 1
+def processes(done):
+    """The cases that each process ran, in order."""
+    by_pid = {}
+    for name, pid in re.findall(r"case (\S+) (\d+)", done.stderr):
+        by_pid.setdefault(pid, []).append(name)
+    return list(by_pid.values())
 
-    assert {case["verdict"] for case in project.cases("check", "-j1").values()} == {"same"}
-    lines = runs(project)
-    assert [name for name, _ in lines] == [*NAMES, *NAMES[2:]]
-    assert len({pid for _, pid in lines}) == 4
 
-    project.edit("app.py", '"edited": False', '"edited": query == "leaky2"')
-    shared = project.cases("check", "-j1", status=2)
-    assert shared == project.cases("check", "--isolation", "fork", status=2)
-    assert shared["leaky2"]["output"] == {"seen": 1, "edited": True}
+def test_cases_share_until_one_writes_and_few_differences_run_twice(project):
+    names = ["a", "b", "writes", *"cdefgh"]
+    accepted = prepare(project, names)
+    assert processes(accepted)[: len(names)] == [[name] for name in names]
+
+    checked = project.evalkit("check", "-j1", "--json")
+    assert processes(checked) == [names[:3], names[3:]]
+    assert checked.stderr.count("import") == 1, "the idle pool kept the worker from forking"
+    (remark,) = json.loads(checked.stdout)["suites"]["s"]["remarks"]
+    assert "since case writes changes app.seen." in remark
+
+    project.edit("app.py", '"edit": 0', '"edit": 1')
+    checked = project.evalkit("check", "-j1", "--json", status=2)
+    assert processes(checked) == [names[:3], names[3:], ["b"], ["writes"], ["d"], ["e"], ["f"]]
+    assert checked.stderr.count("import") == 1
+    assert project.evalkit("check", "-j3", "--json", status=2).stdout == checked.stdout
+
+
+@pytest.mark.large
+def test_a_crash_or_a_time_out_costs_only_its_own_case(project):
+    prepare(project, ["a", "b", "c", "d", "e"], "timeout = 2")
+    project.edit("app.py", '== "crashes"', '== "b"')
+    project.edit("app.py", '== "hangs"', '== "d"')
+    cases = project.cases("check", status=2)
+    assert [case["verdict"] for case in cases.values()] == ["same", "error", "same", "error", "same"]
+    assert cases == project.cases("check", "--isolation", "fork", status=2)
+
+
+@pytest.mark.large
+def test_accept_finds_state_that_the_guard_cannot_see(project):
+    accepted = prepare(project, ["a", "hidden", "b"])
+    assert "Case b goes otherwise after another case" in accepted.stdout
+    for flags in ([], ["--isolation", "worker"]):
+        assert processes(project.evalkit("check", *flags)) == [["a"], ["hidden"], ["b"]]
+
+    project.edit("app.py", "csv.register_dialect(query)", "pass")
+    project.evalkit("accept")
+    assert processes(project.evalkit("check")) == [["a", "hidden", "b"]]
+
+
+@pytest.mark.large
+def test_one_difference_that_is_not_there_alone_has_every_shared_case_run_again(project):
+    prepare(project, ["a", "b", "c"])
+    project.edit("app.py", 'query.startswith("hidden")', 'query == "a"')
+    project.edit("app.py", '"edit": 0', '"edit": int(query == "c" and hidden == 3)')
+    project.edit("app.py", '"hidden": hidden', '"hidden": hidden if query == "b" else 3')
+    cases = project.cases("check", status=2)
+    assert [case["verdict"] for case in cases.values()] == ["same", "same", "changed"]
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        ("import zlib; held = zlib.compressobj()", "app.held holds a native Compress"),
+        ("held = [[n] for n in range(300_000)]", "app.held is too large to watch"),
+    ],
+)
+def test_what_cannot_be_watched_is_shared_only_on_request(project, line, why):
+    prepare(project, ["a", "b"], app=APP.replace("seen = []", f"seen = []; {line}"))
+    checked = project.evalkit("check")
+    assert why in checked.stdout
+    assert processes(checked) == [["a"], ["b"]]
+    assert processes(project.evalkit("check", "--isolation", "worker")) == [["a", "b"]]
+
+
+@pytest.mark.large
+def test_a_worker_that_cannot_fork_is_shared_too(project):
+    prepare(
+        project, ["a", "writes", "b", "c"], app=APP.replace("seen = []", "seen = []; held = open('app.py')")
+    )
+    checked = project.evalkit("check")
+    assert processes(checked) == [["a", "writes"], ["b", "c"]]
+    assert checked.stderr.count("import") == 2
+
+
+@pytest.mark.large
+def test_a_secret_of_one_case_masks_nothing_in_the_next(project):
+    app = """
+        def run(query):
+            value = "Zk3vQ9xT7mB2wL8pR4nY6cHd"
+            return {"api_key": value} if query == "a" else {"text": f"see {value}"}
+    """
+    project.pipeline(app, [{"id": name, "input": name} for name in "ab"])
+    project.evalkit("record")
+    project.evalkit("accept")
+    assert '"process"' not in project.read("goldens/s/baseline.json")
+
+
+WEB = """
+    import contextlib, os
+    from fastapi import FastAPI
+
+    @contextlib.asynccontextmanager
+    async def lifespan(app):
+        app.state.notes = []
+        yield
+        assert True
+
+    app = FastAPI(lifespan=lifespan)
+
+    @app.get("/ask")
+    def ask(q: str):
+        print("case", q, os.getpid())
+        if q == "writes":
+            app.state.notes.append(q)
+        return app.state.notes
+"""
+
+
+@pytest.mark.large
+def test_an_application_stays_up_between_cases_and_its_shutdown_is_still_checked(project):
+    names = ["a", "b", "writes", "c", "d"]
+    project.pipeline(WEB, [{"id": name, "input": name} for name in names], 'route = "GET /ask?q={input}"')
+    project.edit("evalkit.toml", "app:run", "app:app")
+    project.evalkit("record")
+    project.evalkit("accept")
+    checked = project.evalkit("check")
+    assert processes(checked) == [names[:3], names[3:], ["a"]]
+    assert "case writes changes app.app" in checked.stdout
+
+    project.edit("app.py", "assert True", "assert False")
+    assert {case["verdict"] for case in project.cases("check", status=2).values()} == {"error"}
+
+
+@pytest.mark.large
+def test_cassettes_of_many_days_share_one_import(project):
+    app = APP.replace("seen = []", "seen = []; STARTED = time.time()")
+    project.pipeline(app, [{"id": name, "input": name} for name in "abcd"])
+    for day, name in enumerate("abcd", 1):
+        project.evalkit("record", "--case", name)
+        path = f"cassettes/s/{name}.yaml"
+        head, _, tail = project.read(path).rpartition("recorded: ")
+        project.write(
+            path, f"{head}recorded: " + re.sub(r"\d{4}-\d\d-\d\d", f"2025-01-0{day}", tail, count=1)
+        )
+    project.evalkit("accept")
+    checked = project.evalkit("check")
+    assert checked.stderr.count("import") == 1
+    assert processes(checked) == [list("abcd")]

@@ -170,7 +170,6 @@ place("weak-mapping", lambda: weak.update(a=holder), lambda: "a" in weak)
 place("cached-object", lambda: registry().update(a=1), lambda: bool(registry()))
 place("cached-at-import", lambda: registry_of_import().update(a=1), lambda: bool(registry_of_import()))
 place("cached-property", lambda: holder.notes.append(1), lambda: bool(holder.notes))
-place("late-module", lambda: __import__("late").notes.append(1), lambda: bool(__import__("late").notes))
 place("library-attribute", lambda: setattr(json, "note", 1), lambda: getattr(json, "note", None))
 place(
     "library-class", lambda: setattr(json.JSONEncoder, "note", 1), lambda: hasattr(json.JSONEncoder, "note")
@@ -189,6 +188,7 @@ place(
     lambda: any(each.name == "mine" for each in threading.enumerate()),
 )
 place("task", leave_task, lambda: bool(asyncio.all_tasks(own_loop())))
+place("late-module", lambda: __import__("late").notes.append(1), lambda: bool(__import__("late").notes))
 
 
 def run(name, is_first):
