@@ -71,9 +71,9 @@ def with_sharing_tried(report: SuiteReport, execution: Execution) -> SuiteReport
     odd = _first_odd_case(suite, cases, execution._replace(jobs=1, scheduler=None), comparisons)
     if odd is None:
         return report
-    remark = f"Case {odd} goes otherwise after another case in one process, so each case will get its own."
+    warning = f"Case {odd} goes otherwise after another case in one process, so each case will get its own."
     marked = tuple(_marked(case) if case.id == odd else case for case in report.cases)
-    return report._replace(cases=marked, remarks=(*report.remarks, remark))
+    return report._replace(cases=marked, warnings=(*report.warnings, warning))
 
 
 def _first_odd_case(
@@ -127,4 +127,5 @@ def _is_alike(first: Run, second: Run, suite: Suite) -> bool:
 def _behaviour(run: Run) -> object:
     notes = [(finding.note, finding.engine, finding.message) for finding in run.findings]
     calls = [(call.engine, call.position) for call in run.calls]
-    return run.has_output, run.error, run.stale, run.plays, run.latency_ms, notes, calls
+    error = (run.error or "").partition("\n")[0]  # where a crash was caught, and what it printed, may vary
+    return run.has_output, error, run.stale, run.plays, run.latency_ms, notes, calls

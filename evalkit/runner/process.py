@@ -118,13 +118,15 @@ class WorkerProcess:
         if is_unguarded:
             task = task._replace(may_share=False)
         self._late_values = task.late_values
+        follows_another = self._is_warm
         status = self._run_to_end(task)
         outcome = self._take_outcome(status)
         printed = self._take_printed(outcome.secrets if outcome else {})
         if outcome is None or self._broken_limit:
             error = self._why_it_ended(status, printed)
             self._broken_limit = None
-            outcome, printed = Outcome(Run(task.case, has_output=False, error=error)), ""
+            run = Run(task.case, has_output=False, error=error, was_shared=follows_another)
+            outcome, printed = Outcome(run), ""
         sys.stderr.write(printed)
         self._late_imports += outcome.late_imports
         has_written = outcome.run.why_unshared or is_unguarded

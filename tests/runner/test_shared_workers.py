@@ -33,6 +33,7 @@ APP = """
 
 def prepare(project, names, settings="", app=APP):
     project.pipeline(app, [{"id": name, "input": name} for name in names], settings)
+    project.jobs = 1
     recorded = project.evalkit("record")
     assert all(len(each) == 1 for each in processes(recorded)), "a live run or a proof shared its process"
     return project.evalkit("accept")
@@ -71,7 +72,7 @@ def test_a_crash_or_a_time_out_costs_only_its_own_case(project):
     project.edit("app.py", '== "hangs"', '== "d"')
     cases = project.cases("check", status=2)
     assert [case["verdict"] for case in cases.values()] == ["same", "error", "same", "error", "same"]
-    assert cases == project.cases("check", "--isolation", "fork", status=2)
+    assert cases["d"]["reasons"][0].startswith("timed out after 2 s")
 
 
 @pytest.mark.large

@@ -83,20 +83,15 @@ class Server:
             overrides.apply_late(json.loads(task.late_values))
             self._late_values = task.late_values
             if self._guard:
-                self._guard.start_afresh()
-
-    def _drop_unfit_guard(self) -> None:
-        if self._guard and not self._guard.still_fits():
-            self._guard.close()
-            self._guard = None
+                self._guard.renew()  # it takes these values for the program's own
 
     def _guard_for(self, job: case.Job) -> "Guard | None":
         if not job.task.may_share:
             return None
         from evalkit.runner.worker.sharing.guard import Guard
 
-        self._drop_unfit_guard()
         self._guard = self._guard or Guard(self._import, self._files_are_untouched, forks=self._forks)
+        self._guard.allow_for_new_modules()
         return self._guard
 
     def _files_are_untouched(self) -> bool:
@@ -156,9 +151,8 @@ class Server:
                 outcome = copy_context().run(self._outcome_of, job, guard)
                 is_clean, why_not = guard.inspect(session.current(), outcome.run)
                 was_shared = follows or guard.has_kept_application_up
-                outcome = outcome._replace(
-                    run=outcome.run._replace(was_shared=was_shared, why_unshared=why_not)
-                )
+                run = outcome.run._replace(was_shared=was_shared, why_unshared=why_not)
+                outcome = outcome._replace(run=run)
             else:
                 outcome = self._outcome_of(job, None)
         except BaseException as error:

@@ -56,44 +56,42 @@ _SETTINGS: dict[str, Callable[[], object]] = {
 
 
 class Guard:
-    """Takes the process as it is now for what each case must find."""
+    """Takes the process as it is now for what each case must find.
+
+    Where it cannot see into everything, no case is clean, unless the suite's `isolation` is "worker".
+    """
 
     def __init__(self, imported: Import, files_are_untouched: Callable[[], bool], *, forks: bool) -> None:
         self.has_kept_application_up = False  # after the last case, where it would have been shut down
         self._target = imported.target
-        self._startup = startup = imported.session
+        self._startup = imported.session
         self._files_are_untouched = files_are_untouched
         self._patches = Patches()
-        self._ownership = Ownership(startup.suite)
-        self._forks = forks
+        self._ownership = Ownership(self._startup.suite)
         self._change_before_shutdown: str | None = None
-        self.start_afresh()
+        self._forks = forks
+        self.renew()
 
-    def start_afresh(self) -> None:
-        """Take the project's values as they are now. Its code, which is slow to find, must be the same."""
-        self.close()
+    def renew(self) -> None:
+        """Take the process as it is now, once more. No case may have run in it."""
+        self._patches.undo()
         self._patches = Patches()
-        startup = self._startup
-        is_trusting = startup.suite.isolation == "worker"
-        self._why_blind = self._take_survey(is_trusting=is_trusting, forks=self._forks)
+        self._why_blind = self._take_survey()
         if self._why_blind:
             return
         self._memory = Memory(self._survey)
         self._leftovers = Leftovers(self._patches, self._ownership, self._survey)
-        self._redactor = Rollback(startup.redactor, leave=(Format1Names,))
+        self._redactor = Rollback(self._startup.redactor, leave=(Format1Names,))
         self._variables = dict(_raw_variables())
         self._settings = _read_settings()
         self._module_count = len(sys.modules)
 
-    def still_fits(self) -> bool:
-        """Say whether the guard can go on, after the worker has loaded more libraries."""
+    def allow_for_new_modules(self) -> None:
+        """Hear that the worker may have loaded more libraries, which may have changed what is watched."""
         if self._why_blind or len(sys.modules) == self._module_count:
-            return True
-        return not (self._named_imports() or self._changed_state()) and _raw_variables() == self._variables
-
-    def close(self) -> None:
-        """Stop watching."""
-        self._patches.undo()
+            return
+        if self._named_imports() or self._changed_state() or _raw_variables() != self._variables:
+            self.renew()
 
     def finish_target(self) -> None:
         """End a case. A web application that is as it started stays up, for the next case."""
@@ -124,11 +122,11 @@ class Guard:
                 return Verdict(True)
         return Verdict(False, f"case {run.case} {change}" if change else "")
 
-    def _take_survey(self, *, is_trusting: bool, forks: bool) -> str:
+    def _take_survey(self) -> str:
         """Find what to watch, and return why that cannot be done, if so."""
-        self._survey = survey = Survey(
-            self._ownership, _MAX_REFERENCES if forks and not is_trusting else math.inf
-        )
+        is_trusting = self._startup.suite.isolation == "worker"
+        has_limit = self._forks and not is_trusting  # without forks, the other way is a whole import
+        self._survey = survey = Survey(self._ownership, _MAX_REFERENCES if has_limit else math.inf)
         try:
             survey.run(self._target)
         except TooLarge as error:
