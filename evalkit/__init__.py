@@ -22,6 +22,7 @@ _OPERATIONS = {
     "compare_variants": "compare_variants",
     "ablate": "ablate",
     "tune": "tune",
+    "import_cases": "import_cases",
     "import_files": "import_files",
     "import_queries": "import_queries",
     "export": "export",
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from evalkit.api.compare_variants import compare_variants as compare_variants
     from evalkit.api.diff import diff as diff
     from evalkit.api.export import export as export
+    from evalkit.api.import_cases import import_cases as import_cases
     from evalkit.api.import_files import import_files as import_files
     from evalkit.api.import_queries import import_queries as import_queries
     from evalkit.api.init import init as init
