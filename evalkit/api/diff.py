@@ -188,7 +188,7 @@ def _diff_file(
     new_text = _read_text(new)
     if old_text == new_text:  # as when only the line ends differ
         return None
-    if path.suffix == ".yaml":
+    if path.suffix.lower() in (".yaml", ".yml"):
         return diff_cassettes(path, _parse_cassette(old, old_text), _parse_cassette(new, new_text), suite)
 
     old_entries = _load_entries(old, suite, case_ids)

@@ -63,12 +63,12 @@ def _check_arguments(
             raise EvalkitError("--key takes the name of a variable, such as OPENAI_API_KEY, not its value")
 
 
-def suite_to_import_into(root: Path | str | None, name: str | None) -> Suite:
+def suite_to_import_into(root: Path | str | None, name: str | None, *, needs_target: bool = True) -> Suite:
     """Return the suite to import into: the one that is named, or else the project's only one."""
     suites = project.load(root, [name] if name else [])
     suite = suites[0]
     if len(suites) > 1:
         raise EvalkitError(f"say which suite to import into, as in --suite {suite.name}")
-    if suite.outputs:
+    if suite.outputs and needs_target:
         raise EvalkitError(f"suite {suite.name} grades a file of outputs, so it has no use for cassettes")
     return suite

@@ -15,6 +15,7 @@ from evalkit.cassette.calls import Headers, Request, Response, header
 from evalkit.interop.fields import optional_field, parse_count, require_type, required_field
 from evalkit.interop.http_messages import (
     GZIP_MAGIC,
+    REDIRECT_STATUSES,
     build_headers,
     build_request,
     build_response,
@@ -27,6 +28,8 @@ _CHARSET_SEARCH_LENGTH = 1024  # how far into a page a browser looks for its cha
 # Browsers read text that declares one of these charsets in a larger one.
 _BROWSER_CHARSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "iso-8859-1": "cp1252"}
 _REPLACEMENT_CHARACTER = "\ufffd"
+
+_HEX_PIECES = re.compile(r'\[(?:"(?:[0-9a-f]{2})*+", ?)*+"(?:[0-9a-f]{2})*+"\]')
 
 _SIZE_TOLERANCE = 64  # bytes; `size` may count a BOM, or the frame of a small compressed body
 _FAILED_STATUSES = (0, -1)
@@ -78,7 +81,9 @@ def _read_response(folder: Path, entry: dict[str, Any], request: Request, source
     if _has_failed(response):
         raise UnusableCall("it failed or was blocked, and has no complete response")
     content = optional_field(response, "content", dict)
-    headers = _read_headers(response, content)
+    headers = _with_location(_read_headers(response, content), response)
+    if _is_unmarked_hex(content, headers):
+        content = {**content, "_isBinary": True}
     body = _read_body(content, headers, folder)
     size = parse_count(content.get("size"))
 
@@ -97,6 +102,26 @@ def _read_response(folder: Path, entry: dict[str, Any], request: Request, source
         headers=headers,
         body=body,
     )
+
+
+def _with_location(headers: Headers, response: dict[str, Any]) -> Headers:
+    """Give a redirect its Location header, where the file has the address only as `redirectURL`."""
+    if parse_count(response.get("status")) not in REDIRECT_STATUSES or header(headers, "location"):
+        return headers
+    return headers + build_headers([("Location", optional_field(response, "redirectURL", str) or None)])
+
+
+def _is_unmarked_hex(content: dict[str, Any], headers: Headers) -> bool:
+    """Say whether a compressed body is a list of hexadecimal pieces, which early Polly.js does not mark."""
+    encoding = header(headers, "content-encoding").lower()
+    text = content.get("text")
+    if encoding in ("", "identity") or content.get("encoding") or not isinstance(text, str):
+        return False
+    if not _HEX_PIECES.fullmatch(text):
+        return False
+    # Other tools decompress a body, and that may be a list of digests.
+    body = bytes.fromhex("".join(json.loads(text)))
+    return body.startswith(GZIP_MAGIC) or bool(compression.decompress(body, encoding))
 
 
 def _has_failed(response: dict[str, Any]) -> bool:

@@ -22,7 +22,7 @@ _MAX_SHOWN = 20  # characters of a scheme or an encoding in a message
 _STATUSES = range(100, 1000)
 _INFORMATIONAL_STATUSES = range(100, 200)
 _STATUSES_WITHOUT_BODY = (204, 304)
-_REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 
 _PACKAGE_FOR_ENCODING = {"br": "brotli", "zstd": "backports.zstd"}
 
@@ -113,7 +113,7 @@ def build_response(
     if request.method == "HEAD" or code in _STATUSES_WITHOUT_BODY:
         body = b""
     elif _is_missing(body, headers):
-        is_redirect = code in _REDIRECT_STATUSES and header(headers, "location") != ""
+        is_redirect = code in REDIRECT_STATUSES and header(headers, "location") != ""
         if not is_redirect:
             raise UnusableCall("the file lacks the response's body")
         source.add_note("the file lacks the body of a redirect, which replays with its headers alone")

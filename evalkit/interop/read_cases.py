@@ -1,21 +1,18 @@
 """The first step of an import: tells each file's format, and reads the cases and calls in it."""
 
-import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalkit.cassette.file_format import FORMAT
 from evalkit.errors import EvalkitError, InvalidValue
-from evalkit.files import display_path, read_input
-from evalkit.interop import har, replay_eval, tagged_yaml, vcrpy
+from evalkit.files import display_path
+from evalkit.interop import har, other_recorders, replay_eval, vcrpy
+from evalkit.interop.documents import parse, plain_name
 from evalkit.interop.import_result import ImportResult
 from evalkit.interop.source_calls import SourceCalls
 from evalkit.model import Json, Suite
 from evalkit.project.case_fields import to_case
-from evalkit.project.formats import strict_json
 from evalkit.text import did_you_mean, short_repr
-
-_ADVICE_FOR_SUFFIX = {".zip": "Unpack it", ".gz": "Unpack it", ".toml": "Convert it to cassetter's YAML"}
 
 
 class SourceCase(NamedTuple):
@@ -34,7 +31,8 @@ def read_cases(
     With a `case_id`, all the files make up that one case.
     """
     cases = []
-    for path in dict.fromkeys(paths):
+    # A case may make the same calls twice, so its files count as often as they are named.
+    for path in paths if case_id is not None else dict.fromkeys(paths):
         try:
             cases += _read_file(path, case_id, case_input, result.suite)
         except EvalkitError as error:
@@ -66,7 +64,7 @@ def _join(parts: list[SourceCase]) -> SourceCase:
 
 
 def _read_file(path: Path, case_id: str | None, case_input: str | None, suite: Suite) -> list[SourceCase]:
-    document = _parse(path)
+    document = parse(path)
     if replay_eval.is_golden(document):
         if case_input is not None:
             raise InvalidValue("a replay_eval golden has inputs of its own. Leave --input out")
@@ -76,27 +74,11 @@ def _read_file(path: Path, case_id: str | None, case_input: str | None, suite: S
     if not source.calls and not source.left_out:
         raise InvalidValue("it has no call")
     if case_id is None:
-        case_id = path.stem
+        case_id = plain_name(path).stem
     fields = {"id": to_case({"id": case_id}, path, ()).id}  # checked as an id in a case file is
     if case_input is not None:
         fields["input"] = case_input
     return [SourceCase(display_path(path), fields, source)]
-
-
-def _parse(path: Path) -> Any:
-    """Return the data in a JSON or YAML file."""
-    suffix = path.suffix.lower()
-    if suffix in _ADVICE_FOR_SUFFIX:
-        advice = _ADVICE_FOR_SUFFIX[suffix]
-        raise InvalidValue(f"a {path.suffix} file cannot be imported as it is. {advice} first")
-    if path.is_dir():
-        raise InvalidValue("it is a folder. Name the files in it")
-    text = read_input(path)
-    if not text.strip():
-        raise InvalidValue("it is empty")
-    if suffix in (".json", ".har") or re.match(r"\s*[{\[]", text):
-        return strict_json.parse_json(text, path)
-    return tagged_yaml.load(text, display_path(path))
 
 
 def _read_golden(document: Any, path: Path, case_id: str | None, suite: Suite) -> list[SourceCase]:
@@ -116,10 +98,18 @@ def _read_golden(document: Any, path: Path, case_id: str | None, suite: Suite) -
 
 def _read_recording(document: Any, path: Path, suite: Suite) -> SourceCalls:
     """Return the calls of a file that holds HTTP calls and no cases."""
+    recorder = other_recorders.name_of(document)
+    if recorder:
+        raise InvalidValue(
+            f"it is a recording of {recorder}, which evalkit does not read."
+            " Record the case with `evalkit record`, or import a HAR file of the same calls"
+        )
     if har.is_har(document):
         return har.read(document, path)
     if vcrpy.is_cassette(document):
         return vcrpy.read(document, display_path(path))
     if isinstance(document, dict) and str(document.get("format")).startswith(FORMAT):
         raise InvalidValue(f"it is an evalkit cassette already. Copy it into {display_path(suite.cassettes)}")
-    raise InvalidValue("it is not a vcrpy or cassetter cassette, a HAR file or a replay_eval golden")
+    raise InvalidValue(
+        "it is not a vcrpy or cassetter cassette, a HAR file, a replay_eval golden or a test set"
+    )

@@ -21,7 +21,9 @@ _DEFAULT_PORTS = (("http", 80), ("https", 443))
 def is_cassette(document: object) -> bool:
     """Say whether a parsed file looks like a cassette of vcrpy or cassetter."""
     if isinstance(document, dict):
-        return not document.keys().isdisjoint(("interactions", *_OTHER_PROTOCOLS))
+        return _is_from_langchain(document) or not document.keys().isdisjoint(
+            ("interactions", *_OTHER_PROTOCOLS)
+        )
     if isinstance(document, list) and document:  # before vcrpy 1.0
         return isinstance(document[0], dict) and "request" in document[0]
     return False
@@ -31,6 +33,8 @@ def read(document: Any, file_name: str) -> SourceCalls:
     """Return the calls in a parsed cassette."""
     if isinstance(document, list):
         document = {"interactions": document}
+    elif _is_from_langchain(document):
+        document = {"interactions": _paired(document)}
     version = document.get("version", 1)
     if version not in (1, "1"):
         raise EvalkitError(
@@ -48,6 +52,19 @@ def read(document: Any, file_name: str) -> SourceCalls:
             reason = f"{protocol} calls cannot be imported"
             source.left_out.append(LeftOutCall(place=f"{file_name}: `{key}`", request=None, reason=reason))
     return source
+
+
+def _is_from_langchain(document: dict[str, Any]) -> bool:
+    return document.keys() == {"requests", "responses"}
+
+
+def _paired(document: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the interactions of LangChain's cassettes, which list requests and responses apart."""
+    requests = required_field(document, "requests", list)
+    responses = required_field(document, "responses", list)
+    if len(requests) != len(responses):
+        raise InvalidValue("it has not one response for each request. If the file is cut off, restore it")
+    return [{"request": one, "response": other} for one, other in zip(requests, responses, strict=True)]
 
 
 def _read_request(entry: dict[str, Any]) -> Request:

@@ -100,10 +100,11 @@ def _with_cases(declared: settings.DeclaredSuite, named_paths: set[Path | None])
     """Return a declared suite with its cases, and with the labels that are kept apart from them."""
     # Imported late, so that a worker can be started from the settings alone.
     from evalkit.project.cases import load_cases, refuse_unread_files
+    from evalkit.project.formats.reading import Reading
     from evalkit.project.label_files import with_stored_labels
 
     suite = declared.suite
-    cases = load_cases(suite.goldens, suite.own_metrics)
+    cases = load_cases(suite.goldens, Reading(suite))
     refuse_unread_files(suite.goldens, named_paths)
     if suite.outputs is None:
         _require_inputs(cases)
@@ -123,5 +124,6 @@ def _require_inputs(cases: Sequence[Case]) -> None:
     for case in cases:
         if case.input is None and case.source and case.source.suffix.lower() not in (".md", ".yaml", ".yml"):
             raise EvalkitError(
-                f"{display_path(case.source)}: the case {short_repr(case.id)} has no `input` to run with"
+                f"{display_path(case.source)}: the case {short_repr(case.id)} has no `input` to run with."
+                " If it has another name, give that in `columns`."
             )

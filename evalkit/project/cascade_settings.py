@@ -10,7 +10,7 @@ from evalkit import schemas
 from evalkit.errors import EvalkitError
 from evalkit.model import Json
 from evalkit.project.settings import CASCADE_KEYS
-from evalkit.project.validate import Schema, find_problems
+from evalkit.project.validate import Schema, find_problems, with_integers
 
 DEFAULT_PROMPT = """\
 Grade the candidate answer by the rubric. Where there is no rubric, grade how well it agrees with the \
@@ -93,6 +93,7 @@ def parse(data: Mapping[str, Json], source: str) -> Settings:
     table = _without_nulls(data, schema)
     for _, message in find_problems(table, schema):
         raise EvalkitError(f"{source}: {message}")
+    table = with_integers(table, schema)
     return Settings(
         verified=table.get("verified", False),
         judge=_judge(table.get("judge", {}), source),

@@ -14,6 +14,7 @@ from evalkit.project.case_fields import is_weight, to_case
 from evalkit.project.formats import yaml_cases
 from evalkit.project.formats.case_records import Records, unread_answer_problem
 from evalkit.project.formats.markdown import Page, iter_pages, walk_folders
+from evalkit.project.formats.reading import Reading
 from evalkit.text import short_repr
 
 _YAML_SUFFIXES = (".yaml", ".yml")
@@ -23,12 +24,21 @@ CASE_FILES = tuple(f"cases{suffix}" for suffix in _SUFFIXES)  # in the order in 
 _CASE_FILE_LOOKALIKE = re.compile(r"(?![._~])(.*[-_. ])?cases(?![a-z])", re.IGNORECASE)
 _MISNAMED_CHECKS = ("assert", "asserts", "assertions", "expected", "rubric")  # in any letter case
 
-_LocatedCase: TypeAlias = tuple[Case, Path, int]  # with its file and line
+LocatedCase: TypeAlias = tuple[Case, Path, int]  # with its file and line
 
 
-def load_cases(folder: Path, measures: Sequence[str] = ()) -> tuple[Case, ...]:
-    """Return every case in `folder`, or none if it does not exist. Limits may name `measures`."""
-    located_cases = list(_read_folder(folder, measures))
+def load_cases(folder: Path, reading: Reading | None = None) -> tuple[Case, ...]:
+    """Return every case in `folder`, or none if it does not exist."""
+    reading = reading or Reading()
+    located_cases = list(_read_folder(folder, reading))
+    problem = reading.missing_column()
+    if problem:
+        raise EvalkitError(f"{display_path(folder)}: in spite of the setting `columns`, {problem}")
+    return with_ids(located_cases)
+
+
+def with_ids(located_cases: list[LocatedCase]) -> tuple[Case, ...]:
+    """Return the cases, with an id for each that has none."""
     taken_ids = _written_ids(located_cases)
     times_seen: dict[str, int] = {}
     cases = []
@@ -71,13 +81,13 @@ def add_cases(suite: Suite, queries: Sequence[str]) -> tuple[Suite, list[str]]:
             raise EvalkitError(f"a query must be UTF-8 text that is not empty, not {short_repr(query)}")
     with files.locked(suite.goldens):
         remove_unused_example(suite)
-        cases = load_cases(suite.goldens, suite.own_metrics)
+        cases = load_cases(suite.goldens, Reading(suite))
         query_ids, new_inputs = _assign_ids(queries, cases)
         if new_inputs:
             append_cases(
                 yaml_file(suite.goldens), {name: {"input": query} for name, query in new_inputs.items()}
             )
-            cases = load_cases(suite.goldens, suite.own_metrics)
+            cases = load_cases(suite.goldens, Reading(suite))
     # The suite's own cases have the labels of its qrels file too, which `load_cases` does not read.
     labels = {case.id: case.relevant for case in suite.cases}
     cases = tuple(case._replace(relevant=labels.get(case.id) or case.relevant) for case in cases)
@@ -105,7 +115,7 @@ def _assign_ids(queries: Sequence[str], cases: Sequence[Case]) -> tuple[list[str
     return query_ids, new_inputs
 
 
-def _written_ids(located_cases: list[_LocatedCase]) -> set[str]:
+def _written_ids(located_cases: list[LocatedCase]) -> set[str]:
     """Return the ids that the files give, and refuse one that is given twice."""
     places: dict[str, tuple[Path, int]] = {}
     for case, path, line in located_cases:
@@ -126,20 +136,28 @@ def _is_left_out_on_purpose(path: Path, folder: Path, named_paths: Collection[Pa
     return False
 
 
-def _read_folder(folder: Path, measures: Sequence[str]) -> Iterator[_LocatedCase]:
-    for path in _case_files(folder):
-        for line, record in _read_records(path, measures):
-            try:
-                case = to_case(record, path, measures)
-            except InvalidValue as problem:
-                raise error_at(path, line, problem) from None
+def to_cases(records: Records, path: Path, reading: Reading) -> Iterator[LocatedCase]:
+    """Yield the case of each of a file's records."""
+    for line, record in records:
+        try:
+            case = to_case(record, path, reading.measures)
             if case.input is None and not case.id:
-                raise error_at(path, line, "this case has neither an `input` nor an `id`")
+                raise InvalidValue("this case has neither an `input` nor an `id`")
+        except InvalidValue as problem:
+            reading.refuse(path, line, problem)
+        else:
             yield case, path, line
+
+
+def _read_folder(folder: Path, reading: Reading) -> Iterator[LocatedCase]:
+    for path in _case_files(folder):
+        yield from to_cases(_read_records(path, reading), path, reading)
     for page in iter_pages(folder):
         _drop_wiki_fields(page.frontmatter)
         try:
-            case = to_case(page.frontmatter, page.path, measures, default_id=page.path.name[: -len(".md")])
+            case = to_case(
+                page.frontmatter, page.path, reading.measures, default_id=page.path.name[: -len(".md")]
+            )
         except InvalidValue as problem:
             raise error_at(page.path, page.frontmatter.line, problem) from None
         _refuse_unread_answer(page, case)
@@ -175,17 +193,17 @@ def yaml_file(folder: Path) -> Path:
     return folder / "cases.yaml"
 
 
-def _read_records(path: Path, measures: Sequence[str]) -> Records:
+def _read_records(path: Path, reading: Reading) -> Records:
     suffix = path.suffix.lower()
     if suffix in _YAML_SUFFIXES:
         return yaml_cases.read_records(path)
     if suffix in _JSON_SUFFIXES:
         from evalkit.project.formats import json_cases
 
-        return json_cases.read_records(path)
+        return json_cases.read_records(path, reading)
     from evalkit.project.formats import csv_cases
 
-    return csv_cases.read_records(path, measures)
+    return csv_cases.read_records(path, reading)
 
 
 def _drop_wiki_fields(frontmatter: dict[str, Any]) -> None:

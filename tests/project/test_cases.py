@@ -11,17 +11,21 @@ from support.project import DATA, needs_data
 from evalkit import schemas
 from evalkit.errors import EvalkitError
 from evalkit.metric_kinds import METRICS, MetricKind
-from evalkit.model import Case
+from evalkit.model import Case, Suite
 from evalkit.project import case_ids, load
 from evalkit.project.cases import load_cases
 from evalkit.project.formats.markdown import iter_pages
+from evalkit.project.formats.reading import Reading
 
 
 @pytest.fixture
 def read(tmp_path):
     def read(text, name="cases.yaml", measures=()):
         (tmp_path / name).write_bytes(text.encode())
-        return [case._replace(source=None) for case in load_cases(tmp_path, measures)]
+        return [
+            case._replace(source=None)
+            for case in load_cases(tmp_path, Reading(Suite("s", *[tmp_path] * 4, measures=measures)))
+        ]
 
     return read
 
@@ -180,9 +184,9 @@ def test_an_assert_becomes_text(read, written, text):
         ("cases.jsonl", '{"input": "a", "labels": {}}', "Did you mean 'relevant'?"),
         ("cases.jsonl", '{"input": "a", "min_kept": 1}', "belongs inside `limit`"),
         ("cases.jsonl", '{"input": "a", "id": 1.10}', "an id must be text"),
-        ("cases.csv", "query\na", "no header row"),
+        ("cases.csv", "Frage\na", "no header row"),
         ("cases.csv", "input,Input\na,b", "given twice"),
-        ("cases.csv", "input,Answer\na,b", "Did you mean 'expected'?"),
+        ("cases.csv", "input,expected,Answer\na,b,c", "Did you mean 'expected'?"),
         ("cases.csv", "title\nid,input\na,b\nc,d, e", ":4: a cell has no column name"),
         ("cases.csv", 'input\n"a\nb', ":2: not valid CSV"),
         ("cases.csv", "id,input,min_kept\na,b,1\nTotal,,1", ":3: this row has no input"),

@@ -167,7 +167,7 @@ def test_the_schema_the_suite_and_the_manual_have_the_same_keys():
 
 
 VALUES = [
-    *("", "x", "a:b", "exact", "fork", "A=B", "https://a/b", -1, 0, 1, 0.5, 10**7, True),
+    *("", "x", "a:b", "exact", "fork", "A=B", "https://a/b", -1, 0, 1, 1.0, 0.5, 10**7, True),
     *([], [""], ["a"], ["a=b"], [1], {}, {"a": "b"}, {"a=": "b"}, {"a": 1}, {"a": "http://x"}, {"a": {}}),
     *({"a": {"url": "http://x"}}, {"a": {"url": "x"}}, {"a": {"pin": True}}, {"a": {"pin": 1}}),
 ]

@@ -32,13 +32,8 @@ def load(folder, name, text):
     [
         *[
             (name, "expected")
-            for name in ("target", "Target", "reference", "answers", "gold_answer", "output")
+            for name in ("answers", "gold_answer", "output", "expectations", "outputs.answer")
         ],
-        *[
-            (name, "expected")
-            for name in ("expectedOutput", "ground-truths", "expectations", "outputs.answer")
-        ],
-        ("__expected1", "(asserts|expected)"),
         ("grading_notes", "rubric"),
         ("relevant_doc_ids", "relevant"),
         ("positive_passages", "relevant"),
@@ -71,12 +66,6 @@ def test_one_row_with_its_answer_in_the_other_column(tmp_path):
 def test_a_page_with_misnamed_asserts(tmp_path):
     with pytest.raises(EvalkitError, match="'assert' would not be read"):
         load(tmp_path, "page.md", "---\nexpected: a\nassert: [is-json]\n---\n")
-
-
-def test_the_command_refuses_a_test_set_of_inspect(project):
-    project.write("evalkit.toml", '[suites.s]\noutputs = "outputs.json"')
-    project.write("goldens/s/cases.jsonl", '{"id": "a", "input": "Where?", "target": ["drawer"]}')
-    assert "cases.jsonl:1: 'target' would not be read" in project.evalkit("check", status=1).stderr
 
 
 def labelled(tmp_path, case, *queries):

@@ -13,6 +13,7 @@ from typing import IO
 from evalkit.errors import EvalkitError, InvalidValue
 from evalkit.files import display_path, error_at
 from evalkit.interop.query_log.layout import NO_COUNTS, Columns, Layout, find_layout
+from evalkit.project.formats.spreadsheet import unquoted
 from evalkit.text import short_repr
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
@@ -112,7 +113,7 @@ class QueryLog:
         delimiter = self.layout.delimiter or ","
         if delimiter == "\t":  # programs write these with no quoting, and spreadsheets with it
             for number, line in enumerate(lines, 1):
-                yield number, list(map(_unquoted, line.rstrip("\n").split("\t")))
+                yield number, list(map(unquoted, line.rstrip("\n").split("\t")))
             return
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
@@ -151,12 +152,6 @@ def _without_total(rows: Iterator[tuple[str, int]]) -> Iterator[tuple[str, int]]
             yield query, count
     with_suspects = total + suspects.total()
     yield from ((query, count) for query, count in suspects.items() if count != with_suspects - count)
-
-
-def _unquoted(cell: str) -> str:
-    if cell.startswith('"') and re.fullmatch(r'"(?:[^"]|"")*"', cell):
-        return cell[1:-1].replace('""', '"')
-    return cell
 
 
 def _suffix(path: Path) -> str:

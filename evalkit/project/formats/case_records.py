@@ -15,9 +15,16 @@ Records: TypeAlias = Iterator[tuple[int, dict[str, Any]]]  # each with its line
 FIELDS = ("id", "input", "relevant", "limit", "asserts", "expected", "rubric")
 # Names near these, such as `height`, are most likely the user's own, so none is taken for a misspelling.
 SLICING_FIELDS = {"tags": "tags", "tag": "tags", "weight": "weight"}  # by their names in lower case
-# What other tools call these fields.
+# What other tools call these fields. JSON and CSV files are read by these names too.
+KNOWN_NAMES = {
+    "id": ("_id", "qid", "query_id", "case_id"),
+    "input": ("question", "query", "query_text", "prompt", "user_input"),
+    "expected": ("expected_output", "expected_answer", "ground_truth", "ground_truths", "ideal"),
+    "relevant": ("reference_context_ids",),
+}
+# Names that are refused beside evalkit's own, since they are hardly a field of the user's.
 FIELD_BY_SYNONYM = {
-    **dict.fromkeys(("_id", "qid", "query_id", "case_id"), "id"),
+    **dict.fromkeys(KNOWN_NAMES["id"], "id"),
     **dict.fromkeys(("query", "question", "prompt"), "input"),
     **dict.fromkeys(("labels", "qrels", "relevance", "judgments"), "relevant"),
     **dict.fromkeys(("answer", "expected_answer", "expected_output", "ground_truth", "ideal"), "expected"),
@@ -36,9 +43,11 @@ _LIKELY_NAMES = {
         r"|(\w+_)?(answer|solution)s?|answer_(key|text)|expectations?|outputs?|completion|response|label"
     ),
 }
-_ACTUAL_OUTPUT_NAMES = ("output", "response")  # beside something to grade by, these are what is graded
+ACTUAL_OUTPUT_NAMES = ("output", "response")  # beside something to grade by, these are what is graded
 _MISSPELLING_SIMILARITY = 0.8  # higher than usual, since a close name may be a field of the user's own
-_NO_VALUES: tuple[object, ...] = (None, "", [], {})
+_IF_YOUR_OWN = "If it is your own, start its name with #."
+_OR_COLUMNS = "To leave the file as it is, name it in the setting `columns`, as a field or under `skip`."
+NO_VALUES: tuple[object, ...] = (None, "", [], {})
 
 
 @lru_cache(maxsize=256)
@@ -54,21 +63,19 @@ def field_name_problem(name: str) -> str | None:
     field, dot, _ = name.lower().partition(".")
     if dot and field in FIELDS:
         return f"{short_repr(name)} would not be read. Give `{field}` whole, or start this name with #."
-    meant = FIELD_BY_SYNONYM.get(_snake_case(name))
+    meant = FIELD_BY_SYNONYM.get(snake_case(name))
     if not meant:
         meant = closest_name(name.strip(), FIELDS, _MISSPELLING_SIMILARITY)
     if not meant:
         return None
-    return (
-        f"unknown field {short_repr(name)}. Did you mean {meant!r}? If it is your own, start its name with #."
-    )
+    return f"unknown field {short_repr(name)}. Did you mean {meant!r}? {_IF_YOUR_OWN} {_OR_COLUMNS}"
 
 
 @lru_cache(maxsize=256)
 def likely_field(name: str) -> str | None:
     """Return evalkit's name for what other tools keep under this name, if it is a well-known one."""
     # `outputs.answer` is a column of a flattened record.
-    name = _snake_case(name).partition(".")[0]
+    name = snake_case(name).partition(".")[0]
     if name in FIELDS:
         return name
     for field, pattern in _LIKELY_NAMES.items():
@@ -77,26 +84,30 @@ def likely_field(name: str) -> str | None:
     return FIELD_BY_SYNONYM.get(name)
 
 
-def unread_answer_problem(values: Mapping[str, Any], record: Mapping[str, Any]) -> str | None:
+def unread_answer_problem(
+    values: Mapping[str, Any], record: Mapping[str, Any], is_data_file: bool = False
+) -> str | None:
     """Return what is wrong if one of a case's values seems to be an answer or a label that is not read.
 
     Where its `record` has the field that is meant, another name for that field is the user's own.
     """
     for name, value in values.items():
-        if name in FIELDS or value in _NO_VALUES:
+        if name in FIELDS or value in NO_VALUES:
             continue
-        if name.lower() in _ACTUAL_OUTPUT_NAMES and any(map(record.get, _LIKELY_NAMES)):
+        if name.lower() in ACTUAL_OUTPUT_NAMES and any(map(record.get, _LIKELY_NAMES)):
             continue
         meant = likely_field(name)
-        if meant in _LIKELY_NAMES and record.get(meant) in _NO_VALUES:
-            return (
+        if meant in _LIKELY_NAMES and record.get(meant) in NO_VALUES:
+            problem = (
                 f"{short_repr(name)} would not be read. If the case is to be graded by it, rename it"
-                f" to `{meant}`. If it is your own, start its name with #."
+                f" to `{meant}`. {_IF_YOUR_OWN}"
             )
+            return f"{problem} {_OR_COLUMNS}" if is_data_file else problem
     return None
 
 
-def _snake_case(name: str) -> str:
+@lru_cache(maxsize=256)
+def snake_case(name: str) -> str:
     """Return a name in one spelling: `expectedOutput` and `Expected Output` are `expected_output`."""
     return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
 

@@ -1,7 +1,8 @@
-"""Reads labels that are kept apart from the cases, in TREC or BEIR form."""
+"""Reads labels that are kept apart from the cases, in the form of TREC, BEIR or Quepid."""
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from evalkit.errors import EvalkitError, InvalidValue
 from evalkit.files import display_path, error_at, read_input
 from evalkit.model import Case
 from evalkit.project.case_fields import read_grade
-from evalkit.project.formats import spreadsheet
+from evalkit.project.formats import judgements, spreadsheet
+from evalkit.project.formats.reading import Reading
 from evalkit.project.formats.spreadsheet import Row
 from evalkit.text import short_repr
 
@@ -27,7 +29,7 @@ _NEEDLESS_ZEROS = r"(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+$"
 
 def with_labels(cases: tuple[Case, ...], path: Path) -> tuple[Case, ...]:
     """Return the cases with the file's labels added to their own. Labels for other queries are skipped."""
-    labels = read_qrels(path)
+    labels = _labels_by_text(cases, path) or read_qrels(path)
     if cases and not any(case.id in labels for case in cases):
         contents = "It is empty"
         if labels:
@@ -61,6 +63,28 @@ def read_qrels(path: Path) -> dict[str, dict[str, float]]:
         if first_grade != grade:
             message = f"{short_repr(document)} has two grades for the query {short_repr(query)}. Keep one."
             raise error_at(path, line, message)
+    return labels
+
+
+def _labels_by_text(cases: tuple[Case, ...], path: Path) -> dict[str, dict[str, float]]:
+    """Return by case id the labels of a table that names queries by their text. Other files give none."""
+    rows = spreadsheet.read_rows(read_input(path), path, lambda names: judgements.is_header(names, {}))
+    header = next(rows, None)
+    if header is None or is_header(set(map(spreadsheet.column_name, header[1]))):
+        return {}
+    ids_by_text = defaultdict(list)
+    for case in cases:
+        if isinstance(case.input, str):
+            ids_by_text[case.input.strip()].append(case.id)
+    labels = {}
+    for _, record in judgements.read_records(header, rows, path, Reading()):
+        # A query that no case has keeps its name, so that a near miss is noticed.
+        for case_id in ids_by_text.get(record["input"], [record["id"] or record["input"]]):
+            if case_id in labels:
+                raise EvalkitError(
+                    f"{display_path(path)}: two queries are for the case {short_repr(case_id)}"
+                )
+            labels[case_id] = dict(record["relevant"])
     return labels
 
 
@@ -114,14 +138,15 @@ def _add_own_labels(grades: dict[str, float], case: Case, path: Path) -> None:
 def _read_judgments(path: Path) -> Iterator[Row]:
     """Yield rows of query, document and grade: by name under a header (BEIR), else by position (TREC)."""
     text = read_input(path)
-    rows = spreadsheet.read_rows(text, path, _is_header)
+    rows = spreadsheet.read_rows(text, path, is_header)
     header = next(rows, None)
     if header is None:
         return _trec_judgments(text, path)
     return _beir_judgments(header, rows, path)
 
 
-def _is_header(names: set[str]) -> bool:
+def is_header(names: set[str]) -> bool:
+    """Say whether these are the column names of labels by query id."""
     return all(names & spellings for spellings in _COLUMN_NAMES)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeAlias
@@ -20,16 +21,25 @@ def column_name(title: str) -> str:
     return "_".join(title.lower().replace("-", " ").split())
 
 
-def read_rows(text: str, path: Path, is_header: Callable[[set[str]], bool]) -> Iterator[Row]:
+def unquoted(cell: str) -> str:
+    """Return a cell between tabs without the quotes that a spreadsheet adds. Programs write none."""
+    if cell.startswith('"') and re.fullmatch(r'"(?:[^"]|"")*"', cell):
+        return cell[1:-1].replace('""', '"')
+    return cell
+
+
+def read_rows(
+    text: str, path: Path, is_header: Callable[[set[str]], bool], spell: Callable[[str], str] = column_name
+) -> Iterator[Row]:
     """Yield the header and then each row, with trimmed cells. Yield nothing where there is no header.
 
-    `is_header` is asked about the column names of each of the first lines.
+    `is_header` is asked about the column names of each of the first lines, as `spell` gives them.
     """
     lines = io.StringIO(text).readlines()
     # The delimiter is the one that sets the header's known names apart, so none is guessed from the data.
     for index, line in enumerate(lines[:MAX_TITLE_LINES]):
         for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
-            names = {column_name(title.replace('"', "")) for title in line.split(delimiter)}
+            names = {spell(title.replace('"', "")) for title in line.split(delimiter)}
             if is_header(names):
                 return _parse_rows(lines[index:], delimiter, path, header_line=index + 1)
     return iter(())

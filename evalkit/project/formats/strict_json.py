@@ -19,8 +19,13 @@ _BRACE_OR_STRING = r'[{}]|(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*:)?'
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, Json]]:
     """Yield each value of a JSON Lines file, with its line."""
+    return parse_json_lines(read_input(path), path)
+
+
+def parse_json_lines(lines: str, path: Path) -> Iterator[tuple[int, Json]]:
+    """Yield each value in the text of a JSON Lines file, with its line."""
     # Not splitlines(): it also splits at characters such as U+2028, which a JSON string may hold unescaped.
-    for line, text in enumerate(read_input(path).split("\n"), 1):
+    for line, text in enumerate(lines.split("\n"), 1):
         if text.strip():
             yield line, parse_json(text, path, line)
 
