@@ -21,7 +21,7 @@ def install(patches: "Patches", suite: "Suite", live: bool) -> None:
         session,
         tracers,
     )
-    from evalkit.capture.functions import file_digests, swapping
+    from evalkit.capture.functions import file_digests
     from evalkit.capture.network import certificates, guard
     from evalkit.capture.network.proxy import children
 
@@ -38,4 +38,7 @@ def install(patches: "Patches", suite: "Suite", live: bool) -> None:
     clients.install(patches, live)
     if not live:
         clients.speed_up_worker(patches, suite)
-    swapping.install(patches, suite.functions)
+    if suite.functions:
+        from evalkit.capture.functions import swapping
+
+        swapping.install(patches, suite.functions)

@@ -1,12 +1,11 @@
 """Replaces attributes of other people's code, in a way that is checked and can be undone."""
 
-import sys
-from collections.abc import Callable
-from functools import cache, partial, wraps
+from collections.abc import Callable, Iterable
+from functools import partial, wraps
 from types import ModuleType
 from typing import Any
 
-from evalkit.capture import import_hooks
+from evalkit.capture import audit, import_hooks
 from evalkit.errors import EvalkitError
 
 _INHERITED = object()  # in place of an old value, where the owner had none of its own
@@ -14,15 +13,6 @@ _INHERITED = object()  # in place of an old value, where the owner had none of i
 
 class PatchError(EvalkitError):
     """Something that evalkit must patch or use is not in this version of a library, or of Python."""
-
-
-class Switch:
-    """Says whether an audit hook is to do anything, since Python cannot remove one."""
-
-    is_active = False
-
-
-AuditHook = Callable[[Switch, str, tuple[Any, ...]], None]
 
 
 class Patches:
@@ -88,11 +78,10 @@ class Patches:
         cancel = import_hooks.call_after_import(module_name, lambda module: install(self, module))
         self.on_undo(cancel)
 
-    def on_audit(self, hook: AuditHook) -> None:
-        """Have Python call `hook(switch, event, arguments)`, with a switch that is on until `undo`."""
-        switch = _add_audit_hook(hook)
-        switch.is_active = True
-        self.on_undo(partial(setattr, switch, "is_active", False))
+    def on_audit(self, events: Iterable[str], listener: audit.Listener) -> None:
+        """Have Python call `listener(event, arguments)` for these audit events, until `undo`."""
+        audit.listen(events, listener)
+        self.on_undo(partial(audit.stop, listener))
 
     def on_undo(self, step: Callable[[], object]) -> None:
         """Have `undo` call this too."""
@@ -103,13 +92,6 @@ class Patches:
         self.is_active = False
         while self._undo_steps:
             self._undo_steps.pop()()
-
-
-@cache  # so that a process which patches many times has each hook once
-def _add_audit_hook(hook: AuditHook) -> Switch:
-    switch = Switch()
-    sys.addaudithook(partial(hook, switch))
-    return switch
 
 
 def _name_of(owner: Any) -> str:

@@ -1,6 +1,7 @@
 """The session of a replay: it answers every call from the cassette, and notes each that does not fit."""
 
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 
 from evalkit.capture import made_up_calls, model_caches
@@ -50,6 +51,10 @@ class Player(Session):
     def played_nothing(self) -> bool:
         """Whether the cassette has calls, and the program made none."""
         return not self.playbacks and any(map(self._is_expected, self.cassette.calls))
+
+    @cached_property
+    def _function_engines(self) -> set[str]:
+        return {call.engine for call in self.cassette.calls if call.kind == "function"}
 
     def answer(self, request: Request, engine: str | None = None) -> LiveCall | Playback | None:
         """Answer as any session does. Another program's call first waits for those that it has overtaken."""
@@ -128,7 +133,7 @@ class Player(Session):
         """Answer with the most similar call, so that the report can show how the request changed."""
         if is_write(Call(engine, request)):
             # Any two recorded functions may use the same database.
-            others = {call.engine for call in self.cassette.calls if call.kind == request.kind == "function"}
+            others = self._function_engines if request.kind == "function" else ()
             for written in {engine, *others} - self.newly_written.keys():
                 self.newly_written[written] = self.log.answered_so_far(written)
         library = model_caches.downloading_library()

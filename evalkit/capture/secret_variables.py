@@ -8,11 +8,9 @@ from contextvars import ContextVar
 from typing import Any
 
 from evalkit.capture import session
-from evalkit.capture.patching import Patches, Switch
+from evalkit.capture.patching import Patches
 from evalkit.cassette.secrets.spellings import to_text
 from evalkit.cassette.secrets.stand_ins import holds_stand_in
-
-_AUDITED = frozenset({"open", "subprocess.Popen"})
 
 # Whether what is read, set or opened now is none of the program's doing.
 _is_our_own = ContextVar("is_our_own", default=False)
@@ -57,14 +55,14 @@ def install(patches: Patches, has_real_keys: bool) -> None:
     patches.replace(environ_class, "__getitem__", get_variable)
     patches.when_imported("urllib.request", _patch_proxy_search)
     patches.when_imported("dotenv.main", _patch_dotenv)
-    patches.on_audit(_audit)
+    patches.on_audit(("open", "subprocess.Popen"), _audit)
     patches.when_imported("keyring.core", _patch_keyring)
     patches.when_imported("botocore.auth", _patch_aws_signer)
     patches.when_imported("subprocess", _patch_subprocess)
 
 
-def _audit(switch: Switch, event: str, args: tuple[Any, ...]) -> None:
-    if event not in _AUDITED or not (switch.is_active and session.active) or _is_our_own.get():
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if not session.active or _is_our_own.get():
         return
     sources = session.active.redactor.sources
     if event != "open":

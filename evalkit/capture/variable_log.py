@@ -51,10 +51,11 @@ class VariableLog:
         if not is_installed(asker.f_code.co_filename):
             (self.found if is_set else self.missed_by_project).add(name)
             return
-        is_telling = self._names.secrecy(name) or _LIBRARY_SETTING.search(name)
+        noted = self.found if is_set else self.missed_by_libraries
+        is_telling = name not in noted and (self._names.secrecy(name) or _LIBRARY_SETTING.search(name))
         # A library may be imported in one case and already be there in the next, so its import is left out.
         if is_telling and "-packages" in asker.f_code.co_filename and importer(asker) != "library":
-            (self.found if is_set else self.missed_by_libraries).add(name)
+            noted.add(name)
 
     def add_to(self, cassette: Cassette) -> Cassette:
         """Return a live run's cassette with the names that its replays need to know."""

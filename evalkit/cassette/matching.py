@@ -23,12 +23,13 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from evalkit.cassette.calls import Call, Match, Request
 from evalkit.cassette.ignore_request import drop_ignored_field
+from evalkit.cassette.similar import SimilarRequests
 from evalkit.cassette.unmatched import BILLING_HEADERS, mask_signature
 from evalkit.model import Engine, Json, Note
 
@@ -52,7 +53,7 @@ class Matcher:
         # Most requests equal the recorded ones to the byte, so their keys are known already.
         self._blur = blur
         self._key_of = cache(self._key)
-        self._words_of = cache(lambda request: request_words(request, self.ignored))
+        self._similar: dict[tuple[str, str, str], SimilarRequests] = {}  # by endpoint
 
         # Both are by engine and request key.
         self._unplayed: dict[tuple[str, str], deque[Call]] = defaultdict(deque)
@@ -101,18 +102,24 @@ class Matcher:
     def nearest(self, engine: str, request: Request) -> Call | None:
         """Return the most similar call with the same engine, method and path, if there is one."""
         endpoint = endpoint_of(engine, request)
-        words = self._words_of(request)
-
-        def score(call: Call) -> float:
-            return similarity(self._words_of(call.request), words)
-
-        candidates = [call for call in self.calls if endpoint_of(call.engine, call.request) == endpoint]
-        # The last wins a tie, since of several attempts at a request the last is the one that was answered.
-        return max(reversed(candidates), key=score, default=None)
+        if endpoint not in self._similar:
+            # The last wins a tie: of several attempts at a request, it is the one that was answered.
+            numbers = reversed(self._numbers_by_endpoint.get(endpoint, []))
+            words = {number: request_words(self.calls[number].request, self.ignored) for number in numbers}
+            self._similar[endpoint] = SimilarRequests(words)
+        number = self._similar[endpoint].nearest(request_words(request, self.ignored))
+        return None if number is None else self.calls[number]
 
     def unplayed(self) -> list[Call]:
         """Return the recorded calls that no request has matched."""
         return [call for calls in self._unplayed.values() for call in calls]
+
+    @cached_property
+    def _numbers_by_endpoint(self) -> dict[tuple[str, str, str], list[int]]:
+        numbers = defaultdict(list)
+        for number, call in enumerate(self.calls):
+            numbers[endpoint_of(call.engine, call.request)].append(number)
+        return numbers
 
     def _key(self, request: Request, match: Match) -> str:
         return request_key(self._blur(request, match) if self._blur else request, self.ignored, match)
@@ -218,11 +225,6 @@ def request_words(request: Request, ignored: Iterable[str]) -> set[str]:
     """Return the words of a request, for `similarity`. Outside ASCII, each letter counts as a word."""
     text = json.dumps(describe_request(request, ignored), ensure_ascii=False)
     return set(re.findall(r"[a-zA-Z\d]+|\w", text))
-
-
-def similarity(words: set[str], other_words: set[str]) -> float:
-    """Return the share of two requests' words that both have."""
-    return len(words & other_words) / len(words | other_words)
 
 
 # Which engine a request goes to

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import product
 
 from evalkit.cassette.calls import Call
-from evalkit.cassette.matching import endpoint_of, request_key, request_words, similarity
+from evalkit.cassette.matching import endpoint_of, request_key, request_words
+from evalkit.cassette.similar import similarity
 
 _MAX_PAIRS_WEIGHED = 40_000  # for one endpoint; past this, changed requests pair up in order
 

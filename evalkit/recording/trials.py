@@ -1,5 +1,6 @@
 """Replays a stored cassette several times, to see what differs between runs and to try advice on it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
@@ -8,7 +9,8 @@ from evalkit.capture.mode import ProofMode
 from evalkit.cassette import store
 from evalkit.cassette.calls import Call, Request
 from evalkit.cassette.ignore_request import split_path
-from evalkit.cassette.matching import Matcher, describe_request, request_words, similarity
+from evalkit.cassette.matching import Matcher, describe_request, request_words
+from evalkit.cassette.similar import SimilarRequests
 from evalkit.grade.ranking import drop_ignored
 from evalkit.model import Case, Json, Run, Suite
 from evalkit.recording.mismatch import find_mismatch
@@ -129,20 +131,14 @@ def _pair_requests(facts: ProofFacts, ignored: tuple[str, ...]) -> dict[int, Req
         elif note is None:
             paired[indexes[id(recorded)]] = sent.request
 
-    unpaired = {
-        index: request_words(recorded.request, ignored)
-        for index, recorded in enumerate(facts.recorded_requests)
-        if index not in paired
-    }
+    unpaired: dict[tuple[str, str], dict[int, set[str]]] = defaultdict(dict)
+    for index, call in enumerate(facts.recorded_requests):
+        if index not in paired:
+            unpaired[call.engine, call.request.verb][index] = request_words(call.request, ignored)
+    similar = {kind: SimilarRequests(requests) for kind, requests in unpaired.items()}
     for sent in changed:
-        words = request_words(sent.request, ignored)
-        scores = {}
-        for index, recorded_words in unpaired.items():
-            recorded = facts.recorded_requests[index]
-            if (recorded.engine, recorded.request.verb) == (sent.engine, sent.request.verb):
-                scores[index] = similarity(words, recorded_words)
-        if scores:
-            best = max(scores, key=scores.__getitem__)
+        alike = similar.get((sent.engine, sent.request.verb))
+        if alike and (best := alike.nearest(request_words(sent.request, ignored))) is not None:
             paired[best] = sent.request
-            del unpaired[best]
+            alike.remove(best)
     return paired

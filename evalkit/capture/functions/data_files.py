@@ -10,7 +10,6 @@ import re
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +33,7 @@ _written: set[str] = set()  # what a run makes is not a part of the project
 
 def watch(patches: Patches) -> None:
     """Note the files that a live run opens from now on."""
-    sys.addaudithook(partial(_audit, patches))
+    patches.on_audit(_AUDITED, _audit)
 
 
 def taken_in(code: "Code", arguments: Collection[str]) -> dict[str, str]:
@@ -66,11 +65,11 @@ def edited(recorded: Mapping[str, str], root: Path) -> str | None:
     return None
 
 
-def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
-    if event not in _AUDITED or not (patches.is_active and session.active and session.active.live):
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if not (session.active and session.active.live):
         return
     path = args[1] if event == "os.rename" else args[0]
-    caller = sys._getframe(1)
+    caller = sys._getframe(2)  # above the hook that calls the listeners
     is_import = caller.f_code.co_filename.startswith("<frozen importlib")
     if is_import or not isinstance(path, str | bytes | os.PathLike):
         return

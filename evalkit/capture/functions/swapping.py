@@ -9,7 +9,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from evalkit.capture import session
-from evalkit.capture.functions import function_requests
+from evalkit.capture.functions import data_files, feeders, function_requests, variables
 from evalkit.capture.functions.replacements import make_replacement
 from evalkit.capture.patching import Patches
 from evalkit.errors import EvalkitError
@@ -30,11 +30,8 @@ _swapped_names: set[str] = set()  # `_swap` adds each, and undoing its patch rem
 
 def install(patches: Patches, functions: Mapping[str, Function]) -> None:
     """Have each function swapped as soon as its module is imported, before anyone can take it by name."""
-    if functions:
-        from evalkit.capture.functions import data_files, variables
-
-        data_files.watch(patches)
-        variables.watch(patches)
+    data_files.watch(patches)
+    variables.watch(patches)
     for name, settings in functions.items():
         for module_name in _possible_modules(name):
             patches.when_imported(module_name, partial(_swap, name, settings))
@@ -42,10 +39,7 @@ def install(patches: Patches, functions: Mapping[str, Function]) -> None:
 
 def require_all_swapped(functions: Mapping[str, Function]) -> None:
     """Raise unless every function has been swapped. A wrong name would leave its engine live."""
-    if functions:
-        from evalkit.capture.functions import feeders
-
-        feeders.loaded_modules.cache_clear()  # a call during the import found only some
+    feeders.loaded_modules.cache_clear()  # a call during the import found only some
     for name, settings in functions.items():
         for module_name in _possible_modules(name):
             if name not in _swapped_names:

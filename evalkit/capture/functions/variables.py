@@ -6,9 +6,8 @@ A call keeps a digest of each one's value. Addresses, paths and secrets are left
 import hashlib
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -45,7 +44,7 @@ _before_calls: dict[str, str | None] = {}  # of those that a recorded function h
 def watch(patches: Patches) -> None:
     """Note the variables that a live run reads from now on."""
     patches.replace(variable_log, "on_read", _note_read)
-    sys.addaudithook(partial(_audit, patches))
+    patches.on_audit(("os.putenv", "os.unsetenv"), _audit)
 
 
 def snapshot() -> dict[str, str | None]:
@@ -87,8 +86,8 @@ def _note_read(name: str, caller: FrameType, asker: FrameType | None) -> None:
             _by_project.note(name, caller)
 
 
-def _audit(patches: Patches, event: str, args: tuple[Any, ...]) -> None:
-    if event in ("os.putenv", "os.unsetenv") and patches.is_active and inside_call.get():
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if inside_call.get():
         name = os.fsdecode(args[0])
         with unseen():
             _before_calls.setdefault(name, os.environ.get(name))

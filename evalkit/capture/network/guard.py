@@ -12,7 +12,7 @@ from evalkit.capture.functions import function_calls
 from evalkit.capture.nested_calls import inside_call, within_call
 from evalkit.capture.network import allowed, explained, isolation, own_servers, wire
 from evalkit.capture.network.unrecorded import NOT_HTTP, block
-from evalkit.capture.patching import Patches, Switch
+from evalkit.capture.patching import Patches
 from evalkit.cassette.calls import DNS_ENGINE
 
 # The next look-up or connection raises this. So a client meets a recorded failure where it met the real one,
@@ -49,13 +49,13 @@ def install(patches: Patches, live: bool) -> None:
         explained.install(patches)
     if not live:
         # This catches `_socket`, and functions that were imported before the patches.
-        patches.on_audit(_audit)
+        patches.on_audit(_SEND_EVENTS | _LOOK_UP_EVENTS, _audit)
 
 
-def _audit(switch: Switch, event: str, args: tuple[Any, ...]) -> None:
-    if event in _SEND_EVENTS and switch.is_active and not session.current().may_connect():
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if event in _SEND_EVENTS and not session.current().may_connect():
         _check_address(args[1])
-    elif event in _LOOK_UP_EVENTS and switch.is_active and not inside_call.get():
+    elif event in _LOOK_UP_EVENTS and not inside_call.get():
         host = _host_of(args[0])
         if not allowed.is_local_or_numeric(host) and not session.current().allowed.host(host):
             block(host, _LOOK_UP_BLOCKED)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from evalkit.cassette.secrets import spellings
-from evalkit.cassette.secrets.search import Edit, Needles, apply, is_whole_word, without_overlaps
+from evalkit.cassette.secrets.search import Edit, Needles, apply, is_whole_word, long_runs, without_overlaps
 from evalkit.cassette.secrets.stand_ins import (
     is_number,
     name_in,
@@ -21,7 +21,6 @@ from evalkit.cassette.secrets.values import CHUNK, looks_random, turns_in
 _MIN_PART = 10
 _ANCHOR = 8
 _STEP = _MIN_PART - _ANCHOR + 1
-_KEY_CHARACTERS = rf"[\w+/=.~-]{{{_MIN_PART},}}+"
 _MAX_WRAPPERS = 2  # of base64, one inside the other
 
 _MIN_WORD = 3  # characters; two do in scripts such as Chinese
@@ -44,6 +43,7 @@ class KnownSecrets:
         self._count: Counter[str] = Counter()  # by name
         self.history: list[str] = []  # a secret again each time that it gets another stand-in
         self._indexed_count = 0
+        self._shortest = 0
         self._anywhere = Needles()
         self._words = Needles()
         self._anchors: dict[str, tuple[str, int]] = {}  # a few characters of a key → the key, and where
@@ -109,6 +109,8 @@ class KnownSecrets:
         if not self.stand_ins:
             return []
         self._index()
+        if len(text) < self._shortest:
+            return []
         edits = self._whole(text)
         if '"' in text or spellings.is_stream(text):
             edits += self._across_pieces(text, wrappers)
@@ -116,6 +118,8 @@ class KnownSecrets:
             edits += self._parts(text)
         if wrappers:
             edits += self._in_base64(text, wrappers - 1)
+        if not edits:
+            return []
         edits = without_overlaps(edits)
         self.cut.update(edit.secret for edit in edits if edit.end - edit.start < len(edit.secret))
         return edits
@@ -123,6 +127,8 @@ class KnownSecrets:
     def _index(self) -> None:
         """Prepare the search for the secrets that are new. Many are never searched for."""
         new = self.history[self._indexed_count :]
+        if not new:
+            return
         for secret in new:
             is_random = looks_random(secret) and not is_number(secret)
             if is_random:
@@ -132,6 +138,8 @@ class KnownSecrets:
             needles = self._anywhere if is_random else self._words
             for needle, replacement in _spelling_pairs(secret, self.stand_ins[secret]).items():
                 needles.add(needle, replacement, secret)
+        # No shorter text can hold a secret, or a part of one that counts.
+        self._shortest = min(self._anywhere.shortest, self._words.shortest, _MIN_PART)
         self._indexed_count += len(new)
 
     def _index_parts(self, secret: str) -> None:
@@ -162,8 +170,7 @@ class KnownSecrets:
             yield from spellings.spread(without_overlaps(edits), places)
 
     def _parts(self, text: str) -> Iterator[Edit]:
-        for run in re.finditer(_KEY_CHARACTERS, text, re.ASCII):
-            position, end = run.span()
+        for position, end in long_runs(text, _MIN_PART):
             while position + _ANCHOR <= end:
                 anchor = self._anchors.get(text[position : position + _ANCHOR])
                 edit = self._part_around(text, position, *anchor) if anchor else None
@@ -187,7 +194,7 @@ class KnownSecrets:
         return Edit(shift + low, shift + high, padded(self.stand_ins[secret], len(secret))[low:stop], secret)
 
     def _in_base64(self, text: str, wrappers: int) -> Iterator[Edit]:
-        for run, decoded, encode in spellings.base64_runs(text):
+        for run, decoded, encode in spellings.base64_runs(text, self._shortest):
             is_text = decoded.isprintable() or "\n" in decoded[:200]
             edits = self.find(decoded, wrappers) if is_text else list(self._anywhere.find(decoded))
             if edits:

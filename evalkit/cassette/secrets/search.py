@@ -1,6 +1,7 @@
 """Finds many texts in one, in time that grows with the text and not with their number."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,6 +12,7 @@ _SHORT_TAIL = 2
 
 _AFTER_AN_ESCAPE = r"(\\[nrt]|%[0-9A-F]{2}|\\u[0-9a-fA-F]{4})$"
 _MAX_ESCAPE = 6
+_KEY_MARKS = re.sub(rb"[\w+/=.~%-]", b"k", bytes(range(256)))
 
 
 class Edit(NamedTuple):
@@ -41,6 +43,17 @@ def without_overlaps(edits: Iterable[Edit]) -> list[Edit]:
     return kept
 
 
+def long_runs(text: str, size: int) -> list[tuple[int, int]]:
+    """Return the places where so many characters in a row could be part of a key, or of base64.
+
+    A pattern would try every position, which takes ten times as long on prose.
+    """
+    if len(text) < size:
+        return []
+    marks = text.encode("ascii", "replace").translate(_KEY_MARKS)
+    return [run.span() for run in re.finditer(b"k" * size + b"k*", marks)]
+
+
 class Needles:
     """Texts to look for, each with its replacement and the secret that it spells."""
 
@@ -48,6 +61,7 @@ class Needles:
         self._needles: dict[str, tuple[str, str]] = {}
         self._lengths_by_tail: dict[str, set[int]] = defaultdict(set)
         self._tail_sizes: set[int] = set()
+        self.shortest = sys.maxsize  # the length of the shortest needle
 
     def add(self, needle: str, replacement: str, secret: str) -> None:
         """Look for one more text."""
@@ -55,6 +69,7 @@ class Needles:
         size = _LONG_TAIL if len(needle) >= _LONG_TAIL else min(len(needle), _SHORT_TAIL)
         self._lengths_by_tail[needle[-size:]].add(len(needle))
         self._tail_sizes.add(size)
+        self.shortest = min(self.shortest, len(needle))
 
     def find(self, text: str) -> Iterator[Edit]:
         """Yield each place that holds a needle, in any order."""

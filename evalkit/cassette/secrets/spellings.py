@@ -3,16 +3,19 @@
 import base64
 import html
 import json
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain
 from urllib.parse import quote, quote_plus, unquote
 
-from evalkit.cassette.secrets.search import Edit
+from evalkit.cassette.secrets.search import Edit, long_runs
 
-_STANDARD_BASE64 = r"(?:[A-Za-z0-9+/]|%2[BF]){10,}+(?:=|%3D){0,2}"
-_URL_SAFE_BASE64 = r"[A-Za-z0-9_-]{10,}+(?:=|%3D){0,2}"
+_MIN_BASE64 = 10  # characters
+_STANDARD_BASE64 = rf"(?:[A-Za-z0-9+/]|%2[BF]){{{_MIN_BASE64},}}+(?:=|%3D){{0,2}}"
+_URL_SAFE_BASE64 = rf"[A-Za-z0-9_-]{{{_MIN_BASE64},}}+(?:=|%3D){{0,2}}"
 
 # A field of JSON, a string in a list, or the plain text of a server-sent event.
 _INSIDE = r'(?:[^"\\\n]++|\\.)*+'
@@ -64,11 +67,16 @@ def to_bytes(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
-def base64_runs(text: str) -> Iterator[tuple[re.Match[str], str, Callable[[str], str]]]:
-    """Yield each stretch that can be read as base64, what it holds, and a function that encodes alike."""
+def base64_runs(text: str, min_bytes: int) -> Iterator[tuple[re.Match[str], str, Callable[[str], str]]]:
+    """Yield each stretch that can be read as base64, what it holds, and a function that encodes alike.
+
+    One that is too short for so many bytes may be left out.
+    """
     seen = set()
-    for pattern, alphabet in ((_STANDARD_BASE64, b"+/"), (_URL_SAFE_BASE64, b"-_")):
-        for run in re.finditer(pattern, text):
+    places = long_runs(text, max(_MIN_BASE64, math.ceil(min_bytes * 4 / 3)))
+    for pattern, alphabet in ((_STANDARD_BASE64, b"+/"), (_URL_SAFE_BASE64, b"-_")) if places else ():
+        find = re.compile(pattern).finditer
+        for run in chain.from_iterable(find(text, *place) for place in places):
             if run.span() not in seen:
                 seen.add(run.span())
                 with suppress(ValueError):

@@ -14,7 +14,6 @@ from evalkit import capture
 from evalkit.capture import secret_variables, session, socket_pairs, tracers
 from evalkit.capture.determinism import randomness
 from evalkit.capture.determinism.time import date
-from evalkit.capture.functions import swapping
 from evalkit.capture.libraries import is_installed
 from evalkit.capture.local_places import point_at_declared_engines
 from evalkit.capture.mode import FaultMode, Mode, ProofMode, RecordMode, ReplayMode
@@ -110,7 +109,10 @@ class Worker:
             with date.watching_reads() if self._startup.live else nullcontext():
                 with self._late_values_held_open():
                     target = self._load_target()
-                swapping.require_all_swapped(self._suite.functions)
+                if self._suite.functions:
+                    from evalkit.capture.functions import swapping
+
+                    swapping.require_all_swapped(self._suite.functions)
         except EvalkitError:
             raise
         except BaseException as error:

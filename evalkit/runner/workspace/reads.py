@@ -1,12 +1,12 @@
 """Finds the project's files that a case reads. Their paths here start at the project's folder."""
 
 import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from evalkit.capture import audit
 from evalkit.runner.workspace import inotify
 
 _SKIPPED = (".git", "node_modules", "__pycache__")
@@ -19,7 +19,7 @@ class PythonReads:
         self._root = os.path.join(root, "")
         self._shared = tuple(f"{name}/" for name in shared)
         self._paths: set[str] = set()
-        sys.addaudithook(self._audit)
+        audit.listen(("open", "sqlite3.connect"), self._audit)
 
     def start(self) -> None:
         """Forget what has been read."""
@@ -33,7 +33,7 @@ class PythonReads:
         return {name for name in names if not f"{name}/".startswith(self._shared)}
 
     def _audit(self, event: str, args: tuple[object, ...]) -> None:
-        if event == "sqlite3.connect" or (event == "open" and not args[2] & os.O_WRONLY):  # type: ignore[operator]
+        if event == "sqlite3.connect" or not args[2] & os.O_WRONLY:  # type: ignore[operator]
             path = args[0]
             if isinstance(path, str | os.PathLike) and not str(path).endswith((".py", ".pyc")):
                 with suppress(OSError):  # the working folder may be gone

@@ -17,6 +17,7 @@ _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 # These run none of a metaclass's code.
 class_namespace = vars(type)["__dict__"].__get__
 _module_of_class = vars(type)["__module__"].__get__
+_identity = object.__hash__  # as good as `id`, which calls the audit hook each time
 
 
 class Ownership:
@@ -65,13 +66,13 @@ class Ownership:
         classes = [
             cls for cls in _all_classes() if module_name_of(cls) not in libraries and self.has_class(cls)
         ]
-        wanted = {id(FunctionType), *map(id, classes)}
-        found = list(compress(everything, map(wanted.__contains__, map(id, map(type, everything)))))
+        wanted = {_identity(FunctionType), *map(_identity, classes)}
+        found = list(compress(everything, map(wanted.__contains__, map(_identity, map(type, everything)))))
         functions = [each for each in found if type(each) is FunctionType]
-        namespaces = {id(function.__globals__): function.__globals__ for function in functions}
+        namespaces = {_identity(function.__globals__): function.__globals__ for function in functions}
         own = {key for key, namespace in namespaces.items() if self.has_namespace(namespace)}
         instances = [each for each in found if type(each) is not FunctionType]
-        return [each for each in functions if id(each.__globals__) in own], [*classes, *instances]
+        return [each for each in functions if _identity(each.__globals__) in own], [*classes, *instances]
 
 
 def is_module(thing: object) -> bool:
@@ -124,8 +125,8 @@ def _all_classes() -> list[type]:
     for cls in classes:
         subclasses: list[type] = type.__subclasses__(cls)
         for subclass in subclasses:
-            if id(subclass) not in seen:
-                seen.add(id(subclass))
+            if _identity(subclass) not in seen:
+                seen.add(_identity(subclass))
                 classes.append(subclass)
     return classes
 
