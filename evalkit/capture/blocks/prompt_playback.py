@@ -1,0 +1,87 @@
+"""Plays calls back on the real clock without their latencies, but in their order and with their time-outs."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import closing
+
+from evalkit.capture.call_log import NumberedPlayback
+from evalkit.capture.playback import Pacing, Steps, Timeout
+from evalkit.cassette.calls import SILENT_FAILURES, Call, Phase
+from evalkit.cassette.protocols import is_incidental
+
+_POLL_SECONDS = 0.001
+_SPARE_SECONDS = 0.5  # for the program's own deadline to end a silence, on a busy machine
+
+
+class _RealWait(float):
+    """Seconds that must really pass."""
+
+
+class PromptPacing(Pacing):
+    """Knows which recorded answers the program has yet to get."""
+
+    def __init__(self, on_waited_too_long: Callable[[Call, float], None], calls: Iterable[Call]) -> None:
+        super().__init__(on_waited_too_long)
+        self.extra_wait = _SPARE_SECONDS
+        self.overlapping: set[int] = set()  # the orders of calls that began before an earlier answer came
+        self.ended: set[int] = set()
+        self._awaited: deque[int] = deque()
+        latest_end = 0.0
+        for timing in sorted(call.timing for call in calls if _is_answered(call)):
+            if timing.start is not None:
+                if timing.start < latest_end:
+                    self.overlapping.add(timing.order)
+                latest_end = max(latest_end, timing.start + timing.latency + timing.transfer)
+                self._awaited.append(timing.order)
+
+    def awaits_before(self, order: int) -> bool:
+        """Say whether an answer that was recorded before this one has not come yet."""
+        try:
+            while (first := self._awaited[0]) in self.ended:
+                self._awaited.remove(first)
+        except (IndexError, ValueError):  # none is left, or another thread has just taken it
+            return bool(self._awaited)
+        return first < order
+
+
+class PromptPlayback(NumberedPlayback):
+    """A playback that waits only where the program could tell the difference without a clock."""
+
+    _pacing: PromptPacing
+
+    def _play(self, timeout: Timeout, phase: Phase) -> Steps:
+        yield 0.0  # other tasks get their turn, as they did live
+        try:
+            with closing(super()._play(timeout, phase)) as steps:
+                for step in steps:
+                    if isinstance(step, _RealWait) or not isinstance(step, float | int):
+                        yield step
+                    else:  # a deadline that began earlier now has this much more left
+                        self._pacing.extra_wait += step
+        finally:
+            self._pacing.ended.add(self.call.timing.order)
+
+    def _wait_for_earlier_calls(self) -> Steps:
+        """Let the calls that won the race win again. That takes no longer than this call did."""
+        order = self.call.timing.order
+        if order in self._pacing.overlapping:
+            for _ in range(round(self._duration / _POLL_SECONDS)):  # not by the clock, which may be frozen
+                if not self._pacing.awaits_before(order):
+                    break
+                yield _RealWait(_POLL_SECONDS)
+        self._pacing.ended.add(order)
+
+    def _stay_silent(self, timeout: float | None) -> Steps:
+        """End a client's time-out at once. Any other deadline is the program's own, and must run out."""
+        failure, recorded = self.call.failure, self.call.timing.silence / 1000
+        if timeout is not None and failure and failure.kind == "timeout":
+            if timeout > self._longest_silence(recorded):
+                self._pacing.on_waited_too_long(self.call, recorded)
+            return
+        with closing(super()._stay_silent(timeout)) as steps:
+            for step in steps:
+                yield _RealWait(step) if isinstance(step, float | int) else step
+
+
+def _is_answered(call: Call) -> bool:
+    return not (is_incidental(call) or (call.failure and call.failure.kind in SILENT_FAILURES))

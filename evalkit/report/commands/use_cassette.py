@@ -1,0 +1,35 @@
+"""What a test is told where its cassette does not cover it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from evalkit.files import display_path
+from evalkit.model import Run
+from evalkit.report.case_detail import CaseDetail
+from evalkit.report.style import Style
+
+
+def describe_misses(path: Path, run: Run, *, live: bool, exists: bool) -> str:
+    """Return each call that does not fit, with how its request has changed, and what to do."""
+    name = display_path(path)
+    lines = CaseDetail(Style(), width=200, subject="request").call_note_lines(run)
+    if live:
+        headline = f"{name} was not written, since it would not replay:"
+    elif exists:
+        headline = f"{name} does not have the calls that were made:"
+    else:
+        headline = f"there is no cassette {name} for the calls that were made:"
+    body = [f"  {line}" for line in (*lines, *(f"hint: {hint}" for hint in run.hints))]
+    return "\n".join([headline, *body, *_next_steps(run, body, live)])
+
+
+def _next_steps(run: Run, body: Sequence[str], live: bool) -> list[str]:
+    notes = {finding.note for finding in run.findings}
+    steps = []
+    if any("`functions`" in line for line in body):
+        steps.append('`functions` is for suites. A test keeps an address live with allow=["HOST:PORT"].')
+    if "request_changed" in notes:
+        steps.append('If a field differs in every run, leave it out with ignore_request=["NAME"].')
+    if not live:
+        steps.append('To record, run: pytest --record-cassettes=missing (or pass record="missing")')
+    return steps
