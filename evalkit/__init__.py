@@ -25,11 +25,14 @@ _OPERATIONS = {
     "import_cases": "import_cases",
     "import_files": "import_files",
     "import_queries": "import_queries",
+    "convert_cassettes": "convert_cassettes",
     "export": "export",
+    "use_cassette": "use_cassette",
 }
 
 # What a Python assert or a scorer is given.
 _TYPES = ("CallSummary", "Case", "Message", "ModelCall", "ToolCall", "Usage")
+_ERRORS = ("CassetteMismatch", "EvalkitError")
 
 TYPE_CHECKING = False  # `evalkit --help` imports this module, and `typing` would slow it down
 if TYPE_CHECKING:
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
     from evalkit.api.check import check as check
     from evalkit.api.compare import compare_revision as compare_revision
     from evalkit.api.compare_variants import compare_variants as compare_variants
+    from evalkit.api.convert_cassettes import convert_cassettes as convert_cassettes
     from evalkit.api.diff import diff as diff
     from evalkit.api.export import export as export
     from evalkit.api.import_cases import import_cases as import_cases
@@ -54,7 +58,9 @@ if TYPE_CHECKING:
     from evalkit.api.replay import replay as replay
     from evalkit.api.show import show as show
     from evalkit.api.tune import tune as tune
+    from evalkit.api.use_cassette import use_cassette as use_cassette
     from evalkit.api.wiki import wiki as wiki
+    from evalkit.errors import CassetteMismatch as CassetteMismatch
     from evalkit.errors import EvalkitError as EvalkitError
     from evalkit.model import CallSummary as CallSummary
     from evalkit.model import Case as Case
@@ -65,11 +71,11 @@ if TYPE_CHECKING:
 else:
     # Hidden from type checkers, which would otherwise accept any misspelt name.
     def __getattr__(name: str) -> object:
-        """Import an operation, a type or `EvalkitError`, when it is first used."""
+        """Import an operation, a type or an error, when it is first used."""
         from importlib import import_module
 
-        if name == "EvalkitError":
-            return import_module("evalkit.errors").EvalkitError
+        if name in _ERRORS:
+            return getattr(import_module("evalkit.errors"), name)
         if name in _TYPES:
             return getattr(import_module("evalkit.model"), name)
         if name in _OPERATIONS:
@@ -79,4 +85,4 @@ else:
 
 def __dir__() -> list[str]:
     """List the operations too, although they may not be imported yet."""
-    return sorted({*globals(), *_OPERATIONS, *_TYPES, "EvalkitError"})
+    return sorted({*globals(), *_OPERATIONS, *_TYPES, *_ERRORS})

@@ -28,5 +28,9 @@ class ReadAtImport(EvalkitError):
         return error
 
 
+class CassetteMismatch(EvalkitError, AssertionError):
+    """A block of a test made calls that its cassette does not cover."""
+
+
 class InvalidValue(Exception):
     """A bad value, raised where its file and line are not known. The file's reader adds them."""

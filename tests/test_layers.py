@@ -12,7 +12,7 @@ SOURCE = REPOSITORY / "evalkit"
 # From the top down. Names in one row do not import each other.
 LAYERS = [
     ["__init__", "__main__", "pytest_plugin"],
-    ["cli", "pytest_items"],
+    ["cli", "pytest_items", "pytest_cassettes"],
     ["api"],
     ["report"],
     ["recording", "inspection", "history", "remote", "interop", "labelling", "tuning"],

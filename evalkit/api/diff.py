@@ -14,7 +14,7 @@ from evalkit.errors import EvalkitError
 from evalkit.git import Revision
 from evalkit.inspection.file_diff import FileChange, diff_baselines, diff_cassettes
 from evalkit.model import Result, Suite
-from evalkit.project import settings
+from evalkit.project import lone_cassettes, settings
 from evalkit.project.arguments import as_name_list
 from evalkit.project.variants import with_all_variants
 from evalkit.text import did_you_mean
@@ -31,8 +31,11 @@ def diff(
 ) -> list[FileChange]:
     """Return the cassettes and baselines that differ between `revision` and the working tree.
 
-    Files that git does not track yet are included.
+    Files that git does not track yet are included. In place of suites, `suites` may name the cassettes of
+    ordinary tests, or folders of them.
     """
+    if paths := lone_cassettes.paths_among(suites, root, has_choices=bool(cases or tags or variants)):
+        return _diff_lone_cassettes(Revision(Path(root or ".").resolve(), revision), paths)
     loaded = project.load(root, suites, variants)
     case_ids = as_name_list(cases, "cases")
     try:
@@ -61,7 +64,7 @@ def diff_files(path: Path, old: Path | None, new: Path | None) -> FileChange | N
     Return None if their text is the same.
     """
     path = path.resolve()
-    suite = _suite_that_owns(path) or _suite_with_default_settings(path)
+    suite = _suite_that_owns(path) or lone_cassettes.suite_for(path)
     return _diff_file(path, old, new, suite, case_ids=())
 
 
@@ -77,10 +80,17 @@ def _suite_that_owns(path: Path) -> Suite | None:
     return owner
 
 
-def _suite_with_default_settings(path: Path) -> Suite:
-    """Return a suite with no cases, under which to read a file that no suite in the settings owns."""
-    folder = path.parent
-    return Suite(name="", root=folder, goldens=folder, baseline=path, cassettes=folder)
+def _diff_lone_cassettes(past: Revision, places: Sequence[Path]) -> list[FileChange]:
+    """Compare the cassettes at or under these places. One that was another tool's then counts as new."""
+    gone = [path for path in past.files if path.suffix in lone_cassettes.SUFFIXES and not path.exists()]
+    paths = [path for path in gone if any(map(path.is_relative_to, places))]
+    paths += lone_cassettes.find([place for place in places if place not in gone], may_be_empty=bool(paths))
+    changed = [path for path in sorted(paths) if not past.is_unchanged(path)]
+    with tempfile.TemporaryDirectory(prefix="evalkit-") as scratch:
+        copies = _copies(past, changed, Path(scratch))
+        old = {path: copy for path, copy in copies.items() if lone_cassettes.is_cassette(copy)}
+        changes = [diff_files(path, old.get(path), path if path.exists() else None) for path in changed]
+    return list(filter(None, changes))
 
 
 def _diff_since(
@@ -188,7 +198,7 @@ def _diff_file(
     new_text = _read_text(new)
     if old_text == new_text:  # as when only the line ends differ
         return None
-    if path.suffix.lower() in (".yaml", ".yml"):
+    if path.suffix.lower() in lone_cassettes.SUFFIXES:
         return diff_cassettes(path, _parse_cassette(old, old_text), _parse_cassette(new, new_text), suite)
 
     old_entries = _load_entries(old, suite, case_ids)

@@ -32,7 +32,7 @@ def import_files(
     one case. `keys` are secret variables that the target reads. A file that cannot be imported is listed
     in `refused`, and the others are still imported.
     """
-    _check_arguments(paths, case, input, keys)
+    check_arguments(paths, case, input, keys)
     absolute_paths = [Path(path).absolute() for path in paths]
     with files.locked(suite_to_import_into(root, suite).goldens):
         # Loaded again, since another command may have added cases while this one waited for the lock.
@@ -46,9 +46,10 @@ def import_files(
     return result
 
 
-def _check_arguments(
+def check_arguments(
     paths: Sequence[Path | str], case_id: str | None, case_input: str | None, keys: Sequence[str]
 ) -> None:
+    """Raise if an import's arguments make no sense."""
     if isinstance(paths, str | Path) or isinstance(keys, str):
         raise EvalkitError('paths and keys are lists, as in import_files(["one.har"], "search")')
     if case_input is not None:

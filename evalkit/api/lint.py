@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalkit import project
-from evalkit.api.lint_cassettes import cassette_problems
+from evalkit.api.lint_cassettes import cassette_problems, lone_problems
 from evalkit.api.lint_labels import label_problems
 from evalkit.api.lint_problem import Problem
 from evalkit.cassette.repeats import recordings_of, surplus_recordings
@@ -15,7 +15,7 @@ from evalkit.files import read_text
 from evalkit.grade.asserts.suite_asserts import Asserts
 from evalkit.grade.cascade import scores
 from evalkit.model import Case, Suite
-from evalkit.project import cascade_settings, wikieval
+from evalkit.project import cascade_settings, lone_cassettes, wikieval
 from evalkit.project.case_fields import yaml_as_json
 from evalkit.project.formats.markdown import iter_pages
 from evalkit.project.redacted_cases import RedactedCases
@@ -37,7 +37,11 @@ def lint(
     """Return the problems in the pages, asserts, labels and cassettes, sorted by file and line.
 
     A file that cannot be read at all raises EvalkitError. A wikieval project needs no settings.
+    In place of suites, `suites` may name the cassettes of ordinary tests, or folders of them.
     """
+    has_choices = bool(cases or tags or variants or evals_dir)
+    if paths := lone_cassettes.paths_among(suites, root, has_choices=has_choices):
+        return sorted(problem for path in lone_cassettes.find(paths) for problem in lone_problems(path))
     start = Path(root or ".").resolve()
     if evals_dir or wikieval.is_wikieval_only(start):
         loaded = [wikieval.load_suite(start, evals_dir=evals_dir)]

@@ -11,6 +11,7 @@ from evalkit.cassette.repeats import each_recording
 from evalkit.cassette.secrets.leaks import LeakScanner
 from evalkit.files import display_path, read_text
 from evalkit.model import Case, Suite
+from evalkit.project.lone_cassettes import suite_for
 from evalkit.project.variants import with_all_variants
 from evalkit.text import count_of, shell_word
 
@@ -39,6 +40,15 @@ def cassette_problems(suite: Suite, cases: Sequence[Case]) -> Iterator[Problem]:
     for import_file, path in import_files.items():
         if import_file:
             yield from _problems_in_import(import_file, path, suite, scanner)
+
+
+def lone_problems(path: Path) -> Iterator[Problem]:
+    """Yield the secrets in the cassette of an ordinary test."""
+    text = read_text(path)
+    cassette = reader.parse(text, display_path(path))
+    for name, line, _ in LeakScanner(suite_for(path)).in_cassette(cassette, text, by_name=True):
+        advice = "If it is one, revoke it, delete the file and record its test again."
+        yield Problem(path, line, f"a secret ({name}) appears on this line. {advice}")
 
 
 def _secrets_outside_cassettes(

@@ -15,6 +15,7 @@ from evalkit.grade.ranking_rows import ranking_rows
 from evalkit.inspection.contents import Contents, Exchange
 from evalkit.inspection.guess_ranking import guess_ranking
 from evalkit.model import Case, Result, Suite
+from evalkit.project import lone_cassettes
 from evalkit.project.redacted_cases import RedactedCases
 from evalkit.text import shell_word
 
@@ -27,7 +28,13 @@ def show(
     variants: Sequence[str] = (),
     root: Path | str | None = None,
 ) -> list[Contents]:
-    """Return the contents of the chosen cases' cassettes. A case that is named must have one."""
+    """Return the contents of the chosen cases' cassettes. A case that is named must have one.
+
+    In place of suites, `suites` may name the cassettes of ordinary tests, or folders of them.
+    """
+    if paths := lone_cassettes.paths_among(suites, root, has_choices=bool(cases or tags or variants)):
+        files = lone_cassettes.find(paths)
+        return [_read_contents(path, lone_cassettes.suite_for(path), Case(path.stem)) for path in files]
     recorded = []
     unrecorded = []
     selected = project.select(project.load(root, suites, variants), cases, tags=tags)
@@ -43,7 +50,7 @@ def show(
     for suite, case in unrecorded:
         if not recorded or (cases and case.id not in recorded_ids):
             raise _no_cassette_error(suite, case)
-    return [_read_contents(suite, case) for suite, case in recorded]
+    return [_read_contents(store.cassette_path(suite, case.id), suite, case) for suite, case in recorded]
 
 
 def _no_cassette_error(suite: Suite, case: Case) -> EvalkitError:
@@ -54,8 +61,7 @@ def _no_cassette_error(suite: Suite, case: Case) -> EvalkitError:
     return EvalkitError(f"{path}: this case has no cassette.\nRun: {command}")
 
 
-def _read_contents(suite: Suite, case: Case) -> Contents:
-    path = store.cassette_path(suite, case.id)
+def _read_contents(path: Path, suite: Suite, case: Case) -> Contents:
     cassette = store.load(path)
     startup = cassette.startup or Cassette()
     exchanges = []

@@ -25,6 +25,7 @@ from evalkit.cassette.calls import (
 )
 from evalkit.cassette.file_format import FORMAT, IMPORT_FILE, VERSION
 from evalkit.errors import EvalkitError
+from evalkit.text import shell_word
 
 # The start of a body that is a literal block. The group is the indent of the block's lines.
 _BODY_START = re.compile(r"  body: \|-\n( +)(?=\S)")
@@ -58,7 +59,10 @@ def parse(text: str, source: str) -> Cassette:
     try:
         document = yaml_reader.load(skeleton, source)
     except EvalkitError as error:
+        _refuse_other_tools(text, source)
         raise EvalkitError(f"{str(error).rstrip('.')}. {_HOW_TO_FIX}") from None
+    if not (isinstance(document, dict) and "format" in document):
+        _refuse_other_tools(text, source)
 
     version = _format_version(document, source)
     if document.get("end") != "true":
@@ -73,6 +77,14 @@ def parse(text: str, source: str) -> Cassette:
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         problem = str(error)
     raise EvalkitError(f"{source}:{reader.line}: the cassette is damaged: {problem}. {_HOW_TO_FIX}") from None
+
+
+def _refuse_other_tools(text: str, source: str) -> None:
+    if re.search(r'(?m)^(interactions|\s*"interactions"):|^\{.*"interactions":', text):
+        raise EvalkitError(
+            f"{source} is a cassette of vcrpy or cassetter. To convert it, run: "
+            f"evalkit import --in-place {shell_word(source)}"
+        )
 
 
 def _format_version(document: Any, source: str) -> int:

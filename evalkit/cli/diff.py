@@ -32,12 +32,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print the changes, and return the exit status."""
     from evalkit.api.diff import diff
+    from evalkit.project.lone_cassettes import is_path
     from evalkit.report.commands.diff import render
     from evalkit.report.style import Style
 
     if args.driver is not None:
         print(_diff_for_git(args.driver, full=args.verbose))
     else:
+        if is_path(args.revision):
+            args.revision, args.suites = "HEAD", [args.revision, *args.suites]
         changes = diff(args.revision, **options.operation_arguments(args))
         print(render(changes, args.revision, Style(sys.stdout), full=args.verbose or bool(args.case)))
     return 0

@@ -39,6 +39,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--as", dest="kind", choices=("cases", "log"), help="what a table is, where that is not clear"
     )
+    parser.add_argument(
+        "--in-place",
+        action="store_true",
+        help="convert the cassettes of ordinary tests, or folders of them, where they are",
+    )
     test_set = parser.add_argument_group("for a test set, TREC topics or judgements")
     test_set.add_argument(
         "--column",
@@ -60,6 +65,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Import the files, print what was done, and return the exit status."""
+    if args.in_place:
+        return _convert_in_place(args)
     log_options = {name: getattr(args, name) for name in _LOG_OPTIONS if getattr(args, name) is not None}
     if log_options and (args.column or args.kind == "cases"):
         raise EvalkitError(
@@ -116,6 +123,21 @@ def _import_cases(args: argparse.Namespace) -> int:
     for line in result_lines(result):
         print(line)
     for line in refusal_lines(result, args.verbose):
+        print(line, file=sys.stderr)
+    return 0 if result.ok else 1
+
+
+def _convert_in_place(args: argparse.Namespace) -> int:
+    from evalkit.api.convert_cassettes import convert_cassettes
+    from evalkit.report.commands.import_files import case_lines, refusal_lines
+    from evalkit.text import escape_controls
+
+    if args.suite or args.case or args.input:
+        raise EvalkitError("--suite, --case and --input are for suites, and --in-place is for tests.")
+    result = convert_cassettes(args.files, keys=args.key, force=args.force)
+    for case in result.cases:
+        print(*map(escape_controls, case_lines(case, args.verbose)), sep="\n")
+    for line in refusal_lines(result):
         print(line, file=sys.stderr)
     return 0 if result.ok else 1
 

@@ -81,6 +81,11 @@ def _read_file(path: Path, case_id: str | None, case_input: str | None, suite: S
     return [SourceCase(display_path(path), fields, source)]
 
 
+def read_recording(path: Path, suite: Suite) -> SourceCalls:
+    """Return the calls of one vcrpy or cassetter cassette, or of a HAR file."""
+    return _read_recording(parse(path), path, suite)
+
+
 def _read_golden(document: Any, path: Path, case_id: str | None, suite: Suite) -> list[SourceCase]:
     """Return every case of a replay_eval golden, or only the one with `case_id`."""
     file_name = display_path(path)

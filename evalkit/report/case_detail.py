@@ -124,7 +124,7 @@ class CaseDetail(NamedTuple):
 
     def run_lines(self, run: Run) -> list[str]:
         """Return the run's traceback, and then the notes on its calls."""
-        return self._traceback_lines(run) + self._call_note_lines(run)
+        return self._traceback_lines(run) + self.call_note_lines(run)
 
     def ranking_lines(
         self, diff: Diff, before: list[RankingRow], after: list[RankingRow], *, whole: bool = False
@@ -252,7 +252,8 @@ class CaseDetail(NamedTuple):
         limit = self.max_lines or _MAX_TRACEBACK_LINES
         return [self.style(f"  {clip(line, 2 * self.width)}", "dim") for line in traceback[-limit:]]
 
-    def _call_note_lines(self, run: Run) -> list[str]:
+    def call_note_lines(self, run: Run) -> list[str]:
+        """Return the notes on a run's calls, each with how its request has changed."""
         notes = call_notes(run)
         shown = notes[: self.max_lines]
         lines = []

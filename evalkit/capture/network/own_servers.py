@@ -11,13 +11,14 @@ from evalkit.capture.network import allowed, procfs
 def expect() -> None:
     """Hear that the target may now have such servers."""
     if allowed.learned.search is None:
-        allowed.learned.search = _ServerSearch().finds
+        allowed.learned.search = ServerSearch().finds
 
 
-class _ServerSearch:
+class ServerSearch:
     """Asks the system whether the worker or one of its descendants listens on a port."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_own_session: bool = True) -> None:
+        self._has_own_session = has_own_session  # as a worker has. Its orphans are then known by that
         self._is_ours: dict[frozenset[int], bool] = {}  # by the inodes of a port's listeners
 
     def finds(self, port: int) -> bool:
@@ -25,11 +26,11 @@ class _ServerSearch:
         if sys.platform == "win32":
             return is_served_by_child(port)
         if not os.path.exists("/proc/self/net/tcp"):
-            return _is_served(port)
+            return _is_served(port, self._has_own_session)
         rows = procfs.sockets(os.getpid(), "tcp", listening_only=True)
         listeners = frozenset(row.inode for row in rows if row.local[1] == port)
         if listeners and listeners not in self._is_ours:
-            self._is_ours[listeners] = _is_served(port)
+            self._is_ours[listeners] = _is_served(port, self._has_own_session)
         return self._is_ours.get(listeners, False)
 
 
@@ -46,10 +47,11 @@ def is_served_by_child(port: int) -> bool:
     return False
 
 
-def _is_served(port: int) -> bool:
+def _is_served(port: int, has_own_session: bool) -> bool:
     import tempfile
 
     from evalkit.capture.network import polling  # it imports only on Unix
 
     look = polling.choose_look(Path(tempfile.gettempdir()), allowed.learned.worker)
-    return any(found.remote is None and found.local[1] == port for found in (look() if look else ()))
+    servers = [found for found in (look() if look else ()) if found.remote is None and found.local[1] == port]
+    return any(has_own_session or allowed.learned.worker in found.origin.processes for found in servers)

@@ -17,7 +17,7 @@ def result_lines(result: ImportResult, verbose: bool) -> list[str]:
         return []
     lines: list[str] = []
     for case in result.cases:
-        lines += _case_lines(case, verbose)
+        lines += case_lines(case, verbose)
     cases_per_file = Counter(case.case_file for case in result.cases if case.case_file)
     for path, count in cases_per_file.items():
         lines.append(f"{count_of(count, 'case')} in {display_path(path)}")
@@ -33,7 +33,8 @@ def refusal_lines(result: ImportResult) -> Iterator[str]:
             yield f"  {escape_controls(detail)}"
 
 
-def _case_lines(case: ImportedCase, verbose: bool) -> Iterator[str]:
+def case_lines(case: ImportedCase, verbose: bool) -> Iterator[str]:
+    """Yield the lines that say what became of one cassette."""
     headline = f"{case.state:<10}{display_path(case.path)}  {count_of(case.calls, 'call')}"
     if case.stand_ins:
         headline += f", with a stand-in for {', '.join(case.stand_ins)}"

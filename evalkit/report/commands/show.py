@@ -30,7 +30,7 @@ _TEXT_PARTS = ("text", "reasoning", "refusal")  # how the keys of a model's pros
 def render(contents: Contents, style: Style, *, full: bool = False) -> str:
     """Return a cassette's calls as a timeline. `full` shows every call and every value whole."""
     engines = contents.by_engine()
-    title = style(clip(f"{contents.suite}/{contents.case.id}"), "bold")
+    title = style(clip(f"{contents.suite}/{contents.case.id}".removeprefix("/")), "bold")
     if contents.case.input is not None:
         title += f"  {clip(as_text(contents.case.input))}"
     facts = [

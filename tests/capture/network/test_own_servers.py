@@ -58,7 +58,7 @@ def test_children_on_one_port(project):
 def test_children_are_found_as_on_windows(project):
     code = """
         from evalkit.capture.network import own_servers
-        own_servers._ServerSearch.finds = staticmethod(own_servers.is_served_by_child)
+        own_servers.ServerSearch.finds = staticmethod(own_servers.is_served_by_child)
     """
     site = project.write("../site/sitecustomize.py", code)
     write_program(project, CHILDREN)
