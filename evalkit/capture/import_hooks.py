@@ -21,7 +21,7 @@ def call_after_import(name: str, hook: Callable[[Any], None]) -> Callable[[], No
         if not any(_hooks.values()) and _Finder in sys.meta_path:
             sys.meta_path.remove(_Finder)
 
-    if name in sys.modules:
+    if sys.modules.get(name) is not None:  # None is how a program hides a module
         hook(sys.modules[name])
         return cancel
     _hooks[name].append(hook)
