@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from evalkit.capture.determinism.time.clock import clock
 from evalkit.capture.patching import Patches
 from evalkit.runner.worker import idle_pools
-from evalkit.runner.worker.sharing.ownership import Ownership
+from evalkit.runner.worker.sharing.ownership import Ownership, identity
 from evalkit.runner.worker.sharing.survey import Survey
 
 _MAX_IDLE_THREADS = 64
@@ -55,7 +55,7 @@ class Leftovers:
             return False
         if any(not handle.cancelled() for handle in (*loop._ready, *loop._scheduled)):
             return True
-        return any(id(task) not in self._known for task in sys.modules["asyncio"].all_tasks(loop))
+        return any(identity(task) not in self._known for task in sys.modules["asyncio"].all_tasks(loop))
 
 
 def any_runs_project_code(threads: Iterable[threading.Thread], ownership: Ownership) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from evalkit.runner.worker.sharing.ownership import (
     class_namespace,
+    identity,
     is_module,
     module_name_of,
     module_namespace,
@@ -18,7 +19,7 @@ def name_of(thing: object, parents: Mapping[int, object], attribute: str = "") -
     if attribute and _has_variables(thing):
         return f"{_own_name(thing)}.{attribute}"
     path = [thing]
-    while (parent := parents.get(id(path[-1]))) is not None:
+    while (parent := parents.get(identity(path[-1]))) is not None:
         path.append(parent)
     for held, owner in pairwise(path):
         if _has_variables(owner):

@@ -15,7 +15,7 @@ from struct import calcsize
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any, TypeAlias
 
-from evalkit.runner.worker.sharing.ownership import class_namespace, module_name_of
+from evalkit.runner.worker.sharing.ownership import class_namespace, identity, module_name_of
 
 Probe: TypeAlias = Callable[[Any], object]
 
@@ -117,7 +117,7 @@ def count_misses(cache: Any) -> object:
 
 def parts_of_function(function: Any) -> object:
     """Probe a function."""
-    return id(function.__code__), id(function.__defaults__), id(function.__kwdefaults__)
+    return identity(function.__code__), identity(function.__defaults__), identity(function.__kwdefaults__)
 
 
 def _database(connection: Any) -> object:

@@ -3,6 +3,8 @@
 from collections import deque
 from typing import Any
 
+from evalkit.runner.worker.sharing.ownership import identity
+
 
 class Rollback:
     """Remembers the attributes and containers of an object, and of evalkit's objects inside it."""
@@ -24,10 +26,10 @@ class Rollback:
                 container.extend(items)
 
     def _save(self, thing: Any) -> None:
-        if id(thing) in self._saved or isinstance(thing, self._leave):
+        if identity(thing) in self._saved or isinstance(thing, self._leave):
             return
         if isinstance(thing, dict | list | set | deque):
-            self._saved[id(thing)] = thing, dict(thing) if isinstance(thing, dict) else list(thing)
+            self._saved[identity(thing)] = thing, dict(thing) if isinstance(thing, dict) else list(thing)
             for item in thing.values() if isinstance(thing, dict) else thing:
                 self._save(item)
         elif type(thing).__module__.startswith("evalkit.") and hasattr(thing, "__dict__"):

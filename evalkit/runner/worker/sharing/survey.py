@@ -22,13 +22,14 @@ from evalkit.runner.worker.sharing.natives import Probe, short_name
 from evalkit.runner.worker.sharing.ownership import (
     Ownership,
     class_namespace,
+    identity,
     module_name_of,
     module_namespace,
 )
 
 _Visit: TypeAlias = Callable[[Any], None]
 
-_PLAIN = frozenset(map(id, (str, int, float, bool, bytes, type(None))))
+_PLAIN = frozenset(map(identity, (str, int, float, bool, bytes, type(None))))
 _PYTHONS_OWN = (sys.modules, sys.meta_path, sys.path_importer_cache, vars(builtins))
 # The objects of evalkit that stand in for the program's, or that hold them.
 _OURS_TO_ENTER = ("evalkit.capture.determinism.time.locks", "evalkit.runner.worker")
@@ -59,7 +60,9 @@ class Survey:
         self.empty_caches: list[Any] = []  # of `functools`
         self.opaque: list[Any] = []
         self.names = ownership.names
-        self.parents: dict[int, Any] = dict.fromkeys(map(id, _PYTHONS_OWN))  # by id: what led to each object
+        self.parents: dict[int, Any] = dict.fromkeys(
+            map(identity, _PYTHONS_OWN)
+        )  # by id: what led to each object
         self._ownership = ownership
         self._room = max_references
         self._waiting: deque[Any] = deque()
@@ -70,20 +73,20 @@ class Survey:
         """Go through all that the project has. Its modules come first, since they give things their names."""
         named_modules = [sys.modules[name] for name in sorted(self.names & sys.modules.keys())]
         others = [target, *self._ownership.objects, *named_modules, *copy_context().values()]
-        for roots in (self._ownership.modules(), others):
+        for roots in (self._ownership.modules, others):
             self._meet(None, roots)
             while self._waiting:
                 thing = self._waiting.popleft()
                 cls = type(thing)
-                if id(cls) not in self._visits:
-                    self._visits[id(cls)] = self._visit_for(cls)
-                self._visits[id(cls)](thing)
+                if identity(cls) not in self._visits:
+                    self._visits[identity(cls)] = self._visit_for(cls)
+                self._visits[identity(cls)](thing)
 
     def _meet(self, parent: object, things: Iterable[Any]) -> None:
         parents = self.parents
         for thing in things:
-            if id(type(thing)) not in _PLAIN and id(thing) not in parents:
-                parents[id(thing)] = parent
+            if identity(type(thing)) not in _PLAIN and identity(thing) not in parents:
+                parents[identity(thing)] = parent
                 self.objects.append(thing)
                 self._waiting.append(thing)
 
@@ -156,7 +159,7 @@ class Survey:
     def _namespace(self, owner: object, values: dict[str, Any], names: frozenset[str] | None = None) -> None:
         self._spend(owner, 2 * len(values))
         self.namespaces.append(Namespace(owner, values, names))
-        self.parents.setdefault(id(values), owner)
+        self.parents.setdefault(identity(values), owner)
         self._meet(owner, [value for name, value in list(values.items()) if names is None or name in names])
 
     def _probe(self, probe: Probe, thing: Any) -> None:
