@@ -35,7 +35,7 @@ def main() -> None:
         judgments = (args.data / "qrels.txt").read_text().splitlines()
         queries = [json.loads(line) for line in (args.data / "queries.jsonl").read_bytes().splitlines()]
     except OSError as error:
-        sys.exit(f"Cannot read the collection: {error}. docs/examples.md says which files it needs.")
+        sys.exit(f"Cannot read the collection: {error}. docs/guides/examples.md says which files it needs.")
 
     relevant: dict[str, dict[str, int]] = defaultdict(dict)
     for query_id, _, document_id, grade in map(str.split, judgments):

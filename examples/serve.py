@@ -56,7 +56,9 @@ def main() -> int:
             elif args.databases:
                 env["PGPASSWORD"] = stack.enter_context(running_databases(args.corpus))
         except (OSError, RuntimeError) as error:
-            sys.exit(f"Cannot start the servers: {error}\ndocs/examples.md says how to choose their ports.")
+            sys.exit(
+                f"Cannot start the servers: {error}\ndocs/guides/examples.md says how to choose their ports."
+            )
         return subprocess.call([args.command, *args.arguments], env=env)
 
 

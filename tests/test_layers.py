@@ -1,4 +1,4 @@
-"""The folders are layers: each imports only from those below it, as docs/architecture.md says."""
+"""The folders are layers: each imports only from those below it, as docs/internals/architecture.md says."""
 
 import ast
 import re

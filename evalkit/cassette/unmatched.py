@@ -1,6 +1,6 @@
 """The parts of a request that say how, when or on whose account it was sent, and not what it asks.
 
-docs/cassettes.md lists them.
+docs/reference/cassettes.md lists them.
 """
 
 import re

@@ -22,7 +22,7 @@ _TOLERANCES_TO_SUGGEST = ("1e-3", "1e-4", "1e-5", "1e-6")  # as they are written
 
 
 def verdict_for(evidence: Evidence) -> Verdict:
-    """Return the first verdict that applies, as in the table in docs/gate.md.
+    """Return the first verdict that applies, as in the table in docs/reference/gate.md.
 
     A `missing` case has no run, and so no evidence: see `missing_case`.
     """

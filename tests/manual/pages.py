@@ -33,4 +33,6 @@ class Page:
         return [fence.text for fence in self.fences if fence.language == language]
 
 
-PAGES = {path.name: Page(path) for path in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]}
+PAGES = {
+    path.name: Page(path) for path in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
+}

@@ -43,7 +43,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = {link.removeprefix("docs/") for link in PAGES["README.md"].links}
+    listed = {link.rpartition("/")[2] for link in PAGES["README.md"].links}
     assert set(PAGES) - listed == {"README.md"}
 
 

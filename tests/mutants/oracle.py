@@ -15,7 +15,7 @@ CALM_SECONDS = 0.1  # a run that was busy for less cannot have had a race decide
 MAX_RUNS = 8
 CONTEXT = 40  # characters shown before the first that differs
 
-# The headers of docs/cassettes.md that these programs send.
+# The headers of docs/reference/cassettes.md that these programs send.
 CLIENTS_OWN = re.compile("host|content-length|accept-encoding|connection|x-stainless-.*")
 BY_PRESENCE = re.compile("user-agent|.*signature|x-request-id|idempotency-key")
 CLIENTS_DEFAULT = re.compile(r"accept: \*/\*|user-agent: [Pp]ython.*")

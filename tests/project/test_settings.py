@@ -162,7 +162,7 @@ def test_the_schema_the_suite_and_the_manual_have_the_same_keys():
         "copied_from",
     }
     assert set(KEYS) == fields | {"qrels", "verified", "judge", "embedding"}
-    manual = (REPOSITORY / "docs/settings.md").read_text(encoding="utf-8")
+    manual = (REPOSITORY / "docs/reference/settings.md").read_text(encoding="utf-8")
     assert [key for key in KEYS if f"`{key}`" not in manual] == []
 
 

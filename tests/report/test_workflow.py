@@ -10,7 +10,7 @@ from support.project import REPOSITORY
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="there is no actionlint on PATH")
 def test_the_documented_workflows_pass_actionlint():
-    page = (REPOSITORY / "docs" / "ci.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs" / "guides" / "ci.md").read_text(encoding="utf-8")
     single, matrix = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     for workflow in (single, matrix):
         subprocess.run(["actionlint", "-"], input=workflow, encoding="utf-8", check=True)

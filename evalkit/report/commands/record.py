@@ -151,7 +151,8 @@ def _advice(suite: Suite, problems: list[Recorded]) -> Iterator[str]:
     elif unsettled:
         yield (
             f"No rule was found that settles {count_of(len(unsettled), 'case')} and hides nothing else. "
-            "Something that evalkit does not record decides what differs. See docs/replay.md for the causes."
+            "Something that evalkit does not record decides what differs. "
+            "See docs/reference/replay.md for the causes."
         )
 
 
