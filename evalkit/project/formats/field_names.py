@@ -61,7 +61,8 @@ def plan(names: Sequence[str], columns: Columns, needs_input: bool) -> Plan:
     if expectations:
         return _promptfoo_plan(Plan(fields, arguments, expectations, {}, None), free, given)
 
-    if not needs_input and "id" in given and given.isdisjoint(_OTHER_TOOLS_ANSWERS):
+    has_others_answer = "expected" not in given and not given.isdisjoint(_OTHER_TOOLS_ANSWERS)
+    if not needs_input and "id" in given and not has_others_answer:
         # The file is whole as it stands, so these are notes of the user's.
         free = {
             name: spelling for name, spelling in free.items() if spelling not in ("user_input", "query_text")
@@ -119,8 +120,8 @@ def _by_known_names(free: Mapping[str, str], given: set[str], chosen: set[str]) 
         candidates = [name for name in free if free[name] in spellings]
         if field in chosen:
             fields |= dict.fromkeys(candidates, "")
-        elif field == "relevant" and "input" in given and "input" not in chosen:
-            continue  # Ragas has no `input`, so this name is the user's own
+        elif field == "relevant" and "input" not in (*chosen, *fields.values()):
+            continue  # without Ragas's name for the input, this is not its file
         elif field not in given and candidates:
             fields[_only(candidates, field)] = field
 
