@@ -54,8 +54,9 @@ def test_cranfields_best_point_is_not_recommended(cranfield):
 def test_a_bad_pipeline_gets_a_recommendation_that_check_confirms(cranfield):
     program, settings = cranfield.read(PIPELINE), cranfield.read("evalkit.toml")
     try:
-        cranfield.edit(PIPELINE, '"titles": 0.5', '"titles": 20.0')
-        cranfield.edit("evalkit.toml", "[1, 10, 60]", "[10]")  # a third of the grid will do
+        cranfield.edit(PIPELINE, '"titles": 0.5', '"titles": -1.0')
+        cranfield.edit("evalkit.toml", "[0, 0.35, 0.7, 1.4]", "[0.7]")  # a part of the grid will do
+        cranfield.edit("evalkit.toml", "[1, 10, 60]", "[1, 10]")
         cranfield.evalkit("accept")
         found = tuned(cranfield, "cranfield")
         assert found["recommended"]

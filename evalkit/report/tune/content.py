@@ -17,7 +17,6 @@ from evalkit.tuning.trials import Trial
 
 _VALUE_WIDTH = 30
 _REASON_WIDTH = 160
-_SMALLEST_P_SHOWN = 0.001
 _FLAW_WORDS = {"error": "crashes", "stale": "stale", "limit": "breaks a limit", "unscored": "not scored"}
 _RULED_OUT_BY = {
     "error": "a crash",
@@ -45,7 +44,7 @@ def headline(tuning: Tuning) -> str:
     held_out = tuning.validation
     if not held_out.changed:
         return f"On held-out cases, tuning does not change {tuning.metric}."
-    figures = [f"p < {_SMALLEST_P_SHOWN}" if held_out.p < _SMALLEST_P_SHOWN else f"p = {held_out.p:.3f}"]
+    figures = [f"p = {held_out.p:.3f}"]
     if held_out.interval:
         low, high = (_signed(tuning, end) for end in held_out.interval)
         figures.insert(0, f"95% interval {low} to {high}")
