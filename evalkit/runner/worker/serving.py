@@ -79,7 +79,6 @@ class Server:
         if task.late_values != self._late_values:
             from evalkit.capture import overrides
 
-            self._drop_unfit_guard()
             overrides.apply_late(json.loads(task.late_values))
             self._late_values = task.late_values
             if self._guard:

@@ -14,10 +14,12 @@ from evalkit.model import Suite
 
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
+# As `id`, but that is audited, and each call would go through the worker's hooks.
+identity = object.__hash__
+
 # These run none of a metaclass's code.
 class_namespace = vars(type)["__dict__"].__get__
 _module_of_class = vars(type)["__module__"].__get__
-_identity = object.__hash__  # as good as `id`, which calls the audit hook each time
 
 
 class Ownership:
@@ -27,9 +29,10 @@ class Ownership:
         self._root = os.path.join(suite.root, "")
         self._packages = {_package_of(name.partition(":")[0]) for name in (suite.target, suite.view) if name}
         self._verdicts: dict[tuple[str, str], bool] = {}
+        self.modules = list(filter(self.has_module, list(sys.modules.values())))
         functions, classes = self._find_code()
         self.objects = [*functions, *classes]  # with the classes' instances, whoever holds them
-        codes = [*(function.__code__ for function in functions), *filter(None, map(_code_of, self.modules()))]
+        codes = [*(function.__code__ for function in functions), *filter(None, map(_code_of, self.modules))]
         self.names = frozenset(chain.from_iterable(map(_names_in, codes)))  # all that the code may use
 
     def has_namespace(self, namespace: dict[str, Any]) -> bool:
@@ -52,27 +55,23 @@ class Ownership:
         name = module_name_of(cls)
         return self.has_module(sys.modules[name]) if name in sys.modules else _has_method_in(self, cls)
 
-    def modules(self) -> list[Any]:
-        """Return the project's modules that are loaded."""
-        return list(filter(self.has_module, list(sys.modules.values())))
-
     def _find_code(self) -> tuple[list[FunctionType], list[object]]:
         """Go through the whole heap, with as few steps in Python as can be."""
         gc.unfreeze()
         everything = gc.get_objects()
         gc.freeze()
-        own_modules = {module_namespace(module)["__name__"] for module in self.modules()}
+        own_modules = {module_namespace(module)["__name__"] for module in self.modules}
         libraries = sys.modules.keys() - own_modules
         classes = [
             cls for cls in _all_classes() if module_name_of(cls) not in libraries and self.has_class(cls)
         ]
-        wanted = {_identity(FunctionType), *map(_identity, classes)}
-        found = list(compress(everything, map(wanted.__contains__, map(_identity, map(type, everything)))))
+        wanted = {identity(FunctionType), *map(identity, classes)}
+        found = list(compress(everything, map(wanted.__contains__, map(identity, map(type, everything)))))
         functions = [each for each in found if type(each) is FunctionType]
-        namespaces = {_identity(function.__globals__): function.__globals__ for function in functions}
+        namespaces = {identity(function.__globals__): function.__globals__ for function in functions}
         own = {key for key, namespace in namespaces.items() if self.has_namespace(namespace)}
         instances = [each for each in found if type(each) is not FunctionType]
-        return [each for each in functions if _identity(each.__globals__) in own], [*classes, *instances]
+        return [each for each in functions if identity(each.__globals__) in own], [*classes, *instances]
 
 
 def is_module(thing: object) -> bool:
@@ -125,8 +124,8 @@ def _all_classes() -> list[type]:
     for cls in classes:
         subclasses: list[type] = type.__subclasses__(cls)
         for subclass in subclasses:
-            if _identity(subclass) not in seen:
-                seen.add(_identity(subclass))
+            if identity(subclass) not in seen:
+                seen.add(identity(subclass))
                 classes.append(subclass)
     return classes
 
