@@ -21,7 +21,7 @@ LAYERS = [
     ["project"],
     ["cassette"],
     ["git", "yaml_reader"],
-    ["files", "text", "json_paths", "metric_kinds", "namespace", "routes", "schemas"],
+    ["files", "hosting", "text", "json_paths", "metric_kinds", "namespace", "routes", "schemas"],
     ["errors"],
     ["model"],
 ]

@@ -4,6 +4,7 @@ docs/reference/cassettes.md lists them.
 """
 
 import re
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from evalkit.cassette.calls import Request, header
@@ -95,16 +96,20 @@ def mask_signature(parameters: dict[str, Json]) -> None:
             parameters[name] = NOT_MATCHED
 
 
+@lru_cache(256)
 def _is_matched(name: str) -> bool:
     return name not in BILLING_HEADERS and not _UNMATCHED_HEADERS.fullmatch(name)
 
 
 def _names_another_host(value: str, url: str) -> bool:
     """Say whether a Host header chooses a site of its own, as behind a gateway."""
+    if url.startswith((f"http://{value}/", f"https://{value}/")):  # nearly always, and quicker than parsing
+        return False
     host = urlsplit(url).hostname or ""
     return host.isascii() and re.sub(r":\d+$", "", value.lower()).strip("[].") != host.strip(".")
 
 
+@lru_cache(256)
 def _is_set_by_program(name: str, value: str) -> bool:
     if name == "user-agent":
         return not _DEFAULT_USER_AGENT.match(value.lower())

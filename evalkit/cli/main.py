@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
-from evalkit import __version__
+from evalkit import __version__, hosting
 from evalkit.errors import EvalkitError
 
 TYPE_CHECKING = False  # importing `typing` would slow down `evalkit --help`
@@ -67,6 +67,7 @@ def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    hosting.is_command = True
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         with _ending_on_signals():

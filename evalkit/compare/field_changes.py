@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
+from evalkit import hosting
 from evalkit.compare.list_keys import ListKeys, find_keys
 from evalkit.grade.equality import same
 from evalkit.json_paths import WILDCARD, Location
@@ -124,10 +125,8 @@ class FieldFinder(NamedTuple):
     def _deepdiff(self, before: dict[int, Json], after: dict[int, Json]) -> list[_Difference]:
         if not (before or after):
             return []
-        from deepdiff import DeepDiff  # slow to import, and a run without changes never gets here
-
         operator = _Operator(self)
-        tree = DeepDiff(
+        tree = _load_deepdiff().DeepDiff(
             before,
             after,
             view="tree",
@@ -144,6 +143,16 @@ class FieldFinder(NamedTuple):
                 else:
                     differences.append(_Difference(_location(level), "removed", level.t1, None))
         return differences
+
+
+def _load_deepdiff() -> Any:
+    """Import it only now, since that is slow and a run without changes never gets here."""
+    from evalkit.capture.import_hooks import hidden
+
+    # It loads these to compare their types, which JSON lacks. A program that calls our API may need that.
+    with hidden(*(("numpy", "pandas", "polars", "pydantic") if hosting.is_command else ())):
+        import deepdiff
+    return deepdiff
 
 
 class _Operator:
