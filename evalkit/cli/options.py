@@ -81,7 +81,7 @@ def add_execution(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--isolation",
         choices=("fork", "process", "worker"),
-        help="a forked or a new process for each case, or shared workers for the cases that did not change",
+        help="a forked or a new process for each case, or sharing even beside what cannot be watched",
     )
 
 
