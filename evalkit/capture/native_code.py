@@ -19,7 +19,7 @@ from evalkit.cassette.calls import Cassette
 from evalkit.model import Finding
 
 # Libraries run these to learn about the machine, and they differ from one system to the next.
-_OFFLINE_PROGRAMS = {"uname", "file", "ldconfig", "lsb_release", "lscpu", "sysctl", "sw_vers", "ver", "wmic"}
+OFFLINE_PROGRAMS = {"uname", "file", "ldconfig", "lsb_release", "lscpu", "sysctl", "sw_vers", "ver", "wmic"}
 # The native parts of these only compute, or an adapter stands in front of them.
 _HARMLESS_LIBRARIES = CLIENT_LIBRARIES | {
     *("numpy", "scipy", "pandas", "sklearn", "PIL", "regex", "orjson", "ujson", "msgpack", "yaml", "_yaml"),
@@ -99,7 +99,7 @@ def _note_program(command: Any) -> None:
     if first is command and not os.path.exists(path):  # a line for the shell, which may set variables first
         path = next((word for word in path.split() if "=" not in word), "")
     name = re.sub(r"(?i)[\d.]*(\.exe)?$", "", os.path.basename(path.strip("\"'")), count=1)
-    if name not in _OFFLINE_PROGRAMS and _is_programs_own():
+    if name not in OFFLINE_PROGRAMS and _is_programs_own():
         _started.add(name or "a child process")
 
 

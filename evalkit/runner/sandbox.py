@@ -79,9 +79,9 @@ def model_caches() -> list[Path]:
 class Snapshot:
     """A copy of the sandbox as it is now."""
 
-    def __init__(self, box: Path) -> None:
+    def __init__(self, box: Path, name: str = "snapshot") -> None:
         self._box = box
-        self._copy = box.with_name("snapshot")
+        self._copy = box.with_name(name)
         shutil.copytree(box, self._copy, symlinks=True)
         self._listing = list(_list_folder(str(box)))
 

@@ -134,6 +134,11 @@ def watch_only(is_on: bool) -> None:
         _observer.logs.news.append(("watch only", is_on))
 
 
+def has_seen_sockets() -> bool:
+    """Say whether the supervisor has reported anything, which is then forgotten."""
+    return isinstance(_observer, _Supervised) and bool(_observer.logs.events.take())
+
+
 def took_shared_port() -> bool:
     """Return whether the target has asked for a fixed port, in a network that other cases use too."""
     if namespace.is_entered():
@@ -152,6 +157,15 @@ class BypassWatch:
         self._observer = None if is_needless else _observer
         if self._observer:
             self._observer.begin()
+
+    def go_on_in_copy(self) -> None:
+        """Make this process the worker, and forget what earlier copies of the template did."""
+        self._counters = namespace.counters()
+        allowed.learned.worker = os.getpid()
+        if isinstance(_observer, _Supervised):
+            _observer.worker = os.getpid()
+            _observer.logs.events.take()
+            _observer.logs.news.append(("copy", os.getpid()))
 
     def attempts(self) -> list[tuple[str, str]]:
         """End the watch, and return each attempt as its address and an explanation."""

@@ -50,7 +50,7 @@ class Rules:
         """Attempts and new servers are written to `events`. The worker writes to `news`."""
         self._services = services
         self._live = live
-        self._roots = (worker, os.getpid())
+        self._roots: tuple[int, ...] = (worker, os.getpid())
         self._events = events
         self._news = news
         self._own_sockets: set[int] = set()  # by inode
@@ -73,6 +73,9 @@ class Rules:
         for kind, facts in self._news.take():
             if kind == "look-up":
                 self._services.add_addresses(*facts)
+            elif kind == "copy":  # it stands for the worker, and knows nothing of earlier copies
+                self._roots = (*self._roots[:2], facts)
+                self._own_paths.clear()
             else:
                 self._live = facts
 

@@ -33,7 +33,7 @@ def fork_worker(command_pid: int, scratch: str) -> None:
     signals = {signal.SIGCHLD, signal.SIGALRM, signal.SIGTERM}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where it is ignored, no exit status is kept
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # orphans become our children, even those in a session of their own
+    adopt_orphans()
     worker = supervisor.fork()  # from a thread, this process also answers the worker's socket calls
     if worker == 0:
         os.setpgid(0, 0)
@@ -42,12 +42,17 @@ def fork_worker(command_pid: int, scratch: str) -> None:
         return
 
     status = _wait(worker, command_pid, signals)
-    _end_descendants(worker, is_running=status is None)
+    end_descendants(worker, is_running=status is None)
     if os.getppid() != command_pid:
         from evalkit.runner.scratch import remove_tree
 
         remove_tree(scratch)
     _exit_as(status or 0)
+
+
+def adopt_orphans() -> None:
+    """Have Linux make our descendants' orphans our children, even those in a session of their own."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
 def end_with_parent() -> None:
@@ -69,7 +74,7 @@ def _wait(worker: int, command_pid: int, signals: set[signal.Signals]) -> int | 
     return None
 
 
-def _end_descendants(worker: int, is_running: bool) -> None:
+def end_descendants(worker: int, is_running: bool) -> None:
     """Kill the worker's process group, and then each generation of the orphans that this leaves to us."""
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(worker, signal.SIGKILL)

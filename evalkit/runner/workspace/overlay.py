@@ -67,6 +67,7 @@ class Overlay:
 
     def undo(self, before: Listing, now: Listing) -> bool:
         """Go back to an earlier listing, and say whether that could be done."""
+        os.chdir("/")  # a folder that is unmounted has no path, so relative ones could not be looked up
         self._unmount()
         for name in listing.differences(before, now):
             if name in before and not self._is_as_below(name, before[name]):

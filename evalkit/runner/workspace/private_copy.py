@@ -42,19 +42,20 @@ class PrivateCopy:
         """Bring the copy up to date, and keep this process and all that it starts away from the project."""
         if not self.root.exists():
             self._mirror_parents()
-        try:
-            self.undo(self._plan.entries, self.listing())  # what an earlier worker left
-        except PermissionError:
-            remove_tree(self.root)
-            self.root.mkdir()
-            self.undo(self._plan.entries, {})
-        self._borrow_objects()
+        self._follow_plan()
         for name, value in os.environ.items():
             if str(self._real) in value and name != "PYTHONPATH":  # imports are redirected
                 os.environ[name] = self.in_copy(value)
         self._redirect_python()
         if self._is_guarded:
             self._guard()
+
+    def refresh(self) -> None:
+        """Bring the copy up to date again, after the project has been edited."""
+        self._plan = self._new_plan()
+        self._last_seen = self._plan.entries
+        self._mirror_parents()
+        self._follow_plan()
 
     def in_copy(self, text: str) -> str:
         """Return a variable's value or a command's word, with its paths into the project led to the copy."""
@@ -90,6 +91,15 @@ class PrivateCopy:
         before, self._last_seen = self._last_seen, self._new_plan().entries
         changed = listing.differences(before, self._last_seen)
         return [name for name in changed if not (self._last_seen.get(name) or before[name]).is_folder]
+
+    def _follow_plan(self) -> None:
+        try:
+            self.undo(self._plan.entries, self.listing())  # what an earlier worker left
+        except PermissionError:
+            remove_tree(self.root)
+            self.root.mkdir()
+            self.undo(self._plan.entries, {})
+        self._borrow_objects()
 
     def _new_plan(self) -> CopyPlan:
         return CopyPlan(self._folders, self._shared, self._place)
@@ -136,7 +146,7 @@ class PrivateCopy:
             (info / "alternates").write_bytes(os.fsencode((self._real / name).as_posix()) + b"\n")
 
     def _mirror_parents(self) -> None:
-        self.root.mkdir(parents=True)
+        self.root.mkdir(parents=True, exist_ok=True)
         for parent in self._real.parents:
             with suppress(PermissionError):
                 for path in parent.iterdir():

@@ -30,11 +30,13 @@ class View:
 
     def __init__(self, suite: Suite, place: Place, live: bool) -> None:
         self.suite = suite
+        self.place = place
         self._layer: Overlay | PrivateCopy | None = None
         self._copy: PrivateCopy | None = None
         self._baseline: Listing = {}
         self._changes: inotify.Watch | None = None
         self._hears_of_changes = False
+        self._read_before_refresh: set[str] = set()
         shared.prepare_shares(suite)
         self._real = suite.root.resolve()
         self._shared = shared.shared_paths(suite, place.scratch)
@@ -43,12 +45,26 @@ class View:
             self._show_originals(place)
         if not is_whole_disk and self._real not in self._shared:
             self._enter(place)
-        names = {os.path.relpath(path, self._real).replace(os.sep, "/") for path in self._shared}
+        self._shared_names = {os.path.relpath(path, self._real).replace(os.sep, "/") for path in self._shared}
         self._reads: AllReads | PythonReads
         if self._layer and (live or suite.command):
-            self._reads = AllReads(self.suite.root, names, is_copy=self._copy is not None)
+            self._reads = self.all_reads()
         else:
-            self._reads = PythonReads(self.suite.root, names)
+            self._reads = PythonReads(self.suite.root, self._shared_names)
+
+    def all_reads(self) -> AllReads:
+        """Start to watch which of the project's files any code reads."""
+        return AllReads(self.suite.root, self._shared_names, is_copy=self._copy is not None)
+
+    def refresh(self) -> None:
+        """Drop all that has been written, and show the project as it is now."""
+        self._read_before_refresh = self._reads.take()
+        if self._copy:
+            self._copy.refresh()
+        elif self._layer:
+            self._layer.undo({}, self._layer.listing())
+        os.chdir(self.suite.root)
+        self._reads.start()
 
     def keep(self) -> None:
         """Take the files as the import has left them for what every case starts from."""
@@ -60,7 +76,9 @@ class View:
         """Return the project's files, other than code, that were read since the last call."""
         if self._layer is None:
             return ()
-        return tuple(sorted(name for name in self._reads.take() if _is_data(name, self.suite)))
+        names = self._reads.take() | self._read_before_refresh
+        self._read_before_refresh = set()
+        return tuple(sorted(name for name in names if _is_data(name, self.suite)))
 
     def has_written(self) -> bool:
         """Say whether any file differs from what `keep` found. A large, untouched copy is not listed."""
