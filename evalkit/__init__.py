@@ -7,6 +7,7 @@ _OPERATIONS = {
     "record": "record",
     "replay": "replay",
     "check": "check",
+    "watch": "watch",
     "accept": "accept",
     "wiki": "wiki",
     "judge": "judge",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from evalkit.api.show import show as show
     from evalkit.api.tune import tune as tune
     from evalkit.api.use_cassette import use_cassette as use_cassette
+    from evalkit.api.watch import watch as watch
     from evalkit.api.wiki import wiki as wiki
     from evalkit.errors import CassetteMismatch as CassetteMismatch
     from evalkit.errors import EvalkitError as EvalkitError

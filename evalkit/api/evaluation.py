@@ -1,6 +1,6 @@
 """The way from cases to a report, shared by every operation that grades."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -34,6 +34,7 @@ class Evaluation(NamedTuple):
     baseline: Baseline | None = None  # from a file, or from `Grader.grade` of other runs
     requested_ids: Sequence[str] = ()  # if there are any, a missing case outside them is not reported
     gate: AnyGate | None = None  # in place of the suite's own
+    on_compared: Callable[[Comparison], None] = lambda _: None  # a shared run's may yet be replaced
 
     def replay(self, execution: Execution, *, isolate: bool = False) -> SuiteReport:
         """Replay the cases, and return their report.
@@ -91,6 +92,7 @@ class Evaluation(NamedTuple):
         comparisons = {}
         for case, own_runs in pair_with_runs(cases, runs, self.suite.repeat):
             comparisons[case.id] = compare_recordings(grader, case, own_runs, entries.get(case.id), gate)
+            self.on_compared(comparisons[case.id])
         return comparisons
 
     def _report(self, comparisons: Mapping[str, Comparison]) -> SuiteReport:

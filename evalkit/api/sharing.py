@@ -53,7 +53,7 @@ def compare_sharing(
         comparisons = compare(cases, shared_runs())
         doubtful = _to_confirm(suite, [case for case in cases if case.id in shared], comparisons)
         runs = list(run_alone(doubtful)) if doubtful else []
-        if all(_is_alike(run, _run_of(comparisons, run), suite) for run in runs):
+        if all(is_alike(run, _run_of(comparisons, run), suite) for run in runs):
             return comparisons
         others = [case for case in cases if case.id in shared and case not in doubtful]
         return comparisons | compare(doubtful, iter(runs)) | compare(others, run_alone(others))
@@ -82,7 +82,7 @@ def _first_odd_case(
     unshared = 0
     with closing(run_cases(suite, cases, execution, provisional=True)) as runs:  # type: ignore[type-var]
         for run in runs:
-            if run.was_shared and not _is_alike(run, _run_of(alone, run), suite):
+            if run.was_shared and not is_alike(run, _run_of(alone, run), suite):
                 return run.case
             unshared = 0 if run.was_shared else unshared + 1
             if unshared == _MAX_UNSHARED_IN_A_ROW:  # the guard lets no case follow another
@@ -116,7 +116,7 @@ def _run_of(comparisons: Mapping[str, Comparison], like: Run) -> Run:
     return comparisons[like.case].runs[like.recording - 1]
 
 
-def _is_alike(first: Run, second: Run, suite: Suite) -> bool:
+def is_alike(first: Run, second: Run, suite: Suite) -> bool:
     """Say whether two runs of a case did the same, but for what the suite ignores."""
     for one, other in ((first.output, second.output), (first.view, second.view)):
         if not is_same_output(drop_ignored(one, suite.ignore), drop_ignored(other, suite.ignore), suite):

@@ -88,6 +88,11 @@ class Session(ABC):
         global active
         active = self
 
+    def go_on_in_copy(self) -> None:
+        """Go on in a copy of a template, which is to be the worker."""
+        self._pid = os.getpid()
+        self._bypass_watch.go_on_in_copy()
+
     @property
     def is_forked(self) -> bool:
         """Whether this is a process that the target forked. Its HTTP calls come back through the proxy."""

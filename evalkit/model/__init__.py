@@ -29,6 +29,7 @@ from evalkit.model.results import (
 )
 from evalkit.model.settings import (
     Case,
+    CoverageJob,
     Engine,
     Execution,
     Function,
@@ -48,6 +49,7 @@ __all__ = [
     "Cause",
     "Check",
     "Comparison",
+    "CoverageJob",
     "Decision",
     "Diff",
     "Engine",

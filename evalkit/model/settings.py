@@ -66,6 +66,14 @@ class Price(NamedTuple):
     cache_write: float | None = None
 
 
+class CoverageJob(NamedTuple):
+    """What a worker needs to measure which lines it runs."""
+
+    folder: Path  # for its data files
+    working_folder: Path  # the command's
+    settings: Path | None  # coverage.py's
+
+
 class Suite(NamedTuple):
     """A target, its settings and its cases. Paths are absolute."""
 
@@ -123,6 +131,7 @@ class Suite(NamedTuple):
     live_engines: tuple[str, ...] = ()  # no setting: those that `--live` lets answer what the cassettes lack
     keeps_model_texts: bool = False  # no setting: something will read the texts of each `ModelCall`
     keeps_excerpts: bool = False  # no setting: see `Execution`
+    coverage: CoverageJob | None = None  # no setting: only in the measured run of `check --coverage`
     has_labels: bool = False  # no setting: some case has, so a mapping of scores is a ranking
     shares_processes: bool = False  # no setting: this run's cases may follow each other in one process
     working_tree: Path | None = None  # only where `root` holds a git revision, which links to files there

@@ -13,6 +13,7 @@ from typing import Generic, TypeVar
 
 from evalkit.model import Execution, Suite
 from evalkit.runner.crowd import Crowd
+from evalkit.runner.protocol import Task
 from evalkit.runner.scratch import Scratch, explaining_full_disk
 from evalkit.runner.slot import WorkerSlot
 from evalkit.runner.turns import Turns
@@ -39,10 +40,14 @@ class Pool:
         """Return so many slots, new ones where there are too few."""
         suite = suite._replace(cases=())  # a worker needs only the settings
         while len(self._slots) < count:
-            self._slots.append(WorkerSlot(suite, self._scratch.path, self._turns))
+            self._slots.append(self._new_slot(suite))
         for slot in self._slots:  # one that was started early does not know the command's isolation yet
             slot.suite = suite
         return self._slots[:count]
+
+    def in_order(self, tasks: list[Task], suite: Suite) -> list[Task]:
+        """Return a suite's tasks in the order to run them, with those together that share an import."""
+        return sorted(tasks, key=lambda task: (task.version, task.startup, task.day))
 
     def close(self) -> None:
         """End every worker, and remove the scratch folder."""
@@ -52,10 +57,16 @@ class Pool:
             slot.close()
         self._scratch.remove()
 
+    def _new_slot(self, suite: Suite) -> WorkerSlot:
+        return WorkerSlot(suite, self._scratch.path, self._turns)
+
 
 # Pools that wait for their suite's next batch, by the suite's name.
 _started_early: dict[str, Pool] = {}
 _kept_warm: ContextVar[dict[str, Pool] | None] = ContextVar("kept_warm", default=None)
+make_pool: ContextVar[Callable[[], Pool]] = ContextVar(
+    "make_pool", default=Pool
+)  # `check --watch` has its own
 
 
 @contextmanager
@@ -211,7 +222,7 @@ def lent(suite: Suite) -> Iterator[Pool]:
         elif suite.name in _started_early:
             pool = _started_early.pop(suite.name)
         else:
-            pool = Pool()
+            pool = make_pool.get()()
         try:
             yield pool
         except BaseException:

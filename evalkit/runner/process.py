@@ -11,7 +11,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import evalkit
 from evalkit.errors import EvalkitError, TargetImportError
@@ -40,7 +40,7 @@ del sys.argv[1:]
 sys.path.append(package)
 from evalkit.runner.worker.keeper import fork_worker
 fork_worker(int(command_pid), scratch)
-from evalkit.runner.worker.main import main
+from evalkit.runner.worker.{entry} import main
 gc.freeze()
 gc.enable()
 main()
@@ -60,8 +60,7 @@ class WorkerProcess:
         self.last_used = time.monotonic()
         self._suite = suite
         self._live = live
-        self._folder = Path(tempfile.mkdtemp(dir=scratch))
-        self._place = Place.take(scratch)
+        self._folder, self._place = self._take_folders(scratch)
         self._ready: Ready | None = None
         self._day = ""
         self._untracked_of_import: list[str] = []
@@ -74,15 +73,7 @@ class WorkerProcess:
         self._log = (self._folder / "log").open("a+b", buffering=0)
         # A file, not the pipe: a case that is killed as it writes must not garble the next one's outcome.
         self._outcome_file = (self._folder / "outcome").open("a+b", buffering=0)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, str(_PACKAGE.parent), str(os.getpid()), str(scratch)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            cwd=suite.root,
-            env=sandbox.create(suite, self._folder / "box", live),
-            start_new_session=True,  # Ctrl-C comes to the command alone, which then ends the workers
-        )
+        self._process = self._start()
 
     def import_target(self, suite: Suite, first_task: Task) -> None:
         """Have the worker import the target, as the first task's cassette says that the import went."""
@@ -156,6 +147,15 @@ class WorkerProcess:
         with suppress(BrokenPipeError), self._process:
             self._log.close()
             self._outcome_file.close()
+        self._release_folders()
+
+    def _take_folders(self, scratch: Path) -> tuple[Path, Place]:
+        return Path(tempfile.mkdtemp(dir=scratch)), Place.take(scratch)
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        return start_interpreter(self._suite, self._folder, self._log, live=self._live)
+
+    def _release_folders(self) -> None:
         remove_tree(self._folder)
         self._place.release()
 
@@ -266,6 +266,28 @@ class WorkerProcess:
 
     def _timed_out_message(self) -> str:
         return f"timed out after {self._suite.timeout:g} s (the `timeout` setting)"
+
+
+def start_interpreter(
+    suite: Suite,
+    folder: Path,
+    log: IO[bytes],
+    *,
+    live: bool,
+    entry: str = "main",
+    channel: int = subprocess.PIPE,
+) -> "subprocess.Popen[bytes]":
+    """Start a keeper, whose worker runs the module `entry`. `folder` is in the scratch folder."""
+    arguments = [str(_PACKAGE.parent), str(os.getpid()), str(folder.parent)]
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", _START.format(entry=entry), *arguments],
+        stdin=channel,
+        stdout=channel,
+        stderr=log,
+        cwd=suite.root,
+        env=sandbox.create(suite, folder / "box", live),
+        start_new_session=True,  # Ctrl-C comes to the command alone, which then ends the workers
+    )
 
 
 def _is_about_the_target(line: str) -> bool:

@@ -53,7 +53,7 @@ def replay_once(
             tasks.append(task._replace(may_share=suite.shares_processes, late_values=late_values))
         else:
             yield Attempt(Run(case.id, has_output=False, stale="no cassette"))
-    tasks.sort(key=lambda task: (task.version, task.startup, task.day))  # those that share an import
+    tasks = workers.in_order(tasks, suite)
 
     batch = pool.Batch(workers, edited_code.run, tasks, suite, execution, cores)
     for outcome in batch.results("replaying"):

@@ -107,8 +107,11 @@ class WorkerSlot:
             longest_idle = min(self._workers, key=lambda other: self._workers[other].last_used)
             self._workers.pop(longest_idle).close()
 
+    def _new_worker(self, task: Task) -> WorkerProcess:
+        return WorkerProcess(self.suite, self.scratch, task.is_live)
+
     def _start(self, key: _Import, task: Task) -> WorkerProcess:
-        worker = self._early_worker or WorkerProcess(self.suite, self.scratch, task.is_live)
+        worker = self._early_worker or self._new_worker(task)
         self._workers[key] = worker
         self._early_worker = None
         self._raise_if_stopped()

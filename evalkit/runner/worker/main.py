@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -37,10 +38,10 @@ from evalkit.runner.workspace.view import View, open_files
 if TYPE_CHECKING:
     from evalkit.capture.recorder import Recorder
 
-_IMPORT_SECONDS = 300.0  # the least time that an import gets; loading a model may take longer than a case
+IMPORT_SECONDS = 300.0  # the least time that an import gets; loading a model may take longer than a case
 
 
-def main() -> None:
+def main(before_import: Callable[[Pipes, View], None] = lambda *_: None) -> None:
     """Serve the command that started this process, until it sends no more tasks."""
     # Standard input and output carry the messages, so the target gets neither.
     inbox = os.fdopen(os.dup(0), "rb")
@@ -51,7 +52,7 @@ def main() -> None:
     try:
         suite, first_task, folder, place = pickle.load(inbox)
         view = View(suite, Place(place), first_task.is_live)
-        worker = Worker(view, first_task, folder)
+        worker = Worker(view, first_task, folder, lambda: before_import(Pipes(inbox, outbox), view))
         pickle.dump(worker.ready, outbox)
         worker.server.serve(Pipes(inbox, outbox))
     except EvalkitError as error:
@@ -64,13 +65,17 @@ def main() -> None:
 class Worker:
     """Imports the target, with the calls, date and keys that the first task's cassette has for that."""
 
-    def __init__(self, view: View, first_task: Task, folder: Path) -> None:
+    def __init__(self, view: View, first_task: Task, folder: Path, before_import: Callable[[], None]) -> None:
         live = first_task.is_live
         self._view = view
         self._suite = suite = view.suite
         self._folder = folder
         self._sandbox = folder / "box"
         self._patches = Patches()  # never undone: they end with the process
+        if suite.coverage:
+            from evalkit.runner.worker import coverage
+
+            coverage.start(suite.coverage, suite, view.place, self._patches)
 
         stored = _stored_import(first_task)
         redactor = Redactor(suite, first_task.version, is_installed)
@@ -88,12 +93,15 @@ class Worker:
         mode = _mode_for_import(first_task.mode, stored)
         self._startup = case.open_session(suite, redactor, cassette, self._sandbox, mode)
         capture.install(self._patches, suite, live)
+        before_import()
         target = self._import_target()
         self._import = case.Import(target, self._startup, self._startup.finish(), withheld)
         if live:
             _forget_what_was_not_used(self._startup)
 
         idle_pools.end_threads(of_import=True)
+        if suite.coverage:
+            coverage.save_import()
         gc.freeze()
         self.ready = Ready(
             forks=self._can_fork(),
@@ -104,7 +112,7 @@ class Worker:
         self.server = Server(self._import, view, self._patches, folder, self.ready.forks)
 
     def _import_target(self) -> Target:
-        faulthandler.dump_traceback_later(max(self._suite.timeout, _IMPORT_SECONDS), exit=True)
+        faulthandler.dump_traceback_later(max(self._suite.timeout, IMPORT_SECONDS), exit=True)
         try:
             with date.watching_reads() if self._startup.live else nullcontext():
                 with self._late_values_held_open():

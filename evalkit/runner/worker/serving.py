@@ -10,7 +10,7 @@ import json
 import os
 import pickle
 import sys
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import copy_context
 from functools import partial
 from pathlib import Path
@@ -160,9 +160,19 @@ class Server:
         self._outcome_file.write(pickle.dumps(outcome))
         return is_clean and not outcome.took_port
 
+    def _measuring(self, case_id: str) -> AbstractContextManager[None]:
+        if not self._suite.coverage:
+            return nullcontext()
+        from evalkit.runner.worker import coverage
+
+        return coverage.of_case(case_id)
+
     def _outcome_of(self, job: case.Job, guard: "Guard | None") -> Outcome:
         module_count = len(sys.modules)
-        outcome = case.run(job, self._import, guard.finish_target if guard else self._import.target.finish)
+        with self._measuring(job.task.case):
+            outcome = case.run(
+                job, self._import, guard.finish_target if guard else self._import.target.finish
+            )
         if self._forks and len(sys.modules) > module_count:
             outcome = outcome._replace(late_imports=client_libraries_among(list(sys.modules)[module_count:]))
         outcome = outcome._replace(

@@ -35,8 +35,7 @@ class Target(ABC):
     """What a suite runs for each case."""
 
     def __init__(self, suite: Suite) -> None:
-        folders = [str(suite.root / folder) for folder in suite.python_path]
-        sys.path[:0] = [*folders, str(suite.root)]
+        sys.path[:0] = import_folders(suite)
         if suite.overrides and suite.target:
             _import_with_overrides(suite.target, suite)
         self._view = import_function(suite.view) if suite.view else None
@@ -99,6 +98,11 @@ def describe_error(error: BaseException) -> str:
     if not report.stack:
         return headline
     return f"{headline}\n{''.join(report.format())}".rstrip()
+
+
+def import_folders(suite: Suite) -> list[str]:
+    """Return the folders in which the project's modules are looked for first."""
+    return [*(str(suite.root / folder) for folder in suite.python_path), str(suite.root)]
 
 
 def import_function(name: str) -> Callable[..., Any]:
