@@ -145,6 +145,12 @@ class Sources:
             self._constants += [(path, *constant) for constant in constants_in(text, names)]
         return self._constants
 
+    def take_code_from(self, other: "Sources", names: Names) -> None:
+        """Begin with what another has found in the imported modules, so that they are searched only once."""
+        self._constants = list(other.constants(names))
+        self._code, self._files = list(other.code()), list(other.files())
+        self._searched_count, self._module_count = other._searched_count, other._module_count
+
     def _note_modules(self) -> None:
         for module in list(sys.modules.values())[self._module_count :]:
             file = file_of(module)
