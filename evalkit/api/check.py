@@ -19,12 +19,17 @@ def check(
     gate: Gate | None = None,
     shard: str | None = None,
     shard_file: Path | str | None = None,
+    coverage: bool = False,
 ) -> Report:
     """Replay, grade and compare with the baseline. `report.ok` is the gate's answer.
 
     `shard`, such as "2/4", runs that part of the cases, and `shard_file` saves it for `merge`.
-    Nothing else is written.
+    `coverage` writes coverage.py's data file. Nothing else is written.
     """
+    if coverage:
+        from evalkit.api import line_coverage
+
+        line_coverage.require_local(execution, is_sharded=shard is not None or shard_file is not None)
     if variants:
         suites = project.full_names(root, suites, variants)
     if shard is not None or shard_file is not None:
@@ -41,4 +46,6 @@ def check(
             shard_file=shard_file,
         )
     evaluations = load_evaluations(suites, cases, root, tags=tags, gate=gate)
+    if coverage:
+        return require_decided(line_coverage.evaluate_and_measure(evaluations, execution))
     return require_decided(evaluate(evaluations, execution, require_baseline=True))
