@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 from typing import IO
 
-VERDICT, CASE = r"^(Passed|Failed):", r"\bcase-\d"
-EDITS = {"verdict": ("UNUSED = 1\n", r"^Passed:"), "failure": ("KEEP = 8\n", CASE)}
+VERDICT, CASE = r"Round \d+ ", r"\bcase-\d"
+EDITS = {"verdict": ("UNUSED = 1\n", r"Round \d+ passed"), "failure": ("KEEP = 8\n", CASE)}
 PAUSE = 2  # seconds between the first verdict and the save, which is less than an edit takes
 TIME_LIMIT = 300
 
