@@ -92,7 +92,12 @@ class Comparison(NamedTuple):
 
     @property
     def status(self) -> Status | None:
-        """What the cascade decided today, if the case asks anything of it. Every recording must pass."""
+        """What the cascade decided today, if the case asks anything of it. Every recording must pass.
+
+        A case that crashed or is stale has none, since its output says nothing about the code.
+        """
+        if self.is_unusable:
+            return None
         if self.repeats:
             statuses = {each.status for each in self.repeats}
             return next((status for status in _WORST_STATUS_FIRST if status in statuses), None)
