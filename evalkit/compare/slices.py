@@ -28,7 +28,8 @@ def slices_of(
     for tag in sorted(by_tag):
         worse = [name for name, shift in shifts[tag].items() if _has_fallen(name, shift, suite)]
         fell = tuple(name for name in worse if not _has_fallen(name, whole[name], suite))
-        slices[tag] = Slice(len(by_tag[tag]), means_of(by_tag[tag]), shifts[tag], fell)
+        means = means_of([case for case in by_tag[tag] if not case.is_unusable])
+        slices[tag] = Slice(len(by_tag[tag]), means, shifts[tag], fell)
     return slices
 
 

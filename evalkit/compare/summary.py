@@ -25,7 +25,8 @@ def summarise(
     suite: Suite, cases: Sequence[Comparison], *, compared: bool, gate: AnyGate | None
 ) -> SuiteReport:
     """Return the suite's report. `compared` says whether there was a baseline."""
-    means = means_of(cases)
+    usable = [case for case in cases if not case.is_unusable]
+    means = means_of(usable)
     paired = paired_metrics(cases, list(means))
     metric_shifts = shifts(paired.values, paired.weights)
     gates = {gate_for(case.case, suite, gate) for case in cases if case.case}
@@ -46,7 +47,7 @@ def summarise(
         compared=compared,
         gate="+".join(sorted(gates)),
         means=means,
-        covered=dict(Counter(name for case in cases for name in case.metrics)),
+        covered=dict(Counter(name for case in usable for name in case.metrics)),
         shifts=metric_shifts,
         failures=failures,
         changed_fields=_changed_fields(cases),

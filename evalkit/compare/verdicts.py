@@ -197,7 +197,7 @@ def _reasons(verdict: Verdict, evidence: Evidence) -> tuple[str, ...]:
         *evidence.lost,
         *_waiting(evidence),
         *evidence.worse,
-        *evidence.better,
+        *([] if evidence.errors or evidence.stale else evidence.better),  # such a run wins nothing
     ]
     if evidence.diff:
         reasons.append(describe_diff(evidence.diff))

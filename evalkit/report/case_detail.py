@@ -15,7 +15,7 @@ from evalkit.report.differences import (
     varied_fields,
     view_ranking,
 )
-from evalkit.report.repeated_changes import field_name, group_alike, has_only_field_changes
+from evalkit.report.repeated_changes import field_name, group_alike, same_change_as
 from evalkit.report.style import Style
 from evalkit.text import as_json, clip, count_of, escape_controls
 
@@ -64,12 +64,7 @@ class CaseDetail(NamedTuple):
 
     def told_before(self, case: Comparison) -> str | None:
         """Return a reason that points to earlier cases, if they have shown all that this one would."""
-        if not self.told or not has_only_field_changes(case):
-            return None
-        edits = group_alike(case.diff.fields + case.view_diff.fields)
-        if not all(edit in self.told for edit in edits):
-            return None
-        return f"the same change as in {', '.join(dict.fromkeys(self.told[edit] for edit in edits))}"
+        return same_change_as(case, self.told or {})
 
     def lines(self, case: Comparison, suite: Suite, *, whole: bool = False) -> list[str]:
         """Return why the case has its verdict. `whole` adds what did not change: ranking, output, calls."""
@@ -78,8 +73,8 @@ class CaseDetail(NamedTuple):
     def _case_lines(self, case: Comparison, suite: Suite, whole: bool) -> list[str]:
         lines = self._reason_lines(case)
         lines += [f"{self.style('hint:', 'yellow')} {clip(hint, 3 * self.width)}" for hint in case.hints]
-        if whole and case.metrics:
-            lines.append(self.style(escape_controls(outline.metrics_line(case.metrics)), "dim"))
+        if whole and (metrics := outline.shown_metrics(case)):
+            lines.append(self.style(escape_controls(outline.metrics_line(metrics)), "dim"))
         if not case.repeats:
             return lines + self._run_details(case, suite, whole)
         for recording in self._recordings_to_show(case, whole):
@@ -98,8 +93,8 @@ class CaseDetail(NamedTuple):
         lines = []
         if case.run:
             lines += self.run_lines(case.run)
-        if case.result and case.result.decision:
-            lines += self._decision_lines(case.result.decision, whole)
+        if decision := outline.shown_decision(case):
+            lines += self._decision_lines(decision, whole)
 
         ranking = ranking_rows(case.result, case.case, suite)
         if ranking is not None and (whole or has_aligned_rankings(case.diff)):

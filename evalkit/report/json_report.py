@@ -21,6 +21,7 @@ from evalkit.model import (
     Slice,
     SuiteReport,
 )
+from evalkit.report.outline import shown_decision, shown_metrics
 
 SCHEMA = "evalkit-report/1"
 _NOTES = get_args(Note)
@@ -101,9 +102,7 @@ def case_data(case: Comparison) -> dict[str, Json]:
         error = case.run.error
         recorded_at = case.run.recorded_at
         findings = case.run.findings
-    decision = None
-    if case.result and case.result.decision:
-        decision = _decision(case.result.decision)
+    decision = shown_decision(case)
     return {
         "suite": case.suite,
         "id": case.id,
@@ -116,11 +115,11 @@ def case_data(case: Comparison) -> dict[str, Json]:
         "hints": case.hints,
         "output": case.output,
         "view": case.result.view if case.result else None,
-        "metrics": case.metrics,
+        "metrics": shown_metrics(case),
         "unknown_metrics": case.result.why_unknown if case.result else {},
         "baseline_metrics": case.before.metrics if case.before else None,
         "status": case.status,
-        "decision": decision,
+        "decision": _decision(decision) if decision else None,
         "error": error,
         "recorded_at": recorded_at,
         "calls": _engines_by_note(findings),

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
 from evalkit.report.case_detail import CaseDetail
+from evalkit.report.conclusion import conclusion
 from evalkit.report.metric_table import MetricTable, metric_table
 from evalkit.report.next_steps import Step, next_steps
 from evalkit.report.style import Style
@@ -35,7 +36,8 @@ _NOTE_WIDTH = 500
 def render(report: Report) -> str:
     """Return the report as Markdown that fits in one GitHub comment."""
     mark = "✅" if report.ok else "❌"
-    head = [f"## {mark} evalkit · {outline.headline(report)}", outline.tally(report.cases)]
+    head = [f"## {mark} evalkit · {outline.headline(report)}"]
+    head += [conclusion(report, quote=code), outline.tally(report.cases)]
     head += take_within(_MAX_SUMMARY_BYTES, map(_summary, outline.failed_suites_first(report)))
     tail = next_blocks(next_steps(report))
     body = _case_blocks(report, room=MAX_BYTES - _RESERVED_BYTES - _size(head + tail))

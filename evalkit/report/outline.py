@@ -6,7 +6,7 @@ from typing import get_args
 
 from evalkit.grade.ranking import key_text
 from evalkit.metric_kinds import format_metric, improvement, is_quality, worth_showing
-from evalkit.model import Cause, Comparison, Report, Suite, SuiteReport, Verdict
+from evalkit.model import Cause, Comparison, Decision, Report, Suite, SuiteReport, Verdict
 from evalkit.text import count_of
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # the worst first
@@ -52,6 +52,22 @@ def reasons_line(case: Comparison) -> str:
     if fall:
         return "; ".join([*case.reasons[:-1], fall, case.reasons[-1], *case.hints])
     return "; ".join([*case.reasons, *case.hints])
+
+
+def shown_metrics(case: Comparison) -> Mapping[str, float]:
+    """Return a case's metrics. One that crashed or is stale has no quality to show."""
+    if case.is_unusable:
+        return {name: value for name, value in case.metrics.items() if not is_quality(name)}
+    return case.metrics
+
+
+def shown_decision(case: Comparison) -> Decision | None:
+    """Return how a case was graded. One that crashed or is stale shows no check as passed."""
+    decision = case.result.decision if case.result else None
+    if decision and case.is_unusable:
+        checks = tuple(check for check in decision.checks if not check.passed)
+        return None if decision.status == "pass" else decision._replace(checks=checks)
+    return decision
 
 
 def metrics_line(metrics: Mapping[str, float]) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from evalkit.model import Comparison, FieldChange, Json
 from evalkit.text import as_json
@@ -19,6 +19,19 @@ def group_alike(changes: Sequence[FieldChange]) -> dict[Hashable, list[FieldChan
 def field_name(change: FieldChange) -> str:
     """Return the name of a changed field, without the place of the result that has it."""
     return change.pattern.rpartition("*.")[2]
+
+
+def same_change_as(case: Comparison, told: Mapping[Hashable, str]) -> str | None:
+    """Return a reason that points to earlier cases, if they have all of this one's changes.
+
+    `told` has each edit that was shown, with the id of its case.
+    """
+    if not told or not has_only_field_changes(case):
+        return None
+    edits = group_alike(case.diff.fields + case.view_diff.fields)
+    if not all(edit in told for edit in edits):
+        return None
+    return f"the same change as in {', '.join(dict.fromkeys(told[edit] for edit in edits))}"
 
 
 def has_only_field_changes(case: Comparison) -> bool:

@@ -1,5 +1,7 @@
 """A case's calls as the HTML page reads them, to draw its timeline."""
 
+from collections.abc import Sequence
+
 from evalkit.model import CallSummary, Json, ModelCall, Run, Usage
 from evalkit.text import as_text, shorten
 
@@ -22,10 +24,13 @@ class Timelines:
 
     def _call_data(self, call: CallSummary, with_texts: bool) -> list[Json]:
         details: dict[str, Json] = {}
-        if call.model_call:
-            details["model"] = call.model_call.model or call.model_call.requested_model
-            details["tokens"] = describe_tokens(call.model_call.usage)
-            details["tools"] = self._tools(call.model_call, with_texts)
+        models = call.model_calls  # a recorded function may have asked several
+        if models:
+            details["model"] = ", ".join(filter(None, dict.fromkeys(map(_model_name, models))))
+            details["tokens"] = describe_tokens(_total_usage(models))
+            details["tools"] = [tool for each in models for tool in self._tools(each, with_texts)]
+        if len(models) > 1:
+            details["inside"] = [_describe_inner_call(each) for each in models]
         if with_texts:
             details |= {"sent": call.sent, "received": call.received}
             self._budget -= len(call.sent) + len(call.received)
@@ -41,6 +46,21 @@ class Timelines:
             self._budget -= len(arguments)
             tools.append((shorten(tool.name, _MAX_NAME_LENGTH), arguments))
         return tools
+
+
+def _model_name(call: ModelCall) -> str | None:
+    return call.model or call.requested_model
+
+
+def _describe_inner_call(call: ModelCall) -> str:
+    return f"{_model_name(call) or 'a model'}: {describe_tokens(call.usage) or 'no tokens are known'}"
+
+
+def _total_usage(calls: Sequence[ModelCall]) -> Usage:
+    """Add up the calls' tokens. A part of the total would mislead, so one unknown count leaves it unknown."""
+    inputs = [call.usage.input_tokens for call in calls]
+    outputs = [call.usage.output_tokens for call in calls]
+    return Usage(*(None if None in counts else sum(filter(None, counts)) for counts in (inputs, outputs)))
 
 
 def describe_tokens(usage: Usage) -> str:

@@ -1,6 +1,7 @@
 """The HTML report, in a real Chromium."""
 
 import shutil
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from support.graded import HOSTILE, compared, hostile_report, ranking, shuffled_report, suite_of
@@ -43,10 +44,135 @@ def test_the_report_in_a_browser(show, monkeypatch):
     text_stays_text(show(hostile_report(), "hostile"))
     reach_every_case(show(shuffled_report(450), "large"))
     passed = show(compared(suite_of(Case("q")), {"q": "words"}, {"q": "words"}), "passed")
-    expect(passed.locator("h1")).to_have_text("✓ Passed: 1 case")
-    colours_follow_the_metric_table(show, monkeypatch)
+    expect(passed.locator("h1")).to_have_text("Quality is not measured, and the gate passed.")
     read_a_view_and_a_hint(show)
     read_a_timeline(show(agent_report(), "agent"))
+    page = show(mixed_report(), "mixed")
+    read_every_verdict(page)
+    follow_the_address(page)
+    search(page)
+    read_at_every_width(page)
+    colours_follow_the_metric_table(show, monkeypatch)
+
+
+def mixed_report():
+    """Every verdict, with tags. Eight cases fall, and two others have the same edit in every result."""
+
+    def output(*numbers, source="web"):
+        results = [
+            {"url": f"https://docs.example/{n}", "title": f"Wings at supersonic speed, part {n}"}
+            | {"score": 1 / n, "snippet": f"about flutter{n}x", "source": source}
+            for n in numbers
+        ]
+        return {"results": results, "answer": "Use a swept wing."}
+
+    labels = {"https://docs.example/1": 3}
+    before = {f"fell{n}": output(1, 12, 7) for n in range(8)}
+    after = dict.fromkeys(before, output(125, 12, 1))
+    before |= dict.fromkeys(["edit1", "edit2", "same", "gone", "crash", "stale"], output(1, 2, 3))
+    after |= dict.fromkeys(["edit1", "edit2"], output(1, 2, 3, source="news"))
+    after |= {"same": output(1, 2, 3), "new": output(1, 12)}
+    after["crash"] = Run("crash", has_output=False, error="KeyError: 'hits'")
+    after["stale"] = Run("stale", output(1, 2, 3), stale="a call was not recorded")
+    cases = [Case(name, "a query", labels, asserts=("contains:wing",), tags=(name[:4],)) for name in after]
+    return compared(suite_of(*cases), before, after)
+
+
+def open_case(page, name):
+    page.locator(".entry", has=page.get_by_text(name, exact=True)).click()
+    return page.locator("#case")
+
+
+def assert_open(page, name):
+    expect(page.locator("#case h2")).to_have_text(name)
+    expect(page.locator(".entry[aria-current] b")).to_have_text(name)
+    assert parse_qs(urlsplit(page.evaluate("location.href")).fragment) == {"suite": ["s"], "case": [name]}
+
+
+def read_every_verdict(page):
+    expect(page.locator("h1")).to_contain_text("Quality fell significantly (ndcg 1.0000 → 0.6364)")
+    expect(page.locator(".step code").first).to_have_text("evalkit record s --missing")
+    expect(page.locator(".step").first).to_be_in_viewport()
+    expect(open_case(page, "crash")).to_contain_text("KeyError: 'hits'")
+    expect(open_case(page, "gone")).to_contain_text("Ranking in the baseline")
+    expect(open_case(page, "new")).to_contain_text("not in the baseline")
+    stale = open_case(page, "stale")
+    expect(stale).to_contain_text("a call was not recorded")
+    expect(page.locator("#case :is(.pass, .good), .entry[aria-current] .pass")).to_have_count(0)
+    same = open_case(page, "same")
+    for text in "about flutter2x", "0.5", "Use a swept wing.":
+        expect(same.get_by_text(text, exact=True)).to_be_visible()
+
+    expect(open_case(page, "edit1").locator("ins:visible")).to_have_count(1)
+    page.get_by_text("and 2 alike").click()
+    expect(page.locator("#case ins:visible")).to_have_count(3)
+    expect(open_case(page, "edit2")).to_contain_text("the same change as in edit1")
+    expect(page.locator("#case ins:visible")).to_have_count(0)
+    page.get_by_role("link", name="edit1").click()
+    assert_open(page, "edit1")
+
+
+def follow_the_address(page):
+    open_case(page, "same")
+    page.keyboard.press("f")
+    assert_open(page, "crash")
+    expect(page.locator(".entry").first).to_be_focused()
+    page.keyboard.press("j")
+    assert_open(page, "stale")
+    expect(page.locator(".entry").nth(1)).to_be_focused()
+    page.keyboard.type("/edit2")
+    assert_open(page, "edit2")
+    page.reload()
+    assert_open(page, "edit2")
+    expect(page.locator("#search")).to_have_value("edit2")
+    for name in "stale", "crash", "same":
+        page.go_back()
+        assert_open(page, name)
+    page.go_forward()
+    assert_open(page, "crash")
+
+    page.evaluate("location.hash = 'suite=s&case=other'")
+    for _ in range(2):
+        expect(page.get_by_role("alert")).to_contain_text("This report has no case s/other.")
+        expect(page.get_by_role("alert")).to_be_in_viewport()
+        page.reload()
+    page.keyboard.press("j")
+    assert_open(page, "crash")
+
+
+def search(page):
+    for query, number in {
+        "https://docs.example/12": 9,
+        "https://docs.example/125": 8,
+        "https://docs.example/1 s/same": 1,
+        "s/fell3": 1,
+        "flutter7x": 8,  # in a result that left
+        '"swept wing" keyerror': 0,
+        '"wing swept"': 0,
+        "keyerror": 1,
+        "null": 0,
+        "(": 0,
+        "FLUTTER125": 8,
+    }.items():
+        page.locator("#search").fill(query)
+        assert page.locator(".entry").count() == number, query
+        assert ("case=" in page.evaluate("location.hash")) == bool(number)
+    expect(page.locator("#case mark")).to_be_visible()
+    page.locator("#search").fill("")
+
+
+def read_at_every_width(page):
+    open_case(page, "fell0")
+    cut_off = """[...document.querySelectorAll('.means, #case, .what')]
+        .filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.className)"""
+    for width in 390, 768, 900, 1024, 1280:
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.evaluate(cut_off) == []
+        assert min(name.bounding_box()["width"] for name in page.locator(".what:visible").all()) > 150
+        for text in "↓ from 1", "left", "entered, no label":
+            expect(page.locator("#case").get_by_text(text, exact=True)).to_be_visible()
+        expect(page.locator(".means .badge:visible", has_text="significantly worse")).to_have_count(3)
 
 
 def agent_report(size=1):
@@ -110,16 +236,16 @@ def small_report():
 
 def read_a_change(page):
     title, entries = page.locator("#case h2"), page.locator(".entry")
-    expect(page.locator("h1")).to_have_text("✗ Failed: 2 of 3 cases")
+    expect(page.locator("h1")).to_contain_text("the gate failed because 1 case regressed and 1 differs")
     expect(page.locator(".means tr").nth(1)).to_contain_text("too few cases to tell")
-    expect(title).to_have_text("worse")
+    assert_open(page, "worse")
     expect(page.locator(".result.good")).to_contain_text("entered, no label")
     expect(page.locator(".result.bad")).to_contain_text("left")
     expect(page.locator("#case ins").first).to_have_text("new")
 
     # The labelled result's line runs from the middle of its old row to the middle of its new one.
     line = page.locator("path.labelled").evaluate("path => path.getBoundingClientRect().toJSON()")
-    old, new = (row.bounding_box() for row in page.locator(".result", has_text="grade 3").all())
+    old, new = (row.bounding_box() for row in page.locator(".head", has_text="grade 3").all())
     middles = [row["y"] + row["height"] / 2 for row in (old, new)]
     assert [line["top"], line["bottom"]] == pytest.approx(middles, abs=1)
 
@@ -143,6 +269,8 @@ def read_a_change(page):
     expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 22)")
     page.get_by_role("button", name="Light / dark").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
 
 
 def text_stays_text(page):
@@ -163,7 +291,7 @@ def colours_follow_the_metric_table(show, monkeypatch):
     monkeypatch.setitem(METRICS, "mrr", METRICS["mrr"]._replace(better="lower"))
     page = show(report, "directions")
     for metric, tone in ("ndcg", "bad"), ("mrr", "good"), ("kept", "warn"):
-        expect(page.locator(".means tr", has_text=metric)).to_have_class(tone)
+        expect(page.locator(".means tr", has_text=metric)).to_have_class(tone.replace("warn", "flat"))
         expect(page.locator("#case .figures > span", has_text=metric)).to_have_class(tone)
 
 

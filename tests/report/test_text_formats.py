@@ -141,7 +141,7 @@ def test_text_from_engines_stays_text_in_markdown():
     page = markdown_it.MarkdownIt("commonmark").enable("table").render(markdown.render(hostile_report(300)))
     ours = "h2 h3 p b code pre ul li table thead tbody tr th td details summary strong"
     assert set(re.findall(r"<(\w+)", page)) <= set(ours.split())
-    assert page.count("<table>") == 2
+    assert page.count("<table>") == 1  # of cases, since stale ones have no means
     outside_code = re.sub(r"<code.*?</code>", "", page, flags=re.DOTALL)
     assert "@everyone" in page
     assert "@everyone" not in outside_code

@@ -37,7 +37,9 @@ function chip(label, tone, isPressed, onclick) {
 }
 
 const isQuality = (suite, metric) => report.metricKinds[suite][metric]?.isQuality;
-const figure = (value) => value.toLocaleString("en", { maximumFractionDigits: report.decimals });
+const fullName = (item) => `${item.suite}/${item.id}`;
+const address = (item) => `#${new URLSearchParams({ suite: item.suite, case: item.id })}`;
+const figure = new Intl.NumberFormat("en", { maximumFractionDigits: report.decimals }).format;
 const signed = (value) => (value < 0 ? "−" : "+") + figure(Math.abs(value));
 
 // Returns the class that colours a metric's change.

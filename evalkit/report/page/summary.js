@@ -20,7 +20,7 @@ function suiteCard(suite, open) {
     h(
       "div.overview",
       moved.length > 0
-        ? h("div.means", h("table", h("tr", headings.map((text) => h("th", text))), rows.map((row) => meanRow(suite, row))))
+        ? figureTable(headings, rows.map((row) => meanRow(suite, row)))
         : h("div.figures", rows.map(([name, mean]) => h("span", h("span.dim", `mean ${name} `), h("b", mean)))),
       moved.length > 0 && plot(suite, moved, open),
     ),
@@ -33,12 +33,8 @@ function suiteCard(suite, open) {
 
 function tagTables({ headings, rows }) {
   const tagRow = ([name, cells, change]) =>
-    h(
-      `tr.${TAG_TONES[change] ?? "flat"}`,
-      [name, ...cells.slice(0, -1)].map((text) => h("td", text)),
-      h("td", change && h("span.badge", cells.at(-1))),
-    );
-  const tagTable = (some) => h("div.means", h("table", h("tr", headings.map((text) => h("th", text))), some.map(tagRow)));
+    figureRow(TAG_TONES[change] ?? "flat", headings, [name, ...cells.slice(0, -1), change && h("span.badge", cells.at(-1))]);
+  const tagTable = (some) => figureTable(headings, some.map(tagRow));
   const rest = rows.slice(MAX_TAGS_UNFOLDED);
   return [
     tagTable(rows.slice(0, MAX_TAGS_UNFOLDED)),
@@ -48,14 +44,21 @@ function tagTables({ headings, rows }) {
 
 function meanRow(suite, [name, before, now, change, interval, counts, p, finding]) {
   const shift = suite.shifts[name];
-  const tone = shift?.isSignificant ? toneOf(suite.name, name, shift.change) : "flat";
-  return h(
-    `tr.${tone}`,
-    [name, before, now, change].map((text) => h("td", text)),
-    h("td", interval, shift?.interval && intervalPlot(suite, name)),
-    [counts, p].map((text) => h("td", text)),
-    h("td", h(tone === "flat" ? "span.dim" : "span.badge", finding)),
-  );
+  const isNews = shift?.isSignificant && report.metricKinds[suite.name][name].better; // a size is neither good nor bad
+  const plotted = interval && [interval, intervalPlot(suite, name)];
+  const cells = [name, before, now, change, plotted, counts, p, h(isNews ? "span.badge" : "span.dim", finding)];
+  return figureRow(isNews ? toneOf(suite.name, name, shift.change) : "flat", suite.table[0], cells);
+}
+
+function figureTable(headings, rows) {
+  return h("div.means.stacks", h("table", h("tr.headings", headings.map((text) => h("th", text))), rows));
+}
+
+// Each cell knows its heading, which a narrow screen shows beside it.
+function figureRow(tone, headings, cells) {
+  const row = h(`tr.${tone}`, cells.map((cell) => h("td", cell)));
+  headings.forEach((heading, index) => (row.children[index].dataset.heading = heading));
+  return row;
 }
 
 // Quality metrics share one scale, so that their intervals can be compared by eye.

@@ -16,7 +16,7 @@ function timeline({ calls, lacksTexts }) {
 const milliseconds = (value) => `${figure(value)} ms`;
 
 function callRow([engine, name, outcome, size, start, duration, details = {}], end) {
-  const { model, tokens, tools = [], sent, received } = details;
+  const { model, tokens, inside = [], tools = [], sent, received } = details;
   const isFine = /^([23]\d\d|returned)$/.test(outcome);
   const facts = [duration !== null && milliseconds(duration), tokens ?? (size > 0 && `${figure(size)} bytes`)];
   const said = (label, ...content) => [h("dt.dim", label), h("dd.text", content)];
@@ -30,11 +30,12 @@ function callRow([engine, name, outcome, size, start, duration, details = {}], e
       ` ${facts.filter(Boolean).join(" · ")}`,
       model && [" · ", h("bdi", model)],
     ),
-    (sent || received || tools.length > 0) &&
+    (sent || received || inside.length > 0 || tools.length > 0) &&
       h(
         "dl.small",
         sent && said("sent", sent),
         received && said("answer", received),
+        inside.map((text) => said("model", text)),
         tools.map(([tool, args]) => said("tool", h("code", h("b.toned", h("bdi", tool)), " ", args))),
       ),
   );

@@ -82,7 +82,7 @@ def _sides(row: Sequence[Comparison], suite: SideBySide, label: str) -> Markup:
     settings = [report.suite for report in suite.reports]
     lines = [
         _line(label, map(_heading, row, settings)),
-        _line("metrics", (outline.metrics_line(each.metrics) for each in row)),
+        _line("metrics", (outline.metrics_line(outline.shown_metrics(each)) for each in row)),
     ]
     problems = list(map(_problems, row))
     if any(problems):
