@@ -210,6 +210,7 @@ def test_a_save_ends_a_round_that_hangs_and_the_libraries_stay(shop):
         ("LOG = open('words.txt')", "leaves a file"),
         ("open('made.txt', 'w').close()", "writes to the project"),
         ("os.system('true')", "starts a program"),
+        ("PID = os.getpid()", "id of its process"),
         ("import prompts", "not installed"),
         ("sys.path.insert(0, '/nowhere')", "sys.path"),
     ],
@@ -240,7 +241,7 @@ def test_a_library_that_replaces_what_the_project_has_taken_is_loaded_in_its_tur
 
 @pytest.mark.large
 def test_the_python_api_runs_the_last_failure_first(project, capfd):
-    code = "import sys\ndef run(n):\n    print('ran', n, file=sys.stderr)\n    return n == -1\n"
+    code = "import sys\ndef run(n):\n    print('ran', n, file=sys.stderr)\n    return int(n) == -1\n"
     project.pipeline(code, [{"id": f"c{n}", "input": n} for n in range(12)])
     project.evalkit("record")
     project.evalkit("accept")

@@ -95,9 +95,12 @@ class Loading:
         return ""
 
     def _why_unfit(self) -> str:
-        new_files = _files_of(sys.modules.keys() - self._modules)
-        if any(not is_installed(file) and os.path.isfile(file) for file in new_files):
+        new_modules = sys.modules.keys() - self._modules
+        self._modules |= new_modules
+        if any(not is_installed(file) and os.path.isfile(file) for file in _files_of(new_modules)):
             return "its import runs code that is not installed"
+        if any(map(_holds_process_id, _namespaces_of(new_modules))):
+            return "its import keeps the id of its process"
         if sys.path[: len(self._folders)] != self._folders:
             return "its import changes the start of `sys.path`"
         if self._has_started_a_program or _has_children():
@@ -176,9 +179,19 @@ def _is_for_a_traceback(frame: FrameType | None) -> bool:
     return False
 
 
+def _namespaces_of(names: Iterable[str]) -> list[dict[str, Any]]:
+    return list(map(module_namespace, filter(is_module, map(sys.modules.get, list(names)))))
+
+
+def _holds_process_id(namespace: dict[str, Any]) -> bool:
+    return any(
+        type(value) is int and "pid" in str(name).lower() and value == os.getpid()
+        for name, value in namespace.items()
+    )
+
+
 def _files_of(names: Iterable[str]) -> list[str]:
-    modules = filter(is_module, map(sys.modules.get, list(names)))
-    files = [module_namespace(module).get("__file__") for module in modules]
+    files = [namespace.get("__file__") for namespace in _namespaces_of(names)]
     return [file for file in files if isinstance(file, str)]
 
 
