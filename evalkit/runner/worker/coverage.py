@@ -14,6 +14,7 @@ import evalkit
 from evalkit.capture import secret_variables, session
 from evalkit.capture.nested_calls import within_call
 from evalkit.capture.patching import Patches
+from evalkit.errors import EvalkitError
 from evalkit.model import CoverageJob, Suite
 from evalkit.runner.workspace.lease import Place
 
@@ -37,9 +38,12 @@ def start(job: CoverageJob, suite: Suite, place: Place, patches: Patches) -> Non
     in_view = partial(_in_view, suite, place)
     os.chdir(in_view(str(job.working_folder)))  # the settings' paths start there
     settings = str(job.settings) if job.settings else False
-    measured = coverage.Coverage(str(job.folder / "data"), data_suffix=True, config_file=settings)
-    _adjust(measured, suite, in_view)
-    measured.start()
+    try:
+        measured = coverage.Coverage(str(job.folder / "data"), data_suffix=True, config_file=settings)
+        _adjust(measured, suite, in_view)
+        measured.start()
+    except Exception as error:  # a plugin may raise anything
+        raise EvalkitError(f"coverage.py: {error}\nMend its settings, or run without --coverage.") from None
     os.chdir(suite.root)
     _measured = measured
     _save_in_children(patches)
