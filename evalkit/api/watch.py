@@ -18,6 +18,7 @@ from evalkit.model import Comparison, Execution, Gate, Report, Suite
 from evalkit.project import settings
 from evalkit.runner import pool, sandbox
 from evalkit.runner.watch import opening, saves
+from evalkit.runner.watch.own_code import OwnCode
 from evalkit.runner.watch.pools import Round, RoundPool
 from evalkit.runner.watch.stock import Stock
 
@@ -96,6 +97,7 @@ class _Watcher:
         self._execution = execution
         self._on_failure = on_failure
         self._stock = Stock()
+        self._own_code = OwnCode()
         self._failures: set[tuple[str, str]] = set()
         self._shares: list[Path] = []
         self._own_paths: list[Path] = []
@@ -107,6 +109,7 @@ class _Watcher:
         started = time.monotonic()
         self._next_look = started + _SECONDS_BETWEEN_LOOKS
         self._packages = _installed_packages()
+        self._own_code.require_unchanged()
         self._stock.begin_round()
         report = error = None
         remarks: tuple[str, ...] = ()
@@ -114,6 +117,7 @@ class _Watcher:
             report, remarks = self._evaluate()
         except (EvalkitError, OSError) as cause:
             error = cause if isinstance(cause, EvalkitError) else EvalkitError(str(cause))
+        self._own_code.require_unchanged()
         if self.saves.look():
             raise _Superseded
         self._shares = []  # whoever writes there now is no case
