@@ -73,7 +73,8 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     for name in markers:
         config.addinivalue_line("markers", f"{name}{_MARKER_HELP}")
     config.pluginmanager.register(Cassettes(markers), "evalkit-cassettes")
-    if not any("cassette" in dir(plugin) for _, plugin in config.pluginmanager.list_plugin_distinfo()):
+    plugins = [each for name, each in config.pluginmanager.list_name_plugin() if "conftest" not in name]
+    if not any("cassette" in dir(plugin) for plugin in plugins):  # a conftest's fixture overrides ours anyway
         config.pluginmanager.register(ShortName(), "evalkit-cassette-fixture")
 
 

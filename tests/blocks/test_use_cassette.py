@@ -99,6 +99,12 @@ def test_names_that_are_somebody_elses_stay_theirs(project):
     assert "`evalkit_cassette`" in run_pytest("--record-cassettes", "--strict-markers", cwd=project.root)
 
 
+def test_a_plugin_that_runs_its_own_cassette_for_every_test(project):
+    project.write("theirs.py", "import pytest\n@pytest.fixture(autouse=True)\ndef cassette(): return 7")
+    project.write("test_it.py", "def test_it(cassette): assert cassette == 7")
+    run_pytest("-p", "theirs", cwd=project.root)
+
+
 @pytest.mark.large
 def test_under_xdist(project):
     from support.server import Server

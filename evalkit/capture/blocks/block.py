@@ -6,7 +6,7 @@ from _thread import allocate_lock
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evalkit.capture import clients, secret_variables, session
 from evalkit.capture.blocks import later_use, older_clients
@@ -23,6 +23,7 @@ from evalkit.capture.patching import Patches
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.secrets.redactor import Redactor
+from evalkit.cassette.secrets.sources import Sources
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.model import STALE_NOTES, Finding, Json, Suite
@@ -92,6 +93,7 @@ class Block:
         clock.keep_real_pace()
         redactor = Redactor(suite, VERSION if mode else cassette.version, is_installed)
         redactor.sources.started_a_program = True  # or may have, like all that came before the block
+        redactor.sources.take_code_from(_code(suite.secrets, suite.not_secrets), redactor.names)
         cassette = LocalPlaces(suite, sandbox).to_local(cassette)
         task_ids.start(cassette)
         if mode is None:
@@ -112,6 +114,7 @@ class Block:
         children.install(patches)
         if not live:
             patches.when_imported("ssl", certificates.install)
+            patches.when_imported("requests", _search_for_netrc_once)
         older_clients.install(patches, live)
         clients.install(patches, live)
 
@@ -129,6 +132,12 @@ class Block:
         _end_serving.append(later_use.serve_connections())
 
 
+def _search_for_netrc_once(patches: Patches, requests: Any) -> None:
+    from evalkit.capture.clients import requests_shortcut
+
+    requests_shortcut.search_for_netrc_once(patches, requests)
+
+
 def _stale(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.note in STALE_NOTES]
 
@@ -140,6 +149,12 @@ def _refuse_nesting(suite: Suite) -> None:
             f"{inner} cannot be used while {outer} is, "
             "since a cassette takes the calls of every thread and task. Use one cassette for both."
         )
+
+
+@cache
+def _code(*names: tuple[str, ...]) -> Sources:
+    """Return what knows the imported code, for the blocks that take these names for secrets or for none."""
+    return Sources(_no_cassette().suite, is_installed, is_format_1=False)
 
 
 @cache

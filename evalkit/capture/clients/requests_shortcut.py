@@ -9,7 +9,7 @@ takes the usual path. tests/conformance checks that the program sees the same on
 import io
 import os
 from email.message import Message
-from functools import partial
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -38,6 +38,19 @@ def skip_netrc_search(patches: Patches, requests: Any, suite: Suite) -> None:
     is_shared = any("netrc" in name for name in suite.share)
     if "NETRC" not in os.environ and not is_shared:
         patches.replace(requests.sessions, "get_netrc_auth", lambda *args, **kwargs: None)
+
+
+def search_for_netrc_once(patches: Patches, requests: Any) -> None:
+    """Stop requests from looking for a .netrc file again in a HOME that has none."""
+
+    @cache
+    def has_netrc(home: str | None) -> bool:
+        return any(os.path.exists(os.path.expanduser(f"~/{name}")) for name in requests.utils.NETRC_FILES)
+
+    @patches.wrap(requests.sessions, "get_netrc_auth")
+    def get_netrc_auth(original: Any, *args: Any, **kwargs: Any) -> Any:
+        may_have_one = "NETRC" in os.environ or has_netrc(os.environ.get("HOME"))
+        return original(*args, **kwargs) if may_have_one else None
 
 
 def warm_up(requests: Any) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 
 from evalkit.capture import session
 from evalkit.capture.determinism.time.clock import clock
-from evalkit.capture.functions import function_calls
 from evalkit.capture.nested_calls import inside_call, within_call
 from evalkit.capture.network import allowed, explained, isolation, own_servers, wire
 from evalkit.capture.network.unrecorded import NOT_HTTP, block
@@ -160,6 +159,8 @@ def _record_or_replay_look_up(original: Any, *args: Any, **kwargs: Any) -> Any:
         block(host, _LOOK_UP_BLOCKED)
     if host == socket.gethostname():
         host = "this machine"  # a replay may run on another one
+    from evalkit.capture.functions import function_calls  # most programs look up no name themselves
+
     arguments = _other_arguments(args, kwargs)
     return function_calls.record_or_replay(DNS_ENGINE, f"{function_name}/{host}", arguments, run)
 

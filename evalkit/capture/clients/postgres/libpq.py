@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import selectors
-from _thread import allocate_lock, start_new_thread
+from _thread import RLock, allocate_lock, start_new_thread
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -37,6 +37,7 @@ class Relay:
         self._socket: Any = None
         self._greeted = allocate_lock()  # held until then
         self._greeted.acquire()
+        self._in_use = RLock()  # or the driver would close it under the thread that serves it
 
     @contextmanager
     def listening(self, options: conninfo.Options) -> Iterator[dict[str, str]]:
@@ -94,7 +95,8 @@ class Relay:
                     return
                 if not (self.backend.replies or self._socket.recv(1, _socket.MSG_PEEK)):
                     break
-                self.backend.pump.run(self.work())
+                with self._in_use:
+                    self.backend.pump.run(self.work())
                 to_write = selectors.EVENT_WRITE if self.backend.replies else 0
                 selector.modify(self._socket, selectors.EVENT_READ | to_write)
         self.close()
@@ -110,9 +112,10 @@ class Relay:
     def close(self) -> None:
         """End the connection."""
         open_relays.discard(self)
-        self.backend.close()
-        if self._socket:
-            self._socket.close()
+        with self._in_use:
+            self.backend.close()
+            if self._socket:
+                self._socket.close()
 
     def _greet(self, listener: Any) -> None:
         """Run in a thread that nothing else sees, since libpq's first wait is not ours to change."""
