@@ -43,3 +43,20 @@ def test_a_case_that_works_only_after_another_is_red(project, places, flags):
     assert [case["id"] for case in report["cases"] if case["failed"]] == [f"{name}-2" for name in places]
     (remark,) = report["suites"]["s"]["remarks"]
     assert "since case dict-1 changes app.table." in remark
+
+
+def test_no_case_leans_on_what_another_has_set_in_a_compiled_library(project):
+    program = """
+        import csv
+
+        def run(letter):
+            if True:
+                csv.register_dialect("pipes", delimiter="|")
+            return "pipes" in csv.list_dialects()
+    """
+    project.pipeline(program, [{"id": "first", "input": "a"}, {"id": "second", "input": "b"}])
+    project.evalkit("record")
+    project.evalkit("accept")
+    project.edit("app.py", "if True", "if letter == 'a'")
+    cases = project.cases("check", status=2)
+    assert (cases["first"]["verdict"], cases["second"]["verdict"]) == ("same", "changed")

@@ -7,6 +7,8 @@ import array
 import asyncio
 import collections
 import contextvars
+import copy
+import copyreg
 import decimal
 import functools
 import io
@@ -180,6 +182,9 @@ place(
     lambda: bool(string.kept_at_import.items),
 )
 place("library-setter", lambda: mimetypes.add_type("a/b", ".note"), lambda: mimetypes.guess_type("a.note")[0])
+place(
+    "library-procedure", lambda: copyreg.pickle(Slotted, lambda _: (int, ())), lambda: copy.copy(slotted) == 0
+)
 place("precision", lambda: setattr(decimal.getcontext(), "prec", 3), lambda: decimal.getcontext().prec)
 place("folder", lambda: os.chdir(tempfile.gettempdir()), lambda: os.path.exists("app.py"))
 place(

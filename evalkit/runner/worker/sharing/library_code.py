@@ -1,22 +1,25 @@
 """What a library's function says about the state behind it, such as its options or a cache."""
 
+import dis
 import re
 import sys
 from functools import lru_cache
 from inspect import getattr_static
+from itertools import pairwise
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 LruCache = type(lru_cache(len))
 
 _SETTER = re.compile(r"_*(set|add|register|configure|enable|disable|install|update|use|load|init)(_|$)")
+_NATIVE_SETTER = re.compile(r"_*(set(?!attr|item)|register|unregister|configure|enable|disable|install)")
 _CODE = (ModuleType, type, FunctionType, BuiltinFunctionType, LruCache)
 
 
 def options_set_by(function: FunctionType) -> frozenset[str]:
-    """Return the module's data that a function and its helpers use, if it is named as setters are."""
+    """Return the module's data that a function and its helpers use, if it is called for its effect."""
     values = function.__globals__
-    functions = [function] if _SETTER.match(function.__name__) else []
+    functions = [function] if _SETTER.match(function.__name__) or _returns_nothing(function) else []
     names: set[str] = set()
     for each in functions:
         new_names = (values.keys() & each.__code__.co_names) - names
@@ -26,9 +29,23 @@ def options_set_by(function: FunctionType) -> frozenset[str]:
     return frozenset(name for name in names if not issubclass(type(values[name]), _CODE))
 
 
+def is_native_setter(function: BuiltinFunctionType) -> bool:
+    """Say whether a compiled module's function is named as one that changes the module's state."""
+    return type(function.__self__) is ModuleType and bool(_NATIVE_SETTER.match(function.__name__))
+
+
 def is_at_home(function: Any) -> bool:
     """Say whether a function's module has this very function under its name, and not one that it wraps."""
     owner = sys.modules.get(getattr(function, "__module__", ""))
     for name in getattr(function, "__qualname__", "").split("."):
         owner = getattr_static(owner, name, None)
     return function is getattr(owner, "__func__", owner)
+
+
+def _returns_nothing(function: FunctionType) -> bool:
+    for earlier, step in pairwise(dis.get_instructions(function)):
+        if step.opname == "RETURN_CONST" and step.argval is not None:
+            return False
+        if step.opname == "RETURN_VALUE" and (earlier.opname, earlier.argval) != ("LOAD_CONST", None):
+            return False
+    return True

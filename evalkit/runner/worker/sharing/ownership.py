@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, compress
 from types import CodeType, FunctionType, ModuleType
@@ -32,8 +32,8 @@ class Ownership:
         self.modules = list(filter(self.has_module, list(sys.modules.values())))
         functions, classes = self._find_code()
         self.objects = [*functions, *classes]  # with the classes' instances, whoever holds them
-        codes = [*(function.__code__ for function in functions), *filter(None, map(_code_of, self.modules))]
-        self.names = frozenset(chain.from_iterable(map(_names_in, codes)))  # all that the code may use
+        self.names_in_functions = _all_names(function.__code__ for function in functions)
+        self.names = self.names_in_functions | _all_names(filter(None, map(_code_of, self.modules)))
 
     def has_namespace(self, namespace: dict[str, Any]) -> bool:
         """Say whether these are the globals of one of the project's modules."""
@@ -101,6 +101,10 @@ def _code_of(module: Any) -> CodeType | None:
         code: CodeType | None = spec.loader.get_code(spec.name)
         return code
     return None
+
+
+def _all_names(codes: Iterable[CodeType]) -> frozenset[str]:
+    return frozenset(chain.from_iterable(map(_names_in, codes)))
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

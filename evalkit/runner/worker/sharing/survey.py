@@ -2,7 +2,7 @@
 
 That is all that the project's code can reach: from its modules, classes, functions and instances, through any
 library's objects and closures. Of a library's modules and classes, only what the project's code names counts,
-and the globals behind a function such as `set_option` that it names.
+and the globals behind a function that it names and that is called for its effect, such as `set_option`.
 """
 
 import builtins
@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import partial
-from types import FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
 from evalkit.runner.worker.sharing import known_classes, library_code, natives
@@ -101,6 +101,7 @@ class Survey:
             (ModuleType, self._module),
             (type, self._class),
             (FunctionType, self._function),
+            (BuiltinFunctionType, self._native_function),
             (library_code.LruCache, self._lru_cache),
         ]
         for base, visit in by_base:
@@ -219,6 +220,12 @@ class Survey:
             self._meet(function, [values])  # its module may be in no `sys.modules`
         elif function.__name__.lstrip("_") in self.names and (names := library_code.options_set_by(function)):
             self._namespace(sys.modules.get(str(values.get("__name__")), function), values, names)
+
+    def _native_function(self, function: Any) -> None:
+        self._container(function)
+        may_run_in_a_case = function.__name__ in self._ownership.names_in_functions
+        if may_run_in_a_case and library_code.is_native_setter(function):
+            self.opaque.append(function)
 
     def _lru_cache(self, cache: Any) -> None:
         self._meet(cache, [cache.__wrapped__])
