@@ -1,6 +1,6 @@
 """Record a pipeline's upstream calls, replay them offline, and gate on what changed."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Operation → its module in `evalkit.api`. Loaded on first use, so that the command starts at once.
 _OPERATIONS = {
