@@ -1,4 +1,5 @@
 """Tests of `use_cassette`, run by test_use_cassette.py in a pytest of their own, since they patch it."""
+# ruff: noqa: SIM117
 
 import asyncio
 import http.client
@@ -340,3 +341,16 @@ version: 1
 def test_bad_arguments(path, arguments, said):
     with pytest.raises(EvalkitError, match=said):
         evalkit.use_cassette(path, **arguments)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a second loopback address")
+def test_an_older_socket_to_another_host_sends_nothing(path):
+    with socket.create_server(("127.0.0.2", 0)) as listener:
+        with socket.create_connection(listener.getsockname()) as older:
+            with pytest.raises(CassetteMismatch, match="outside a cassette"), evalkit.use_cassette(path):
+                with suppress(OSError):
+                    older.sendall(b"blocked")
+            with evalkit.use_cassette(path, allow=["127.0.0.2"]):
+                older.sendall(b"allowed")
+        with listener.accept()[0] as accepted:
+            assert accepted.recv(99) == b"allowed"
