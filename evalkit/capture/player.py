@@ -61,7 +61,7 @@ class Player(Session):
         exchange = super().answer(request, engine)
         if isinstance(exchange, Playback) and not isinstance(exchange, EmptyPlayback):
             with self._lock:
-                self.redactor.uses.note(request, exchange.request)
+                self.redactor.uses.note(request, exchange.request, exchange.call)
         if isinstance(exchange, Playback) and task_ids.current.get().client_waits:
             # If it sent both at once, either may arrive first. If it waits for this answer, it has changed.
             deadline = real_now() + _OVERTAKING_SECONDS

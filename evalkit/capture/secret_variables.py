@@ -59,6 +59,8 @@ def install(patches: Patches, has_real_keys: bool) -> None:
     patches.when_imported("keyring.core", _patch_keyring)
     patches.when_imported("botocore.auth", _patch_aws_signer)
     patches.when_imported("subprocess", _patch_subprocess)
+    if has_real_keys:
+        patches.when_imported("hmac", _patch_hmac)
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
@@ -102,6 +104,26 @@ def _patch_aws_signer(patches: Patches, auth: Any) -> None:
             keys = signer.credentials
             session.active.redactor.uses.note_signer(keys.access_key, keys.secret_key, keys.token or "")
         return original(signer, *args, **kwargs)
+
+
+def _patch_hmac(patches: Patches, hmac: Any) -> None:
+    """Note the keys that the program signs with, since a variable that goes into one is a secret."""
+
+    def note(key: object) -> None:
+        if session.active and isinstance(key, bytes | bytearray):
+            text = to_text(bytes(key)).strip()
+            if text and text.isprintable():  # or else it was derived from another
+                session.active.redactor.sources.signing_keys.add(text)
+
+    @patches.wrap(hmac.HMAC, "__init__")
+    def begin(original: Any, mac: Any, key: object, *args: Any, **kwargs: Any) -> Any:
+        note(key)
+        return original(mac, key, *args, **kwargs)
+
+    @patches.wrap(hmac, "digest")
+    def digest(original: Any, key: object, *args: Any, **kwargs: Any) -> Any:
+        note(key)
+        return original(key, *args, **kwargs)
 
 
 def _patch_subprocess(patches: Patches, subprocess: Any) -> None:

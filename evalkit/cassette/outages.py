@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from evalkit.cassette.calls import DNS_ENGINE, Call, Cassette
 from evalkit.cassette.protocols import is_turn
+from evalkit.cassette.secrets.contraries import numbers_in
 from evalkit.cassette.secrets.fields import ACCOUNT
 from evalkit.cassette.secrets.stand_ins import MARK, PLACEHOLDER
 
@@ -193,7 +194,8 @@ def hands_out_secret(call: Call) -> bool:
     header_values = [value for _, value in call.response.headers if not _ROUTING_COOKIE.match(value)]
     received = PLACEHOLDER.finditer(f"{header_values}{call.response.body!r}")
     new = {match[1] for match in received if not match[1].startswith(f"{ACCOUNT}.")}
-    return any(MARK + name not in repr(call.request) for name in new)
+    stand_ins = [*(MARK + name for name in new), *numbers_in(call.response.body.decode("latin-1"))]
+    return any(stand_in not in repr(call.request) for stand_in in stand_ins)
 
 
 def _secret_variables(cassette: Cassette) -> set[str]:

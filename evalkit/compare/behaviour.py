@@ -31,6 +31,14 @@ def play_changes(before: Result, after: Result, run: Run) -> list[str]:
     return ["it plays other recorded calls than before"]
 
 
+def credential_changes(before: Result, after: Result) -> list[str]:
+    """Say so if the run sends other credentials than the accepted one, where the cassette cannot tell."""
+    old, new = ((side.sources or {}).get("credentials") for side in (before, after))
+    if old and new and old != new and has_same_cassette(before, after):
+        return ["it sends other credentials than before, or frames them otherwise"]
+    return []
+
+
 def latency_changes(before: Result, after: Result, run: Run) -> list[str]:
     """Describe a latency that moved past its bound, or that only one side could measure."""
     accepted = before.metrics.get(LATENCY)

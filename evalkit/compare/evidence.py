@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from evalkit.cassette.secrets.stand_ins import MARK
 from evalkit.compare.assert_changes import assert_changes
-from evalkit.compare.behaviour import call_changes, latency_changes, play_changes
+from evalkit.compare.behaviour import call_changes, credential_changes, latency_changes, play_changes
 from evalkit.compare.diff import diff_outputs
 from evalkit.compare.tools import ToolDiff, describe_tool_change, diff_tools
 from evalkit.compare.views import diff_views, is_same_view, unstored_view_change
@@ -106,6 +106,7 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
                 elif after.tools and before.tools:  # so that chance does not rewrite the baseline
                     after = after._replace(tools=before.tools)
                 other_changes += call_changes(before, after, run) or play_changes(before, after, run)
+                other_changes += credential_changes(before, after)
                 other_changes += latency_changes(before, after, run)
                 other_changes += [] if sides.diff else _type_changes(before, after)
         if sides.view_change:

@@ -173,6 +173,8 @@ def _source_digests(case: Case, run: Run) -> dict[str, str]:
     digests = {"input": _digest(case.input), "labels": _digest(labels)}
     if run.cassette_digest:
         digests["cassette"] = run.cassette_digest
+    if run.credentials:
+        digests["credentials"] = run.credentials
     return digests
 
 

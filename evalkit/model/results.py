@@ -60,6 +60,7 @@ class Run(NamedTuple):
     silenced_calls: Mapping[str, int] = {}  # engine → the cassette's calls that now get an empty answer
     live_calls: Mapping[str, int] = {}  # engine → the calls that `--live` sent
     types: Mapping[str, str] = {}  # a path in the output → its type, where JSON does not show that
+    credentials: str | None = None  # a digest of those that it sent, where the cassette does not hold them
     recording: int = 1  # which of the case's recordings this is of
     allowed_model_calls: tuple[ModelCall, ...] = ()  # to services that stay live, so with no answers
     was_shared: bool = False  # it may have gone otherwise in a process of its own

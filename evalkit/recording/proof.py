@@ -8,6 +8,7 @@ from evalkit.cassette import store
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.matching import request_key
 from evalkit.cassette.secrets.odd_passwords import tamer
+from evalkit.cassette.secrets.uses import rests_on_code
 from evalkit.errors import EvalkitError
 from evalkit.metric_kinds import LATENCY, is_past_bound
 from evalkit.model import Case, Run
@@ -122,7 +123,7 @@ class Prover:
     def _prove(self, cassette: Cassette) -> tuple[Cassette, Mismatch | None, ProofFacts]:
         """Replay once to measure, and once more as `check` will. Return the cassette with what they found."""
         first, facts = self._replay(self._write_draft(cassette), self._patient)
-        is_for_this_code = facts.is_on_real_clock or facts.secret_uses
+        is_for_this_code = facts.is_on_real_clock or rests_on_code(facts.secret_uses)
         digests = program_files.digests(self._slot.suite, facts.files_read) if is_for_this_code else {}
         cassette = _calibrated(cassette, facts)._replace(program_files=digests, native_code=facts.native_code)
         mismatch = self._why_unusable(first, facts)

@@ -19,6 +19,7 @@ from evalkit.model import Suite
 from evalkit.text import as_json
 
 _SETTINGS = "(settings)"
+_RULES = "(rules)"  # see `program_rules.py`
 _MAX_NAMES = 20  # beyond that, code goes by its top folders
 _LARGEST_DATA = 2**20  # bytes
 _SOURCE_SUFFIXES = (
@@ -59,12 +60,45 @@ def digests(suite: Suite, files_read: Iterable[str]) -> dict[str, str]:
         structured = []
     read = [name for name in (*files_read, *suite.command) if not is_config(Path(name))]
     data = [name for name in (*settings, *structured, *read) if _is_small_data(name, suite)]
-    return _digests_of([*code, *data, _SETTINGS], suite)
+    found = _digests_of([*code, *data, _SETTINGS], suite)
+    return {**found, _RULES: _rules_digest(suite)} if suite.secrets else found
 
 
 def changed(stored: Mapping[str, str], suite: Suite) -> list[str]:
     """Return the names whose content is no longer what these digests say."""
     return [name for name, digest in _digests_of(stored, suite).items() if digest != stored[name]]
+
+
+def may_have_other_rules(stored: Mapping[str, str], suite: Suite) -> bool:
+    """Say whether an edit may pick out other values. One that is not in Python's code always may."""
+    if any(not name.endswith((".py", "/", _SETTINGS)) for name in changed(stored, suite)):
+        return True
+    return stored.get(_RULES) != _rules_digest(suite)
+
+
+def _rules_digest(suite: Suite) -> str:
+    files = tuple((suite.root / name, _checksum(suite.root / name)) for name in _code(suite.root))
+    # A number is no rule, and contrary stand-ins try what it does.
+    overrides = {name: value for name, value in suite.overrides.items() if type(value) not in (int, float)}
+    settings = [suite.target, _arguments(suite), suite.env, overrides]
+    return f"{zlib.crc32(as_json([_rules_checksum(files), settings]).encode()):08x}"
+
+
+@lru_cache(8)
+def _rules_checksum(files: tuple[tuple[Path, int], ...]) -> int:
+    from evalkit.runner.program_rules import rules_in  # few suites hide values
+
+    python = [path for path, _ in files if path.suffix == ".py" and not is_config(path)]
+    others = [checksum for path, checksum in files if path.suffix != ".py" or is_config(path)]
+    try:
+        rules: object = rules_in(map(Path.read_bytes, python))
+    except (SyntaxError, ValueError, RecursionError):
+        rules = [checksum for _, checksum in files]
+    return zlib.crc32(repr([rules, others]).encode())
+
+
+def _arguments(suite: Suite) -> list[str]:
+    return [word for word in suite.command if not os.path.isabs(word)]
 
 
 def _digests_of(names: Collection[str], suite: Suite) -> dict[str, str]:
@@ -73,8 +107,8 @@ def _digests_of(names: Collection[str], suite: Suite) -> dict[str, str]:
     for name in names:
         with suppress(OSError):
             if name == _SETTINGS:
-                arguments = [word for word in suite.command if not os.path.isabs(word)]
-                checksum = zlib.crc32(as_json([suite.target, arguments, suite.env, suite.overrides]).encode())
+                settings = [suite.target, _arguments(suite), suite.env, suite.overrides]
+                checksum = zlib.crc32(as_json(settings).encode())
             elif name.endswith("/"):
                 checksums = [_checksum(suite.root / file) for file in code if file.startswith(name)]
                 checksum = zlib.crc32(repr(checksums).encode())

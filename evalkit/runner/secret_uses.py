@@ -9,18 +9,18 @@ from evalkit.cassette.secrets.names import Names
 from evalkit.cassette.secrets.stand_ins import PLACEHOLDER
 from evalkit.cassette.secrets.uses import ESCAPING, HIDDEN_VALUES, SIGNATURES, UNKNOWN
 from evalkit.grade.ranking import drop_ignored
+from evalkit.runner import program_files
 from evalkit.runner.protocol import Outcome, Task
 from evalkit.runner.slot import WorkerSlot
 
 _CHANGES = {
     SIGNATURES: "a request is signed otherwise",
     ESCAPING: "a password with special characters is escaped otherwise",
-    HIDDEN_VALUES: "a rule about a field that `secrets` hides is not the recorded one",
 }
 
 
 def changed_value(cassette: Cassette, outcome: Outcome) -> str | None:
-    """Say which secret of a file is not the one that was in git, if any. Such a one is no machine's own."""
+    """Say which secret of a file is in git and is not known to be the recorded one, if any."""
     for stand_in, digest in cassette.secret_uses.items():
         place = PLACEHOLDER.search(stand_in)
         if place and (outcome.secret_uses or {}).get(stand_in, digest) != digest:
@@ -37,7 +37,11 @@ def why_unknown(slot: WorkerSlot, task: Task, outcome: Outcome, cassette: Casset
             return "a signature or a credential may rest on this machine's own secret, so it is not compared"
         if digest and digest != now.get(kind):
             return why
-    if HIDDEN_VALUES in cassette.secret_uses and _content_matters(slot, task, outcome, cassette):
+    if HIDDEN_VALUES not in cassette.secret_uses:
+        return None
+    if program_files.may_have_other_rules(cassette.program_files, slot.suite):
+        return "a new text, rule or piece of data may pick out a value that `secrets` hides"
+    if _content_matters(slot, task, outcome, cassette):
         return "the result depends on the content of a value that `secrets` hides"
     return None
 

@@ -8,13 +8,10 @@ import random
 import re
 from typing import NamedTuple
 
-from mutants.kinds import FUNCTIONS, KINDS, is_docstring
+from mutants.kinds import KINDS, is_docstring
 
 # Addresses are never edited, since the program would then call something other than its engines.
 ADDRESS = re.compile(r"127\.0\.0\.1|_URL\b|_PORTS?\b|base_url")
-# Not made, because a signature counts only by its presence. Nor is there a file cache inside a project yet.
-SIGNATURE_HEADERS = {"X-Signature"}
-SIGNING_FUNCTIONS = {"signature"}
 
 
 class Edit(NamedTuple):
@@ -54,16 +51,13 @@ def _replaced(tree, node, new):
 
 
 def _editable(node):
-    """Yield the node and all below it, apart from addresses, signatures, annotations and docstrings."""
+    """Yield the node and all below it, apart from addresses, annotations and docstrings."""
     if isinstance(node, ast.Assign) and ADDRESS.search(ast.unparse(node)):
         return
-    if is_docstring(node) or (isinstance(node, FUNCTIONS) and node.name in SIGNING_FUNCTIONS):
+    if is_docstring(node):
         return
     yield node
     left_alone = [getattr(node, "annotation", None), getattr(node, "returns", None)]
-    if isinstance(node, ast.Dict):
-        items = zip(node.keys, node.values, strict=True)
-        left_alone += [value for key, value in items if getattr(key, "value", None) in SIGNATURE_HEADERS]
     for child in ast.iter_child_nodes(node):
         if child not in left_alone:
             yield from _editable(child)

@@ -56,11 +56,10 @@ def test_rulings(before, after, colour):
     assert oracle.rule([before], itertools.cycle(after).__next__).colour == colour
 
 
-def test_addresses_and_signatures_are_left_alone():
+def test_addresses_are_left_alone():
     code = PROGRAMS["auth"].files["auth.py"].read_text(encoding="utf-8")
     for edit in seeded_edits({"auth.py": code}, seed=1):
         assert "SHOP = os.environ['SHOP_URL']" in edit.after
-        assert "hashlib.sha256).hexdigest()" in edit.after
 
 
 def test_a_seed_gives_the_same_edits():

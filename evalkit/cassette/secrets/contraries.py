@@ -50,12 +50,17 @@ class Contraries(NamedTuple):
         return {**dict(zip(numbers, numbers, strict=True)), **lower, **self.texts}
 
 
+def numbers_in(text: str) -> list[str]:
+    """Return the stand-ins of numbers and dates in a text."""
+    return list(filter(holds_stand_in, re.findall(_NUMBER_OR_DATE, text)))
+
+
 def hidden_in(calls: Iterable[Call], names: Names) -> list[str]:
     """Return the stand-ins in these answers of the values that `secrets` hides, in their order."""
     found: list[str] = []
     for call in calls if names.named else ():
         body = to_text(call.response.body) if call.response else ""
-        found += filter(holds_stand_in, re.findall(_NUMBER_OR_DATE, body))
+        found += numbers_in(body)
         for match in PLACEHOLDER.finditer(body):
             is_named = names.secrecy(name_in(match[0])) is Secrecy.NAMED
             if is_named and not re.search(FINGERPRINT, match[0]):  # a replay has the real value of such a one

@@ -17,6 +17,7 @@ from evalkit.cassette.secrets.variables import Variables
 if TYPE_CHECKING:
     from evalkit.cassette.secrets.config_files import Setting
 
+_OWN = "own"  # starts the digest of a secret that git lacks
 _TELLING_WORDS = ("key", "token", "secret", "pass", "pw", "auth", "cred", "@")
 
 
@@ -61,19 +62,36 @@ class FileSecrets:
                 return f"{path.stem}.password"
         return self._sources.command_with(value)
 
-    def is_in_git(self, value: str) -> bool:
-        """Say whether git has a file with this value, so that it is the project's and not this machine's."""
-        sources = self._sources
-        paths = [path for path, text in self._files() if value in text]
-        return bool(
-            sources and any(value in sources.git_says(p.parent, "show", f":./{p.name}") for p in paths)
-        )
+    def digest(self, secret: str) -> str | None:
+        """Return what a cassette keeps of a file's secret: a fingerprint if git has it, as the project's own.
+
+        Any other may differ by machine. Then it keeps fingerprints of the lines that git has instead.
+        """
+        texts = [text for _, text in self._files() if secret in text]
+        in_git = self._lines_in_git(secret)
+        if any(secret in line for line in in_git):
+            return fingerprint(secret)
+        replaced = in_git.difference(*map(str.splitlines, texts))
+        return " ".join([_OWN, *sorted(map(fingerprint, replaced))]) if texts else None
+
+    def compared(self, secret: str, recorded: str) -> str:
+        """Return the `recorded` digest if it holds for this secret, and else another."""
+        if not recorded.startswith(_OWN):
+            return fingerprint(secret)
+        committed = {fingerprint(line) for line in self._lines_in_git(secret) if secret in line}
+        return recorded if committed <= set(recorded.split()) else fingerprint(secret)
 
     def hold_as_data(self, word: str) -> bool:
         """Say whether a file has this word somewhere else than in a secret setting."""
         pattern = rf"(?<!\w){re.escape(word)}(?!\w)"
         settings = self._settings_with(word)
         return any(re.search(pattern, each.value) for each in settings if not self._names.secrecy(each.name))
+
+    def _lines_in_git(self, secret: str) -> set[str]:
+        """Return the lines of git's version of each file that holds a secret."""
+        sources = self._sources
+        texts = [sources.in_git(path) for path, text in sources.files() if secret in text] if sources else []
+        return {line for text in texts for line in text.splitlines()}
 
     def _files(self) -> list[tuple[Path, str]]:
         return self._sources.files() if self._sources else []

@@ -48,6 +48,7 @@ class Sources:
         self.is_format_1 = is_format_1  # whose outputs were stored with the passwords of code and prose
         self.git_says: Callable[..., str] = lambda *_: ""  # takes a folder, and a command's words
         self.from_keyring: dict[str, str] = {}  # a credential → where it came from
+        self.signing_keys: set[str] = set()  # of the HMACs that a live run has made
         self.case_input: Json = None
         self.started_a_program = bool(suite.command)
         self._suite = suite
@@ -107,6 +108,20 @@ class Sources:
             if text:
                 self._files.append((Path(path), text))
         return self._files
+
+    def in_git(self, path: Path) -> str:
+        """Return git's version of a file, or nothing if it has none."""
+        return self.git_says(path.parent, "show", f":./{path.name}")
+
+    def has_read_own_file(self) -> bool:
+        """Say whether the program has read settings or data that git lacks, or code that it ignores."""
+        root = self._suite.root
+        for path, text in self.files():
+            may_hold_key = is_config(path) or path.is_relative_to(root) or len(text.split()) == 1
+            if may_hold_key and self.in_git(path).split() != text.split():
+                return True
+        code = [str(path) for path, _ in self.code() if path.is_relative_to(root)]
+        return bool(code and self.git_says(root, "check-ignore", "--", *code))
 
     def is_written_down(self, value: str) -> bool:
         """Say whether the project's code, its settings or the case spell a value out as a word of its own."""

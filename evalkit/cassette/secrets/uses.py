@@ -3,18 +3,28 @@
 A proof stores this. After an edit, a replay that does otherwise is `stale` (`runner/secret_uses.py`).
 """
 
+import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import urlsplit
 
-from evalkit.cassette.calls import Call, Request
+from evalkit.cassette.calls import Call, Cassette, Request
 from evalkit.cassette.secrets import contraries
 from evalkit.cassette.secrets.call_texts import request_text
 from evalkit.cassette.secrets.fields import fields_in
 from evalkit.cassette.secrets.mask import Masker
-from evalkit.cassette.secrets.names import words_of
+from evalkit.cassette.secrets.names import Secrecy
 from evalkit.cassette.secrets.odd_passwords import ANY_SPELLING
-from evalkit.cassette.secrets.stand_ins import MARK, fingerprint, holds_stand_in, parse_jwt
+from evalkit.cassette.secrets.stand_ins import (
+    FINGERPRINT,
+    MARK,
+    PLACEHOLDER,
+    fingerprint,
+    holds_stand_in,
+    parse_jwt,
+)
+from evalkit.cassette.secrets.values import is_switch
 
 SIGNATURES = "signatures"
 ESCAPING = "escaping"
@@ -24,7 +34,8 @@ UNKNOWN = "unknown"  # in place of a digest that would be this machine's, and wo
 _SIGNATURE_HEADER = re.compile(r"(.*-)?signature(-input)?|(content-)?digest")
 _SIGNED = r"(?i)\b(?:\w*signature|response)="
 _AWS_SCOPE = r"Credential=[^/]+/\d+/([^,]+)"
-_COMPARISON = r"[^-]>|<|[=!]=|\bif\b|\.(startswith|endswith|match|search|includes)\("
+_ADDRESS = r"\w+://[^@?#]+"  # with no login and no query
+_SCHEME = r"[A-Za-z][A-Za-z0-9-]* +"
 
 
 class Uses:
@@ -36,10 +47,19 @@ class Uses:
         self._signatures: set[str] = set(earlier._signatures if earlier else ())
         self._signers: set[str] = set(earlier._signers if earlier else ())
         self._spellings: set[str] = set(earlier._spellings if earlier else ())
+        self._unstored: set[str] = set(earlier._unstored if earlier else ())
         self._sent_from_files: set[str] = set(earlier._sent_from_files if earlier else ())
 
-    def note(self, sent: Request, masked: Request) -> None:
+    @property
+    def credentials(self) -> str | None:
+        """A digest of the credentials in the calls whose recording does not say which it held, if any."""
+        return _digest(self._unstored) if self._unstored else None
+
+    def note(self, sent: Request, masked: Request, played: Call) -> None:
         """Hear of a request, as the program made it and as it was matched."""
+        if played.match != "exact" or (self._masker.sources and self._masker.sources.is_format_1):
+            place = f"{played.engine} {urlsplit(played.request.url).path}"
+            self._unstored.add(repr([place, sorted(self._credentials_in(sent))]))
         is_by_aws_sdk = "botocore" in sys.modules or "amz-sdk-request" in dict(sent.headers)
         for name, value in sent.headers:
             name = name.lower()
@@ -50,11 +70,12 @@ class Uses:
         if not self._masker.known:
             return
         text = request_text(masked)
-        if MARK not in text:
+        if MARK not in text and "Basic " not in text:  # whose stand-in is in base64
             return
         stand_ins = self._masker.known.stand_ins
         self._sent_from_files.update(each for each in self._masker.files.values if stand_ins[each] in text)
         fields = fields_in(self._masker.names, lambda each: each.request(sent))
+        self._sent_from_files.update(self._masker.files.values.intersection(field.value for field in fields))
         if not (is_by_aws_sdk and "X-Amz-Signature=" in text):
             self._signatures.update(self._computed(field.value for field in fields))
         for stand_in in self._odd_stand_ins:
@@ -69,20 +90,27 @@ class Uses:
             if holds_stand_in(part) or (part and sources and sources.is_written_down(part)):
                 self._signers.add(part)
 
-    def digests(self, calls: Sequence[Call], *, is_for_cassette: bool) -> dict[str, str]:
+    def digests(self, cassette: Cassette, *, is_for_cassette: bool) -> dict[str, str]:
         """Return a digest for each kind of use that the case has. A file's secret goes by its place."""
         found = {}
+        if self._signatures or self._signers:
+            found[SIGNATURES] = _digest(self._signatures | self._signers)
         if self._signatures and (self._masker.files.values or UNKNOWN in self._signatures):
             found[SIGNATURES] = UNKNOWN
-        elif self._signatures or self._signers:
-            found[SIGNATURES] = _digest(self._signatures | self._signers)
+        if self._signatures and is_for_cassette and self._may_have_own_key(cassette):
+            found[SIGNATURES] = UNKNOWN
         if self._spellings:
             found[ESCAPING] = _digest(self._spellings)
-        if contraries.hidden_in(calls, self._masker.names):
-            found[HIDDEN_VALUES] = _digest(self._rules())
+        hidden = contraries.hidden_in(cassette.every_call, self._masker.names)
+        if hidden:
+            found[HIDDEN_VALUES] = _digest(hidden)
+        files = self._masker.files
         for secret in self._sent_from_files:
-            if not is_for_cassette or self._masker.files.is_in_git(secret):
-                found[self._masker.known.stand_ins[secret]] = fingerprint(secret)
+            place = self._masker.known.stand_ins[secret]
+            recorded = cassette.secret_uses.get(place, "")
+            digest = files.digest(secret) if is_for_cassette else files.compared(secret, recorded)
+            if digest:
+                found[place] = digest
         return found
 
     def _computed(self, values: Iterable[str]) -> Iterator[str]:
@@ -105,14 +133,42 @@ class Uses:
         head, _ = token
         return "kid" not in head or str(head.get("alg")).startswith("HS")
 
-    def _rules(self) -> Iterator[str]:
-        """Yield the lines of code that compare a hidden field, since no stand-in finds `== "Oslo"`."""
-        names = [f"_{'_'.join(words)}_" for words in self._masker.names.named]
-        for _, code in self._masker.sources.code() if self._masker.sources else ():
-            for line in filter(re.compile(_COMPARISON).search, code.splitlines()):
-                words = f"_{'_'.join(words_of(line))}_"
-                if any(name in words for name in names):
-                    yield line.strip()
+    def _credentials_in(self, sent: Request) -> Iterator[str]:
+        """Yield the frames and the names of a request's credentials, in words that hold on any machine."""
+        yield from (match[0] for match in PLACEHOLDER.finditer(request_text(sent)))
+        for name, value in sent.headers:
+            scheme = name.lower().endswith("authorization") and re.match(_SCHEME, value)
+            if scheme:
+                yield f"{name.lower()} {scheme[0]}"
+        for field in fields_in(self._masker.names, lambda each: each.request(sent)):
+            if field.secrecy >= Secrecy.YES or field.value in self._masker.known or MARK in field.value:
+                yield f"{field.name.lower()}={self._identity_of(field.value)}"
+
+    def _identity_of(self, value: str) -> str:
+        known, sources = self._masker.known, self._masker.sources
+        if value in self._masker.files.values:
+            return known.stand_ins[value]
+        if sources and sources.is_written_down(value):
+            return value
+        return re.sub(FINGERPRINT, "", known.replace(value)) if holds_stand_in(value) else "computed"
+
+    def _may_have_own_key(self, cassette: Cassette) -> bool:
+        """Say whether the program has read anything that neither the project nor the cassette shows."""
+        sources = self._masker.sources
+        if sources is None or sources.may_be_unseen or sources.has_read_own_file():
+            return True
+        stored = "\n".join(request_text(call.request) for call in cassette.every_call)
+        names = {*cassette.variables_set, *(cassette.startup or cassette).variables_set}
+        for value in filter(None, map(os.environ.get, names)):
+            is_no_key = MARK in value or is_switch(value) or re.fullmatch(_ADDRESS, value)
+            if not (is_no_key or value in stored or sources.is_written_down(value)):
+                return True
+        return False
+
+
+def rests_on_code(digests: Mapping[str, str]) -> bool:
+    """Say whether any of these digests is compared only once the code has changed."""
+    return any(MARK not in kind for kind in digests)
 
 
 def _digest(texts: Iterable[str]) -> str:

@@ -17,6 +17,7 @@ from evalkit.cassette.secrets.values import is_distinctive, is_uuid, looks_rando
 from evalkit.cassette.secrets.variables import Variables
 
 _KEY_LIKE = r"[\w.:+=~-]{16,}"
+_MIN_KEY_PART = 5  # characters
 _SYSTEM_USERS = ("USER", "LOGNAME")  # a login with the same name is seldom from these
 
 
@@ -36,6 +37,7 @@ class WithheldVariables:
         self._calls: list[Call] = []
         self._answers = Answers(self._calls, self._names)
         self._seen_variables: set[str] = set()
+        self._seen_keys: set[str] = set()
         self._secret_variables: dict[str, str] = {}  # name → value
         self._suspects = KnownSecrets()  # a variable's value that is a secret only if it is sent → its name
         self._program_has: set[str] = set()  # what it sent as a credential, and will have at replay too
@@ -71,6 +73,20 @@ class WithheldVariables:
                     self._share_stand_in(secret, name)
             elif _may_be_key(value) and not (names_data(name) or self._names.is_exempt(name)):
                 self._suspects.add(value, name)
+        self._learn_signing_keys()
+
+    def _learn_signing_keys(self) -> None:
+        """Learn the variables that went into the key of an HMAC, whatever their names say."""
+        sources = self._masker.sources
+        for key in sorted(sources.signing_keys - self._seen_keys) if sources else ():
+            self._seen_keys.add(key)
+            rest = self.known.replace(key)  # a word inside a known secret is there by chance
+            for value in map(str.strip, list(self._read.values())):
+                is_in_key = value in rest and len(value) >= min(len(key), _MIN_KEY_PART)
+                name = self._variable_with(Field("", value, Secrecy.YES)) if is_in_key else None
+                if name and self._is_new(value):
+                    self._variables.learn_key(name, value)
+                    self._secret_variables.setdefault(name, self._read[name])
 
     def _share_stand_in(self, secret: str, name: str) -> None:
         """Give a password such as `postgres` one stand-in, if a file or the code has it as a password too.

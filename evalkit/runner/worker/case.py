@@ -207,6 +207,7 @@ def _replay_outcome(
     replayed = replayed._replace(
         stale=_why_stale(player, findings, played_nothing, hints) or None,
         plays=player.log.departures(),
+        credentials=None if player.suite.live_engines else player.redactor.uses.credentials,
         types=_types(result, job, player),
         hints=hints,
         latency_ms=None if player.suite.command else result.latency_ms,
@@ -222,9 +223,7 @@ def _replay_outcome(
         ),
     )
     with secret_variables.unseen():
-        uses = player.redactor.uses.digests(
-            job.cassette.every_call, is_for_cassette=isinstance(player, ProofPlayer)
-        )
+        uses = player.redactor.uses.digests(job.cassette, is_for_cassette=isinstance(player, ProofPlayer))
     proof = None
     if isinstance(player, ProofPlayer):
         timings = calibration.replayed_timings(player.cassette, player.playbacks)

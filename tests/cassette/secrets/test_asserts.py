@@ -56,12 +56,14 @@ def test_a_leak_that_a_later_edit_brings_fails_its_assert(project, record, leake
     assert not states(case)[position]
 
 
+@pytest.mark.large
 def test_an_assert_that_no_secret_matters_to_outlasts_an_edit(project, record):
     replay = record(["not-contains:error"])
     project.edit("app.py", "Your password", "The password")
     assert (replay()["verdict"], states(replay())) == ("new", [True])
 
 
+@pytest.mark.large
 def test_an_assert_that_is_newer_than_the_recording_is_not_known(project, record):
     replay = record(["contains:password"])
     project.edit("goldens/s/cases.yaml", "contains:password", "not-contains:Tr0ub4dor-3")

@@ -91,6 +91,7 @@ def test_what_the_settings_name_is_replaced_whatever_its_type(project, case_inpu
         assert value not in stored
 
 
+@pytest.mark.large
 def test_record_names_redaction_where_it_is_why_a_replay_differs(project):
     rows = [{"id": 1, "api_key": "ACME-00017", "password": "Tr0ub4dor-3"}]
     expression = '[row["id"] for row in call("/s") if row["api_key"].startswith("ACME")]'
@@ -101,11 +102,13 @@ def test_record_names_redaction_where_it_is_why_a_replay_differs(project):
     record(project, expression, rows, 'not_secrets = ["api_key"]')
 
 
+@pytest.mark.large
 def test_but_not_where_something_else_is(project):
     _, printed = record(project, '[call("/s"), os.urandom(8).hex()]', {"password": "Tr0ub4dor-3"}, status=2)
     assert "Redaction" not in printed
 
 
+@pytest.mark.large
 def test_many_secrets_stay_apart(project):
     draw = random.Random(1)
     rows = [
@@ -153,6 +156,7 @@ def test_recording_public_cassettes_again_alters_no_body(project, capsys):
     assert altered == []
 
 
+@pytest.mark.large
 def test_a_page_with_keys_behind_escapes_and_a_token_in_its_text_is_recorded(project):
     key = "AIza" + "a1B2c3D4e5F6" * 2 + "g7H8i9J0kLm"
     claims = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbm5hIiwiZXhwIjo1fQ"
@@ -169,6 +173,7 @@ def test_a_page_with_keys_behind_escapes_and_a_token_in_its_text_is_recorded(pro
     assert "x9Y8z7W6" not in cassette
 
 
+@pytest.mark.large
 def test_a_local_document_about_keys_is_no_configuration(project):
     project.write("api-keys.md", "api_key: 9f86d081884c7d659a2f\npassword: Tr0ub4dor-3\n")
     record(project, 'call("/llm", open("api-keys.md").read())', {})
@@ -184,6 +189,7 @@ def test_a_local_document_about_keys_is_no_configuration(project):
     ],
     ids=["another style", "columns", "csv"],
 )
+@pytest.mark.large
 def test_a_named_field_is_found_in_other_shapes(project, answer):
     project.pipeline(CALL.replace(".json()", ".text").format('call("/")'), settings='secrets = ["full_name"]')
     with Server({"/": lambda _: answer}) as server:
@@ -208,6 +214,7 @@ def test_what_a_program_makes_of_a_named_value_is_not_stored_or_shown(project, m
     assert "jane" not in (printed + project.read("cassettes/s/one.yaml")).lower()
 
 
+@pytest.mark.large
 def test_a_forms_token_is_a_secret_and_a_setting_named_token_is_not(project):
     project.write("config.json", '{"token": "whitespace_v1"}')
     project.pipeline("""

@@ -45,3 +45,23 @@ def test_another_variable_or_literal_is_stale_and_another_machine_is_not(project
     project.edit("app.py", '"POSTGRES_PASS", "tea4two"', '"MAIL_PASSWORD", "coffee"')
     project.edit("app.py", "tea4two", "tea4one")
     assert {case["verdict"] for case in project.cases("check", env=env, status=2).values()} == {"stale"}
+
+
+def test_a_redis_credential_provider_is_held_to_its_password(project):
+    program = """
+        import os, redis
+        KEYS = os.environ["SHOP_PASSWORD"], os.environ["MAIL_PASSWORD"]
+        class Provider(redis.CredentialProvider):
+            def get_credentials(self):
+                return "default", KEYS[0]
+        def run(query):
+            return redis.Redis.from_url(os.environ["REDIS"], credential_provider=Provider()).exists("a")
+    """
+    with RedisServer(password="tea4two") as redis:
+        env = {"REDIS": f"redis://127.0.0.1:{redis.port}"}
+        project.pipeline(program, settings=f'engines.r = {{url = "{env["REDIS"]}", cache = false}}')
+        project.evalkit("record", env=env | {"SHOP_PASSWORD": "tea4two", "MAIL_PASSWORD": "tea4one"})
+    assert "tea4two" not in project.read("cassettes/s/one.yaml")
+    project.evalkit("accept", env=env)
+    project.edit("app.py", "KEYS[0]", "KEYS[1]")
+    assert project.cases("check", env=env, status=2)["one"]["verdict"] == "stale"

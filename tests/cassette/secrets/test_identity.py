@@ -53,6 +53,7 @@ def test_none_of_them_is_stored_or_shown(edited):
     assert "Bearer sk-__SECRET_LLM_API_KEY__" in project.read("cassettes/s/f_is_lost.yaml")
 
 
+@pytest.mark.large
 def test_a_model_named_in_a_variable_is_data(project):
     project.pipeline("""
         import os, requests
@@ -69,6 +70,7 @@ def test_a_model_named_in_a_variable_is_data(project):
     )
 
 
+@pytest.mark.large
 def test_a_random_variable_of_no_known_kind_is_hidden_and_still_compared(project):
     project.pipeline("""
         import os, requests
@@ -84,6 +86,7 @@ def test_a_random_variable_of_no_known_kind_is_hidden_and_still_compared(project
     project.evalkit("check", env=env | {"RATES": "another1Aa2Bb3Cc4"}, status=2)
 
 
+@pytest.mark.large
 def test_nothing_stored_depends_on_a_weak_password(project):
     def account(request):
         body = json.dumps(
@@ -113,6 +116,7 @@ def test_nothing_stored_depends_on_a_weak_password(project):
     assert len(stored) == 2  # with a special character, and without
 
 
+@pytest.mark.large
 def test_a_header_of_format_1_is_held_to_its_variable_too(project):
     project.pipeline(PROGRAM, [{"id": "one", "input": "other_services_key"}])
     with Server({"/": lambda _: {}}) as server:
@@ -144,6 +148,7 @@ def test_a_baseline_of_format_1_is_not_held_to_what_it_did_not_store(project):
     project.evalkit("check", status=2)
 
 
+@pytest.mark.large
 def test_recording_what_is_missing_keeps_the_calls_that_send_a_new_logins_token(project):
     project.pipeline("""
         import os, requests
@@ -165,6 +170,7 @@ def test_recording_what_is_missing_keeps_the_calls_that_send_a_new_logins_token(
     assert not re.search("planted|k7Qm|hunter", project.read("cassettes/s/one.yaml"))
 
 
+@pytest.mark.large
 def test_a_key_from_an_env_file_is_the_same_stand_in_in_the_program_and_in_an_echo(project):
     project.pipeline("""
         import os, dotenv, requests

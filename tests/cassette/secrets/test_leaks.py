@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from support.graded import give
 from support.model_replies import completion
 from support.server import Response, Server
 
@@ -160,6 +161,7 @@ def test_nor_is_a_baseline_or_a_report(project):
     assert not (project.root / "report.html").exists()
 
 
+@pytest.mark.large
 def test_accounts_and_the_user_of_a_login_are_replaced_and_not_needed_at_replay(project):
     project.pipeline("""
         import os, requests
@@ -179,6 +181,7 @@ def test_accounts_and_the_user_of_a_login_are_replaced_and_not_needed_at_replay(
     project.evalkit("accept", env={"URL": server.url})
 
 
+@pytest.mark.large
 def test_a_signature_is_new_each_time_in_a_header_and_in_a_query_alike(project):
     project.pipeline("""
         import hmac, os, time, requests
@@ -205,3 +208,19 @@ def test_nor_does_it_go_to_a_judge(project):
     assert "the model would get a secret (MY_API_KEY)" in done.stdout + done.stderr
     [request] = server.requests
     assert b"My password is __SECRET_password__" in request.body
+
+
+@pytest.mark.large
+def test_nor_to_an_embedding_model_or_one_that_labels(project):
+    hidden = "".join(f"%{ord(char):X}" for char in KEY)
+    env = {"MY_API_KEY": KEY, "OPENAI_API_KEY": "x"}
+    with Server({"*": lambda _: {}}) as server:
+        embedding = f'embedding = {{backend = "e", base_url = "{server.url}"}}'
+        give(project, {"q": hidden}, [{"id": "q", "expected": "Hello"}], embedding)
+        embedded = project.evalkit("judge", env=env, status=1)
+        judge = f'judge = {{enabled = true, model = "m", base_url = "{server.url}"}}'
+        give(project, {"q": [{"url": "a", "text": hidden}]}, [{"id": "q", "relevant": {}}], judge)
+        labelled = project.evalkit("label", "--judge", env=env, status=1)
+    for done in (embedded, labelled):
+        assert "the model would get a secret (MY_API_KEY)" in done.stdout + done.stderr
+    assert not server.requests

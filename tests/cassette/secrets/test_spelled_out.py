@@ -55,11 +55,13 @@ def edited(tmp_path_factory):
     return project, shown, project.cases("check", env=env | {"MAIL": "plantedmail"}, status=2)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("name", NAMES)
 def test_another_password_is_a_change(edited, name):
     assert edited[2][name]["verdict"] == "stale"
 
 
+@pytest.mark.large
 def test_none_is_stored_or_shown(edited):
     project, shown, _ = edited
     stored = [*project.root.glob("cassettes/s/*"), project.root / "goldens/s/baseline.json"]
@@ -67,6 +69,7 @@ def test_none_is_stored_or_shown(edited):
     assert re.findall(r".{,30}(?:planted|rotated).{,9}", everything) == []
 
 
+@pytest.mark.large
 def test_a_documents_samples_stay(edited):
     assert "__SECRET_" not in edited[0].read("cassettes/s/document.yaml")
 

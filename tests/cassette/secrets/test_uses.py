@@ -15,7 +15,7 @@ KEYS |= {"SHOP_PASSWORD": "planted@/ 1", "MAIL_PASSWORD": "planted!2"}
 ME = {"salary": 51234, "city": "Planted Town"}
 REASONS = {"with": "signed otherwise", "escaped": "escaped otherwise", "committed": "config.api_key"}
 
-pytestmark = pytest.mark.xdist_group("secret_uses")
+pytestmark = [pytest.mark.large, pytest.mark.xdist_group("secret_uses")]
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +31,9 @@ def edited(tmp_path_factory):
         project.evalkit("record", "--keep-going", env=env | KEYS)
     project.root = project.root.rename(project.root.with_name("there"))
     project.evalkit("accept", env=env)
-    project.edit("app.py", "EDITED = False", "EDITED = True")
+    project.edit("app.py", "def run", "\ndef run")  # a new rule would hide the other reasons
     project.edit("config.json", "5Ee", "7Gg")
-    return project, env, project.cases("check", env=env, status=2)
+    return project, env, project.cases("check", env=env | {"EDITED": "1"}, status=2)
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "untouched"])
@@ -52,16 +52,14 @@ def test_no_secret_is_stored(edited):
     assert not [path for path in edited[0].root.glob("[cg]*/s/*") if "planted" in path.read_text().lower()]
 
 
-@pytest.mark.large
 def test_a_new_rule_about_one_value_is_stale(edited):
     project, env, _ = edited
     project.edit(
         "app.py", "    return [me,", '    if me["city"] == "Oslo":\n        return 1\n    return [me,'
     )
-    assert "a rule about a field" in project.evalkit("check", "--case=untouched", env=env, status=2).stdout
+    assert "may pick out a value" in project.evalkit("check", "--case=untouched", env=env, status=2).stdout
 
 
-@pytest.mark.large
 @pytest.mark.parametrize("isolation", ["fork", "worker"])
 def test_hidden_values_that_the_import_gets_are_varied_too(project, isolation):
     program = """
@@ -82,7 +80,6 @@ def test_hidden_values_that_the_import_gets_are_varied_too(project, isolation):
     assert {case["verdict"] for case in project.cases("check", env=env, status=2).values()} == {"stale"}
 
 
-@pytest.mark.large
 def test_a_signature_by_a_machines_own_key_is_not_stored_and_holds_only_for_the_same_code(project):
     project.pipeline("""
         import hmac, json, os, requests
@@ -102,7 +99,6 @@ def test_a_signature_by_a_machines_own_key_is_not_stored_and_holds_only_for_the_
     assert project.cases("check", env=env, status=2)["one"]["verdict"] == "stale"
 
 
-@pytest.mark.large
 def test_botocore_is_held_to_its_keys(project):
     project.pipeline("""
         import os, boto3

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import requests
 
-EDITED = False
+EDITED = "EDITED" in os.environ
 URL = os.environ["URL"]
 KEY = os.environ["SHOP_SECRET"]
 OTHER_KEY = os.environ["MAIL_SECRET"]
