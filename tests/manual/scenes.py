@@ -1,13 +1,16 @@
 """What a reader of each page has at hand. A scene sets that up, yields, and then checks what was done."""
 
+import asyncio
 import json
 import os
 import shlex
 import shutil
 import site
+import socket
 import subprocess
 import sys
 import sysconfig
+import threading
 from contextlib import contextmanager
 
 import pytest
@@ -16,8 +19,11 @@ from interop.test_replay_eval import SEARCH, case, golden
 from manual.pages import PAGES
 from remote.test_cluster import WORKERS
 from support.examples import copy_examples
+from support.postgres import Postgres
 from support.project import REPOSITORY, Project
 from support.server import Server
+
+from examples.databases import programs
 
 SCENES = {}
 
@@ -56,7 +62,7 @@ def search_engine():
     return Server({"/": lambda request: [{"id": word} for word in request.query["q"].split()]})
 
 
-@scene("ablate.md", "judge.md", "pytest.md", "python.md", "reports.md", "wiki.md")
+@scene("ablate.md", "judge.md", "pytest.md", "python.md", "reports.md")
 def a_clone(project, monkeypatch):
     copy(project, "evalkit.toml", "examples", "goldens", "cassettes")
     add_makefile(project)
@@ -179,3 +185,66 @@ def a_replay_eval_project(project, monkeypatch):
 def goldens_and_no_settings(project, monkeypatch):
     copy(project, "goldens/wiki")
     yield
+
+
+def assert_check_fails_as_shown(project, page):
+    (shown,) = PAGES[page].written_in("text")
+    assert shown in project.evalkit("check", status=2).stdout
+
+
+@scene("wiki.md")
+def a_page_and_its_answer(project, monkeypatch):
+    files = {"toml": "evalkit.toml", "markdown": "goldens/faq/refund.md", "json": "answers.json"}
+    for language, name in files.items():
+        project.write(name, *PAGES["wiki.md"].written_in(language))
+    yield
+    project.edit("answers.json", "30", "14")
+    assert_check_fails_as_shown(project, "wiki.md")
+
+
+@scene("ci.md")
+def a_program_and_its_engine(project, monkeypatch):
+    with search_engine() as server:
+        add_search(project, server)
+        yield
+    assert "green-tea" in project.read("goldens/search/baseline.json")
+
+
+@scene("agents.md")
+def an_agent_and_its_model(project, monkeypatch):
+    from examples.rag_agent import stand_in
+
+    shutil.copytree(REPOSITORY / "examples" / "rag_agent", project.root / "myapp")
+    project.write("goldens/agent/cases.yaml", *PAGES["agents.md"].written_in("yaml"))
+    monkeypatch.setenv("RAG_AGENT_PORT", "0")
+    monkeypatch.setenv("OPENAI_API_KEY", stand_in.KEY)
+    with stand_in.server() as server:
+        monkeypatch.setenv("RAG_AGENT_URL", f"http://127.0.0.1:{server.server_port}/v1")
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
+    project.edit("myapp/agent.py", "return text + footer", "return text")
+    assert_check_fails_as_shown(project, "agents.md")
+
+
+@scene("databases.md")
+def a_service_and_its_database(project, monkeypatch):
+    """There is no Redis, since a cache needs none."""
+    if programs.missing():
+        pytest.skip("PostgreSQL, pgvector or Redis is not installed")
+    from examples.hybrid_search.load import load
+
+    shutil.copytree(REPOSITORY / "examples" / "hybrid_search", project.root / "shop")
+    with socket.socket() as unused, Postgres() as postgres:
+        unused.bind(("127.0.0.1", 0))
+        cache = f"redis://127.0.0.1:{unused.getsockname()[1]}"
+        project.write("evalkit.toml", *PAGES["databases.md"].written_in("toml"))
+        project.edit("evalkit.toml", "redis://localhost:6379", cache)
+        monkeypatch.setenv("HYBRID_SEARCH_CACHE_URL", cache)
+        monkeypatch.setenv("HYBRID_SEARCH_DATABASE_URL", postgres.url)
+        asyncio.run(load(postgres.url, REPOSITORY / "examples" / "metasearch" / "corpus.jsonl"))
+        yield
+    project.edit("shop/ranking.py", "round(scores[id], 4)", "round(scores[id], 2)")
+    assert_check_fails_as_shown(project, "databases.md")

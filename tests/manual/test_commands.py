@@ -18,7 +18,7 @@ from manual.scenes import SCENES
 DRY = re.compile(r"^make (?=(test|test-\w+|lint|bench|lock)( |$))", re.MULTILINE)
 
 # tests/install and tests/examples do much the same in less time, and a cluster is slow to start.
-LARGE = ("README.md#use-it", "examples.md", "scale.md#a-dask-cluster")
+LARGE = ("README.md#use-it", "examples.md", "scale.md#a-dask-cluster", "agents.md", "databases.md")
 
 BLOCKS = defaultdict(list)
 for page in PAGES.values():
