@@ -11,6 +11,7 @@ class Fence(NamedTuple):
     section: str  # the anchor of the heading above it
     language: str
     text: str
+    options: dict[str, str]  # the words after the language, such as `file=app.py` or `background`
 
 
 class Page:
@@ -22,7 +23,9 @@ class Page:
             if before and before.type == "heading_open":  # as GitHub makes anchors
                 self.anchors.append(re.sub(r"[^\w -]", "", token.content.lower()).replace(" ", "-"))
             if token.type in ("fence", "code_block"):
-                self.fences.append(Fence(self.anchors[-1], token.info, token.content))
+                language, *words = token.info.split() or [""]
+                options = dict(word.partition("=")[::2] for word in words)
+                self.fences.append(Fence(self.anchors[-1], language, token.content, options))
             for child in token.children or ():
                 if child.type in ("link_open", "image"):
                     self.links.append(child.attrs.get("href", child.attrs.get("src")))
@@ -33,6 +36,8 @@ class Page:
         return [fence.text for fence in self.fences if fence.language == language]
 
 
+INDEX = REPOSITORY / "docs" / "README.md"
 PAGES = {
-    path.name: Page(path) for path in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
+    "index" if path == INDEX else path.name: Page(path)
+    for path in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 }

@@ -1,4 +1,7 @@
-"""What a reader of each page has at hand. A scene sets that up, yields, and then checks what was done."""
+"""What a reader of each page has at hand. A scene sets that up, yields, and then checks what was done.
+
+It may yield a free port, which then replaces the tutorial's.
+"""
 
 import asyncio
 import json
@@ -17,6 +20,7 @@ import pytest
 from interop.sample_files import URL, interaction, vcr
 from interop.test_replay_eval import SEARCH, case, golden
 from manual.pages import PAGES
+from manual.steps import TUTORIAL_PORT, in_background
 from remote.test_cluster import WORKERS
 from support.examples import copy_examples
 from support.postgres import Postgres
@@ -69,7 +73,34 @@ def a_clone(project, monkeypatch):
     yield
 
 
-@scene("README.md", "gate.md", "scale.md")
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return str(probe.getsockname()[1])
+
+
+@scene("tutorial.md")
+def an_empty_folder(project, monkeypatch):
+    project.root.mkdir(exist_ok=True)
+    yield free_port()
+
+
+@scene("README.md")
+def the_engine_of_the_tutorial(project, monkeypatch):
+    port = free_port()
+    project.write("engine.py", PAGES["tutorial.md"].written_in("python")[0].replace(TUTORIAL_PORT, port))
+    with in_background("python engine.py", project.root):
+        yield port
+
+
+@scene("search.md")
+def the_metasearch_on_free_ports(project, monkeypatch):
+    examples = copy_examples(project.root, monkeypatch, ["metasearch"])
+    examples.record("metasearch")
+    subprocess.run(["evalkit", "accept"], cwd=project.root, check=True)
+    yield
+
+
+@scene("README.md#run-the-examples-and-the-tests", "gate.md", "scale.md")
 def the_metasearch(project, monkeypatch):
     """One suite is quicker, and `make test` ends with the gate on all of them."""
     add_makefile(project)
@@ -115,14 +146,14 @@ def the_examples_on_free_ports_and_a_tiny_collection(project, monkeypatch):
     assert "Lift of a wing" in project.read("scratch/cranfield/cassettes/cranfield/1.yaml")
 
 
-@scene("development.md", "performance.md")
+@scene("development.md")
 def a_makefile(project, monkeypatch):
     add_makefile(project)
     yield
 
 
-@scene("README.md#use-it")
-def a_program_and_an_environment_of_its_own(project, monkeypatch):
+@scene("README.md#install")
+def an_environment_of_its_own(project, monkeypatch):
     """The dependencies are there already; tests/install starts from nothing."""
     copy(project, "pyproject.toml", "README.md", "evalkit")
     clone = project.root.rename(project.root.with_name("evalkit"))
@@ -133,12 +164,9 @@ def a_program_and_an_environment_of_its_own(project, monkeypatch):
     packages = sysconfig.get_path("purelib", vars={"base": venv})
     (venv / packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
     monkeypatch.setenv("PATH", str(venv / "bin"), prepend=os.pathsep)
-    with search_engine() as server:
-        add_search(project, server)
-        yield
+    project.root.mkdir()
+    yield
     assert (venv / packages / "evalkit").is_dir()
-    assert "rank-fusion" in project.read("goldens/search/baseline.json")
-    assert (project.root / "report.html").exists()
 
 
 @scene("settings.md")

@@ -8,7 +8,9 @@ from importlib import import_module
 from textwrap import indent
 
 import pytest
+from manual import command_reference
 from manual.pages import PAGES, Page
+from manual.steps import is_step
 from support.project import REPOSITORY
 
 import evalkit
@@ -42,9 +44,14 @@ def test_links_lead_somewhere(page):
             assert not anchor or anchor in Page(path).anchors, link
 
 
-def test_the_readme_lists_every_page():
-    listed = {link.rpartition("/")[2] for link in PAGES["README.md"].links}
-    assert set(PAGES) - listed == {"README.md"}
+def test_the_index_lists_every_page():
+    listed = {link.rpartition("/")[2] for link in PAGES["index"].links}
+    assert set(PAGES) - listed == {"README.md", "index"}
+
+
+def test_the_reference_of_commands_is_up_to_date():
+    written = command_reference.PATH.read_text(encoding="utf-8")
+    assert written == command_reference.render(), "run: .venv/bin/python tests/manual/command_reference.py"
 
 
 def load_settings(project, text):
@@ -81,7 +88,7 @@ def test_example_files_load(page, project):
     for fence in page.fences:
         if fence.language == "text":
             assert not re.search(r"^(\$ |(evalkit|make|pip|git) )", fence.text, re.MULTILINE), "mark it `sh`"
-        elif fence.language not in ("sh", "python"):  # those are run
+        elif not is_step(fence):  # those are run
             assert fence.language in LOADERS, f"nothing tests a block marked {fence.language!r}"
             LOADERS[fence.language](project, fence.text)
 
