@@ -160,6 +160,7 @@ def test_the_schema_the_suite_and_the_manual_have_the_same_keys():
         "shares_processes",
         "working_tree",
         "copied_from",
+        "coverage",
     }
     assert set(KEYS) == fields | {"qrels", "verified", "judge", "embedding"}
     manual = (REPOSITORY / "docs/reference/settings.md").read_text(encoding="utf-8")
