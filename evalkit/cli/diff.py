@@ -19,7 +19,13 @@ _ARGUMENTS_IF_RENAMED = 9
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    parser.add_argument("revision", nargs="?", default="HEAD", metavar="REV", help="default: HEAD")
+    parser.add_argument(
+        "revision",
+        nargs="?",
+        default="HEAD",
+        metavar="REV",
+        help="the revision to compare with (default: HEAD)",
+    )
     options.add_selection(parser)
     parser.add_argument("-v", "--verbose", action="store_true", help="show every file and every change")
     parser.add_argument(

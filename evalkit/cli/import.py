@@ -59,7 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--query-column", metavar="NAME", help="the column of queries, if it has an unusual name"
     )
     log.add_argument(
-        "--count-column", metavar="NAME", help="that of counts, or `none` if each row is one search"
+        "--count-column", metavar="NAME", help="the column of counts, or `none` if a row is one search"
     )
 
 

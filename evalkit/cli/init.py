@@ -6,7 +6,7 @@ import argparse
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments to its parser."""
     parser.add_argument("target", metavar="MODULE:FUNCTION", help="what to run, such as myapp.search:run")
-    parser.add_argument("--suite", metavar="NAME", help="default: the module's name")
+    parser.add_argument("--suite", metavar="NAME", help="the new suite's name (default: the module's)")
     parser.add_argument("--route", help="for a web application: 'GET /search?q={input}' or 'POST /ask'")
 
 

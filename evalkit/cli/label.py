@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recheck", action="store_true", help="also offer what only a model has labelled")
     parser.add_argument("--export", type=Path, metavar="FILE", help="write the results to a CSV file")
     parser.add_argument(
-        "--import", type=Path, dest="import_file", metavar="FILE", help="store the grades in such a file"
+        "--import", type=Path, dest="import_file", metavar="FILE", help="store the grades from a CSV file"
     )
     parser.add_argument("--judge", action="store_true", help="have the suite's judge grade the results")
 

@@ -23,7 +23,7 @@ _REPORT_FORMATS = {
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
     """Add the arguments that choose suites and cases."""
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: every suite")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="the suites to use (default: all)")
     parser.add_argument(
         "--case", action="append", default=[], metavar="ID", help="only this case (repeatable)"
     )
@@ -45,7 +45,7 @@ def add_variant(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="this variant, in place of the suite as written, which is `default` (repeatable)",
+        help="use this variant; `default` is the suite as written (repeatable)",
     )
 
 
@@ -54,7 +54,7 @@ def add_gate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--gate",
         choices=("exact", "quality", "mean", "significant"),
-        help="what fails (default: the suite's gate)",
+        help="which differences fail (default: the suite's setting)",
     )
 
 
@@ -76,12 +76,12 @@ def add_execution(parser: argparse.ArgumentParser) -> None:
         "--jobs",
         type=_positive_int,
         metavar="N",
-        help="cases at once (default: one a core, and more where they mostly wait)",
+        help="how many cases run at once (default: one a core, and more where they mostly wait)",
     )
     parser.add_argument(
         "--isolation",
         choices=("fork", "process", "worker"),
-        help="a forked or a new process for each case, or sharing even beside what cannot be watched",
+        help="give each case a fork or a new process, or share a worker even where that may be unsafe",
     )
 
 

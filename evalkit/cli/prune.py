@@ -6,7 +6,7 @@ import argparse
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: every suite")
-    parser.add_argument("-n", "--dry-run", action="store_true", help="list them, and remove nothing")
+    parser.add_argument("-n", "--dry-run", action="store_true", help="list the cassettes, and remove none")
     parser.add_argument(
         "--force", action="store_true", help="also remove those that a renamed or moved case may need"
     )

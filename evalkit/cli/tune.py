@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_selection(parser)
     parser.add_argument("--metric", help="what to improve (default: ndcg, or else the first quality metric)")
     parser.add_argument(
-        "--better", choices=("higher", "lower"), help="for a metric with no direction, such as bytes"
+        "--better", choices=("higher", "lower"), help="the goal, if the metric has none, as with bytes"
     )
     parser.add_argument(
         "--trials",
@@ -24,7 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the most points to try; a grid that is no larger is tried whole (default: %(default)s)",
     )
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="for the folds and the search")
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="the seed for the folds and the search"
+    )
     options.add_live(parser)
     options.add_execution(parser)
     options.add_scheduler(parser)

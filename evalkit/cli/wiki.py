@@ -19,13 +19,17 @@ def add_path_flags(parser: "argparse._ActionsContainer") -> None:
         metavar="DIR",
         help="default: fdk/wiki/sources/evals if it exists, else llmwiki/wiki/sources/evals",
     )
-    parser.add_argument("--config", metavar="FILE", help="default: harness/wikieval.config.yaml")
+    parser.add_argument(
+        "--config", metavar="FILE", help="the settings file (default: harness/wikieval.config.yaml)"
+    )
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     add_path_flags(parser)
-    parser.add_argument("--baseline", metavar="FILE", help="default: harness/metrics/eval-baseline.json")
+    parser.add_argument(
+        "--baseline", metavar="FILE", help="the baseline (default: harness/metrics/eval-baseline.json)"
+    )
     parser.add_argument("--check", action="store_true", help="exit 2 if anything fell below the baseline")
     parser.add_argument("--write-baseline", action="store_true", help="make these results the baseline")
     parser.add_argument(

@@ -128,7 +128,7 @@ def a_clone_with_an_edited_cassette(project, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     for command in "init", "add .", "-c user.name=test -c user.email=test@example.com commit -m Start":
         subprocess.run(["git", *command.split()], cwd=project.root, check=True, capture_output=True)
-    project.edit("cassettes/metasearch/keep-tea.yaml", "200 OK", "200 Fine")
+    project.edit("cassettes/metasearch/keep-tea.yaml", "Storing tea leaves", "Storing loose tea")
     yield
     shown = subprocess.check_output(["git", "diff"], cwd=project.root, encoding="utf-8")
     assert shown.startswith("changed cassettes/metasearch/keep-tea.yaml")
