@@ -25,6 +25,8 @@ class Page:
             if token.type in ("fence", "code_block"):
                 language, *words = token.info.split() or [""]
                 options = dict(word.partition("=")[::2] for word in words)
+                if language == "text" and before.type == "fence" and before.info.startswith(("sh", "python")):
+                    options["output"] = ""
                 self.fences.append(Fence(self.anchors[-1], language, token.content, options))
             for child in token.children or ():
                 if child.type in ("link_open", "image"):

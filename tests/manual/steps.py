@@ -4,8 +4,8 @@ sh, python           run it; it must exit 0, or as `exit=2` says
 sh background        start it, wait for its first line, and stop it at the next heading
 any, file=PATH       save it as that file; with `append=PATH`, add it to the file
 diff file=PATH       replace the file's `-` lines with the `+` lines
-text                 the output of the command before it, if that is the section's previous block
-text output          the output of the page's last command, wherever that is
+text                 the output of the command that stands directly above it, if one does
+text output          the output of the page's last command, where sentences stand between the two
 """
 
 import os
@@ -42,7 +42,6 @@ def follow(fences, project, port=None):
     printed = ""
     for _, section in groupby(fences, key=lambda fence: fence.section):
         with ExitStack() as servers:
-            follows_command = False
             for fence in section:
                 text = fence.text.replace(TUTORIAL_PORT, port) if port else fence.text
                 if is_file(fence):
@@ -51,9 +50,8 @@ def follow(fences, project, port=None):
                     servers.enter_context(in_background(text, project.root))
                 elif is_command(fence):
                     printed = run(fence, text, project.root)
-                elif fence.language == "text" and (follows_command or "output" in fence.options):
+                elif "output" in fence.options:
                     assert shows(text, printed), f"The page shows:\n{text}\nThe command printed:\n{printed}"
-                follows_command = is_command(fence)
 
 
 def shows(shown, printed):
