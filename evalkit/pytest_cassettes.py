@@ -58,7 +58,7 @@ class CassetteOfTest:
     def close(self) -> None:
         """End the cassette, and fail for what the test has not been told."""
         try:
-            message = self.cassette.close(has_failed=not self._has_passed)
+            message = self.cassette.close(has_failed=not self._has_passed, may_pass=self._has_passed)
         except EvalkitError as error:
             message = str(error)
         if message and message != self._told:

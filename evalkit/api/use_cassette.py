@@ -23,20 +23,24 @@ default_record: Record = "none"  # `pytest --record-cassettes` sets it
 
 
 def use_cassette(
-    path: str | os.PathLike[str], record: Record | None = None, **settings: Any
+    path: str | os.PathLike[str],
+    record: Record | None = None,
+    *,
+    allow_unplayed: bool = False,
+    **settings: Any,
 ) -> "TestCassette":
     """Return a context manager and decorator, sync or async, that answers calls from the cassette at `path`.
 
     `record` is "none", "missing" (send and store the calls that it lacks) or "all". The default is "none",
     or what `pytest --record-cassettes` says. `settings` are `allow`, `engines`, `ignore_request`, `secrets`
     and `not_secrets`, as a suite has them. A call that the cassette lacks raises `CassetteMismatch` at the
-    end of the block.
+    end of the block. So does a recorded call that is not made, unless `allow_unplayed` is set.
     """
     if not isinstance(path, str | os.PathLike):
         raise EvalkitError('use_cassette needs a path, as in @use_cassette("cassettes/search.yaml")')
     if record not in (None, *get_args(Record)):
         raise EvalkitError(f'record must be "none", "missing" or "all", and not {record!r}')
-    return TestCassette(Path(os.path.abspath(path)), record, settings)
+    return TestCassette(Path(os.path.abspath(path)), record, allow_unplayed, settings)
 
 
 class TestCassette:
@@ -44,9 +48,12 @@ class TestCassette:
 
     __test__ = False  # pytest would take it for a class of tests
 
-    def __init__(self, path: Path, record: Record | None, settings: dict[str, Any]) -> None:
+    def __init__(
+        self, path: Path, record: Record | None, allow_unplayed: bool, settings: dict[str, Any]
+    ) -> None:
         self.path = path
         self._record = record
+        self._allow_unplayed = allow_unplayed
         self._suite = suite_for(path, settings)
         self._old: Cassette | None = None
         self._block: Block | None = None
@@ -76,10 +83,11 @@ class TestCassette:
         assert self._block
         return self._describe(self._block.misses())
 
-    def close(self, *, has_failed: bool) -> str | None:
+    def close(self, *, has_failed: bool, may_pass: bool) -> str | None:
         """Undo every patch, store what was recorded, and describe the calls that were not covered.
 
-        The recording of a block that has failed replaces no cassette.
+        The recording of a block that has failed replaces no cassette. Unless its test may still pass, the
+        calls that it did not get to are not described, since that would hide why it ended.
         """
         assert self._block
         misses = self._block.close()
@@ -88,6 +96,8 @@ class TestCassette:
             from evalkit.recording.blocks import store_recording  # a replay is spared that import
 
             store_recording(self.path, self._old, session)
+        if isinstance(session, BlockPlayer) and not misses:
+            misses = session.lost_calls(may_leave_calls=self._allow_unplayed or not may_pass)
         return self._describe(misses)
 
     def __enter__(self) -> Self:
@@ -96,7 +106,8 @@ class TestCassette:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         __tracebackhide__ = True
-        message = self.close(has_failed=error is not None)
+        is_catchable = isinstance(error, Exception) and not _ends_test(error)  # as by `pytest.raises`
+        message = self.close(has_failed=error is not None, may_pass=error is None or is_catchable)
         if message and not isinstance(error, KeyboardInterrupt):
             raise CassetteMismatch(message)
 
@@ -142,3 +153,7 @@ class TestCassette:
         hints = tuple(session.advice()) if isinstance(session, BlockPlayer) else ()
         run = with_request_changes(Run("", findings=tuple(self._block.without_secrets(misses)), hints=hints))
         return describe_misses(self.path, run, live=session.live, exists=self._old is not None)
+
+
+def _ends_test(error: BaseException) -> bool:
+    return isinstance(error, AssertionError) or type(error).__name__ == "SkipTest"

@@ -37,6 +37,21 @@ def _now() -> float:
     return time.monotonic()  # looked up at each call, since a replay replaces it
 
 
+class Pause(float):
+    """A wait on the real clock. Its value is what a thread waits, which may be less than it stands for."""
+
+    seconds: float  # that it stands for
+    begin_on_loop: Callable[[], None]
+
+
+def on_event_loop(step: float) -> float:
+    """Return the seconds for which the running event loop is to wait, by its own time."""
+    if not isinstance(step, Pause):
+        return step
+    step.begin_on_loop()
+    return step.seconds
+
+
 class Pacing:
     """What the playbacks of one case share."""
 
@@ -259,7 +274,7 @@ async def async_events(steps: Steps) -> AsyncIterator[Event]:
     with closing(steps):
         for step in steps:
             if isinstance(step, float | int):
-                await sleep(step)
+                await sleep(on_event_loop(step))
             else:
                 yield step
 

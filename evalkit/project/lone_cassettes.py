@@ -96,7 +96,8 @@ def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in given.items():
         if name not in SETTINGS:
             raise EvalkitError(
-                f"a cassette has no setting `{name}`. It takes record, {', '.join(SETTINGS)}. "
+                f"a cassette has no setting `{name}`. "
+                f"It takes record, allow_unplayed, {', '.join(SETTINGS)}. "
                 "docs/from-vcrpy.md says what takes the place of vcrpy's."
             )
         value = list(value) if isinstance(value, tuple) else value

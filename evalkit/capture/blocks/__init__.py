@@ -7,7 +7,11 @@ and keys that are older than it is, and must leave the process as it was. It has
     sessions.py         the session of a replay, and the one between blocks
     recorder.py         the session of a recording
     prompt_playback.py  answers without the recorded latencies
+    loop_skipping.py    lets an event loop's timers see those latencies
     keys.py             keys that were read before the block, or that this machine lacks
     older_clients.py    connections that were made before the block
+    older_psycopg2.py   those of psycopg2, which Python cannot stop
+    native_watch.py     connections that go around Python
+    open_sockets.py     lists the process's sockets for those two
     later_use.py        connections that are used after it
 """

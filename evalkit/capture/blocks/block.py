@@ -29,6 +29,7 @@ from evalkit.files import display_path
 from evalkit.model import STALE_NOTES, Finding, Json, Suite
 
 if TYPE_CHECKING:
+    from evalkit.capture.blocks.native_watch import NativeWatch
     from evalkit.capture.blocks.recorder import BlockRecorder
 
 _servers = own_servers.ServerSearch(has_own_session=False)
@@ -41,6 +42,7 @@ class Block:
 
     def __init__(self, suite: Suite, cassette: Cassette, mode: RecordMode | None) -> None:
         self._patches = Patches()
+        self._native_watch: NativeWatch | None = None
         with _opening:
             _refuse_nesting(suite)
             while _end_serving:
@@ -55,6 +57,9 @@ class Block:
 
     def misses(self) -> list[Finding]:
         """Return the reasons so far why the cassette does not cover the block."""
+        if self._native_watch:
+            self._native_watch.stop()
+            self._native_watch.start()
         return _stale(self.session.notes_so_far())
 
     def without_secrets(self, findings: list[Finding]) -> list[Finding]:
@@ -78,12 +83,14 @@ class Block:
         # First, or a thread that is still at work would wait for the next session.
         _no_cassette().activate()
         try:
-            findings = self.session.finish()
+            if self._native_watch:
+                self._native_watch.stop()
+            self.session.finish()
         finally:
             self._undo()
         if self._patches.failure:
             raise self._patches.failure
-        return _stale(findings)
+        return _stale(self.session.notes_so_far())  # with those of undoing
 
     def _open_session(
         self, suite: Suite, cassette: Cassette, mode: RecordMode | None
@@ -110,21 +117,26 @@ class Block:
         task_ids.install(patches)
         secret_variables.install(patches, live)
         guard.install(patches, live)
-        self._expect_own_servers()
+        engine_ports = self._local_engine_ports()
+        # The servers that the process started earlier stay live, unless they are known to be engines.
+        allowed.learned.search = lambda port: port not in engine_ports and _servers.finds(port)
         children.install(patches)
         if not live:
             patches.when_imported("ssl", certificates.install)
             patches.when_imported("requests", _search_for_netrc_once)
         older_clients.install(patches, live)
         clients.install(patches, live)
+        patches.on_undo(self.session.pacing.loops.patches.undo)
+        if not live and os.name == "posix":
+            from evalkit.capture.blocks.native_watch import NativeWatch
 
-    def _expect_own_servers(self) -> None:
-        """Leave live the servers that the process started earlier, unless they are known to be engines."""
+            self._native_watch = NativeWatch(self.session, engine_ports)
+
+    def _local_engine_ports(self) -> set[int]:
         current = self.session
         urls = [engine.url for engine in current.suite.engines.values()]
         urls += [f"//{call.engine}" for call in current.cassette.calls if not current.live]
-        engines = {port for host, port in map(allowed.address_of, set(urls)) if allowed.is_loopback(host)}
-        allowed.learned.search = lambda port: port not in engines and _servers.finds(port)
+        return {port for host, port in map(allowed.address_of, set(urls)) if allowed.is_loopback(host)}
 
     def _undo(self) -> None:
         _no_cassette().activate()

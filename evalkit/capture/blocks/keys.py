@@ -11,12 +11,14 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from evalkit.capture.patching import Patches
-from evalkit.cassette.calls import Call, Cassette, Request
+from evalkit.cassette.calls import Cassette, Request
 from evalkit.cassette.outages import hands_out_secret
 from evalkit.cassette.secrets.fields import Field, Fields, fields_in
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.cassette.secrets.stand_ins import ANY_STAND_IN, FINGERPRINT, MARK, PLACEHOLDER
 from evalkit.cassette.secrets.values import looks_random
+
+_BARE_SCHEME = r"(?i)\s*(bearer|basic|token)\s*"  # what is left of a header whose key is empty
 
 
 class ReplayKeys:
@@ -26,6 +28,7 @@ class ReplayKeys:
         self._names = redactor.names
         self._cassette = cassette
         self._own: set[str] = set()  # the stand-ins of the keys that this machine has
+        self._dummies: dict[str, str] = {}  # a stand-in → what this machine has in its variable, if anything
         self.lacking: list[str] = []  # the variables that it lacks, and that a client may have asked for
         earlier = cassette.startup.secrets if cassette.startup else {}
         stand_ins = {**earlier, **cassette.secrets}
@@ -39,28 +42,47 @@ class ReplayKeys:
             os.environ[name] = value
             if name in earlier:
                 self.lacking.append(name)
+                if own:
+                    self._dummies[value] = own
 
-    def with_recorded_keys(self, engine: str, request: Request) -> Iterator[Request]:
-        """Yield the request with each set of recorded credentials that this machine cannot be held to."""
+    def with_recorded_keys(self, engine: str, request: Request, as_sent: Request) -> Iterator[Request]:
+        """Yield the request with each set of recorded credentials that its own may stand for."""
         for credentials in self._unknowable.get(engine, ()):
-            yield Fields(self._names, partial(_value_in, credentials)).request(request)
+            masked = [each for each in self._fields(request) if each.name in credentials]
+            sent = [each for each in self._fields(as_sent) if each.name in credentials]
+            is_another_key = any(self._known.intersection(PLACEHOLDER.findall(each.value)) for each in masked)
+            if not is_another_key and all(
+                self._may_stand_for(each.value, credentials[each.name]) for each in sent
+            ):
+                yield Fields(self._names, partial(_value_in, credentials)).request(request)
+
+    def _may_stand_for(self, sent: str, recorded: str) -> bool:
+        """Say whether a client that worked as it did live could have sent this credential on this machine."""
+        for stand_in, dummy in self._dummies.items():
+            if stand_in in recorded:
+                return sent.strip() == recorded.replace(stand_in, dummy)
+        return len(sent.split()) == len(recorded.split()) and not re.fullmatch(_BARE_SCHEME, sent)
+
+    @cached_property
+    def _known(self) -> set[str]:
+        """The names in the stand-ins whose values this replay knows."""
+        sure = [*self._cassette.secrets.values(), *self._own]
+        sure += [repr(call.response) for call in self._cassette.calls if hands_out_secret(call)]
+        return set(PLACEHOLDER.findall("\n".join(sure)))
 
     @cached_property
     def _unknowable(self) -> dict[str, list[dict[str, str]]]:
         """By engine, the credentials that came from outside the block and its code, by field."""
-        calls = self._cassette.calls
-        sure = [*self._cassette.secrets.values(), *self._own]
-        sure += [repr(call.response) for call in calls if hands_out_secret(call)]
-        known = set(PLACEHOLDER.findall("\n".join(sure)))
         by_engine: dict[str, list[dict[str, str]]] = {}
-        for call in calls:
-            credentials = {each.name: each.value for each in self._fields(call) if _is_other(each, known)}
+        for call in self._cassette.calls:
+            fields = self._fields(call.request)
+            credentials = {each.name: each.value for each in fields if _is_other(each, self._known)}
             if credentials and credentials not in by_engine.setdefault(call.engine, []):
                 by_engine[call.engine].append(credentials)
         return by_engine
 
-    def _fields(self, call: Call) -> list[Field]:
-        return fields_in(self._names, lambda fields: fields.request(call.request))
+    def _fields(self, request: Request) -> list[Field]:
+        return fields_in(self._names, lambda fields: fields.request(request))
 
 
 def _is_other(field: Field, known: set[str]) -> bool:

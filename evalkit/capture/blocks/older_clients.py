@@ -18,6 +18,7 @@ from evalkit.capture.network import allowed
 from evalkit.capture.network.attempts import address_text
 from evalkit.capture.network.unrecorded import unreachable
 from evalkit.capture.patching import Patches
+from evalkit.model import Finding
 
 _OLDER = (
     "this connection was made outside a cassette, so evalkit cannot record it. Connect inside the cassette "
@@ -94,17 +95,24 @@ def _patch_urllib3(patches: Patches, module: Any) -> None:
 # PostgreSQL
 
 
-def _require_left_alone(options: dict[str, Any], why: str = _OLDER) -> None:
+def _engine_address(options: dict[str, Any]) -> str | None:
+    """Return the address of a connection's server, unless it is a relay or is left alone."""
     from evalkit.capture.clients.postgres import conninfo
 
     for server in conninfo.servers_of(conninfo.with_defaults(options)):
         is_relay = os.path.basename(server.host).startswith(f"evalkit-{os.getpid()}-")
         if not (is_relay or server.is_left_alone()):
-            _refuse(server.socket_path or address_text((server.host, server.port)), why)
+            return server.socket_path or address_text((server.host, server.port))
+    return None
+
+
+def _engine_address_of(connection: Any) -> str | None:
+    return _engine_address({"host": connection.info.host, "port": connection.info.port})
 
 
 def _check_libpq(connection: Any) -> None:
-    _require_left_alone({"host": connection.info.host, "port": connection.info.port})
+    if address := _engine_address_of(connection):
+        _refuse(address)
 
 
 def _patch_psycopg(patches: Patches, psycopg: Any) -> None:
@@ -114,7 +122,8 @@ def _patch_psycopg(patches: Patches, psycopg: Any) -> None:
         return original(connection, *args, **kwargs)
 
     def connect(original: Any, text: str, *args: Any, **kwargs: Any) -> Any:
-        _require_left_alone(psycopg.conninfo.conninfo_to_dict(text), _TAKEN_BY_NAME)
+        if address := _engine_address(psycopg.conninfo.conninfo_to_dict(text)):
+            _refuse(address, _TAKEN_BY_NAME)
         return original(text, *args, **kwargs)
 
     if not is_too_old(psycopg):
@@ -136,8 +145,25 @@ def _patch_psycopg2(patches: Patches, psycopg2: Any) -> None:
     extensions = psycopg2.extensions
     patches.on_undo(partial(extensions.set_wait_callback, extensions.get_wait_callback()))
     # With any callback psycopg2 refuses COPY, which a database under `allow` may need.
-    if adapter._relays or not session.current().suite.allow:
+    if _cut_off_psycopg2(patches, extensions) or adapter._relays or not session.current().suite.allow:
         extensions.set_wait_callback(adapter._wait)
+
+
+def _cut_off_psycopg2(patches: Patches, extensions: Any) -> bool:
+    """Cut off each older connection to an engine, and say whether there may be any."""
+    if os.name != "posix":
+        return True
+    from evalkit.capture.blocks import older_psycopg2
+
+    current, has_any = session.current(), False
+    for connection in older_psycopg2.open_connections(extensions.connection):
+        if address := _engine_address_of(connection):
+            cut = older_psycopg2.CutOff(
+                connection, partial(current.note, Finding("escaped", address, _OLDER))
+            )
+            patches.on_undo(cut.restore)
+            has_any = True
+    return has_any
 
 
 def _patch_asyncpg(patches: Patches, asyncpg: Any) -> None:

@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import closing
 
+from evalkit.capture.blocks.loop_skipping import LoopSkipping
 from evalkit.capture.call_log import NumberedPlayback
-from evalkit.capture.playback import Pacing, Steps, Timeout
+from evalkit.capture.playback import Pacing, Pause, Steps, Timeout
 from evalkit.cassette.calls import SILENT_FAILURES, Call, Phase
 from evalkit.cassette.protocols import is_incidental
 
@@ -23,6 +24,7 @@ class PromptPacing(Pacing):
     def __init__(self, on_waited_too_long: Callable[[Call, float], None], calls: Iterable[Call]) -> None:
         super().__init__(on_waited_too_long)
         self.extra_wait = _SPARE_SECONDS
+        self.loops = LoopSkipping()
         self.overlapping: set[int] = set()  # the orders of calls that began before an earlier answer came
         self.ended: set[int] = set()
         self._awaited: deque[int] = deque()
@@ -54,12 +56,28 @@ class PromptPlayback(NumberedPlayback):
         try:
             with closing(super()._play(timeout, phase)) as steps:
                 for step in steps:
-                    if isinstance(step, _RealWait) or not isinstance(step, float | int):
+                    if isinstance(step, (_RealWait, Pause)) or not isinstance(step, (float, int)):
                         yield step
-                    else:  # a deadline that began earlier now has this much more left
-                        self._pacing.extra_wait += step
+                    else:
+                        yield from self._pause(step, is_silence=False)
         finally:
             self._pacing.ended.add(self.call.timing.order)
+
+    def _pause(self, seconds: float, *, is_silence: bool) -> Steps:
+        """Let some seconds pass for an event loop. A thread waits only for a silence."""
+        ends: list[Callable[[], object]] = []
+        pause = Pause(seconds if is_silence else 0)
+        pause.seconds = seconds
+        pause.begin_on_loop = lambda: ends.append(
+            self._pacing.loops.begin_wait(seconds, is_silence=is_silence)
+        )
+        try:
+            yield pause
+        finally:
+            for end in ends:
+                end()
+        if not ends:  # a deadline that began earlier now has this much more left
+            self._pacing.extra_wait += seconds - pause
 
     def _wait_for_earlier_calls(self) -> Steps:
         """Let the calls that won the race win again. That takes no longer than this call did."""
@@ -80,7 +98,8 @@ class PromptPlayback(NumberedPlayback):
             return
         with closing(super()._stay_silent(timeout)) as steps:
             for step in steps:
-                yield _RealWait(step) if isinstance(step, float | int) else step
+                assert isinstance(step, float | int)
+                yield from self._pause(step, is_silence=True)
 
 
 def _is_answered(call: Call) -> bool:

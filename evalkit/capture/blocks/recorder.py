@@ -34,6 +34,7 @@ class BlockRecorder(Recorder):
     """Records one block. All that the process did before it counts as its import."""
 
     playback_class = PromptPlayback
+    pacing: PromptPacing
 
     def __init__(
         self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, mode: RecordMode

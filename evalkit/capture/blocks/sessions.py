@@ -7,6 +7,7 @@ from evalkit.capture.blocks.keys import ReplayKeys
 from evalkit.capture.blocks.prompt_playback import PromptPacing, PromptPlayback
 from evalkit.capture.libraries import is_installed
 from evalkit.capture.network.allowed import Allowed
+from evalkit.capture.playback import Playback
 from evalkit.capture.player import Player
 from evalkit.capture.session import Session
 from evalkit.cassette.calls import Call, Cassette, Request
@@ -20,6 +21,7 @@ class BlockPlayer(Player):
     """Replays one block."""
 
     playback_class = PromptPlayback
+    pacing: PromptPacing
 
     def __init__(
         self, suite: Suite, redactor: Redactor, cassette: Cassette, sandbox: Path, keys: ReplayKeys
@@ -48,7 +50,7 @@ class BlockPlayer(Player):
     def advice(self) -> list[str]:
         """Return what may explain a miss."""
         lacking = [
-            f"a client read {name} before this was recorded. If it finds none, set that to any value"
+            f"a client read {name} before this was recorded. Set it to any value before that client is made"
             for name in self._keys.lacking
         ]
         return [*dict.fromkeys(self.hints), *self.variables.hints([self.cassette]), *lacking]
@@ -57,24 +59,29 @@ class BlockPlayer(Player):
         """Withhold no variable, since the process keeps what it loads beyond the block."""
         return False
 
-    def _call_for(self, engine: str, request: Request) -> tuple[Call, Call | None]:
-        if not self._matcher.peek(engine, request, self._by_name)[0]:
-            others = self._keys.with_recorded_keys(engine, request)
-            request = next((other for other in others if self._matcher.peek(engine, other)[0]), request)
-        return super()._call_for(engine, request)
+    def lost_calls(self, *, may_leave_calls: bool) -> list[Finding]:
+        """Return a note on each recorded call that was not made, and should have been.
 
-    def _note_moved_calls(self) -> None:
-        """Note too each write that is left out, where a later answer may rest on it."""
-        super()._note_moved_calls()
-        writes = [call for call in self.unplayed() if is_write(call)]
-        if not writes or any(each.note == "request_changed" for each in self._findings.values()):
-            return
-        played = sorted((play.call.timing.order, play.call.engine) for play in self.log.plays().values())
-        last_played = {engine: order for order, engine in played}
-        for write in writes:
-            if write.timing.order < last_played.get(write.engine, 0):
-                why = "it is no longer sent, and the answers that were recorded after it may rest on it"
-                self.note(Finding("not_recorded", write.engine, f"{write.request}: {why}"))
+        Where calls may be left, a write still may not if a later answer may rest on it.
+        """
+        lost = [call for call in self.unplayed() if is_write(call) or not _was_abandoned(call)]
+        if may_leave_calls:
+            played = sorted((play.call.timing.order, play.call.engine) for play in self.log.plays().values())
+            last = {engine: order for order, engine in played}
+            lost = [call for call in lost if is_write(call) and call.timing.order < last.get(call.engine, 0)]
+        return [Finding("unplayed", call.engine, f"{call.request}: it is no longer sent") for call in lost]
+
+    def _answer(self, engine: str, request: Request, accepts: str) -> Playback:
+        matched = self._as_matched(request)
+        if not self._matcher.peek(engine, matched, self._by_name)[0]:
+            others = self._keys.with_recorded_keys(engine, matched, request)
+            matched = next((other for other in others if self._matcher.peek(engine, other)[0]), matched)
+        return self._playback(engine, matched, accepts)
+
+
+def _was_abandoned(call: Call) -> bool:
+    """Say whether the recording did not wait for a call, so that a replay may end before it is made."""
+    return call.failure is not None and call.failure.kind == "abandoned"
 
 
 class NoCassette(Session):

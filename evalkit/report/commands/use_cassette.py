@@ -15,6 +15,8 @@ def describe_misses(path: Path, run: Run, *, live: bool, exists: bool) -> str:
     lines = CaseDetail(Style(), width=200, subject="request").call_note_lines(run)
     if live:
         headline = f"{name} was not written, since it would not replay:"
+    elif all(finding.note == "unplayed" for finding in run.findings):
+        headline = f"{name} has calls that were not made:"
     elif exists:
         headline = f"{name} does not have the calls that were made:"
     else:
@@ -30,6 +32,8 @@ def _next_steps(run: Run, body: Sequence[str], live: bool) -> list[str]:
         steps.append('`functions` is for suites. A test keeps an address live with allow=["HOST:PORT"].')
     if "request_changed" in notes:
         steps.append('If a field differs in every run, leave it out with ignore_request=["NAME"].')
+    if "unplayed" in notes:
+        steps.append("If tests share this cassette or a cache, pass allow_unplayed=True.")
     if not live:
         steps.append('To record, run: pytest --record-cassettes=missing (or pass record="missing")')
     return steps

@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
 
 import asyncpg
 import grpc
@@ -111,3 +113,58 @@ def test_live_grpc_channels(tmp_path):
     with evalkit.use_cassette(path, "none", engines=engines):
         assert call(b"one") == b"one"
     channel.close()
+
+
+@pytest.mark.parametrize("allow", [[], ["other.example"]])
+@pytest.mark.parametrize("padding", [0, 2_000_000])
+def test_live_an_older_psycopg2_connection_sends_nothing(tmp_path, allow, padding):
+    with closing(psycopg2.connect(URL)) as used, closing(psycopg2.connect(URL)) as idle:
+        used.autocommit = idle.autocommit = True
+        closed = psycopg2.connect(URL)
+        with evalkit.use_cassette(tmp_path / "c.yaml", "none", allow=allow):
+            closed.close()
+        with (
+            pytest.raises(evalkit.CassetteMismatch, match="outside a cassette"),
+            evalkit.use_cassette(tmp_path / "c.yaml", "none", allow=allow),
+            suppress(Exception),
+        ):
+            used.cursor().execute("create table leaked ()" + " " * padding)
+        cursor = idle.cursor()
+        cursor.execute("select pg_sleep(0.2)")
+        cursor.execute("select to_regclass('leaked')")
+        assert cursor.fetchone() == (None,)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_live_grpc_deadlines(tmp_path, is_async):
+    def wait(request, _):
+        time.sleep(float(request))
+        return request
+
+    async def ask_async(seconds, timeout):
+        async with grpc.aio.insecure_channel(address) as channel:
+            return await channel.unary_unary("/s.S/Wait")(seconds, timeout=timeout)
+
+    def ask(seconds, timeout):
+        try:
+            if is_async:
+                return asyncio.run(ask_async(seconds, timeout))
+            with grpc.insecure_channel(address) as channel:
+                return channel.unary_unary("/s.S/Wait")(seconds, timeout=timeout)
+        except grpc.RpcError as error:
+            return error.code()
+
+    handlers = {"Wait": grpc.unary_unary_rpc_method_handler(wait)}
+    server = grpc.server(ThreadPoolExecutor(2), [grpc.method_handlers_generic_handler("s.S", handlers)])
+    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    server.start()
+    use = partial(evalkit.use_cassette, tmp_path / "c.yaml", engines={"s": f"grpc://{address}"})
+    late = grpc.StatusCode.DEADLINE_EXCEEDED
+    with use("all"):
+        assert (ask(b"0.5", 9), ask(b"2", 1.5)) == (b"0.5", late)
+    server.stop(0).wait()
+    for timeout, expected in ((9, b"0.5"), (0.3, late)):
+        began = time.monotonic()
+        with use("none"):
+            assert (ask(b"0.5", timeout), ask(b"2", 1.5)) == (expected, late)
+        assert time.monotonic() - began < 1.4

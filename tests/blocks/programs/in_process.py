@@ -5,6 +5,7 @@ import asyncio
 import http.client
 import os
 import socket
+import struct
 import subprocess
 import sys
 import threading
@@ -23,6 +24,7 @@ from support.server import Response, Server
 
 import evalkit
 from evalkit import CassetteMismatch, EvalkitError
+from evalkit.cassette import store, writer
 
 KEY = "sk-" + "Zq8vN3xT7bLw2RkD9fHs5JmC"
 
@@ -290,7 +292,7 @@ def test_a_failure_or_an_outage_replaces_no_cassette(use, server, path):
 def test_missing_sends_only_what_is_new_or_may_have_changed(use, server):
     def run(record, *steps):
         server.requests.clear()
-        with use(record) as cassette:
+        with use(record, allow_unplayed=True) as cassette:
             for step in steps:
                 requests.request(step.split()[0], server.url + step.split()[1])
         assert len(cassette.requests) == len(steps)
@@ -305,7 +307,7 @@ def test_missing_sends_only_what_is_new_or_may_have_changed(use, server):
         run("none", "GET /b", "PUT /b")
     with pytest.raises(CassetteMismatch, match="no longer sent"):
         run("none", "GET /a", "GET /b")
-    with use() as cassette:
+    with use(allow_unplayed=True) as cassette:
         requests.get(f"{server.url}/a")
     assert [request.method for request in cassette.unplayed] == ["PUT", "GET"]
     assert run("missing", "GET /a", "GET /b") == ["GET /b"]
@@ -354,3 +356,132 @@ def test_an_older_socket_to_another_host_sends_nothing(path):
                 older.sendall(b"allowed")
         with listener.accept()[0] as accepted:
             assert accepted.recv(99) == b"allowed"
+
+
+@pytest.mark.parametrize("method", ["PUT", "GET"])
+def test_a_lost_call_fails_unless_the_test_has_failed_anyway(use, server, method):
+    with use("all"):
+        requests.get(server.url)
+        requests.request(method, f"{server.url}/last")
+    with pytest.raises(CassetteMismatch, match=rf"not made:\n.*{method} .*/last"), use():
+        requests.get(server.url)
+    with pytest.raises(CassetteMismatch, match="/last"), suppress(KeyError), use():
+        raise KeyError
+    with pytest.raises(AssertionError, match=r"^its own$"), use():
+        raise AssertionError("its own")
+
+
+@pytest.mark.parametrize(
+    ("here", "recorded", "sent"),
+    [
+        (None, "{}", "Bearer "),
+        (None, "{}", "Two words"),
+        (None, "Bearer {}", "Bearer "),
+        (None, "Bearer {}", "Token None"),
+        (None, "Bearer {}", "Bearer Bearer None"),
+        ("dummy", "Bearer {}", "Bearer None"),
+        ("dummy", "Bearer {}", "Bearer dumm"),
+    ],
+)
+def test_a_lacking_key_does_not_excuse_a_wrong_credential(use, server, monkeypatch, here, recorded, sent):
+    def run(record, credential):
+        with use(record):
+            requests.get(server.url, headers={"Authorization": credential})
+
+    monkeypatch.setenv("SHOP_API_KEY", KEY)
+    run("all", recorded.format(KEY))
+    monkeypatch.setenv("SHOP_API_KEY", here) if here else monkeypatch.delenv("SHOP_API_KEY")
+    run("none", recorded.format(here))
+    with pytest.raises(CassetteMismatch, match="authorization"):
+        run("none", sent)
+
+
+@pytest.mark.parametrize("way", ["wait_for", "total", "sock_read"])
+def test_an_event_loops_time_outs_see_the_latencies_and_take_no_time(use, server, path, way):
+    import aiohttp
+
+    async def outcome(limit, *seconds):
+        timeout = aiohttp.ClientTimeout(**{} if way == "wait_for" else {way: limit})
+
+        async def get(each):
+            async with aiohttp.request("GET", f"{server.url}/slow?s={each}", timeout=timeout) as response:
+                return await response.text()
+
+        try:
+            return await asyncio.wait_for(
+                asyncio.gather(*map(get, seconds)), None if way != "wait_for" else limit
+            )
+        except TimeoutError:
+            return "late"
+
+    def run(tight, short):
+        return asyncio.run(outcome(tight, 0.01, 0.02)), asyncio.run(outcome(short, 9))
+
+    with use("all"):
+        assert run(9, 0.1) == (["0.01", "0.02"], "late")
+    cassette = store.load(path)
+    slowly = [
+        call._replace(
+            timing=call.timing._replace(silence=30_000)
+            if call.failure
+            else call.timing._replace(latency=20_000)
+        )
+        for call in cassette.calls
+    ]
+    path.write_text(writer.dump(cassette._replace(calls=tuple(slowly))))
+    began = time.monotonic()
+    with mock.patch("threading.active_count", return_value=1):  # the server's threads do nothing now
+        with use():
+            assert run(25, 29) == (["0.01", "0.02"], "late")
+        with use():
+            assert run(15, 29) == ("late", "late")
+    assert time.monotonic() - began < 10
+
+
+def test_a_loop_that_outlives_the_block_gets_its_time_back(use, server, path):
+    async def get():
+        async with httpx.AsyncClient(verify=False, timeout=60) as client:
+            await client.get(server.url)
+
+    async def replay():
+        loop = asyncio.get_running_loop()
+        with use():
+            await get()
+            assert loop.time() > time.monotonic() + 15
+            timer = loop.call_later(1, int)
+        assert timer.when() - 1 <= loop.time() <= time.monotonic()
+
+    asyncio.run(use("all")(get)())
+    cassette = store.load(path)
+    [call] = cassette.calls
+    slow = call._replace(timing=call.timing._replace(latency=20_000))
+    path.write_text(writer.dump(cassette._replace(calls=(slow,))))
+    asyncio.run(replay())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it has Linux's struct sockaddr_in")
+@pytest.mark.parametrize("who", ["native", "child"])
+def test_a_connection_below_python_is_noticed(use, server, who):
+    import ctypes
+
+    libc = ctypes.CDLL(None)
+    address = struct.pack("H", socket.AF_INET) + struct.pack("!H4B8x", server.port, 127, 0, 0, 1)
+    program = (
+        f"import _socket as s, time; c = s.socket(); c.connect(('127.0.0.1', {server.port})); time.sleep(.3)"
+    )
+
+    def connect():
+        if who == "child":
+            subprocess.run([sys.executable, "-Sc", program], check=True)
+            return
+        descriptor = libc.socket(socket.AF_INET, socket.SOCK_STREAM, 0)
+        assert libc.connect(descriptor, address, len(address)) == 0
+        time.sleep(0.3)
+        os.close(descriptor)
+
+    with pytest.raises(CassetteMismatch, match=f"{server.port}.*around the cassette"), use():
+        connect()
+    with use(allow=[server.host]):
+        connect()
+    with use(engines={}):  # the server is now the test's own
+        connect()

@@ -139,7 +139,7 @@ class AsyncCall:
             return
         exchange = self._rpc.begin(metadata, request, streams_answers=streams_answers)
         if isinstance(exchange, Playback):
-            self._replay = Replay(self._rpc, exchange)
+            self._replay = Replay(self._rpc, exchange, is_async=True)
             self._advance()
         else:
             self._watch = Watch(self._rpc, exchange)

@@ -18,7 +18,7 @@ from evalkit.capture.clients.grpc.status import (
     is_made_up,
 )
 from evalkit.capture.clients.grpc.watch import PARTLY_LIVE
-from evalkit.capture.playback import Event, Playback, Steps
+from evalkit.capture.playback import Event, Pause, Playback, Steps, on_event_loop
 from evalkit.cassette.calls import Failure, Response, header
 
 _ROUNDING = 1e-10  # seconds
@@ -29,13 +29,14 @@ _OUT_OF_TURN = "the program now waits for an answer at a point where the recordi
 class Replay:
     """The state of an RPC as the program may see it. Call `advance` after each change, and at `wake_at`."""
 
-    def __init__(self, rpc: Rpc, playback: Playback) -> None:
+    def __init__(self, rpc: Rpc, playback: Playback, *, is_async: bool = False) -> None:
         self.initial_metadata: Metadata | None = None
         self.messages: deque[bytes] = deque()  # those that the program has not read
         self.status: Status | None = None
         self.is_reading = False  # the program waits for a message
         self.now = time.monotonic()
         self._rpc = rpc
+        self._is_async = is_async
         self._deadline = math.inf if rpc.deadline is None else rpc.deadline
         self._unsent: deque[bytes | None] = deque()
         self._recorded_status: Status | None = None  # the program gets it after the last message
@@ -107,7 +108,9 @@ class Replay:
     def _take(self, step: float | Event | None) -> None:
         head = self._playback.call.response
         if isinstance(step, float | int):
-            self._due = self.now + step
+            self._due = self.now + (on_event_loop(step) if self._is_async else step)
+            if isinstance(step, Pause) and not self._is_async:
+                self._bring_deadline_nearer(step)
         elif isinstance(step, Failure):
             self._end(Status.from_failure(step))
         elif head is None:
@@ -119,6 +122,16 @@ class Replay:
                 self.initial_metadata, _ = from_head(head)
         elif not is_made_up(head):
             self._receive(step)
+
+    def _bring_deadline_nearer(self, pause: Pause) -> None:
+        """Count the seconds that are skipped, and skip those up to a deadline that passed live too."""
+        failure = self._playback.call.failure
+        if failure and self._rpc.streams_answers:  # the program needs real time to read what came before
+            return
+        if failure and failure.kind == "timeout" and self._deadline <= self.now + pause.seconds:
+            self._deadline = self.now
+        else:
+            self._deadline -= pause.seconds - pause
 
     def _receive(self, line: bytes) -> None:
         try:

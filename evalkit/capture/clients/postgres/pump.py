@@ -10,6 +10,8 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from evalkit.capture.playback import on_event_loop
+
 Result = TypeVar("Result")
 
 _SHORTEST_INTERRUPTED_PAUSE = 0.01  # seconds; a plain sleep is quicker
@@ -81,7 +83,7 @@ class Pump:
             if not over.done():
                 over.set_result(None)
 
-        seconds = step.seconds if isinstance(step, SocketWait) else step
+        seconds = step.seconds if isinstance(step, SocketWait) else on_event_loop(step)
         timer = None if seconds is None else loop.call_later(seconds, end)
         if isinstance(step, SocketWait):
             (loop.add_writer if step.to_write else loop.add_reader)(step.descriptor, end)

@@ -80,6 +80,16 @@ def install(patches: Patches) -> None:
         patches.wrap(os, "posix_spawnp")(_spawn)
 
 
+def have_started() -> bool:
+    """Say whether a replay has started any process."""
+    return _children._proxy is not None
+
+
+def process_ids() -> list[int]:
+    """Return the ids of the processes that `subprocess` has started."""
+    return [process.pid for process in _children._processes]
+
+
 def close_unused_proxy() -> None:
     """Close the proxy after the target's import, unless a child is still running, such as a tool server."""
     _children.close_proxy_if_unused()
