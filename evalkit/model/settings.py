@@ -135,6 +135,7 @@ class Suite(NamedTuple):
     has_labels: bool = False  # no setting: some case has, so a mapping of scores is a ranking
     shares_processes: bool = False  # no setting: this run's cases may follow each other in one process
     working_tree: Path | None = None  # only where `root` holds a git revision, which links to files there
+    todays_root: Path | None = None  # with `working_tree`: the project's real folder
     copied_from: Path | None = None  # only in a worker whose `root` is its own copy of this folder
 
     @property

@@ -159,6 +159,7 @@ def test_the_schema_the_suite_and_the_manual_have_the_same_keys():
         "has_labels",
         "shares_processes",
         "working_tree",
+        "todays_root",
         "copied_from",
         "coverage",
     }
