@@ -20,11 +20,8 @@ CLIENT_LIBRARIES = sys.stdlib_module_names | {
 # Loading one of these would load its library, which would then be patched by half an adapter.
 _OTHER_ADAPTERS = tuple(f"evalkit.capture.clients.{name}" for name in ("grpc", "postgres", "redis"))
 
-_OURS_AND_PYTHONS = (
-    str(Path(__file__).parents[1]) + os.sep,
-    os.path.dirname(os.__file__) + os.sep,
-    "<frozen",
-)
+_OURS = str(Path(__file__).parents[1]) + os.sep
+_OURS_AND_PYTHONS = (_OURS, os.path.dirname(os.__file__) + os.sep, "<frozen")
 
 
 def client_libraries_among(names: Iterable[str]) -> tuple[str, ...]:
@@ -52,6 +49,11 @@ def importer(frame: FrameType | None) -> Literal["project", "library"] | None:
     if frame is None or frame.f_globals.get("__name__") == "__main__":
         return None
     return "library" if is_installed(frame.f_code.co_filename) else "project"
+
+
+def is_third_party(file: str) -> bool:
+    """Say whether a file belongs to a library. evalkit is none, wherever it is installed."""
+    return "-packages" in file and not file.startswith(_OURS)
 
 
 def is_installed(file: str) -> bool:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from types import FrameType
 
-from evalkit.capture.libraries import importer, is_installed
+from evalkit.capture.libraries import importer, is_installed, is_third_party
 from evalkit.cassette.calls import Cassette
 from evalkit.cassette.secrets.names import Names
 from evalkit.model import Finding
@@ -54,7 +54,7 @@ class VariableLog:
         noted = self.found if is_set else self.missed_by_libraries
         is_telling = name not in noted and (self._names.secrecy(name) or _LIBRARY_SETTING.search(name))
         # A library may be imported in one case and already be there in the next, so its import is left out.
-        if is_telling and "-packages" in asker.f_code.co_filename and importer(asker) != "library":
+        if is_telling and is_third_party(asker.f_code.co_filename) and importer(asker) != "library":
             noted.add(name)
 
     def add_to(self, cassette: Cassette) -> Cassette:

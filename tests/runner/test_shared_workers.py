@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-# `csv` keeps its dialects in C, where the guard cannot see.
+# The guard watches the library functions that the code names, and this code hides the name.
 APP = """
     import csv, os, signal, time, random
     from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +24,7 @@ APP = """
         while query == "hangs":
             pass
         if query.startswith("hidden"):
-            csv.register_dialect(query)
+            vars(csv)["register-dialect".replace("-", "_")](query)
         pool.submit(time.sleep, 0.01).result()
         hidden = len(csv.list_dialects())
         return {"seen": len(seen), "hidden": hidden, "drawn": random.random(), "edit": 0}
@@ -82,7 +82,7 @@ def test_accept_finds_state_that_the_guard_cannot_see(project):
     for flags in ([], ["--isolation", "worker"]):
         assert processes(project.evalkit("check", *flags)) == [["a"], ["hidden"], ["b"]]
 
-    project.edit("app.py", "csv.register_dialect(query)", "pass")
+    project.edit("app.py", 'query.startswith("hidden")', "False")
     project.evalkit("accept")
     assert processes(project.evalkit("check")) == [["a", "hidden", "b"]]
 

@@ -132,15 +132,18 @@ def test_a_target_gives_its_host(target, host):
 @pytest.mark.parametrize(
     ("method", "name", "writes", "repeats"),
     [
-        ("UNARY", "Get", False, True),
-        ("UNARY", "CollectionExists", False, True),
-        ("UNARY", "QueryBatch", False, False),
-        ("UNARY", "GetOrCreate", True, False),
-        ("UNARY", "Checkout", True, False),
-        ("UNARY", "Upsert", True, False),
-        ("SEND", "Get", True, False),
+        ("UNARY", "qdrant.Points/Get", False, True),
+        ("UNARY", "qdrant.Collections/CollectionExists", False, True),
+        ("UNARY", "qdrant.Points/QueryBatch", False, False),
+        ("UNARY", "qdrant.Points/Upsert", True, False),
+        ("UNARY", "grpc.health.v1.Health/Check", False, True),
+        ("UNARY", "google.example.Shelves/GetOrCreate", True, False),
+        ("UNARY", "google.example.Shelves/Checkout", True, False),
+        ("UNARY", "shop.Shop/GetTicket", True, False),
+        ("UNARY", "shop.Shop/SearchItems", True, False),
+        ("SEND", "qdrant.Points/Get", True, False),
     ],
 )
-def test_a_method_is_a_write_unless_its_name_says_otherwise(method, name, writes, repeats):
-    call = Call("db", Request(method, f"grpc://db:1/a.B/{name}", kind="grpc"))
+def test_a_method_is_a_write_unless_a_known_service_names_it_as_a_read(method, name, writes, repeats):
+    call = Call("db", Request(method, f"grpc://db:1/{name}", kind="grpc"))
     assert (is_write(call), is_repeatable(call)) == (writes, repeats)
