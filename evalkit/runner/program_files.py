@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from evalkit.capture.functions import file_digests
 from evalkit.cassette.secrets.sources import CODE_SUFFIXES, STRUCTURED_SUFFIXES, is_config
 from evalkit.errors import EvalkitError
 from evalkit.git import run_git
@@ -21,7 +22,6 @@ from evalkit.text import as_json
 _SETTINGS = "(settings)"
 _RULES = "(rules)"  # see `program_rules.py`
 _MAX_NAMES = 20  # beyond that, code goes by its top folders
-_LARGEST_DATA = 2**20  # bytes
 _SOURCE_SUFFIXES = (
     *CODE_SUFFIXES,
     ".mts",
@@ -47,7 +47,7 @@ _NOT_OF_PROGRAM = (
 
 
 def digests(suite: Suite, files_read: Iterable[str]) -> dict[str, str]:
-    """Return digests of the project's code, its settings files, and the small files that a case read."""
+    """Return digests of the project's code, its settings files, and the files that a case read."""
     code = _code(suite.root)
     if len(code) > _MAX_NAMES:
         code = sorted({name[: name.find("/") + 1] or name for name in code})
@@ -59,7 +59,7 @@ def digests(suite: Suite, files_read: Iterable[str]) -> dict[str, str]:
     if len(structured) > _MAX_NAMES:
         structured = []
     read = [name for name in (*files_read, *suite.command) if not is_config(Path(name))]
-    data = [name for name in (*settings, *structured, *read) if _is_small_data(name, suite)]
+    data = [name for name in (*settings, *structured, *read) if _is_data(name, suite)]
     found = _digests_of([*code, *data, _SETTINGS], suite)
     return {**found, _RULES: _rules_digest(suite)} if suite.secrets else found
 
@@ -118,11 +118,11 @@ def _digests_of(names: Collection[str], suite: Suite) -> dict[str, str]:
     return found
 
 
-def _is_small_data(name: str, suite: Suite) -> bool:
+def _is_data(name: str, suite: Suite) -> bool:
     path = suite.root / name
     if os.path.isabs(name) or re.search(_NOT_OF_PROGRAM, name) or path.is_relative_to(suite.cassettes):
         return False
-    return os.path.isfile(path) and path.stat().st_size <= _LARGEST_DATA
+    return os.path.isfile(path)
 
 
 def _code(root: Path) -> list[str]:
@@ -151,6 +151,8 @@ def _checksum(path: Path) -> int:
 
 
 @lru_cache(2**14)
-def _checksum_of_version(path: Path, _size: int, _modified: int) -> int:
+def _checksum_of_version(path: Path, size: int, _modified: int) -> int:
+    if size > file_digests.SMALL_BYTES:
+        return zlib.crc32(file_digests.of_file(path).encode())
     data = path.read_bytes().replace(b"\r\n", b"\n")  # git may change line ends
     return zlib.crc32(re.sub(_SECRET, rb"\1\2", data) if is_config(path) else data)

@@ -95,3 +95,14 @@ def test_only_an_edit_of_the_program_counts_as_one(project, count):
     code = names[0] if count == 1 else "app/"
     changed = program_files.changed(stored, suite._replace(env={"DELAY": "1"}))
     assert changed == [code, "config.toml", "words.txt", "(settings)"]
+
+
+def test_an_edit_of_a_large_data_file_counts_as_one(project):
+    text = "word\n" * 2**18
+    project.write("words.txt", text)
+    suite = Suite("s", project.root, *[project.root / "cassettes"] * 3)
+    stored = program_files.digests(suite, ["words.txt"])
+    (project.root / "words.txt").write_bytes(text.replace("\n", "\r\n").encode())
+    assert program_files.changed(stored, suite) == []
+    project.write("words.txt", text + "more\n")
+    assert program_files.changed(stored, suite) == ["words.txt"]
