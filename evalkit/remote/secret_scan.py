@@ -6,7 +6,7 @@ from pathlib import Path
 from evalkit.cassette import vectors
 from evalkit.cassette.secrets.by_name import for_display
 from evalkit.cassette.secrets.env_file import read_env_file
-from evalkit.cassette.secrets.leaks import LeakScanner
+from evalkit.cassette.secrets.leaks import Leak, LeakScanner
 from evalkit.cassette.secrets.stand_ins import name_in
 from evalkit.cassette.secrets.values import is_distinctive
 from evalkit.errors import EvalkitError
@@ -32,12 +32,7 @@ class SecretScan:
 
     def require_no_secret(self, text: str, place: str) -> None:
         """Raise if the text holds a secret. `place` tells the user where the text comes from."""
-        for name, _, _ in self._scanner.in_text(text):
-            raise EvalkitError(
-                f"{place}: it holds a secret ({name}), so it cannot go to the cluster.\n"
-                "Take the secret out, or have git ignore the file. "
-                "If it is not a secret, name it in `not_secrets`."
-            )
+        _refuse(self._scanner.in_text(text), place)
 
     def read_checked(self, path: Path) -> bytes:
         """Return the file's bytes, or raise if it holds a secret."""
@@ -46,4 +41,14 @@ class SecretScan:
         with suppress(ValueError):
             text = vectors.unpack(text)  # base64 may look like a key by chance
         self.require_no_secret(text, display_path(path))
+        _refuse(self._scanner.in_archive(data), display_path(path))
         return data
+
+
+def _refuse(leaks: list[Leak], place: str) -> None:
+    if leaks:
+        raise EvalkitError(
+            f"{place}: it holds a secret ({leaks[0].name}), so it cannot go to the cluster.\n"
+            "Take the secret out, or have git ignore the file. "
+            "If it is not a secret, name it in `not_secrets`."
+        )

@@ -1,5 +1,6 @@
 """What is sent to a cluster, what is kept from it, and when a worker refuses to run it."""
 
+import gzip
 import pickle
 import subprocess
 from pathlib import Path
@@ -73,6 +74,14 @@ def test_a_quoted_value_in_an_env_file_is_kept_from_the_cluster(project, secret,
     with pytest.raises(EvalkitError, match=r"notes.txt: it holds a secret \(DB_PASSWORD\)") as raised:
         bundle_of(project)
     assert secret not in str(raised.value)
+
+
+def test_a_secret_in_an_archive_is_kept_from_the_cluster(project, monkeypatch):
+    monkeypatch.setenv("ENGINE_API_KEY", KEY)
+    project.pipeline("def run(query):\n    return query\n")
+    (project.root / "log.gz").write_bytes(gzip.compress(f"the key is {KEY}\n".encode() * 9))
+    with pytest.raises(EvalkitError, match=r"log.gz: it holds a secret \(ENGINE_API_KEY\)"):
+        bundle_of(project)
 
 
 def test_a_worker_with_other_code_refuses(project, tmp_path, monkeypatch):

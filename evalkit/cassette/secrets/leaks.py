@@ -72,6 +72,10 @@ class LeakScanner:
         """Return the secrets in a file's text: one leak for each, with a line that holds it."""
         return [Leak(name, _line_of(secret, text)) for secret, name in self._find(text).items()]
 
+    def in_archive(self, data: bytes) -> list[Leak]:
+        """Return the secrets in what a gzip or zip file holds."""
+        return [Leak(name, 1) for name in self._in_archive(data).values()]
+
     def in_cassette(self, cassette: Cassette, text: str = "", *, by_name: bool = False) -> list[Leak]:
         """Return the secrets in a cassette, also those that only decoding shows. `text` is its file's.
 
