@@ -12,7 +12,8 @@ from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.git import Revision
 from evalkit.history import python_commands
-from evalkit.history.import_redirect import IMPORTED_FROM_ELSEWHERE, RevisionRedirect
+from evalkit.history.compiled_code import CompiledCode
+from evalkit.history.import_redirect import IMPORTED_FROM_ELSEWHERE, LOADED, RevisionRedirect
 from evalkit.history.tree_copy import ENVIRONMENT_FOLDERS, TreeCopy
 from evalkit.model import Suite
 from evalkit.project import settings
@@ -32,11 +33,17 @@ class RevisionCheckout:
         Code that is not `watched` (see `is_watched`) gets no ignored files except its environments,
         since any other may be today's build.
         """
+        if scratch.is_relative_to(revision.top):
+            raise EvalkitError(
+                f"the temporary folder is inside {revision.top}, so the old code could write to your files.\n"
+                "Set TMPDIR to a folder outside the repository."
+            )
         self.revision = revision
         self._scratch = scratch
         self._log = scratch / "log"  # import_redirect.py writes it
         self._cassette_folders = {suite.cassettes.resolve() for suite in suites}
         self._tree = TreeCopy(revision, scratch, skipped_folders=self._cassette_folders)
+        self._compiled = CompiledCode(revision, self._tree)
         self._log.touch()
         if watched:
             self._tree.link_ignored_files()
@@ -64,6 +71,7 @@ class RevisionCheckout:
         return suite._replace(
             root=root,
             working_tree=self.revision.top,
+            todays_root=today.root,
             command=tuple(map(self._word_in_copy, suite.command)),
             python_path=tuple(map(str, python_path)),
             env=self._environment_with_redirect(suite),
@@ -142,6 +150,9 @@ class RevisionCheckout:
                     f"{self.revision}, so both sides would run the same.\n"
                     "Commit its source, and name that folder in `python_path` or install it as editable."
                 )
+            if event == LOADED:
+                self._require_same_sources(path, suite)
+                continue
             with suppress(ValueError):  # raised for a file that is not bytecode
                 path = Path(source_from_cache(path))
             if path.parent in self._cassette_folders or not path.is_file() or ".git" in path.parts:
@@ -155,6 +166,14 @@ class RevisionCheckout:
                     "Have the code find it from `__file__` or from the project's folder."
                 )
         return sorted(ignored, key=lambda path: (not is_code(path), path))
+
+    def _require_same_sources(self, loaded: Path, suite: Suite) -> None:
+        for binary, source in self._compiled.with_changed_source(loaded):
+            raise EvalkitError(
+                f"suite {suite.name}: the code of {self.revision} ran today's build, {display_path(binary)}. "
+                f"{display_path(source)} has changed, and the comparison would miss it.\n"
+                "Run `evalkit accept` on a build of the revision, and then `evalkit check` on today's."
+            )
 
     def with_git_paths(self, text: str) -> str:
         """Return a message with the copy's paths as git would name them, such as HEAD:app.py."""

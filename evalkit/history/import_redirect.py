@@ -19,6 +19,10 @@ from evalkit.runner.workspace.redirect import Redirect, opens_for_writing, with_
 # The events in the log.
 OPENED = "opened"  # a file of the working tree
 IMPORTED_FROM_ELSEWHERE = "elsewhere"  # a module of the project did not come from the copy
+LOADED = "loaded"  # a compiled module, a library or a program, wherever it is
+
+# Audit events, each with the position of its file or command. Only a compiled module's `import` has one.
+_LOADS = {"import": 1, "ctypes.dlopen": 0, "subprocess.Popen": 1, "os.system": 0, "os.posix_spawn": 0}
 
 
 class RevisionRedirect(Redirect):
@@ -50,15 +54,16 @@ class RevisionRedirect(Redirect):
 
     def audit_hook(self, event: str, args: "tuple[object, ...]") -> None:
         """Log each file of the working tree that is opened, and keep writes away from those it links to."""
+        if event in _LOADS:
+            for name in _names_in(args[_LOADS[event]]):
+                self._log_loaded(name)
         if event not in ("open", "sqlite3.connect"):
             return
         if not isinstance(args[0], (str, bytes, os.PathLike)):  # a file descriptor
             return
         with suppress(ValueError):
             path = os.path.abspath(os.fsdecode(args[0]))
-            start = path.find(self._tail)  # a worker's copy holds files in place of the links
-            followed = path if start < 0 else os.path.realpath(self._copy + path[start + len(self._tail) :])
-            relative_path = self._relative_to_working_tree(followed)
+            relative_path = self._relative_to_working_tree(self._followed(path))
             if not relative_path:
                 return
             if relative_path not in self._logged:
@@ -66,6 +71,19 @@ class RevisionRedirect(Redirect):
                 self._log(OPENED, self._working_tree + relative_path)
             if opens_for_writing(event, args):
                 self._replace_link_with_copy(path)
+
+    def _log_loaded(self, name: str) -> None:
+        if not os.path.isfile(name):
+            return
+        path = os.path.realpath(self._followed(os.path.abspath(name)))
+        if path not in self._logged and not path.startswith(self._exempt):
+            self._logged.add(path)
+            self._log(LOADED, path)
+
+    def _followed(self, path: str) -> str:
+        """Return the file that a path in the copy stands for."""
+        start = path.find(self._tail)  # a worker's copy holds files in place of the links
+        return path if start < 0 else os.path.realpath(self._copy + path[start + len(self._tail) :])
 
     def _replace_link_with_copy(self, path: str) -> None:
         """Copy a linked file before it is written, so that the working tree's file stays as it is."""
@@ -76,3 +94,10 @@ class RevisionRedirect(Redirect):
             draft = f"{path}.{os.getpid()}"
             shutil.copy(path, draft)
             os.replace(draft, path)
+
+
+def _names_in(value: object) -> "list[str]":
+    """Return what may name a file in a path, a list of arguments or a command for a shell."""
+    parts = value if isinstance(value, (list, tuple)) else [value]
+    texts = [os.fsdecode(part) for part in parts if isinstance(part, (str, bytes, os.PathLike))]
+    return [*texts, *(word.strip("\"'") for text in texts for word in text.split())]

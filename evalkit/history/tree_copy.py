@@ -1,7 +1,7 @@
 """A git revision's files in a scratch folder, with links to the files that git ignores."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -10,6 +10,7 @@ from pathlib import Path
 from evalkit.git import Revision
 
 ENVIRONMENT_FOLDERS = {"node_modules", "venv", ".venv"}
+_LIBRARY_SUFFIXES = (".so", ".dylib", ".dll")
 _MAX_FILES_LINKED_SINGLY = 2_000  # a folder with more is linked as a whole
 
 
@@ -20,7 +21,6 @@ class TreeCopy:
         """Write the revision's files under `scratch`, except those directly in one of `skipped_folders`."""
         self.folder = scratch / "tree"
         self._revision = revision
-        self._scratch = scratch
         self.folder.mkdir(parents=True)
         paths = [path for path in revision.files if path.parent not in skipped_folders]
         revision.extract(paths, self.folder)
@@ -39,6 +39,18 @@ class TreeCopy:
         if path in self._revision.files:
             return False
         return not self._ignored.isdisjoint((path, *path.parents))
+
+    def is_in_environment(self, path: Path) -> bool:
+        """Say whether the file is among the installed packages in an ignored folder."""
+        return any(_is_environment(folder) and self.is_ignored(folder) for folder in path.parents)
+
+    def ignored_libraries(self) -> Iterator[Path]:
+        """Yield the compiled libraries that git ignores, apart from those of environments."""
+        for ignored in sorted(self._ignored):
+            if not _is_environment(ignored):
+                yield from (
+                    path for path in (ignored, *ignored.rglob("*")) if path.suffix in _LIBRARY_SUFFIXES
+                )
 
     def is_same(self, path: Path) -> bool:
         """Say whether the file has the same bytes in the working tree and in the copy."""
@@ -77,8 +89,6 @@ class TreeCopy:
     def _link_all(self, paths: Iterable[Path]) -> None:
         for path in paths:
             if path.name == "__pycache__" or path.suffix == ".pyc":
-                continue
-            if self._scratch.is_relative_to(path):  # the copy would hold itself
                 continue
             link = self.counterpart(path)
             if self._can_create(link):

@@ -48,7 +48,8 @@ class WorkerSlot:
 
     def run(self, task: Task) -> Outcome:
         """Run one task, and wait for its outcome. Raise `Stopped` once the slot has been stopped."""
-        return self._turns.run(lambda: self._run(task), self._stop_workers, self.suite.root)
+        root = self.suite.todays_root or self.suite.root
+        return self._turns.run(lambda: self._run(task), self._stop_workers, root)
 
     def _run(self, task: Task) -> Outcome:
         self._raise_if_stopped()

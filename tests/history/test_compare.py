@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sysconfig
 
 import pytest
 from support.project import Project
@@ -16,6 +18,20 @@ EDITABLE = """
         def find_spec(name, path=None, target=None):
             return importlib.util.spec_from_file_location(name, {file!r}) if name == "mapped" else None
     sys.meta_path.append(Finder)
+"""
+EXTENSION = """
+    int age(void) { return NUMBER; }
+    #ifdef MODULE
+    #include <Python.h>
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "fast"};
+    PyMODINIT_FUNC PyInit_fast(void) {
+        PyObject *module = PyModule_Create(&definition);
+        PyModule_AddIntConstant(module, "AGE", age());
+        return module;
+    }
+    #else
+    int main(void) { return age(); }
+    #endif
 """
 
 
@@ -150,6 +166,61 @@ def test_the_old_code_reads_ignored_files_but_does_not_write_to_them(project, gi
     before = snapshot(project.root)
     assert compare(project).cases[0].before.output == "mine and old"
     assert snapshot(project.root) == before
+
+
+def test_it_refuses_a_temporary_folder_in_the_repository(project, git, cassette):
+    project.pipeline("def run(_): return 1")
+    cassette("one")
+    git.commit()
+    (project.root / "temp").mkdir()
+    done = project.evalkit("compare", "HEAD", status=1, env={"TMPDIR": str(project.root / "temp")})
+    assert "Set TMPDIR to a folder outside" in done.stderr
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
+@pytest.mark.parametrize(
+    ("built", "use"),
+    [
+        ("fast.so", "__import__('fast').AGE"),
+        pytest.param("../site-packages/fast.so", "__import__('fast').AGE", marks=pytest.mark.large),
+        pytest.param("build/fast.so", "ctypes.CDLL('build/fast.so').age()", marks=pytest.mark.large),
+        pytest.param("build/fast", "subprocess.call('build/fast 1', shell=True)", marks=pytest.mark.large),
+        pytest.param(
+            "fast.so", "bool(__import__('cffi').FFI().dlopen('./fast.so'))", marks=pytest.mark.large
+        ),
+    ],
+)
+@pytest.mark.parametrize("overlay", ["1", pytest.param("0", marks=pytest.mark.large)])
+def test_it_refuses_todays_build_of_a_changed_source(project, git, monkeypatch, built, use, overlay):
+    def build(age):
+        source = project.write("fast.c", EXTENSION.replace("NUMBER", str(age)))
+        options = ["-shared", "-fPIC", "-DMODULE"] if built.endswith(".so") else []
+        project.write(built, "")
+        headers = sysconfig.get_path("include")
+        subprocess.run(["cc", *options, "-I", headers, source, "-o", project.root / built], check=True)
+
+    installed = project.write("../site-packages/fast-1.dist-info/RECORD", "fast.so,,\n").parent
+    (installed / "direct_url.json").write_text(json.dumps({"url": project.root.as_uri()}))
+    monkeypatch.setenv("PYTHONPATH", str(installed.parent))
+    monkeypatch.setenv("EVALKIT_OVERLAY", overlay)
+    project.pipeline(f"import ctypes, subprocess\ndef run(_): return {use}")
+    project.write(".gitignore", "*.so\nbuild/\n")
+    build(1)
+    project.evalkit("record")
+    git.commit()
+    assert compare(project).cases[0].verdict == "same"
+    build(2)
+    with pytest.raises(evalkit.EvalkitError, match=r"ran today's build, .*fast.*fast\.c has changed"):
+        compare(project)
+
+
+def test_a_changed_source_is_no_matter_where_only_others_compiled_code_runs(project, git, cassette):
+    project.pipeline("import sqlite3, yaml\ndef run(_): return yaml.__with_libyaml__")
+    project.write("tool.c", "old")
+    cassette("one")
+    git.commit()
+    project.write("tool.c", "new")
+    assert compare(project).cases[0].verdict == "same"
 
 
 def test_a_command_gets_the_old_workspace_and_never_todays_build(project, git, cassette):

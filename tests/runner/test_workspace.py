@@ -15,6 +15,7 @@ from contextlib import closing
 import pytest
 from support.project import Project
 
+import evalkit
 from evalkit.errors import EvalkitError
 from evalkit.runner.workspace import copy_plan, landlock, listing
 from evalkit.runner.workspace.lease import Place
@@ -409,23 +410,46 @@ def test_without_landlock_the_writes_of_others_are_not_blamed(project):
 
 
 @large
-def test_compare_leaves_an_ignored_store_alone(project, git, mechanism):
+def test_compare_leaves_ignored_files_alone(project, git, mechanism):
     code = """
         import subprocess
 
-        def run(name):
-            subprocess.run(f"echo {name} >> store/rows", shell=True, check=False)
-            return open("store/rows").read()
+        def run(path):
+            if path.endswith("by-python"):
+                open(path, "w").close()
+            subprocess.run(f"echo old >> {path}", shell=True, check=False)
+            return open(path).read()
     """
-    project.pipeline(code, CASES)
+    paths = {
+        "small": "store/rows",
+        "large": "many/0",
+        "full": f"{project.root}/store/other",
+        "python": f"{project.root}/store/by-python",
+    }
+    project.pipeline(code, [{"id": name, "input": path} for name, path in paths.items()])
+    project.write(".gitignore", "store\nmany\n")
+    for name in ("store/rows", "store/other", *(f"many/{number}" for number in range(2001))):
+        project.write(name, "first\n")
+    for name in paths:
+        project.write(f"cassettes/s/{name}.yaml", NO_CALLS)
+    git.commit()
+    project.write("app.py", "def run(path): return ''")
+    before = contents(project)
+    found = {case.case.id: case for case in evalkit.compare_revision("HEAD", root=project.root).cases}
+    assert contents(project) == before
+    assert found["small"].before.output == found["large"].before.output == "first\nold\n"
+
+
+@large
+def test_compare_finds_an_old_write_that_the_system_cannot_refuse(project, git):
+    project.pipeline(f"import os\ndef run(_): return os.system('echo old >> {project.root}/store/new')")
     project.write(".gitignore", "store\n")
     project.write("store/rows", "first\n")
-    project.evalkit("record")
-    git("add", ".")
-    git("commit", "-m", "first")
-    before = contents(project)
-    assert {case["verdict"] for case in project.cases("compare", "HEAD").values()} == {"same"}
-    assert contents(project) == before
+    project.write("cassettes/s/one.yaml", NO_CALLS)
+    git.commit()
+    project.write("app.py", "def run(_): return 0")
+    found = project.cases("compare", "HEAD", status=2, env=system(project, NO_LANDLOCK))
+    assert "at HEAD: these files changed while the case ran: store/new" in found["one"]["reasons"][0]
 
 
 @large

@@ -36,6 +36,7 @@ class PrivateCopy:
         self._is_guarded = landlock.is_available(folders[0])
         self._plan = self._new_plan()
         self._last_seen = self._plan.entries
+        self._watched = (folders, shared)
         self._writable = [*shared, *self._plan.package_folders]
 
     def enter(self) -> None:
@@ -53,7 +54,7 @@ class PrivateCopy:
     def refresh(self) -> None:
         """Bring the copy up to date again, after the project has been edited."""
         self._plan = self._new_plan()
-        self._last_seen = self._plan.entries
+        self.unguarded_changes()  # an edit is no case's doing
         self._mirror_parents()
         self._follow_plan()
 
@@ -84,11 +85,16 @@ class PrivateCopy:
                 self._create(name, before[name])
         return True
 
+    def watch(self, folder: Path, shared: list[Path]) -> None:
+        """Have `unguarded_changes` look at another folder than the one that is copied."""
+        self._watched = ([folder], shared)
+        self.unguarded_changes()
+
     def unguarded_changes(self) -> list[str]:
         """Return what has changed in the real project since the last call, where nothing guards it."""
         if self._is_guarded:
             return []
-        before, self._last_seen = self._last_seen, self._new_plan().entries
+        before, self._last_seen = self._last_seen, CopyPlan(*self._watched, self._place).entries
         changed = listing.differences(before, self._last_seen)
         return [name for name in changed if not (self._last_seen.get(name) or before[name]).is_folder]
 

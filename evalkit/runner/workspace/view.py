@@ -143,6 +143,9 @@ class View:
             from evalkit.runner.workspace.private_copy import PrivateCopy
 
             self._layer = self._copy = copy = PrivateCopy(folders, self._shared, place)
+            if self.suite.todays_root:  # a revision's full paths lead there
+                today = self.suite._replace(root=self.suite.todays_root, working_tree=None)
+                copy.watch(today.root.resolve(), shared.shared_paths(today, place.scratch))
             copy.enter()
             self.suite = self.suite._replace(
                 root=copy.root,
