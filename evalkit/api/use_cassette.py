@@ -1,6 +1,5 @@
 """`use_cassette`: replays or records the calls of a block of code, in the caller's own process."""
 
-import inspect
 import os
 from collections.abc import Callable
 from functools import wraps
@@ -120,6 +119,7 @@ class TestCassette:
 
     def __call__(self, function: Function) -> Function:
         """Return a function that runs with this cassette each time that it is called."""
+        import inspect  # a `with` block is spared it
 
         def run(*args: Any, **kwargs: Any) -> Any:
             with self:

@@ -86,7 +86,10 @@ def import_file_of(path: Path) -> Path | None:
 
 def load(path: Path) -> Cassette:
     """Return the cassette at a path, with the calls of its import."""
-    return read(path).cassette
+    from evalkit.cassette.reader import parse
+
+    cassette = parse(files.read_text(path), files.display_path(path))  # without the time for a digest
+    return _with_import(path, Stored(cassette, "")).cassette
 
 
 def load_to_replace(path: Path) -> Cassette:
@@ -99,7 +102,11 @@ def load_to_replace(path: Path) -> Cassette:
 
 def read(path: Path) -> Stored:
     """Return the cassette at a path with the calls of its import, and one digest of both files."""
-    cassette, digest = read_alone(path)
+    return _with_import(path, read_alone(path))
+
+
+def _with_import(path: Path, alone: Stored) -> Stored:
+    cassette, digest = alone
     startup = cassette.startup
     if not (startup and startup.calls_in):
         return Stored(cassette, digest)

@@ -58,8 +58,7 @@ class Block:
     def misses(self) -> list[Finding]:
         """Return the reasons so far why the cassette does not cover the block."""
         if self._native_watch:
-            self._native_watch.stop()
-            self._native_watch.start()
+            self._native_watch.note_connections()
         return _stale(self.session.notes_so_far())
 
     def without_secrets(self, findings: list[Finding]) -> list[Finding]:
@@ -84,7 +83,7 @@ class Block:
         _no_cassette().activate()
         try:
             if self._native_watch:
-                self._native_watch.stop()
+                self._native_watch.note_connections()
             self.session.finish()
         finally:
             self._undo()
@@ -131,6 +130,7 @@ class Block:
             from evalkit.capture.blocks.native_watch import NativeWatch
 
             self._native_watch = NativeWatch(self.session, engine_ports)
+            patches.on_undo(self._native_watch.stop)
 
     def _local_engine_ports(self) -> set[int]:
         current = self.session

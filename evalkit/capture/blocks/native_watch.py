@@ -30,20 +30,17 @@ class NativeWatch:
         self._older = {ends for ends in open_sockets.streams() if ends.remote}
         self._look_at_all: polling.Look | None = None
         self._poller = polling.Poller(self._look)
-        self._is_polling = False
-        self.start()
-
-    def start(self) -> None:
-        """Go on watching."""
-        self._poller.start()
-        self._is_polling = True
+        self._poller.start(at_once=False)
 
     def stop(self) -> None:
+        """Stop watching."""
+        self._poller.abandon()
+
+    def note_connections(self) -> None:
         """Note each connection so far that is not allowed."""
-        if not self._is_polling or os.getpid() != self._pid:  # a fork lacks the thread
+        if os.getpid() != self._pid:  # a fork may have found the poller's lock held
             return
-        self._is_polling = False
-        for address in {attempt.address for attempt in self._poller.stop()}:
+        for address in {attempt.address for attempt in self._poller.look_now()}:
             assert isinstance(address, tuple)
             if not self._is_allowed(address):
                 self._session.escaped(address_text(address), _BYPASS)

@@ -51,41 +51,63 @@ class Poller:
         self._servers: set[HostAndPort] = set()
         self._seen: set[_Ends] = set()  # so that a connection of the import is not taken for a case's
         self._attempts: dict[_Ends, Attempt] = {}
+        self._since = 0.0  # when the latest look began
+        self._is_abandoned = False
+        self._looking = allocate_lock()
         self._stopping = allocate_lock()
         self._stopped = allocate_lock()
         self._stopping.acquire()
         self._stopped.acquire()
 
-    def start(self) -> None:
-        """Begin to look."""
+    def start(self, *, at_once: bool = True) -> None:
+        """Begin to look, at once or after a pause."""
         self._attempts = {}
-        start_new_thread(self._run, (real_now(),))  # not a `Thread`, which the program would see
+        self._since = real_now()
+        start_new_thread(self._run, (at_once,))  # not a `Thread`, which the program would see
 
     def stop(self) -> list[Attempt]:
         """Return the new connections, apart from those to or from the run's own servers."""
         self._stopping.release()
         self._stopped.acquire()
-        return [attempt for ends, attempt in self._attempts.items() if not self._is_own(ends)]
+        return self._new_connections()
+
+    def look_now(self) -> list[Attempt]:
+        """Look in the caller's thread, and return what `stop` would."""
+        self._look_once()
+        return self._new_connections()
+
+    def abandon(self) -> None:
+        """Stop for good, and do not wait for the thread, which takes long on a busy machine."""
+        self._is_abandoned = True
+        self._stopping.release()
+
+    def _new_connections(self) -> list[Attempt]:
+        with self._looking:
+            return [attempt for ends, attempt in self._attempts.items() if not self._is_own(ends)]
 
     def _is_own(self, ends: _Ends) -> bool:
         if ends[::-1] in self._seen:
             return True
         return any(allowed.serves(server, end) for server in self._servers for end in ends)
 
-    def _run(self, since: float) -> None:
+    def _run(self, at_once: bool) -> None:
         try:
-            is_last = False
-            while True:
+            is_last = not at_once and self._stopping.acquire(timeout=_SHORTEST_PAUSE)
+            while not self._is_abandoned:
                 began = real_now()
-                with own_work.counted(), suppress(OSError):  # such as too many open files, which may pass
-                    self._add(self._look(), since)
-                    since = began
+                self._look_once()
                 if is_last:
                     return
                 pause = max(_SHORTEST_PAUSE, (real_now() - began) * _PAUSE_PER_LOOK)
                 is_last = self._stopping.acquire(timeout=min(pause, _LONGEST_PAUSE))
         finally:
             self._stopped.release()
+
+    def _look_once(self) -> None:
+        with self._looking, own_work.counted(), suppress(OSError):  # too many open files, say, may pass
+            began = real_now()
+            self._add(self._look(), self._since)
+            self._since = began
 
     def _add(self, sockets: list[OpenSocket], since: float) -> None:
         for origin, local, remote in sockets:

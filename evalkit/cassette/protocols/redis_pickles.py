@@ -3,7 +3,6 @@
 So a cassette shows those strings, and the pickle stays whole where a stand-in of another length replaces one.
 """
 
-import pickletools
 from collections.abc import Iterator
 
 _PROTO = b"\x80"
@@ -52,6 +51,8 @@ def join(outline: bytes, strings: list[str]) -> bytes:
 
 def _instructions(data: bytes) -> Iterator[tuple[bytes, object]]:
     """Yield the bytes of each instruction, with its argument."""
+    import pickletools  # slow to import, and seldom needed
+
     start, previous = 0, None
     for _, argument, position in pickletools.genops(data):
         if position:
