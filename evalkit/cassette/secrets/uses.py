@@ -48,18 +48,20 @@ class Uses:
         self._signers: set[str] = set(earlier._signers if earlier else ())
         self._spellings: set[str] = set(earlier._spellings if earlier else ())
         self._unstored: set[str] = set(earlier._unstored if earlier else ())
+        self._may_have_unstored: bool = earlier._may_have_unstored if earlier else False
         self._sent_from_files: set[str] = set(earlier._sent_from_files if earlier else ())
 
     @property
     def credentials(self) -> str | None:
         """A digest of the credentials in the calls whose recording does not say which it held, if any."""
-        return _digest(self._unstored) if self._unstored else None
+        return _digest(self._unstored) if self._may_have_unstored else None
 
     def note(self, sent: Request, masked: Request, played: Call) -> None:
         """Hear of a request, as the program made it and as it was matched."""
         if played.match != "exact" or (self._masker.sources and self._masker.sources.is_format_1):
-            place = f"{played.engine} {urlsplit(played.request.url).path}"
-            self._unstored.add(repr([place, sorted(self._credentials_in(sent))]))
+            self._may_have_unstored = True
+            if credentials := sorted(self._credentials_in(sent)):
+                self._unstored.add(repr([played.engine, urlsplit(played.request.url).path, credentials]))
         is_by_aws_sdk = "botocore" in sys.modules or "amz-sdk-request" in dict(sent.headers)
         for name, value in sent.headers:
             name = name.lower()
