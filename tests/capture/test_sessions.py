@@ -78,9 +78,10 @@ def test_a_recorder_makes_a_cassette_without_secrets(open_session):
     startup = open_session(Recorder, RecordMode(), cassette=Cassette())
     startup.finish()
     recorder = open_session(Recorder, RecordMode(), startup, cassette=Cassette())
-    live = recorder.answer(SEARCH._replace(headers=(("X-Api-Key", "planted1Aa"),)))
+    sent = "sown7Qz4Wk"  # no part of another test's key, which this process would know as a constant
+    live = recorder.answer(SEARCH._replace(headers=(("X-Api-Key", sent),)))
     live.head(Response(200))
-    live.piece(b"your key is planted1Aa")
+    live.piece(f"your key is {sent}".encode())
     live.end()
     recorder.finish()
     (call,) = recorder.to_cassette(recorder.redact([])).calls

@@ -14,6 +14,8 @@ from evalkit.cassette.protocols import redis_pickles
 from evalkit.cassette.protocols.redis import look_ups, replies_of, to_request
 from evalkit.cassette.protocols.redis_commands import empty_reply
 from evalkit.cassette.protocols.redis_values import ErrorReply, dump, from_json, to_json
+from evalkit.cassette.secrets.mask import Masker
+from evalkit.cassette.secrets.names import Names
 
 DATA = st.recursive(
     st.none() | st.integers() | st.text(),
@@ -74,9 +76,12 @@ def test_writes_and_repeats(lines, is_write, is_repeatable):
 @pytest.mark.parametrize(
     "line", ["AUTH pw1", "auth me pw1", "HELLO 3 AUTH me pw1", "MIGRATE h 1 k 0 5 AUTH pw1"]
 )
-def test_a_password_is_not_in_the_request(line):
-    body = to_request("redis://r/0", (), commands(line)).body
-    assert b"pw1" not in body and body.count(b"__SECRET_") == 1
+def test_a_password_moves_from_the_command_to_a_header_that_is_masked(line):
+    request = to_request("redis://r/0", (), commands(line))
+    assert json.loads(request.body) == [word.replace("pw1", "(see Db-Password)") for word in line.split()]
+    assert request.headers == (("Db-Password", "pw1"),)
+    stored = repr(Masker(Names()).request(request))
+    assert "pw1" not in stored and stored.count("__SECRET_") == 1
 
 
 def test_look_ups_are_found_inside_a_transaction():

@@ -282,12 +282,17 @@ def test_a_cluster_and_a_sentinel_replay(project, server, tmp_path):
     assert project.cases("replay")["one"]["output"] == [1, 2, 1, 1, 2, 3, 2, 3, 4]
 
 
-def test_a_request_says_whether_there_was_a_password_and_not_which():
+def test_a_connections_password_is_only_in_a_header_that_is_masked():
     import redis
 
     from evalkit.capture.clients.redis.connections import request_for
+    from evalkit.cassette.secrets.mask import Masker
+    from evalkit.cassette.secrets.names import Names
 
     without, first, second = (
-        request_for(redis.Connection(password=password), [[b"GET", b"k"]]) for password in (None, "a1", "b2")
+        request_for(redis.Connection(password=password), [[b"GET", b"k"]]) for password in (None, "x1", "y2")
     )
-    assert without != first == second
+    for request, password in ((first, "x1"), (second, "y2")):
+        assert request == without._replace(headers=(*without.headers, ("Db-Password", password)))
+        stored = repr(Masker(Names()).request(request))
+        assert password not in stored and stored.count("__SECRET_") == 1
