@@ -26,6 +26,11 @@ def unseen() -> Iterator[None]:
         _is_our_own.reset(token)
 
 
+def is_unseen() -> bool:
+    """Say whether this is inside `unseen`."""
+    return _is_our_own.get()
+
+
 def install(patches: Patches, has_real_keys: bool) -> None:
     """Watch `os.environ`, and the files that are opened."""
     # Python looks special methods up on the class, which `os.environb` shares.
