@@ -30,6 +30,7 @@ from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.model import Suite
 from evalkit.runner.protocol import Ready, Task
 from evalkit.runner.worker import case, idle_pools
+from evalkit.runner.worker.job import Import
 from evalkit.runner.worker.serving import Pipes, Server, exit_now
 from evalkit.runner.worker.target import FunctionTarget, Target, describe_error
 from evalkit.runner.workspace.lease import Place
@@ -95,7 +96,7 @@ class Worker:
         capture.install(self._patches, suite, live)
         before_import()
         target = self._import_target()
-        self._import = case.Import(target, self._startup, self._startup.finish(), withheld)
+        self._import = Import(target, self._startup, self._startup.finish(), withheld)
         if live:
             _forget_what_was_not_used(self._startup)
 

@@ -23,6 +23,7 @@ from evalkit.errors import EvalkitError
 from evalkit.runner.protocol import END_FORK, Done, Outcome, Task
 from evalkit.runner.sandbox import Snapshot
 from evalkit.runner.worker import case
+from evalkit.runner.worker.job import Import, Job, prepare
 from evalkit.runner.worker.target import describe_error
 from evalkit.runner.workspace.view import View
 
@@ -43,9 +44,7 @@ class Pipes(NamedTuple):
 class Server:
     """Answers each task with a `Done`. The outcome goes into a file."""
 
-    def __init__(
-        self, imported: case.Import, view: View, patches: Patches, folder: Path, forks: bool
-    ) -> None:
+    def __init__(self, imported: Import, view: View, patches: Patches, folder: Path, forks: bool) -> None:
         self._import = imported
         self._suite = view.suite
         self._view = view
@@ -66,12 +65,12 @@ class Server:
         while self._forks:
             preload(late_imports)
             self._set_late_values(task)
-            status = self._run_in_fork(case.prepare(task))
+            status = self._run_in_fork(prepare(task))
             pickle.dump(Done(status, goes_on=self._view.restore()), pipes.outbox)
             self._sandbox.restore()
             task, late_imports = pickle.load(pipes.inbox)
         self._set_late_values(task)
-        job = case.prepare(task)
+        job = prepare(task)
         self._run_cases(job, self._guard_for(job))
 
     def _set_late_values(self, task: Task) -> None:
@@ -84,7 +83,7 @@ class Server:
             if self._guard:
                 self._guard.renew()  # it takes these values for the program's own
 
-    def _guard_for(self, job: case.Job) -> "Guard | None":
+    def _guard_for(self, job: Job) -> "Guard | None":
         if not job.task.may_share:
             return None
         from evalkit.runner.worker.sharing.guard import Guard
@@ -96,7 +95,7 @@ class Server:
     def _files_are_untouched(self) -> bool:
         return self._sandbox.is_untouched() and self._view.is_untouched()
 
-    def _run_in_fork(self, job: case.Job) -> int:
+    def _run_in_fork(self, job: Job) -> int:
         from evalkit.runner.worker import forking  # it imports only on Unix
 
         self._import.session.redactor.masker.files.learn()  # or each fork would go through the modules again
@@ -105,7 +104,7 @@ class Server:
         gc.freeze()  # so that the case's garbage collector copies none of the worker's pages
         return forking.run(partial(self._be_fork, job, guard), self._deadline)
 
-    def _be_fork(self, job: case.Job, guard: "Guard | None") -> NoReturn:
+    def _be_fork(self, job: Job, guard: "Guard | None") -> NoReturn:
         for pipe in () if guard else self._pipes:
             pipe.close()
         socket_pairs.renew()
@@ -117,7 +116,7 @@ class Server:
             exit_now(1)
         exit_now()
 
-    def _run_cases(self, job: case.Job, guard: "Guard | None") -> None:
+    def _run_cases(self, job: Job, guard: "Guard | None") -> None:
         """Run a case in this process, and then as many more as may share it."""
         count = 0
         while self._run(job, guard, follows=count > 0):
@@ -130,7 +129,7 @@ class Server:
             message = pickle.load(self._pipes.inbox)
             if message == END_FORK:
                 return
-            job = case.prepare(message[0])
+            job = prepare(message[0])
 
     def _set_time_limit(self, *, is_on: bool) -> None:
         """Without a worker to watch it, a process is ended by a native thread, which no lock can stop."""
@@ -141,7 +140,7 @@ class Server:
         else:
             faulthandler.cancel_dump_traceback_later()
 
-    def _run(self, job: case.Job, guard: "Guard | None", *, follows: bool) -> bool:
+    def _run(self, job: Job, guard: "Guard | None", *, follows: bool) -> bool:
         """Run a case and store its outcome. Say whether another may follow it in this process."""
         self._set_time_limit(is_on=True)
         is_clean = False
@@ -167,7 +166,7 @@ class Server:
 
         return coverage.of_case(case_id)
 
-    def _outcome_of(self, job: case.Job, guard: "Guard | None") -> Outcome:
+    def _outcome_of(self, job: Job, guard: "Guard | None") -> Outcome:
         module_count = len(sys.modules)
         with self._measuring(job.task.case):
             outcome = case.run(

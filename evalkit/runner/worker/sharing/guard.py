@@ -15,7 +15,7 @@ from evalkit.capture.patching import Patches
 from evalkit.capture.session import Session
 from evalkit.cassette.secrets.names import Format1Names
 from evalkit.model import Run
-from evalkit.runner.worker.case import Import
+from evalkit.runner.worker.job import Import
 from evalkit.runner.worker.sharing.leftovers import Leftovers, any_runs_project_code
 from evalkit.runner.worker.sharing.memory import Memory
 from evalkit.runner.worker.sharing.names import name_of
