@@ -6,7 +6,7 @@ from _thread import RLock
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from evalkit.capture import session
+from evalkit.capture import secret_variables, session
 from evalkit.capture.nested_calls import inside_call, within_call
 from evalkit.capture.network import explained, own_servers
 from evalkit.capture.patching import Patches
@@ -122,7 +122,8 @@ def _patch_subprocess(patches: Patches, subprocess: Any) -> None:
     @patches.wrap(subprocess.Popen, "__init__")
     def start(original: Any, process: Any, *args: Any, env: Any = None, **options: Any) -> None:
         command = args[0] if args else options.get("args")
-        if not _is_offline_program(command):
+        is_our_own = secret_variables.is_unseen() and inside_call.get()  # as when evalkit asks git
+        if not (is_our_own or _is_offline_program(command)):
             env = _child_environment(env)
         original(process, *args, env=env, **options)
         _children.add(process)
