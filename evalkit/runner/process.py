@@ -48,6 +48,7 @@ main()
 
 # What Python's faulthandler prints.
 _STACK_LINE = r'(?m)^(?:(?:Current t|T)hread 0x.*|  File ".*", line \d+.*)'
+_EXCEPTION_NAME = r"^[\w.]*(?:Error|Exception|Exit|Interrupt)(?=:|$)"  # without its message
 _TIMEOUT_MARK = "Timeout ("
 _BEFORE_STACKS = r"Timeout \(.*|Fatal Python error: Aborted"
 
@@ -260,7 +261,7 @@ class WorkerProcess:
         else:
             headline = f"ended its process with status {status}"
         if self._live:  # it died before it could say which secrets it had met, so only the stacks are safe
-            printed = "\n".join(re.findall(_STACK_LINE, printed))
+            printed = "\n".join(re.findall(f"{_STACK_LINE}|{_EXCEPTION_NAME}", printed))
         lines = [line for line in printed.splitlines() if _is_about_the_target(line)]
         return "\n".join([headline, *lines[-_MAX_CRASH_LINES:]]).rstrip()
 
@@ -291,4 +292,4 @@ def start_interpreter(
 
 
 def _is_about_the_target(line: str) -> bool:
-    return str(_PACKAGE) not in line and not line.startswith("Extension mod")
+    return not line.startswith((f'  File "{_PACKAGE}', "Extension mod"))
