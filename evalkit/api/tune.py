@@ -9,15 +9,14 @@ from tqdm import tqdm
 from evalkit import project
 from evalkit.api.evaluation import Evaluation, runnable
 from evalkit.api.live import with_live_engines
-from evalkit.api.runs import run_cases
-from evalkit.api.tune_replays import Replays, compared_cases, variant_for_best
+from evalkit.api.tune_replays import Replays, variant_for_best
+from evalkit.api.tune_today import replay_today
 from evalkit.errors import EvalkitError
 from evalkit.grade.audit import require_readable
 from evalkit.grade.grader import Grader
 from evalkit.model import Execution, Suite
 from evalkit.project import settings
 from evalkit.runner.kept_cassettes import cassettes_kept
-from evalkit.text import clip, shell_word
 from evalkit.tuning.effects import without_effect
 from evalkit.tuning.held_out import cross_validate, split
 from evalkit.tuning.objective import Direction, choose_objective, require_direction
@@ -25,8 +24,6 @@ from evalkit.tuning.result import TuneReport, Tuning
 from evalkit.tuning.search import DEFAULT_TRIALS, Search, is_grid, require_searchable
 from evalkit.tuning.space import Point, Space
 from evalkit.tuning.trials import Trial, trial_of
-
-_REASON_WIDTH = 200
 
 
 @cassettes_kept()
@@ -106,16 +103,8 @@ class _Tuner:
         self._seed = seed
         self._shows_progress = execution.progress
         grader = Grader(suite)
-        compared = compared_cases(
-            suite, evaluation.cases, run_cases(suite, evaluation.cases, execution), grader
-        )
+        compared = replay_today(suite, evaluation.cases, execution, grader)
         usable = [case for case in compared if not case.is_unusable]
-        if not usable:
-            example = f"{clip(compared[0].id)}: {clip(compared[0].reasons[0], _REASON_WIDTH)}"
-            raise EvalkitError(
-                f"suite {suite.name}: no case replays even with today's values. {example}\n"
-                f"Run: evalkit replay {shell_word(suite.name)}"
-            )
         cases = [case for case, each in zip(evaluation.cases, compared, strict=True) if not each.is_unusable]
         require_readable(suite, cases, [case.output for case in usable])
 

@@ -348,3 +348,14 @@ def test_a_mistake_is_named_before_any_case_runs(project, monkeypatch, table, op
     project.pipeline("", settings=f"\n\n[suites.s.tune]\n{table}\n")
     with pytest.raises(EvalkitError, match=re.escape(message)):
         evalkit.tune(root=project.root, **options)
+
+
+def test_it_stops_early_with_the_error_if_cases_crash_with_todays_values(tunable):
+    tunable.table('"app.RANK" = [1, 2]')
+    tunable.edit(
+        "app.py", "def run(query):", "def run(query):\n    print('began', flush=True)\n    {}['lost']"
+    )
+    error = tunable.evalkit("tune", "-j1", status=1).stderr
+    assert error.count("began\n") == 8 < len(cases())
+    assert "all 8 cases that were tried crash even with today's values" in error
+    assert error.endswith("KeyError: 'lost'\nRun: evalkit replay s\n")
