@@ -86,7 +86,7 @@ def gather_evidence(grader: Grader, case: Case, run: Run, stored: Result | None)
     # A run that broke off without an output lacks everything, and its error already says why.
     broke_off = bool(errors or stale) and not after.has_output
     if not broke_off:
-        if case.limit:
+        if case.limit and not stale:  # whose metrics are unknown, or come of made-up answers
             broken = broken_limits(_with_known_limits(case, run), after.metrics, after.why_unknown)
         lost = _losses(case, sides)
         if before is not None:

@@ -228,3 +228,9 @@ def test_a_list_that_the_code_lost_is_a_regression():
 
 def test_a_case_that_the_runner_dropped_is_an_error():
     assert compared(suite_of(CASE), {"q": ranking("a")}, {}).cases[0].verdict == "error"
+
+
+def test_a_stale_case_is_not_held_to_its_limits():
+    case = CASE._replace(limit={"max_tokens": 400, "max_kept": 1})
+    stale = one(case, ranking("ab"), Run("q", ranking("ab"), stale="no such call"))
+    assert (stale.verdict, stale.failed, stale.reasons) == ("stale", True, ("no such call",))
