@@ -4,6 +4,7 @@ To add a metric, give it a row in `METRICS` and compute it in `grade/metrics.py`
 significance and the reports all take what they need from this table.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
@@ -17,6 +18,9 @@ COST = "cost"
 TOOL_CALLS = "tool_calls"
 MODEL_METRICS = ("tokens", "input_tokens", "output_tokens", COST, TOOL_CALLS)
 CALL_METRICS = (CALLS, *MODEL_METRICS)  # `grade/costs.py` computes these
+
+# The metrics that lie from 0 to 1: evalkit's own, and those of ir-measures with any parameters and cut-off.
+_FRACTIONS = r"ndcg|mrr|score|(nDCG|M?AP|M?RR|ERR|P|R|Precision|Recall|Rprec|Bpref|Success|Judged)([(@].*)?"
 
 
 class Margin(NamedTuple):
@@ -99,6 +103,13 @@ def is_size(metric: str) -> bool:
 def is_count(metric: str) -> bool:
     """Say whether one case's value is a whole number."""
     return _row(metric).is_count
+
+
+def possible_changes(metric: str, low: float, high: float) -> tuple[float, float]:
+    """Return an interval of changes without those that the metric cannot make."""
+    if re.fullmatch(_FRACTIONS, metric):
+        return max(low, -1.0), min(high, 1.0)
+    return low, high
 
 
 def decimals_of(metric: str) -> int:

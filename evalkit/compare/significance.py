@@ -9,7 +9,7 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 
 from evalkit.compare.weights import counted, effective_count, is_uneven, weighted_mean, whole_weights
-from evalkit.metric_kinds import is_quality, is_size, is_tie, precision_of, rounded
+from evalkit.metric_kinds import is_quality, is_size, is_tie, possible_changes, precision_of, rounded
 from evalkit.model import Shift
 
 ALPHA = 0.05
@@ -80,6 +80,7 @@ def shift_of(
     changed = len(steps) - ties
     values_before, values_after = zip(*pairs, strict=True)
     p = (test or sign_flip)(steps, weights)
+    ends = interval([step / steps_per_unit for step in steps], weights)
     shift = Shift(
         before=weighted_mean(values_before, weights),
         after=weighted_mean(values_after, weights),
@@ -87,7 +88,7 @@ def shift_of(
         ties=ties,
         losses=changed - rises,
         change=weighted_mean(steps, weights) / steps_per_unit,
-        interval=interval([step / steps_per_unit for step in steps], weights),
+        interval=possible_changes(metric, *ends) if ends else None,
         p=p,
         p_holm=p,
         finding="not significant",

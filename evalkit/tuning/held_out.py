@@ -7,6 +7,7 @@ from statistics import NormalDist
 from typing import NamedTuple, TypeAlias
 
 from evalkit.compare.significance import ALPHA, shift_of
+from evalkit.metric_kinds import possible_changes
 from evalkit.tuning.objective import Objective
 from evalkit.tuning.trials import Trial
 
@@ -52,8 +53,8 @@ def cross_validate(
     shift = shift_of(objective.metric, pairs, list(objective.weights.values()))
     interval = None
     if shift.interval:
-        half_width = (shift.interval[1] - shift.change) * _WIDENING
-        interval = (shift.change - half_width, shift.change + half_width)
+        low, high = (shift.change + (end - shift.change) * _WIDENING for end in shift.interval)
+        interval = possible_changes(objective.metric, low, high)
     p = _widened(shift.p)
     is_gain = p <= ALPHA and objective.sign * shift.change > 0
     return HeldOut(shift.after, shift.change, interval, p, shift.wins + shift.losses, is_gain, tuple(choices))

@@ -54,3 +54,11 @@ def test_findings():
     assert set(findings(ndcg=[rise] * 6, mrr=[rise] * 6).values()) == {"not significant"}  # by Holm
     shift = shifts({"ndcg": [rise, rise, tie, rise[::-1]]})["ndcg"]
     assert (shift.wins, shift.ties, shift.losses, shift.change) == (2, 1, 1, 0.05)
+
+
+@pytest.mark.parametrize(
+    ("metric", "is_cut"), [("ndcg", True), ("nDCG@10", True), ("P(rel=2)@5", True), ("NumRet", False)]
+)
+def test_an_interval_holds_only_changes_that_are_possible(metric, is_cut):
+    shift = shifts({metric: [(1, 0.55), (1, 1)]})[metric]
+    assert shift.interval == ((-1, 1) if is_cut else interval([-0.45, 0]))

@@ -56,8 +56,8 @@ s  3 cases · gate: exact · recorded 2026-03-04
     new in the top 10, with no label: y
 
   metric  before     now   change        95% interval  up/same/down  p (Holm)
-  ndcg    1.0000  0.7894  -0.2106  -2.8865 to +2.4653         0/1/1     1.000  too few cases to tell
-  mrr     1.0000  0.7500  -0.2500  -3.4266 to +2.9266         0/1/1     1.000  too few cases to tell
+  ndcg    1.0000  0.7894  -0.2106  -1.0000 to +1.0000         0/1/1     1.000  too few cases to tell
+  mrr     1.0000  0.7500  -0.2500  -1.0000 to +1.0000         0/1/1     1.000  too few cases to tell
   kept      3.00    2.50    -0.50      -6.85 to +5.85         0/1/1     1.000  too few cases to tell
   bytes      121     103      -18        -247 to +211         0/1/1     1.000  too few cases to tell
   Differences: 1 from code alone.
