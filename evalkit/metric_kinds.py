@@ -19,8 +19,11 @@ TOOL_CALLS = "tool_calls"
 MODEL_METRICS = ("tokens", "input_tokens", "output_tokens", COST, TOOL_CALLS)
 CALL_METRICS = (CALLS, *MODEL_METRICS)  # `grade/costs.py` computes these
 
-# The metrics that lie from 0 to 1: evalkit's own, and those of ir-measures with any parameters and cut-off.
-_FRACTIONS = r"ndcg|mrr|score|(nDCG|M?AP|M?RR|ERR|P|R|Precision|Recall|Rprec|Bpref|Success|Judged)([(@].*)?"
+# The metrics that lie from 0 to 1. With no parameter or cut-off, a name such as `Recall` may be a scorer's.
+_FRACTIONS = (
+    r"ndcg|mrr|score|nDCG|AP|RR|Rprec|Bpref"
+    r"|(nDCG|M?AP|M?RR|ERR|P|R|Precision|Recall|Rprec|Bpref|Success|Judged)[(@].*"
+)
 
 
 class Margin(NamedTuple):

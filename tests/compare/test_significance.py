@@ -57,7 +57,7 @@ def test_findings():
 
 
 @pytest.mark.parametrize(
-    ("metric", "is_cut"), [("ndcg", True), ("nDCG@10", True), ("P(rel=2)@5", True), ("NumRet", False)]
+    ("metric", "is_cut"), [("ndcg", True), ("nDCG@10", True), ("P(rel=2)@5", True), ("Recall", False)]
 )
 def test_an_interval_holds_only_changes_that_are_possible(metric, is_cut):
     shift = shifts({metric: [(1, 0.55), (1, 1)]})[metric]
