@@ -201,6 +201,8 @@ class Fields:
 
     def _login_in_url(self, match: re.Match[str]) -> str:
         scheme, user, password = match.groups()
+        if user is None and not (scheme.startswith(("http", "ws")) or looks_random(password)):
+            return match[0]  # only a user's name, as in `postgresql://shop@localhost`
         rewritten = self._decide(Field("password", unquote(password), Secrecy.YES))
         if rewritten == unquote(password):
             return match[0]
