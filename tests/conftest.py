@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -12,6 +13,8 @@ settings.load_profile("seeded")
 # Containers often turn bytecode off. Each of the tests' thousands of processes would then compile evalkit.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # These start first, so that no worker is left alone with a long test at the end.
 LONG = (

@@ -81,7 +81,6 @@ def watching(project, env=(), flags=()):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             yield Watching(project, process, env, flags)
