@@ -55,7 +55,8 @@ def install(patches: Patches) -> None:
 def begin_case() -> None:
     """Set apart what the import and earlier cases have run."""
     global _of_import, _modules_of_import, _modules_before_case
-    _modules_before_case = set(sys.modules)
+    if len(sys.modules) != len(_modules_before_case):
+        _modules_before_case = set(sys.modules)
     if _of_import is None:
         _of_import, _modules_of_import = set(_started), _modules_before_case
     _started.clear()

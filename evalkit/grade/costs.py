@@ -41,6 +41,8 @@ class Costs:
             stored = _with_metrics(stored, {CALLS: sum(stored.calls.values())})
         if stored.usage == () and _has_model_metrics(current):
             stored = _with_metrics(stored, _NO_USE)
+        elif stored.usage and stored.usage == current.usage and COST in current.metrics:
+            stored = _with_metrics(stored, {COST: current.metrics[COST]})  # a price is slow to look up
         elif stored.usage:
             stored = self._priced(stored)
         if current.usage == () and _has_model_metrics(stored):

@@ -29,7 +29,7 @@ from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.errors import EvalkitError, TargetImportError
 from evalkit.model import Suite
 from evalkit.runner.protocol import Ready, Task
-from evalkit.runner.worker import case, idle_pools
+from evalkit.runner.worker import case, economy, idle_pools
 from evalkit.runner.worker.job import Import
 from evalkit.runner.worker.serving import Pipes, Server, exit_now
 from evalkit.runner.worker.target import FunctionTarget, Target, describe_error
@@ -73,6 +73,9 @@ class Worker:
         self._folder = folder
         self._sandbox = folder / "box"
         self._patches = Patches()  # never undone: they end with the process
+        economy.collect_less_often()
+        if not (live or suite.command or suite.live_engines):
+            economy.switch_less_often()
         if suite.coverage:
             from evalkit.runner.worker import coverage
 

@@ -1,7 +1,7 @@
 """Sees whether any object that a survey has found is no longer as it was."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from inspect import getattr_static
 from itertools import chain, islice, repeat
@@ -25,11 +25,7 @@ class _Listing:
     def __init__(self, things: list[Any], list_all: Callable[[list[Any]], list[Any]], end: object) -> None:
         self._separated = list(chain.from_iterable(zip(things, repeat(end))))
         self._list_all = list_all
-        self.renew()
-
-    def renew(self) -> None:
-        """Take the objects as they are now."""
-        self._items = self._list_all(self._separated)
+        self._items = list_all(self._separated)
 
     def first_changed(self) -> int | None:
         """Return the position of the first object that has changed, if any has."""
@@ -49,6 +45,29 @@ def _keys(dicts: list[dict[Any, Any]]) -> _Listing:
     return _Listing(dicts, lambda separated: list(chain.from_iterable(map(dict.keys, separated))), {_END: 0})
 
 
+class _NamedValues:
+    """The attributes that count of libraries' modules and classes, which are few of all that they have."""
+
+    def __init__(self, namespaces: list[Namespace]) -> None:
+        self._dicts = [each.values for each in namespaces]
+        named = [(each.values, name) for each in namespaces for name in each.values.keys() & (each.names or ())]
+        self._holders = [values for values, _ in named]
+        self._names = [name for _, name in named]
+        self._first_outline = self._outline()
+        self._first_values = list(self._values())
+
+    def have_changed(self) -> bool:
+        """Say whether one has another value, or any attribute has come or gone."""
+        return self._outline() != self._first_outline or not all(map(is_, self._values(), self._first_values))
+
+    def _outline(self) -> list[object]:
+        """A new key changes the size of its dict, or else the last key."""
+        return [*map(len, self._dicts), *map(next, map(reversed, self._dicts), repeat(_ABSENT))]
+
+    def _values(self) -> Iterator[object]:
+        return map(dict.get, self._holders, self._names, repeat(_ABSENT))
+
+
 class Memory:
     """The project's objects as they are now.
 
@@ -63,9 +82,8 @@ class Memory:
             (_referents(survey.containers), survey.containers),
             (_keys(survey.dicts), survey.dicts),
         ]
-        namespaces = [namespace.values for namespace in survey.namespaces]
-        self._namespace_listings = [_referents(namespaces), _keys(namespaces)]
-        self._copies = list(map(dict.copy, namespaces))
+        self._list_namespaces()
+        self._copies = [namespace.values.copy() for namespace in survey.namespaces]
         self._filled: list[tuple[dict[str, Any], str, object]] = []  # each with the name's first value
 
     def first_change(self) -> str | None:
@@ -85,8 +103,15 @@ class Memory:
                 return name_of(thing, self._survey.parents)
         return None
 
+    def _list_namespaces(self) -> None:
+        namespaces = self._survey.namespaces
+        whole = [each.values for each in namespaces if each.names is None]
+        self._namespace_listings = [_referents(whole), _keys(whole)]
+        self._named_values = _NamedValues([each for each in namespaces if each.names is not None])
+
     def _changed_attribute(self) -> str | None:
-        if all(listing.first_changed() is None for listing in self._namespace_listings):
+        is_as_listed = all(listing.first_changed() is None for listing in self._namespace_listings)
+        if is_as_listed and not self._named_values.have_changed():
             return None
         for namespace, before in zip(self._survey.namespaces, self._copies, strict=True):
             for name in _changed_names(before, namespace.values):
@@ -96,8 +121,7 @@ class Memory:
                     return name_of(namespace.owner, self._survey.parents, attribute=str(name))
                 self._filled.append((namespace.values, name, before.get(name, _ABSENT)))
                 _put_back(*self._filled[-1])
-        for listing in self._namespace_listings:
-            listing.renew()
+        self._list_namespaces()
         return None
 
     def _counts(self, namespace: Namespace, name: str, *, is_new: bool) -> bool:
