@@ -187,3 +187,39 @@ def test_cassettes_of_many_days_share_one_import(project):
     checked = project.evalkit("check")
     assert checked.stderr.count("import") == 1
     assert processes(checked) == [list("abcd")]
+
+
+HELD_BY_A_LIBRARY = """
+    import atexit, csv, gc, os
+
+    class Tally:
+        def __call__(self):
+            pass
+
+    atexit.register(Tally())
+    {after_import}
+
+    def run(query):
+        print("case", query, os.getpid())
+        if query == "writes":
+            {write}
+        return query
+"""
+FIND_TALLY = "gc.unfreeze(); next(it for it in gc.get_referrers(Tally) if type(it) is Tally).count = 1"
+
+
+@pytest.mark.parametrize(
+    ("after_import", "write"),
+    [
+        ("", FIND_TALLY),
+        ("gc.freeze()", FIND_TALLY),
+        ("", "csv.tally = 1"),
+        ("", "csv.QUOTE_ALL = 7"),
+        ("", "vars(csv).pop('quote-none'.upper().replace('-', '_')); csv.tally = 1"),
+    ],
+)
+def test_a_write_is_seen_where_only_a_library_holds_the_value(project, after_import, write):
+    prepare(
+        project, ["a", "writes", "b"], app=HELD_BY_A_LIBRARY.format(after_import=after_import, write=write)
+    )
+    assert processes(project.evalkit("check")) == [["a", "writes"], ["b"]]

@@ -1,7 +1,6 @@
 """A worker process: it imports the target once, and then runs the cases that it is sent."""
 
 import faulthandler
-import gc
 import os
 import pickle
 import sys
@@ -106,7 +105,6 @@ class Worker:
         idle_pools.end_threads(of_import=True)
         if suite.coverage:
             coverage.save_import()
-        gc.freeze()
         self.ready = Ready(
             forks=self._can_fork(),
             day_bound=not live and date.import_watch.date_was_read and not stored.recorded,

@@ -71,7 +71,9 @@ class Server:
             task, late_imports = pickle.load(pipes.inbox)
         self._set_late_values(task)
         job = prepare(task)
-        self._run_cases(job, self._guard_for(job))
+        guard = self._guard_for(job)
+        gc.freeze()
+        self._run_cases(job, guard)
 
     def _set_late_values(self, task: Task) -> None:
         """Move to another point of `tune`. No case has run in this process, so none has seen the last one."""

@@ -6,6 +6,7 @@ clock, seeds and calls of the import.
 
 import _socket  # type: ignore[import-not-found, unused-ignore]
 import ctypes
+import gc
 import linecache
 import os
 import pickle
@@ -41,6 +42,7 @@ def _wait_as_template(pipes: Pipes, view: View) -> None:
     pickle.dump(reply, pipes.outbox)
     if isinstance(reply, Unfit):
         exit_now()
+    gc.freeze()  # so that a copy's garbage collector, and its guard, copy none of the libraries' pages
     keeper.adopt_orphans()
     mask = pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
     while descriptors := _next_pipes(channel):

@@ -67,7 +67,7 @@ class Guard:
         self._startup = imported.session
         self._files_are_untouched = files_are_untouched
         self._patches = Patches()
-        self._ownership = Ownership(self._startup.suite)
+        self._ownership = Ownership(self._startup.suite, self._target)
         self._change_before_shutdown: str | None = None
         self._forks = forks
         self.renew()

@@ -50,7 +50,9 @@ class _NamedValues:
 
     def __init__(self, namespaces: list[Namespace]) -> None:
         self._dicts = [each.values for each in namespaces]
-        named = [(each.values, name) for each in namespaces for name in each.values.keys() & (each.names or ())]
+        named = [
+            (each.values, name) for each in namespaces for name in each.values.keys() & (each.names or ())
+        ]
         self._holders = [values for values, _ in named]
         self._names = [name for _, name in named]
         self._first_outline = self._outline()

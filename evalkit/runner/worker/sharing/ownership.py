@@ -5,7 +5,8 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, compress
+from itertools import chain, compress, repeat
+from operator import is_
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -25,12 +26,12 @@ _module_of_class = vars(type)["__module__"].__get__
 class Ownership:
     """Tells the project's code from libraries. The target's package counts, even where it is installed."""
 
-    def __init__(self, suite: Suite) -> None:
+    def __init__(self, suite: Suite, target: object) -> None:
         self._root = os.path.join(suite.root, "")
         self._packages = {_package_of(name.partition(":")[0]) for name in (suite.target, suite.view) if name}
         self._verdicts: dict[tuple[str, str], bool] = {}
         self.modules = list(filter(self.has_module, list(sys.modules.values())))
-        functions, classes = self._find_code()
+        functions, classes = self._find_code(_objects_since(target))
         self.objects = [*functions, *classes]  # with the classes' instances, whoever holds them
         self.names_in_functions = _all_names(function.__code__ for function in functions)
         self.names = self.names_in_functions | _all_names(filter(None, map(_code_of, self.modules)))
@@ -55,11 +56,8 @@ class Ownership:
         name = module_name_of(cls)
         return self.has_module(sys.modules[name]) if name in sys.modules else _has_method_in(self, cls)
 
-    def _find_code(self) -> tuple[list[FunctionType], list[object]]:
-        """Go through the whole heap, with as few steps in Python as can be."""
-        gc.unfreeze()
-        everything = gc.get_objects()
-        gc.freeze()
+    def _find_code(self, everything: list[Any]) -> tuple[list[FunctionType], list[object]]:
+        """Go through the heap, with as few steps in Python as can be."""
         own_modules = {module_namespace(module)["__name__"] for module in self.modules}
         libraries = sys.modules.keys() - own_modules
         classes = [
@@ -92,6 +90,18 @@ def module_name_of(cls: type) -> str:
     except AttributeError:
         return ""
     return name if type(name) is str else ""
+
+
+def _objects_since(target: object) -> list[Any]:
+    """Return at least the objects made since the target, which is older than all that its import made.
+
+    Those that were frozen before are left out. A fork would have to copy each page that it looks at.
+    """
+    objects = gc.get_objects()
+    if not any(map(is_, objects, repeat(target))):  # it has been frozen too
+        gc.unfreeze()
+        objects = gc.get_objects()
+    return objects
 
 
 def _code_of(module: Any) -> CodeType | None:
