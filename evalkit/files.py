@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from io import IncrementalNewlineDecoder
+from io import DEFAULT_BUFFER_SIZE, IncrementalNewlineDecoder
 from pathlib import Path
 from types import ModuleType
 from typing import BinaryIO
@@ -16,6 +16,7 @@ from evalkit.errors import EvalkitError
 MAX_FILE_MB = 256  # for a file that the user wrote
 
 _DRAFT_PREFIX = ".evalkit-draft-"
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _NEW_FILE_MODE = 0o666  # less the umask, as `open` has it
 
 
@@ -46,16 +47,28 @@ def fold_name(name: object) -> str:
 def read_text(path: Path, max_mb: int | None = None) -> str:
     """Read UTF-8 with or without a BOM, and turn every kind of line end into `\\n`."""
     try:
-        with open(path, "rb", buffering=0) as file:  # a text file takes longer to open than a page to read
-            if max_mb and os.fstat(file.fileno()).st_size > max_mb * 2**20:
-                raise EvalkitError(f"{display_path(path)}: the file is larger than {max_mb} MB. Split it up.")
-            text = file.read().decode("utf-8-sig")
+        text = _read_bytes(path, max_mb).decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise error_at(path, line, "this is not UTF-8 text. Save the file as UTF-8.") from None
     except OSError as error:
         raise EvalkitError(f"{display_path(path)}: cannot read it: {error.strerror}") from None
     return IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+
+
+def _read_bytes(path: Path, max_mb: int | None) -> bytes:
+    """Read by descriptor, since a file object takes longer to set up than a page takes to read."""
+    descriptor = os.open(path, _READ_FLAGS)
+    try:
+        size = os.fstat(descriptor).st_size
+        if max_mb and size > max_mb * 2**20:
+            raise EvalkitError(f"{display_path(path)}: the file is larger than {max_mb} MB. Split it up.")
+        pieces = []
+        while piece := os.read(descriptor, size or DEFAULT_BUFFER_SIZE):  # a pipe has no size
+            pieces.append(piece)
+        return b"".join(pieces)
+    finally:
+        os.close(descriptor)
 
 
 def read_input(path: Path, max_mb: int = MAX_FILE_MB) -> str:

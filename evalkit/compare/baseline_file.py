@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
+from typing import TypeAlias, get_args
 
 from evalkit import files
 from evalkit.compare.baseline_calls import is_tool_row, is_usage_row
@@ -21,24 +22,9 @@ from evalkit.errors import EvalkitError
 from evalkit.model import Json, Status, Suite
 from evalkit.text import as_json, suite_command
 
+_Test: TypeAlias = Callable[[Json], bool]
+
 _STATUSES = get_args(Status)
-_FIELDS_OF_DECISION = ("status", "score", "decided_by", "model", "asserts")
-_FIELDS_OF_ANY_VALUE = ("output", "view")
-_FIELDS = (
-    *_FIELDS_OF_DECISION,
-    "metrics",
-    "calls",
-    "tools",
-    "usage",
-    "plays",
-    "sources",
-    "types",
-    "ignored",
-    "redaction",
-    "process",
-    *_FIELDS_OF_ANY_VALUE,
-    "repeats",
-)
 _CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>")
 _BEFORE_ENTRY = "\n    "  # what precedes a case's id in the file of one suite
 
@@ -156,31 +142,7 @@ class BaselineFile:
 
 def _is_valid_field(field: str, value: Json) -> bool:
     """Say whether an entry may have this field with this value. Any known field may be null."""
-    if field not in _FIELDS:
-        return False
-    if value is None or field in _FIELDS_OF_ANY_VALUE:
-        return True
-    if field == "repeats":
-        return isinstance(value, list) and all(map(_is_valid_repeat, value))
-    if field == "metrics":
-        return isinstance(value, dict) and all(item is None or is_number(item) for item in value.values())
-    if field == "calls":
-        return isinstance(value, dict) and all(map(is_number, value.values()))
-    if field == "tools":
-        return isinstance(value, list) and all(map(is_tool_row, value))
-    if field == "usage":
-        return isinstance(value, list) and all(map(is_usage_row, value))
-    if field in ("sources", "types"):
-        return isinstance(value, dict) and all(map(_is_text, value.values()))
-    if field == "asserts":
-        return isinstance(value, dict) and all(isinstance(held, bool) for held in value.values())
-    if field == "ignored":
-        return isinstance(value, dict)
-    if field == "status":
-        return value in _STATUSES
-    if field == "score":
-        return is_number(value)
-    return _is_text(value)
+    return field in _FIELD_TESTS and (value is None or _FIELD_TESTS[field](value))
 
 
 def _is_valid_repeat(entry: Json) -> bool:
@@ -191,3 +153,33 @@ def _is_valid_repeat(entry: Json) -> bool:
 
 def _is_text(value: Json) -> bool:
     return isinstance(value, str)
+
+
+def _list_of(is_item: _Test) -> _Test:
+    return lambda value: isinstance(value, list) and all(map(is_item, value))
+
+
+def _mapping_of(is_item: _Test) -> _Test:
+    return lambda value: isinstance(value, dict) and all(map(is_item, value.values()))
+
+
+_FIELD_TESTS: dict[str, _Test] = {
+    "status": _STATUSES.__contains__,
+    "score": is_number,
+    "decided_by": _is_text,
+    "model": _is_text,
+    "asserts": _mapping_of(lambda held: isinstance(held, bool)),
+    "metrics": _mapping_of(lambda value: value is None or is_number(value)),
+    "calls": _mapping_of(is_number),
+    "tools": _list_of(is_tool_row),
+    "usage": _list_of(is_usage_row),
+    "plays": _is_text,
+    "sources": _mapping_of(_is_text),
+    "types": _mapping_of(_is_text),
+    "ignored": lambda value: isinstance(value, dict),
+    "redaction": _is_text,
+    "process": _is_text,
+    "output": lambda _: True,
+    "view": lambda _: True,
+    "repeats": _list_of(_is_valid_repeat),
+}

@@ -33,7 +33,8 @@ def play_changes(before: Result, after: Result, run: Run) -> list[str]:
 
 def credential_changes(before: Result, after: Result) -> list[str]:
     """Say so if the run sends other credentials than the accepted one, where the cassette cannot tell."""
-    old, new = ((side.sources or {}).get("credentials") for side in (before, after))
+    old = (before.sources or {}).get("credentials")
+    new = (after.sources or {}).get("credentials")
     if old and new and old != new and has_same_cassette(before, after):
         return ["it sends other credentials than before, or frames them otherwise"]
     return []

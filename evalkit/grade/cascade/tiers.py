@@ -134,12 +134,14 @@ class Cascade:
     def _decide_by_asserts(self, case: Case, run: Run, output: Json) -> Decision:
         checks, unknown = self._plain_checks(case, run, output)
         waiting = 0
-        if any(check.passed is None for check in checks):
+        states = {check.passed for check in checks}
+        if None in states:
             plan = model_asserts.plan(case, run, checks, as_text(output), self.settings)
             checks, waiting = model_asserts.decide(plan, self._answers)
-        if all(check.passed for check in checks):
+            states = {check.passed for check in checks}
+        if all(states):
             return Decision("pass", 1.0, ASSERTS, checks=checks, unknown=unknown)
-        if any(check.passed is False for check in checks):
+        if False in states:
             return Decision("fail", 0.0, ASSERTS, checks=checks, unknown=unknown, waiting=waiting)
         return Decision("needs-judge", None, ASSERTS, checks=checks, unknown=unknown, waiting=waiting)
 
