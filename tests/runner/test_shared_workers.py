@@ -223,3 +223,31 @@ def test_a_write_is_seen_where_only_a_library_holds_the_value(project, after_imp
         project, ["a", "writes", "b"], app=HELD_BY_A_LIBRARY.format(after_import=after_import, write=write)
     )
     assert processes(project.evalkit("check")) == [["a", "writes"], ["b"]]
+
+
+def test_a_library_function_that_returns_the_value_that_it_replaces_is_watched(project):
+    library = """
+        limit = 1
+
+        def swap_limit(new):
+            global limit
+            old, limit = limit, new
+            return old
+
+        def cut(text):
+            return text[:limit]
+    """
+    project.write("site-packages/cutter.py", library)
+    app = """
+        import cutter, os
+
+        def run(query):
+            print("case", query, os.getpid())
+            if query:
+                cutter.swap_limit(3)
+            return cutter.cut(query)
+    """
+    prepare(project, ["first", "second"], 'python_path = [".", "site-packages"]', app=app)
+    project.edit("app.py", "if query:", 'if query == "first":')
+    cases = project.cases("check", status=2)
+    assert [case["verdict"] for case in cases.values()] == ["same", "changed"]

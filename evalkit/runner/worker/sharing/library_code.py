@@ -12,14 +12,17 @@ from typing import Any
 LruCache = type(lru_cache(len))
 
 _SETTER = re.compile(r"_*(set|add|register|configure|enable|disable|install|update|use|load|init)(_|$)")
-_NATIVE_SETTER = re.compile(r"_*(set(?!attr|item)|register|unregister|configure|enable|disable|install)")
+_NATIVE_SETTER = re.compile(
+    r"_*(set(?!attr|item)|register|unregister|configure|enable|disable|install|field_size_limit)"
+)
 _CODE = (ModuleType, type, FunctionType, BuiltinFunctionType, LruCache)
 
 
 def options_set_by(function: FunctionType) -> frozenset[str]:
     """Return the module's data that a function and its helpers use, if it is called for its effect."""
     values = function.__globals__
-    functions = [function] if _SETTER.match(function.__name__) or _returns_nothing(function) else []
+    has_effect = _SETTER.match(function.__name__) or _assigns_global(function) or _returns_nothing(function)
+    functions = [function] if has_effect else []
     names: set[str] = set()
     for each in functions:
         new_names = (values.keys() & each.__code__.co_names) - names
@@ -40,6 +43,11 @@ def is_at_home(function: Any) -> bool:
     for name in getattr(function, "__qualname__", "").split("."):
         owner = getattr_static(owner, name, None)
     return function is getattr(owner, "__func__", owner)
+
+
+def _assigns_global(function: FunctionType) -> bool:
+    operations = function.__code__.co_code[::2]  # each is followed by its argument
+    return dis.opmap["STORE_GLOBAL"] in operations
 
 
 def _returns_nothing(function: FunctionType) -> bool:
