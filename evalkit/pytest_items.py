@@ -13,7 +13,7 @@ from evalkit.compare.verdicts import GATES_ON_MEANS
 from evalkit.errors import EvalkitError
 from evalkit.model import Comparison, SuiteReport
 from evalkit.report import outline
-from evalkit.report.case_detail import CaseDetail
+from evalkit.report.detail import Detail
 from evalkit.report.next_steps import case_flag
 from evalkit.report.style import Style
 from evalkit.report.terminal import render_case
@@ -171,7 +171,7 @@ def _outcome_of(case: Comparison, suite_report: SuiteReport) -> _Outcome:
 
 
 def _failure_message(case: Comparison, suite_report: SuiteReport) -> str:
-    _heading, *details = render_case(case, suite_report, CaseDetail(Style(), max_lines=_MAX_CHANGES_SHOWN))
+    _heading, *details = render_case(case, suite_report, Detail(Style(), max_lines=_MAX_CHANGES_SHOWN))
     lines = [
         f"{case.verdict}: {escape_controls(case.reasons[0])}",
         *details,

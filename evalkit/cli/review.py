@@ -8,7 +8,7 @@ from evalkit.cli import options
 from evalkit.errors import EvalkitError
 from evalkit.model import Comparison, SuiteReport
 from evalkit.report import outline
-from evalkit.report.case_detail import CaseDetail
+from evalkit.report.detail import Detail
 from evalkit.report.style import Style
 from evalkit.report.terminal import render_case
 from evalkit.text import clip, count_of
@@ -53,7 +53,7 @@ def _ask(case: Comparison, suite_report: SuiteReport, number: int, total: int) -
     """Show one case, and ask until the user makes a choice."""
     style = Style(sys.stdout)
     print(style(f"\n── {clip(case.suite)} · {number} of {total} {_RULE}", "dim"))
-    brief = CaseDetail(style, max_lines=_MAX_CHANGES_SHOWN)
+    brief = Detail(style, max_lines=_MAX_CHANGES_SHOWN)
     print("\n".join(render_case(case, suite_report, brief, whole=case.verdict == "new")))
     prompt = "  ".join(style(f"[{word[0]}]", "bold") + word[1:] for word in (*_CHOICES, "more"))
     while True:
@@ -65,5 +65,5 @@ def _ask(case: Comparison, suite_report: SuiteReport, number: int, total: int) -
             if answer in (choice, choice[0]):
                 return choice
         if answer in ("m", "more"):
-            full = CaseDetail(style, max_lines=None, width=_WIDTH_WITH_MORE)
+            full = Detail(style, max_lines=None, width=_WIDTH_WITH_MORE)
             print("\n".join(render_case(case, suite_report, full, whole=True)))

@@ -6,7 +6,8 @@ from evalkit.compare.verdicts import GATES_ON_MEANS
 from evalkit.metric_kinds import CALL_METRICS, rounded, worth_showing
 from evalkit.model import Comparison, Report, Suite, SuiteReport
 from evalkit.report import outline
-from evalkit.report.case_detail import CaseDetail
+from evalkit.report.case_detail import case_lines
+from evalkit.report.detail import Detail
 from evalkit.report.style import Style
 from evalkit.report.suite_notes import suite_facts, suite_notes
 from evalkit.report.tag_table import fallen_tags, tag_table, tags_left_out
@@ -64,7 +65,7 @@ def _test_suite(suite_report: SuiteReport) -> Element:
 def _add_outcome(test: Element, case: Comparison, suite: Suite) -> None:
     details = ""
     if case.verdict != "same":
-        details = "\n".join(CaseDetail(Style(), max_lines=_MAX_DETAIL_LINES).lines(case, suite))
+        details = "\n".join(case_lines(Detail(Style(), max_lines=_MAX_DETAIL_LINES), case, suite))
     if case.failed:
         message = clip(f"{case.verdict}: {'; '.join(case.reasons)}", _MESSAGE_WIDTH)
         tag = "error" if case.verdict == "error" else "failure"

@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
-from evalkit.report.case_detail import CaseDetail
+from evalkit.report.case_detail import case_lines
 from evalkit.report.conclusion import conclusion
+from evalkit.report.detail import Detail
 from evalkit.report.metric_table import MetricTable, metric_table
 from evalkit.report.next_steps import Step, next_steps
+from evalkit.report.repeated_changes import same_change_as
 from evalkit.report.style import Style
 from evalkit.report.suite_notes import SuiteNote, suite_facts, suite_notes
 from evalkit.report.tag_table import fallen_tags, tag_table, tags_left_out
@@ -63,9 +65,9 @@ def _case_blocks(report: Report, room: int) -> list[str]:
     repeats: list[Comparison] = []
 
     def all_details() -> Iterator[str]:
-        details = {name: CaseDetail(Style(), told={}) for name in suites}
+        details = {name: Detail(Style(), told={}) for name in suites}
         for case in cases:
-            told = details[case.suite].told_before(case)
+            told = same_change_as(case, details[case.suite].told)
             if told:
                 repeats.append(case._replace(reasons=(told,)))
                 continue
@@ -151,9 +153,9 @@ def _note(note: SuiteNote) -> str:
 
 
 def _details(
-    case: Comparison, suite_report: SuiteReport, detail: CaseDetail, *, names_suite: bool, is_open: bool
+    case: Comparison, suite_report: SuiteReport, detail: Detail, *, names_suite: bool, is_open: bool
 ) -> str:
-    lines = detail.lines(case, suite_report.suite)
+    lines = case_lines(detail, case, suite_report.suite)
     if case.case and case.case.input is not None:
         lines.insert(0, f"# {clip(as_text(case.case.input), _LINE_WIDTH)}")
     name = html.escape(clip(_case_name(case, names_suite)))

@@ -21,7 +21,7 @@ def field_name(change: FieldChange) -> str:
     return change.pattern.rpartition("*.")[2]
 
 
-def same_change_as(case: Comparison, told: Mapping[Hashable, str]) -> str | None:
+def same_change_as(case: Comparison, told: Mapping[Hashable, str] | None) -> str | None:
     """Return a reason that points to earlier cases, if they have all of this one's changes.
 
     `told` has each edit that was shown, with the id of its case.

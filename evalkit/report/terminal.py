@@ -1,20 +1,17 @@
 """The report for a terminal: what failed, why, the suite's means, and the next command."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from evalkit.files import display_path
 from evalkit.model import Comparison, Report, SuiteReport
 from evalkit.report import outline
+from evalkit.report.detail import Detail
 from evalkit.report.metric_table import MetricTable, metric_table
 from evalkit.report.next_steps import Step, next_steps, waits_for_score
 from evalkit.report.style import Style
 from evalkit.report.suite_notes import suite_facts, suite_notes
 from evalkit.report.tag_table import MAX_TAGS, fallen_tags, tag_table, tags_left_out
 from evalkit.text import as_text, clip, count_of, escape_controls, suite_command
-
-if TYPE_CHECKING:
-    from evalkit.report.case_detail import CaseDetail
 
 MAX_DETAILED = 10  # cases that are shown in detail; each of the others gets one line
 
@@ -45,7 +42,7 @@ def render(
         name = style(escape_controls(suite_report.suite.name), "bold")
         facts = style(" · ".join(suite_facts(suite_report)), "dim")
         lines.append(f"{name}  {facts}")
-        lines += _case_lines(suite_report, style, listing=listing, full=full)
+        lines += _listed_cases(suite_report, style, listing=listing, full=full)
         summary = _summary_lines(suite_report, style, full=full)
         if summary:
             lines += ["", *summary]
@@ -62,13 +59,15 @@ def step_lines(steps: Sequence[Step], style: Style) -> list[str]:
 
 
 def render_case(
-    case: Comparison, suite_report: SuiteReport, detail: "CaseDetail", *, whole: bool = False
+    case: Comparison, suite_report: SuiteReport, detail: Detail, *, whole: bool = False
 ) -> list[str]:
     """Return a line with the case's verdict, id and input, and then its details, indented."""
+    from evalkit.report.case_detail import case_lines  # a run that passes does not need it
+
     title = _title(case, detail.style)
     if case.case and case.case.input is not None:
         title += "  " + detail.style(clip(as_text(case.case.input), _INPUT_WIDTH), "dim")
-    details = [f"    {line}" for line in detail.lines(case, suite_report.suite, whole=whole)]
+    details = [f"    {line}" for line in case_lines(detail, case, suite_report.suite, whole=whole)]
     return [title.rstrip(), *details]
 
 
@@ -129,17 +128,17 @@ def _title(case: Comparison, style: Style) -> str:
     return f"{mark} {verdict} {style(clip(case.id), 'bold')}"
 
 
-def _case_lines(suite_report: SuiteReport, style: Style, *, listing: bool, full: bool) -> list[str]:
+def _listed_cases(suite_report: SuiteReport, style: Style, *, listing: bool, full: bool) -> list[str]:
     notable, routine = _sort_cases(suite_report, listing=listing, full=full)
     lines = []
     brief = []
     if notable:
-        from evalkit.report.case_detail import CaseDetail  # a run that passes does not need it
+        from evalkit.report.repeated_changes import same_change_as  # a run that passes does not need it
 
-        detail = CaseDetail.for_terminal(style, full=full)
+        detail = Detail.for_terminal(style, full=full)
         room = MAX_DETAILED
         for case in notable:
-            told = detail.told_before(case)
+            told = same_change_as(case, detail.told)
             if told:
                 brief.append(case._replace(reasons=(told,)))
             elif full or (room and (case.failed or case.verdict != "new")):

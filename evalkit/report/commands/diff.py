@@ -7,9 +7,11 @@ from evalkit.files import display_path
 from evalkit.inspection import diff_summary
 from evalkit.inspection.file_diff import Change, FileChange
 from evalkit.metric_kinds import describe_change
-from evalkit.report.case_detail import CaseDetail
+from evalkit.report.detail import Detail
 from evalkit.report.differences import view_ranking
+from evalkit.report.field_lines import field_line, field_lines
 from evalkit.report.outline import metrics_line
+from evalkit.report.ranking_lines import ranking_lines, view_lines
 from evalkit.report.style import Style
 from evalkit.text import clip, count_of, escape_controls, first_line
 
@@ -62,8 +64,8 @@ def render(files: Sequence[FileChange], revision: str, style: Style, *, full: bo
 
 def render_file(file: FileChange, style: Style, *, full: bool = False) -> list[str]:
     """Return the lines for one cassette or baseline, with its worst changes first."""
-    detail = CaseDetail.for_terminal(style, full=full)
-    lines = [detail.field_line(field) for field in file.fields]
+    detail = Detail.for_terminal(style, full=full)
+    lines = [field_line(detail, field) for field in file.fields]
     changes = diff_summary.changes_worst_first(file.changes)
     limit = len(changes) if full else _MAX_DETAILED
     for change in changes[:limit]:
@@ -152,26 +154,26 @@ def _summarise_added_or_removed(change: Change) -> str:
     return f"{result.status or ''}  {metrics_line(result.metrics)}".strip()
 
 
-def _change_lines(change: Change, detail: CaseDetail) -> list[str]:
+def _change_lines(change: Change, detail: Detail) -> list[str]:
     """Return the details of a change that its heading does not already give."""
     metrics_in_heading = {metric for metric, _, _ in change.quality_changes}
-    lines = detail.field_lines([field for field in change.fields if field.path not in metrics_in_heading])
+    lines = field_lines(detail, [field for field in change.fields if field.path not in metrics_in_heading])
     if change.is_ranking_changed:
         lines += _ranking_lines(change, detail)
-    lines += detail.field_lines(change.diff.fields)
+    lines += field_lines(detail, change.diff.fields)
     if change.view_diff and change.suite:
         before = view_ranking(change.before, change.case, change.suite)
         after = view_ranking(change.after, change.case, change.suite)
-        lines += detail.view_lines(change.view_diff, before, after)
+        lines += view_lines(detail, change.view_diff, before, after)
     return lines
 
 
-def _ranking_lines(change: Change, detail: CaseDetail) -> list[str]:
+def _ranking_lines(change: Change, detail: Detail) -> list[str]:
     diff = change.diff
     if detail.max_lines and change.call and change.is_order_kept:
         # The moves only make room for other results, and the heading counts them.
         detail = detail._replace(max_lines=min(detail.max_lines, len(diff.entered) + len(diff.left)))
-    return detail.ranking_lines(diff, change.ranking(change.before), change.ranking(change.after))
+    return ranking_lines(detail, diff, change.ranking(change.before), change.ranking(change.after))
 
 
 def _engine_total_lines(total: diff_summary.EngineTotal) -> list[str]:

@@ -11,7 +11,9 @@ from evalkit.compare.untracked import untracked_remarks
 from evalkit.model import Diff, Suite
 from evalkit.project.assert_names import MODEL_OPERATORS, operator_of
 from evalkit.recording.results import Mismatch, NextStep, Recorded, Recordings
-from evalkit.report.case_detail import CaseDetail
+from evalkit.report.detail import Detail
+from evalkit.report.field_lines import field_line
+from evalkit.report.run_lines import run_lines
 from evalkit.report.style import Style
 from evalkit.text import as_json, clip, count_of, escape_controls, first_line, shell_word
 
@@ -32,7 +34,7 @@ def render(recordings: Recordings, style: Style) -> str:
         for number, case in enumerate(problems):
             lines.append(_problem_heading(case, style))
             if number < _CASES_IN_DETAIL:
-                lines += _indented(_problem_details(case, CaseDetail(style)), 4)
+                lines += _indented(_problem_details(case, Detail(style)), 4)
         lines += _summary(suite, cases, style)
         for warning in recordings.warnings.get(suite.name, ()):
             lines.append(style(f"  ! {escape_controls(warning)}", "yellow"))
@@ -77,14 +79,14 @@ def _mismatch_reason(mismatch: Mismatch) -> str:
     return mismatch.replayed.stale or first_line(mismatch.replayed.error or "") or mismatch.reason
 
 
-def _problem_details(case: Recorded, detail: CaseDetail) -> Iterator[str]:
+def _problem_details(case: Recorded, detail: Detail) -> Iterator[str]:
     if case.mismatch is None:
-        yield from detail.run_lines(case.live)
+        yield from run_lines(detail, case.live)
         return
-    yield from detail.run_lines(case.mismatch.replayed)
+    yield from run_lines(detail, case.mismatch.replayed)
     yield from _ranking_changes(case.mismatch.diff)
     for change in case.mismatch.diff.fields[:_FIELDS_SHOWN]:
-        yield detail.field_line(change)
+        yield field_line(detail, change)
 
 
 def _ranking_changes(diff: Diff) -> Iterator[str]:

@@ -5,14 +5,15 @@ from pathlib import Path
 
 from evalkit.files import display_path
 from evalkit.model import Run
-from evalkit.report.case_detail import CaseDetail
+from evalkit.report.detail import Detail
+from evalkit.report.run_lines import call_note_lines
 from evalkit.report.style import Style
 
 
 def describe_misses(path: Path, run: Run, *, live: bool, exists: bool) -> str:
     """Return each call that does not fit, with how its request has changed, and what to do."""
     name = display_path(path)
-    lines = CaseDetail(Style(), width=200, subject="request").call_note_lines(run)
+    lines = call_note_lines(Detail(Style(), width=200, subject="request"), run)
     if live:
         headline = f"{name} was not written, since it would not replay:"
     elif all(finding.note == "unplayed" for finding in run.findings):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalkit.files import display_path
 from evalkit.model import Comparison, Suite, SuiteReport
-from evalkit.report.case_detail import CaseDetail
+from evalkit.report.detail import Detail
 from evalkit.report.style import Style
 from evalkit.report.terminal import render_case
 from evalkit.text import escape_controls
@@ -24,7 +24,7 @@ def render_start(changed: Sequence[Path], style: Style) -> str:
 def render_failure(suite: Suite, case: Comparison, style: Style) -> str:
     """Return a round's first failing case."""
     alone = SuiteReport(suite, (case,), compared=True, gate=suite.gate or "exact")
-    lines = render_case(case, alone, CaseDetail.for_terminal(style, full=False))
+    lines = render_case(case, alone, Detail.for_terminal(style, full=False))
     return "\n".join([style(f"First failure, in {escape_controls(suite.name)}:", "bold"), *lines, ""])
 
 

@@ -8,7 +8,7 @@ from evalkit.compare.baseline_wikieval import PASSES
 from evalkit.files import display_path
 from evalkit.model import Check, Decision, Json, Report
 from evalkit.report import outline
-from evalkit.report.case_detail import CaseDetail
+from evalkit.report.detail import Detail
 from evalkit.report.style import Style
 from evalkit.report.terminal import render_case
 from evalkit.text import clip, count_of, escape_controls
@@ -48,7 +48,7 @@ def render_gate(report: Report, style: Style) -> str:
     lines = []
     for case in outline.worst_first(suite_report.cases, [suite_report]):
         if case.verdict != "same":
-            lines += ["", *render_case(case, suite_report, CaseDetail(style))]
+            lines += ["", *render_case(case, suite_report, Detail(style))]
     headline = style(outline.headline(report), "bold", "green" if report.ok else "red")
     lines += ["", f"{headline} ({outline.tally(report.cases)})"]
     if any(case.failed and case.status == "needs-judge" for case in suite_report.cases):

@@ -1,6 +1,7 @@
 """Variants side by side, for a terminal."""
 
 from evalkit.compare.side_by_side import SideBySide, VariantReport
+from evalkit.report.detail import Detail
 from evalkit.report.metric_table import MetricTable
 from evalkit.report.style import Style
 from evalkit.report.terminal import render_case, step_lines, table_lines
@@ -45,9 +46,7 @@ def _naming_each_metric_once(table: MetricTable, group_size: int) -> MetricTable
 
 
 def _case_lines(suite: SideBySide, style: Style) -> list[str]:
-    from evalkit.report.case_detail import CaseDetail  # most runs do not need it
-
-    detail = CaseDetail.for_terminal(style, full=True)
+    detail = Detail.for_terminal(style, full=True)
     lines = []
     for row in suite.rows():
         for case, report in zip(row, suite.reports, strict=True):
