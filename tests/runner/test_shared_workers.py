@@ -251,3 +251,21 @@ def test_a_library_function_that_returns_the_value_that_it_replaces_is_watched(p
     project.edit("app.py", "if query:", 'if query == "first":')
     cases = project.cases("check", status=2)
     assert [case["verdict"] for case in cases.values()] == ["same", "changed"]
+
+
+def test_large_cassettes_do_not_pile_up_in_a_shared_process(project):
+    app = """
+        import gc, os
+
+        def page(query):
+            return query * 600_000
+
+        def run(query):
+            print("case", query, os.getpid())
+            print("sessions", sum(type(each).__name__ == "Player" for each in gc.get_objects()))
+            return len(page(query))
+        """
+    prepare(project, "abcdef", '[suites.s.functions]\n"app.page" = {}\n', app)
+    done = project.evalkit("check")
+    assert processes(done) == [list("abcdef")]
+    assert max(map(int, re.findall(r"sessions (\d+)", done.stderr))) <= 2

@@ -23,6 +23,7 @@ from evalkit.errors import EvalkitError
 from evalkit.runner.protocol import END_FORK, Done, Outcome, Task
 from evalkit.runner.sandbox import Snapshot
 from evalkit.runner.worker import case
+from evalkit.runner.worker.economy import SpentCassettes
 from evalkit.runner.worker.job import Import, Job, prepare
 from evalkit.runner.worker.target import describe_error
 from evalkit.runner.workspace.view import View
@@ -121,6 +122,7 @@ class Server:
     def _run_cases(self, job: Job, guard: "Guard | None") -> None:
         """Run a case in this process, and then as many more as may share it."""
         count = 0
+        spent = SpentCassettes()
         while self._run(job, guard, follows=count > 0):
             count += 1
             if self._forks and count == _MAX_CASES_IN_FORK:
@@ -131,6 +133,9 @@ class Server:
             message = pickle.load(self._pipes.inbox)
             if message == END_FORK:
                 return
+            spent.add(job.cassette)
+            del job
+            spent.free_if_large()
             job = prepare(message[0])
 
     def _set_time_limit(self, *, is_on: bool) -> None:
