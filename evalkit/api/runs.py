@@ -1,7 +1,9 @@
 """Gets the runs of a suite's cases: from its outputs file, from local workers, or from a Dask cluster."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from evalkit.cassette.repeats import recordings_of
@@ -24,8 +26,6 @@ def run_cases(
     Cases share a process only if the caller takes the runs as `provisional`. Ask `sharing.may_share` first.
     A case on the real clock whose run `differs` is run again alone, before that is believed.
     """
-    if suite.repeat > 1:
-        return _runs_of_each_recording(suite, cases, execution, fault, provisional, differs)
     if suite.outputs:
         return _runs_from_file(suite, cases, suite.outputs)
     suite = suite._replace(shares_processes=provisional)
@@ -34,32 +34,38 @@ def run_cases(
     if suite.live_engines:
         jobs = min(execution.jobs or os.cpu_count() or 1, suite.engine_concurrency)
         execution = execution._replace(jobs=jobs)
-    if execution.scheduler is not None:
-        from evalkit.remote.dask_cluster import cluster_runs
-
-        return cluster_runs(suite, cases, execution, fault, differs)
-    from evalkit.runner.replay import replayed_runs
-
-    return replayed_runs(suite, cases, execution, fault, differs)
+    return _replayed_runs(suite, cases, execution, fault, differs)
 
 
-def _runs_of_each_recording(
+def _replayed_runs(
     suite: Suite,
     cases: Sequence[Case],
     execution: Execution,
     fault: tuple[str, Fault] | None,
-    provisional: bool,
     differs: Differs | None,
 ) -> Iterator[Run]:
-    for number, recording in enumerate(recordings_of(suite), 1):
+    """Replay one recording after another. On this machine they have the same workers."""
+    replay: Callable[..., Generator[Run, None, None]]
+    with ExitStack() as stack:
+        if execution.scheduler is not None:
+            from evalkit.remote.dask_cluster import cluster_runs
 
-        def this_differs(run: Run, number: int = number) -> bool | None:
-            return differs(run._replace(recording=number)) if differs else None
+            replay = cluster_runs
+        else:
+            from evalkit.runner import pool
+            from evalkit.runner.replay import replayed_runs
 
-        for run in run_cases(
-            recording, cases, execution, fault, provisional=provisional, differs=this_differs
-        ):
-            yield run._replace(recording=number)
+            replay = partial(replayed_runs, stack.enter_context(pool.lent(suite)))
+        for number, recording in enumerate(recordings_of(suite), 1):
+            this_differs = differs and partial(_as_recording, differs, number)
+            # Whatever goes wrong, the replay must end before its pool is closed.
+            with closing(replay(recording, cases, execution, fault, this_differs)) as runs:
+                for run in runs:
+                    yield run._replace(recording=number)
+
+
+def _as_recording(differs: Differs, number: int, run: Run) -> bool | None:
+    return differs(run._replace(recording=number))
 
 
 def _runs_from_file(suite: Suite, cases: Sequence[Case], path: Path) -> Iterator[Run]:

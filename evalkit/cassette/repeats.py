@@ -18,6 +18,14 @@ def recordings_of(suite: Suite) -> list[Suite]:
     return [_recording(suite, number) for number in range(1, suite.repeat + 1)]
 
 
+def first_recording(recording: Suite) -> Suite | None:
+    """Return the first recording of a suite, given a later one."""
+    if recording.recording in (None, 1):
+        return None
+    own, *default = recording.cassette_folders
+    return recording._replace(recording=1, cassettes=own, default_cassettes=default[0] if default else None)
+
+
 def each_recording(suites: Iterable[Suite]) -> list[Suite]:
     """Return the recordings of all these suites."""
     return [recording for suite in suites for recording in recordings_of(suite)]

@@ -155,8 +155,9 @@ class Suite(NamedTuple):
 
     @property
     def cassette_folders(self) -> tuple[Path, ...]:
-        """The folders in which its cassettes may be."""
-        return (self.cassettes, self.default_cassettes) if self.default_cassettes else (self.cassettes,)
+        """The folders in which its cassettes may be, and those of its other recordings."""
+        folders = (self.cassettes, self.default_cassettes) if self.default_cassettes else (self.cassettes,)
+        return tuple(folder.parent if folder.name == f"@{self.recording}" else folder for folder in folders)
 
     def for_view(self, view: Json) -> "Suite":
         """Return the settings by which to find a view's ranked list. A view that is a list is that list."""

@@ -14,6 +14,7 @@ from evalkit.cassette import refresh, store
 from evalkit.cassette.calls import Call, Cassette
 from evalkit.cassette.file_format import VERSION
 from evalkit.cassette.matching import request_key
+from evalkit.cassette.repeats import first_recording
 from evalkit.errors import EvalkitError
 from evalkit.model import Suite
 from evalkit.recording import shareable_calls
@@ -35,6 +36,8 @@ class SharedImport:
         if self._known and mode.reuse:
             kept = shareable_calls.among(self._known[0].calls)
             self._answers = [call for call in kept if call.engine not in mode.refresh]
+        if first := first_recording(suite):  # recordings with one import can share the workers of a replay
+            self._known += _stored_imports(first)[:1]
 
     def with_answers(self, draft: Cassette) -> Cassette:
         """Return what a live run starts from, with the shared answers that its import lacks."""

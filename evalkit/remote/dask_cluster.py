@@ -5,7 +5,7 @@ import math
 import pickle
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -40,7 +40,7 @@ def cluster_runs(
     execution: Execution,
     fault: tuple[str, Fault] | None,
     differs: Differs | None = None,
-) -> Iterator[Run]:
+) -> Generator[Run, None, None]:
     """Replay the cases on the cluster at `execution.scheduler`, and yield each run as it comes back."""
     try:
         import distributed

@@ -212,13 +212,10 @@ class Batch(Generic[Item, Done]):
 @contextmanager
 def lent(suite: Suite) -> Iterator[Pool]:
     """Lend the suite's waiting pool, or a new one. It is closed afterwards, unless it is to be kept warm."""
-    # A worker sees only the cassettes of the recording that it was started for.
-    key = f"{suite.name} {suite.recording or 1}"
-    is_worth_keeping = suite.recording in (None, 1) or suite.late_overrides
-    warm_pools = _kept_warm.get() if is_worth_keeping else None
+    warm_pools = _kept_warm.get()
     with explaining_full_disk():
-        if warm_pools and key in warm_pools:
-            pool = warm_pools.pop(key)
+        if warm_pools and suite.name in warm_pools:
+            pool = warm_pools.pop(suite.name)
         elif suite.name in _started_early:
             pool = _started_early.pop(suite.name)
         else:
@@ -231,7 +228,7 @@ def lent(suite: Suite) -> Iterator[Pool]:
     if warm_pools is None:
         pool.close()
     else:
-        warm_pools[key] = pool
+        warm_pools[suite.name] = pool
 
 
 def _drain(waiting: deque[Item], before_each: Callable[[], None]) -> Iterator[Item]:

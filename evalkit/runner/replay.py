@@ -1,7 +1,7 @@
 """Replays a suite's cases from their cassettes, in worker processes on this machine."""
 
 import json
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from evalkit.capture.mode import FaultMode, ReplayMode
@@ -13,24 +13,24 @@ from evalkit.runner.tasks import read_ahead, task_for
 
 
 def replayed_runs(
+    workers: pool.Pool,
     suite: Suite,
     cases: Sequence[Case],
     execution: Execution,
     fault: tuple[str, Fault] | None,
     differs: Differs | None = None,
-) -> Iterator[Run]:
+) -> Generator[Run, None, None]:
     """Yield one run for each case, as they finish. `fault` names an engine, and how it is to fail."""
     alone = suite._replace(shares_processes=False)
-    with pool.lent(suite) as workers:
 
-        def run_alone(case_id: str) -> Attempt:
-            chosen = [case for case in cases if case.id == case_id]
-            (attempt,) = replay_once(workers, alone, chosen, execution._replace(progress=False), fault)
-            return attempt
+    def run_alone(case_id: str) -> Attempt:
+        chosen = [case for case in cases if case.id == case_id]
+        (attempt,) = replay_once(workers, alone, chosen, execution._replace(progress=False), fault)
+        return attempt
 
-        # Whatever goes wrong, the slots' threads must end before the pool is closed.
-        with closing(replay_once(workers, suite, cases, execution, fault)) as attempts:
-            yield from settled_runs(attempts, run_alone, differs)
+    # Whatever goes wrong, the slots' threads must end before the pool is closed.
+    with closing(replay_once(workers, suite, cases, execution, fault)) as attempts:
+        yield from settled_runs(attempts, run_alone, differs)
 
 
 def replay_once(

@@ -116,3 +116,23 @@ def test_every_command_follows_the_recordings(project):
     with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
         done = project.evalkit("check", "--gate", "exact", "--json", "--scheduler", cluster.scheduler_address)
     assert [len(case["recordings"]) for case in json.loads(done.stdout)["cases"]] == [2, 2]
+
+
+DRAWS_AT_IMPORT = """
+import random
+
+print("imported")
+drawn = random.random()
+
+def run(question):
+    return RESULT
+"""
+
+
+@pytest.mark.parametrize(("result", "imports"), [("question", 1), ("drawn", 3)])
+def test_recordings_share_an_import_unless_its_seed_matters(project, result, imports):
+    cases = [{"id": "a", "input": "a"}, {"id": "b", "input": "b"}]
+    project.pipeline(DRAWS_AT_IMPORT.replace("RESULT", result), cases, "repeat = 3")
+    project.evalkit("record")
+    project.evalkit("accept")
+    assert project.evalkit("check", "--jobs", "1").stderr.count("imported") == imports

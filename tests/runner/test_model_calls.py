@@ -7,13 +7,12 @@ from support import model_streams as streams
 from support.server import Response, Server
 
 import evalkit
+from evalkit.api.runs import run_cases
 from evalkit.capture.determinism.races.trust import Trust
 from evalkit.capture.timeline import MadeCall, in_order
 from evalkit.cassette import aws_stream, store
 from evalkit.cassette.calls import Call, Request
-from evalkit.model import Execution
 from evalkit.remote import shards
-from evalkit.runner.replay import replayed_runs
 
 KEY = "q7Zp2Lm9Xv4Rt8Kd1Bn6Hs3Wc5Yf0Gj"
 AGENT = """
@@ -77,7 +76,7 @@ def test_a_run_has_its_model_calls_in_order_and_without_secrets(project, monkeyp
 
     project.edit("app.py", 'ask("slow", timeout=9)', 'ask("slow", timeout=0.1)')
     suite = evalkit.replay().suites[0].suite._replace(keeps_model_texts=True)
-    (run,) = replayed_runs(suite, suite.cases, Execution(), None)
+    (run,) = run_cases(suite, suite.cases)
     *heard, given_up = run.model_calls
     assert (given_up.usage.input_tokens, given_up.tool_calls, given_up.is_complete) == (None, (), False)
     assert run.calls_in_order[-1].duration_ms == 100

@@ -202,7 +202,7 @@ def test_tags_weights_repeats_and_variants_count(tunable):
 
     tunable.edit("app.py", "RANK = 3", "RANK = 1")
     found, imports = tuned(tunable)
-    assert (found["best"], imports) == ({"app.RANK": 3}, 6)
+    assert (found["best"], imports) == ({"app.RANK": 3}, 3)
     assert found["best_score"] == pytest.approx(mean_as_variant(tunable, found))
 
 

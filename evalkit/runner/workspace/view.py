@@ -119,7 +119,8 @@ class View:
     def changed_files(self) -> tuple[str, ...]:
         """Return what has changed in the real project meanwhile, where the system cannot refuse a write."""
         names = self._copy.unguarded_changes() if self._copy else []
-        names = [name for name in names if not (self._real / name).is_relative_to(self.suite.cassettes)]
+        cassettes = self.suite.cassette_folders[0]
+        names = [name for name in names if not (self._real / name).is_relative_to(cassettes)]
         return tuple(name for name in names if "__pycache__" not in name)
 
     def _show_originals(self, place: Place) -> None:
