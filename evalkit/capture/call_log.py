@@ -13,8 +13,9 @@ from typing import NamedTuple
 from evalkit.capture.determinism.races.trust import Trust
 from evalkit.capture.determinism.task_ids import TaskState, next_event
 from evalkit.capture.playback import Playback, Steps, Timeout
-from evalkit.cassette.calls import Call, Phase, Response, Timing
+from evalkit.cassette.calls import Call, Phase, Request, Response, Timing
 from evalkit.cassette.protocols import is_incidental, is_repeatable, is_write
+from evalkit.cassette.protocols.function import engine_digest, engines_behind, was_seen_writing
 
 
 class NumberedPlayback(Playback):
@@ -89,6 +90,15 @@ class CallLog:
             return "it is sent again after a write to that engine, and the new answer is not known"
         return None
 
+    def engines_written_by(self, engine: str, request: Request) -> set[str]:
+        """Return the engines whose answers a request that is not recorded may change."""
+        namesakes = (call for call in self._calls if call.request.url == request.url)
+        if not (is_write(Call(engine, request)) or any(map(was_seen_writing, namesakes))):
+            return set()
+        shared = engines_behind(self._calls)
+        store = _store_of(Call(engine, request), shared)
+        return {engine, *(call.engine for call in self._calls if _store_of(call, shared) == store)}
+
     def is_early(self, playback: Playback) -> bool:
         """Say whether a call that must come before this playback's has not been made yet."""
         earlier_calls = self._predecessors.get(self._call_ids.get(playback, 0), ())
@@ -135,9 +145,10 @@ class CallLog:
 
     def _neighbours(self) -> dict[int, tuple[int, int]]:
         by_engine: dict[str, list[Play]] = defaultdict(list)
+        shared = engines_behind(self._calls)
         for plays in self._plays.values():
             if plays[0].call.timing.order:
-                by_engine[_store_of(plays[0].call)].append(plays[0])
+                by_engine[_store_of(plays[0].call, shared)].append(plays[0])
         found = {}
         for plays in by_engine.values():
             writes = [play for play in plays if is_write(play.call)]
@@ -190,9 +201,9 @@ class _Sequence:
         return min(candidates)[1] if candidates else 0
 
 
-def _store_of(call: Call) -> str:
-    """Return what a call reads or writes. Any two recorded functions may use the same database."""
-    return "" if call.kind == "function" else call.engine
+def _store_of(call: Call, shared: set[str]) -> str:
+    """Return what a call reads or writes. All functions, and the engines `shared` with them, count as one."""
+    return "" if call.kind == "function" or engine_digest(call.engine) in shared else call.engine
 
 
 def _ancestry(play: Play) -> Iterator[tuple[TaskState | None, int]]:

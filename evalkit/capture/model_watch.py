@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
+from evalkit.capture.inner_effects import InnerEffects
 from evalkit.capture.live_call import LiveCall
 from evalkit.capture.network.allowed import address_of
 from evalkit.cassette.calls import Call, Request
@@ -23,6 +24,7 @@ class ModelWatch:
     """Hears of the requests and connections in one place. `subject` names that place in messages."""
 
     def __init__(self, subject: str, *, follows_answers: bool = False) -> None:
+        self.effects = InnerEffects() if follows_answers else None  # as it does in a function
         self._subject = subject
         self._follows_answers = follows_answers
         self._requests: list[LiveCall | Request] = []
@@ -34,6 +36,8 @@ class ModelWatch:
         """Note a request. Return a live call for its adapter to report to, if the answer is wanted."""
         if request.kind == "function":
             return None
+        if self.effects:
+            self.effects.hear(request)
         self._heard_ports.add(address_of(request.url)[1])
         if self._follows_answers and (request.kind, request.method) == ("http", "POST"):
             live_call = LiveCall("", request, accepts="")

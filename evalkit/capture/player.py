@@ -1,7 +1,6 @@
 """The session of a replay: it answers every call from the cassette, and notes each that does not fit."""
 
 from collections import Counter
-from functools import cached_property
 from pathlib import Path
 
 from evalkit.capture import made_up_calls, model_caches
@@ -18,7 +17,7 @@ from evalkit.capture.silenced import EmptyPlayback, is_silenced
 from evalkit.capture.timeline import MadeCall
 from evalkit.cassette.calls import Call, Cassette, Request, Timing
 from evalkit.cassette.matching import Matcher, describe_request, endpoint_of
-from evalkit.cassette.protocols import is_incidental, is_setup, is_write
+from evalkit.cassette.protocols import is_incidental, is_setup
 from evalkit.cassette.secrets.redactor import Redactor
 from evalkit.model import Engine, Finding, Suite
 
@@ -51,10 +50,6 @@ class Player(Session):
     def played_nothing(self) -> bool:
         """Whether the cassette has calls, and the program made none."""
         return not self.playbacks and any(map(self._is_expected, self.cassette.calls))
-
-    @cached_property
-    def _function_engines(self) -> set[str]:
-        return {call.engine for call in self.cassette.calls if call.kind == "function"}
 
     def answer(self, request: Request, engine: str | None = None) -> LiveCall | Playback | None:
         """Answer as any session does. Another program's call first waits for those that it has overtaken."""
@@ -131,11 +126,8 @@ class Player(Session):
 
     def _call_for_unrecorded(self, engine: str, request: Request) -> Call:
         """Answer with the most similar call, so that the report can show how the request changed."""
-        if is_write(Call(engine, request)):
-            # Any two recorded functions may use the same database.
-            others = self._function_engines if request.kind == "function" else ()
-            for written in {engine, *others} - self.newly_written.keys():
-                self.newly_written[written] = self.log.answered_so_far(written)
+        for written in self.log.engines_written_by(engine, request) - self.newly_written.keys():
+            self.newly_written[written] = self.log.answered_so_far(written)
         library = model_caches.downloading_library()
         if library:
             self.hints.append(model_caches.cold_cache_hint(library))

@@ -7,15 +7,18 @@ import json
 from pathlib import Path
 from typing import Any
 
-from evalkit.capture import session
-from evalkit.capture.functions import addresses, data_files, made_files, variables
+from evalkit.capture import model_watch, session
+from evalkit.capture.functions import addresses, data_files, made_files, variables, writes
 from evalkit.capture.functions.arguments import Arguments
 from evalkit.capture.live_call import LiveCall
 from evalkit.cassette.calls import Call, header
+from evalkit.cassette.matching import engine_of
+from evalkit.cassette.protocols.function import ENGINES, WROTE, engine_digest
 
 _FILES = "File-Digests"
 _MADE_FILES = "Made-File-Digests"
 _VARIABLES = "Variable-Digests"
+_SET_VARIABLES = "Set-Variable-Digests"
 _ADDRESSES = "Address-Digests"
 
 
@@ -26,13 +29,20 @@ def keep(live_call: LiveCall, described: Arguments, earlier: Call | None = None)
         return
     places = _addresses(described)
     environment = variables.snapshot()
+    set_variables = variables.set_by_project()
     made = made_files.digests(described.paths | code.strings, _folders())
 
     def headers() -> tuple[tuple[str, str], ...]:
+        effects = model_watch.of_function(live_call).effects
+        assert effects
+        engines = {engine_of(url, session.current().suite.engines) for url in effects.urls.copy()}
         kept = {
+            WROTE: effects.has_written or writes.are_spelled_out(code),
+            ENGINES: sorted(map(engine_digest, engines)),
             _FILES: _stored(earlier, _FILES) | data_files.taken_in(code, described.paths),
             _MADE_FILES: made,
             _VARIABLES: _stored(earlier, _VARIABLES) | variables.taken_in(code, environment),
+            _SET_VARIABLES: set_variables,
             _ADDRESSES: places,
         }
         return tuple((name, json.dumps(value, sort_keys=True)) for name, value in kept.items() if value)
@@ -46,6 +56,8 @@ def change(call: Call, described: Arguments) -> str | None:
     if name := name or made_files.changed(_stored(call, _MADE_FILES), _folders()):
         return f"it read {name}, which has changed, and a replay does not run its code"
     if described.code and (problem := variables.changed(_stored(call, _VARIABLES), described.code)):
+        return problem
+    if described.code and (problem := variables.changed_for_libraries(_stored(call, _SET_VARIABLES))):
         return problem
     recorded = _stored(call, _ADDRESSES)
     for place, current in _addresses(described).items() if recorded else ():

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.capture import secret_variables, session
-from evalkit.capture.functions import file_digests, made_files
+from evalkit.capture.functions import file_digests, made_files, writes
 from evalkit.capture.functions.file_digests import ABSENT, version_of
 from evalkit.capture.functions.readers import Readers
 from evalkit.capture.patching import Patches
@@ -82,6 +82,7 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
     name = "" if path.endswith((".py", ".pyc", ":memory:")) else _name_in(session.active.suite.root, path)
     if name and is_write:
         _written.add(name)
+        writes.note_file(name)
     elif name:
         _readers.note(f"{name}/" if event in ("os.listdir", "os.scandir") else name, caller)
 

@@ -21,6 +21,7 @@ from evalkit.capture.functions.project import CONNECTION_SETTING, Project
 from evalkit.capture.functions.settings_classes import SettingsClasses
 from evalkit.capture.functions.sources import QUERY_SUFFIXES, Module
 from evalkit.capture.functions.syntax import Dotted
+from evalkit.model import Suite
 
 _DIGEST_LENGTH = 16
 _SETTINGS_CLASS = re.compile(r"\w*(Settings|Config)")
@@ -35,6 +36,7 @@ class Code:
         self.strings: set[str] = set()
         self.own_state: set[str] = set()  # the attributes of `self` that it changes
         self.followed: set[tuple[str, Dotted]] = set()  # each module, and a dotted name that is read in it
+        self.recorded_functions: list[ast.stmt] = []
         self.lines = Lines()
         self.settings = SettingsClasses()
         self._project = project
@@ -136,6 +138,8 @@ class Code:
         if not self._is_new(statement):
             return
         self.lines.add(module.name, statement)
+        if isinstance(statement, syntax.FUNCTIONS) and statement.name in self._recorded:
+            self.recorded_functions.append(statement)
         local_imports: list[tuple[str, tuple[str, Dotted]]] = []
         read = set()
         for node in syntax.walk(statement):
@@ -251,3 +255,9 @@ def code_of(project: Project, names: frozenset[str], owners: frozenset[str]) -> 
 
 def _digest_of(parts: Collection[str]) -> str:
     return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()[:_DIGEST_LENGTH]
+
+
+def project_of(suite: Suite) -> Project:
+    """Return the source of a suite's program."""
+    package = (suite.target or "").replace(":", ".").partition(".")[0]
+    return Project(suite.root, package, tuple(suite.env.items()), feeders.loaded_modules(package))

@@ -17,7 +17,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from evalkit.capture.functions.arguments import Arguments
     from evalkit.capture.functions.function_code import Code
-    from evalkit.capture.functions.project import Project
 
 _CODE_HEADER = "Code-Digest"
 
@@ -71,11 +70,12 @@ def with_overrides(suite: Suite, name: str, arguments: Mapping[str, Any]) -> Map
 
     They are no part of the digest, which a pinned function, a library's and an older cassette do not have.
     """
+    from evalkit.capture.functions.function_code import project_of
     from evalkit.capture.functions.overridden import overrides_seen
 
     _, _, code = _describe(suite, name, arguments, pin=False)
     assert code
-    seen = sorted(overrides_seen(code, _project(suite), suite))
+    seen = sorted(overrides_seen(code, project_of(suite), suite))
     return {**arguments, "(overrides)": seen} if seen else arguments
 
 
@@ -92,9 +92,9 @@ def _describe(
 ) -> tuple["Arguments", bytes, "Code | None"]:
     """The arguments may bring code of the project along, which in turn may use more of their attributes."""
     from evalkit.capture.functions.arguments import Arguments  # most suites record no function
-    from evalkit.capture.functions.function_code import code_of
+    from evalkit.capture.functions.function_code import code_of, project_of
 
-    project = _project(suite)
+    project = project_of(suite)
     owners = set(name.split(".")[:-1])
     if "self" in arguments:
         owners.update(cls.__name__ for cls in type(arguments["self"]).__mro__)
@@ -108,14 +108,6 @@ def _describe(
         if code is None or described.code_names <= names:
             return described, body, code
         names |= described.code_names
-
-
-def _project(suite: Suite) -> "Project":
-    from evalkit.capture.functions.feeders import loaded_modules
-    from evalkit.capture.functions.project import Project
-
-    package = (suite.target or "").replace(":", ".").partition(".")[0]
-    return Project(suite.root, package, tuple(suite.env.items()), loaded_modules(package))
 
 
 def portable(body: bytes) -> bytes:

@@ -8,7 +8,7 @@ from importlib import import_module
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from evalkit.capture import session
+from evalkit.capture import inner_statements, session
 from evalkit.capture.functions import data_files, feeders, function_requests, variables
 from evalkit.capture.functions.replacements import make_replacement
 from evalkit.capture.patching import Patches
@@ -32,6 +32,8 @@ def install(patches: Patches, functions: Mapping[str, Function]) -> None:
     """Have each function swapped as soon as its module is imported, before anyone can take it by name."""
     data_files.watch(patches)
     variables.watch(patches)
+    if session.current().live:
+        inner_statements.watch(patches)
     for name, settings in functions.items():
         for module_name in _possible_modules(name):
             patches.when_imported(module_name, partial(_swap, name, settings))

@@ -6,6 +6,7 @@ A call keeps a digest of each one's value. Addresses, paths and secrets are left
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 
 from evalkit.capture import session, variable_log
 from evalkit.capture.functions.readers import Readers
-from evalkit.capture.libraries import is_installed
+from evalkit.capture.libraries import is_installed, is_third_party
 from evalkit.capture.nested_calls import inside_call
 from evalkit.capture.patching import Patches
 from evalkit.capture.secret_variables import unseen
@@ -38,6 +39,8 @@ _READS_ENV_FILE = frozenset({"load_dotenv", "dotenv_values", "read_env", "env_fi
 
 _by_project = Readers()
 _by_anyone = Readers()  # also a library, or code that goes through all variables
+_named_by_libraries: set[str] = set()
+_set_by_program: set[str] = set()
 _before_calls: dict[str, str | None] = {}  # of those that a recorded function has set, as a replay does not
 
 
@@ -57,9 +60,36 @@ def taken_in(code: "Code", environment: Mapping[str, str | None]) -> dict[str, s
     """Return the digest of each variable that has reached this code so far, as `environment` has it."""
     in_files = _env_files(code)
     names = _by_project.read_for(code) | (_by_anyone.read_for(code) | in_files.keys()) & code.strings
+    names |= _by_anyone.read_for(code) & _named_by_libraries & session.current().suite.env.keys()
     names |= code.settings.variables(code.used, code.followed)
     values = {name: _value(name, environment, in_files) for name in names}
     return {name: _digest(value) for name, value in values.items() if not _is_machines(name, value)}
+
+
+def set_by_project() -> dict[str, str]:
+    """Return the digest of each variable that `env` or the program's own code has set so far."""
+    names = {*session.current().suite.env, *_set_by_program}
+    with unseen():
+        values = {name: _before_calls.get(name, os.environ.get(name)) for name in names}
+    return {name: _digest(value) for name, value in values.items() if not _is_machines(name, value)}
+
+
+def changed_for_libraries(recorded: Mapping[str, str]) -> str | None:
+    """Describe a variable that the project sets otherwise and does not read, so that a library may."""
+    for name, _ in sorted(recorded.items() ^ set_by_project().items()):
+        with unseen():
+            is_as_recorded = _digest(os.environ.get(name)) == recorded.get(name)
+        if not is_as_recorded and (name in _set_by_program or not _is_named_by_program(name)):
+            return f"the project sets the variable {name} otherwise than it did, and a library may read it"
+    return None
+
+
+def _is_named_by_program(name: str) -> bool:
+    from evalkit.capture.functions.function_code import code_of, project_of
+
+    suite = session.current().suite
+    code = code_of(project_of(suite), frozenset([(suite.target or "").replace(":", ".")]), frozenset())
+    return name in code.strings or name in code.settings.variables(code.used, code.followed)
 
 
 def changed(recorded: Mapping[str, str], code: "Code") -> str | None:
@@ -77,6 +107,9 @@ def _note_read(name: str, caller: FrameType, asker: FrameType | None) -> None:
     if not session.current().live:
         return
     _by_anyone.note(name, caller)
+    is_by_name = asker is not caller or name in caller.f_code.co_consts  # unlike in `dict(os.environ)`
+    if asker and is_by_name and is_third_party(asker.f_code.co_filename):
+        _named_by_libraries.add(name)
     if asker and not is_installed(asker.f_code.co_filename):
         # The program's own `os.environ[name]` looks like `dict(os.environ)`, but for a part of the name.
         texts = [
@@ -87,10 +120,21 @@ def _note_read(name: str, caller: FrameType, asker: FrameType | None) -> None:
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
+    name = os.fsdecode(args[0])
     if inside_call.get():
-        name = os.fsdecode(args[0])
         with unseen():
             _before_calls.setdefault(name, os.environ.get(name))
+        return
+    frame = sys._getframe()
+    while (
+        frame.f_back
+        and is_installed(frame.f_code.co_filename)
+        and not is_third_party(frame.f_code.co_filename)
+    ):
+        frame = frame.f_back
+    # A name that is not spelled out may come from a file of this machine's.
+    if not is_installed(frame.f_code.co_filename) and repr(name) in repr(frame.f_code.co_consts):
+        _set_by_program.add(name)
 
 
 def _value(name: str, environment: Mapping[str, str | None], in_files: Mapping[str, str]) -> str | None:

@@ -301,3 +301,46 @@ def test_a_connection_to_another_database_is_stale(project):
 
     project.edit("app.py", "[0]", "[1]")
     assert verdicts(project, status=2, env=env) == dict.fromkeys(names, "stale")
+
+
+LIBRARY = """
+    import os
+    SIZE = os.getenv("LIB_SIZE")
+
+    def encode():
+        return [SIZE, os.getenv("LIB_MODE"), os.getenv("LIB_STYLE"), os.getenv("LIB_THREADS")]
+"""
+USES_LIBRARY = """
+    import os, sys
+    sys.path.append(os.environ["LIBRARY_PATH"])
+    os.environ["LIB_STYLE"] = "plain"
+    import library
+
+    def embed():
+        return library.encode()
+
+    def run(q):
+        os.getenv("OTHER")
+        return embed()
+"""
+
+
+def test_a_variable_that_the_project_sets_for_a_library_counts(project, tmp_path):
+    project.pipeline(USES_LIBRARY, settings='functions."app.embed" = {}\nenv = {LIB_SIZE = "1", OTHER = "a"}')
+    library = type(project)(tmp_path / "site-packages")
+    library.write("library.py", LIBRARY)
+    env = {"LIBRARY_PATH": str(library.root)}
+    project.evalkit("record", env=env | {"LIB_THREADS": "8"})
+    project.evalkit("accept", env=env)
+    project.edit("evalkit.toml", '"a"', '"b"')
+    assert verdicts(project, env=env | {"LIB_THREADS": "2"}) == {"one": "same"}
+
+    for file, old, new in [
+        ("evalkit.toml", 'LIB_SIZE = "1"', 'LIB_SIZE = "2"'),
+        ("evalkit.toml", "OTHER", 'LIB_MODE = "fast", OTHER'),
+        ("app.py", '"plain"', '"bold"'),
+        ("app.py", "import library", 'import library; os.environ.update(LIB_MODE="fast")'),
+    ]:
+        project.edit(file, old, new)
+        assert verdicts(project, status=2, env=env) == {"one": "stale"}
+        project.edit(file, new, old)

@@ -1,6 +1,9 @@
 """What one recorded function writes, another may read."""
 
 import pytest
+from support.postgres import running_postgres
+from support.redis_server import RedisServer
+from support.server import Server
 
 from evalkit.cassette.calls import Call, Request, Response
 from evalkit.cassette.protocols import is_write
@@ -55,3 +58,111 @@ def test_a_read_does_not_move_across_another_functions_write(project):
         assert project.cases("replay")["one"]["verdict"] == "stale"
         project.evalkit("record", "--missing")
         assert project.cases("replay")["one"]["output"] == output
+
+
+SHOP = """
+    import functools, json, os, pathlib, sqlite3, urllib.request
+    URL = os.environ["URL"]
+    ADD = "insert into notes values (?)"
+
+    @functools.cache
+    def database():
+        connection = sqlite3.connect(":memory:")
+        connection.execute("create table notes (text)")
+        return connection
+
+    def http(path, data=None):
+        return urllib.request.urlopen(URL + path, data).read().decode()
+
+    def remember(where, text):
+        if where == "sqlite":
+            return database().execute(ADD, [text]).lastrowid
+        if where == "file":
+            return pathlib.Path("notes.txt").write_text(text)
+        if where == "log":
+            return pathlib.Path("app.log").write_text(text)
+        if where == "sqlite-read":
+            return database().execute("select count(*) from notes").fetchall()
+        return http("/search" if where == "search" else "/notes", text.encode())
+
+    def notes(where):
+        return [pathlib.Path("notes.txt").exists(), database().execute("select * from notes").fetchall()]
+
+    class Documents:  # as a driver that evalkit does not know has it
+        def insert_one(self, text):
+            return 1
+
+    def track(where, text):
+        return Documents().insert_one(text)
+"""
+MOVER = """
+    import shop
+    def run(where):
+        write = shop.track if where == "driver" else shop.remember
+        read = shop.http if where == "direct" else shop.notes
+        write(where, "tea"); found = read("/notes")
+        return found
+"""
+SWAP = 'write(where, "tea"); found = read("/notes")', 'found = read("/notes"); write(where, "tea")'
+NEUTRAL = "\n".join(f'functions."shop.{name}" = {{}}' for name in ("remember", "notes", "track"))
+
+
+def verdicts(project, env):
+    return {id: case["verdict"] for id, case in project.cases("check", status=2, env=env).items()}
+
+
+def test_a_function_with_a_neutral_name_is_a_write_if_the_live_run_saw_one(project):
+    writes, reads = ["sqlite", "file", "post", "direct", "driver"], ["sqlite-read", "log", "search"]
+    project.pipeline(MOVER, [{"id": name, "input": name} for name in writes + reads], NEUTRAL)
+    project.write("shop.py", SHOP)
+    with Server({"*": lambda request: "fine"}) as server:
+        env = {"URL": server.url}
+        project.evalkit("record", env=env)
+        project.evalkit("accept", env=env)
+        project.edit("app.py", *SWAP)
+        assert verdicts(project, env) == dict.fromkeys(writes, "stale") | dict.fromkeys(reads, "same")
+
+        project.edit("app.py", *reversed(SWAP))
+        project.edit("app.py", "tea", "coffee")
+        project.evalkit("record", "--missing", "--case", "sqlite", env=env)
+    assert project.cases("replay", "--case", "sqlite", env=env)["sqlite"]["output"] == [False, [["coffee"]]]
+
+
+SERVERS = """
+    import os, psycopg, redis
+
+    def ask(server, words):
+        if server == "redis":
+            return str(redis.from_url(os.environ["REDIS_URL"]).execute_command(*words))
+        with psycopg.connect(os.environ["DATABASE_URL"]) as connection:
+            return str(connection.execute(" ".join(words)).fetchall())
+
+    def run(server, first, second):
+        a = ask(server, first); b = ask(server, second)
+        return a, b
+"""
+
+
+@pytest.mark.large
+def test_a_write_to_redis_or_postgresql_is_seen_inside_a_function(project):
+    count = ["select", "count(*) from notes"]
+    inputs = {
+        "redis-write": ("redis", ["INCR", "n"], ["EXISTS", "n"]),
+        "redis-read": ("redis", ["EXISTS", "m"], ["EXISTS", "n"]),
+        "sql-write": ("sql", ["insert", "into notes values (1) returning 1"], count),
+        "sql-read": ("sql", ["select", "1"], count),
+    }
+    fields = "server", "first", "second"
+    cases = [{"id": id, "input": dict(zip(fields, each, strict=True))} for id, each in inputs.items()]
+    project.pipeline(SERVERS, cases, 'functions."app.ask" = {}')
+    with running_postgres() as postgres, RedisServer() as redis:
+        postgres.sql("create table notes (n int)")
+        env = {"DATABASE_URL": postgres.url, "REDIS_URL": f"redis://127.0.0.1:{redis.port}"}
+        project.evalkit("record", env=env)
+    project.evalkit("accept", env=env)
+    project.edit(
+        "app.py",
+        "a = ask(server, first); b = ask(server, second)",
+        "b = ask(server, second); a = ask(server, first)",
+    )
+    assert verdicts(project, env) == {id: "stale" if "write" in id else "same" for id in inputs}

@@ -13,7 +13,7 @@ from evalkit.capture.clients.postgres.pump import Pump, Work
 from evalkit.capture.clients.postgres.server import Server
 from evalkit.capture.clients.postgres.wire import Message
 from evalkit.capture.live_call import LiveCall
-from evalkit.capture.nested_calls import inside_call
+from evalkit.capture.nested_calls import inner_effects, inside_call
 from evalkit.capture.playback import Playback
 from evalkit.cassette.calls import Failure, Phase, Request, Response
 from evalkit.cassette.protocols import sql
@@ -50,6 +50,10 @@ class Link:
         if not (inside_call.get() or self._ends_functions_transaction(statement)):
             self._record_what_is_owed()
             exchange = self._ask_session(statement.method, statement.fields)
+        elif effects := inner_effects():
+            effects.hear(
+                Request(statement.method, self._server.url, (), json.dumps(statement.fields).encode(), "sql")
+            )
         self._is_cancelled = False
         self._is_busy = True
         try:

@@ -10,7 +10,7 @@ from typing import Any
 from redis.exceptions import RedisError
 
 from evalkit.capture import playback
-from evalkit.capture.clients.redis.connections import is_captured, may_be_cache, state_of
+from evalkit.capture.clients.redis.connections import is_captured, is_watched, state_of
 from evalkit.capture.clients.redis.round_trip import RoundTrip, oldest_unread, unsupported
 from evalkit.capture.patching import Patches
 
@@ -85,7 +85,7 @@ def _can_read(original: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _send(original: Any, connection: Any, command: Any, check_health: bool = True) -> None:
-    if not (is_captured(connection) or may_be_cache(connection)):
+    if not is_watched(connection):
         original(connection, command, check_health)
         return
     trip = RoundTrip(connection, command)
@@ -138,7 +138,7 @@ async def _async_can_read(original: Any, connection: Any, *args: Any, **kwargs: 
 
 
 async def _async_send(original: Any, connection: Any, command: Any, check_health: bool = True) -> None:
-    if not (is_captured(connection) or may_be_cache(connection)):
+    if not is_watched(connection):
         await original(connection, command, check_health)
         return
     trip = RoundTrip(connection, command)

@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from evalkit.capture import session
-from evalkit.capture.nested_calls import inside_call
+from evalkit.capture.nested_calls import inner_effects, inside_call
 from evalkit.capture.silenced import is_declared_silent
 from evalkit.cassette.calls import Request
 from evalkit.cassette.protocols.redis import LOCK_SCRIPT, RESP_3, to_request
@@ -58,6 +58,12 @@ def is_captured(connection: Any) -> bool:
     if is_allowed or inside_call.get():
         return is_declared_silent(current.declared_engine(state.url))
     return True
+
+
+def is_watched(connection: Any) -> bool:
+    """Say whether anything is to hear of what a connection sends now."""
+    is_functions = inner_effects() is not None and state_of(connection).has_server
+    return is_functions or is_captured(connection) or may_be_cache(connection)
 
 
 def may_be_cache(connection: Any) -> bool:

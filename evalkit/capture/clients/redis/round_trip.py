@@ -15,7 +15,7 @@ from redis.backoff import NoBackoff
 from evalkit.capture import session, transport_errors
 from evalkit.capture.clients.redis.connections import is_captured, may_be_cache, request_for, state_of, unpack
 from evalkit.capture.live_call import LiveCall
-from evalkit.capture.nested_calls import within_call
+from evalkit.capture.nested_calls import inner_effects, within_call
 from evalkit.capture.playback import Event, Playback, Steps
 from evalkit.capture.silenced import EmptyPlayback
 from evalkit.cassette.calls import Failure, Phase, Response
@@ -24,6 +24,7 @@ from evalkit.cassette.protocols.redis_commands import keys_filled, keys_read, na
 from evalkit.cassette.protocols.redis_values import ErrorReply
 from evalkit.errors import EvalkitError
 
+_GREETINGS = {"HELLO", "AUTH", "CLIENT", "SELECT", "PING"}
 _SUBSCRIPTIONS = {"SUBSCRIBE", "PSUBSCRIBE", "SSUBSCRIBE", "MONITOR"}  # the server then speaks unasked
 
 
@@ -47,6 +48,9 @@ class RoundTrip:
         self._request = request_for(connection, self.commands)
         self._exchange = session.current().answer(self._request) if is_captured(connection) else None
         self._may_be_cache = may_be_cache(connection)
+        is_greeting = _GREETINGS.issuperset(map(name_of, self.commands))
+        if self._exchange is None and not is_greeting and (effects := inner_effects()):
+            effects.hear(self._request)
         self._live_call = self._exchange if isinstance(self._exchange, LiveCall) else None
         self.is_played = isinstance(self._exchange, Playback)
         self.is_left_alone = self._exchange is None
