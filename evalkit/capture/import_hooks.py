@@ -3,9 +3,9 @@
 import sys
 from collections import UserDict, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any
 
 _hooks: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
@@ -36,20 +36,11 @@ def watch_name(module: str, name: str, hook: Callable[[], None]) -> None:
     call_after_import(module, lambda _: hook())
 
 
-def hidden(*names: str) -> AbstractContextManager[None]:
-    """Make optional dependencies look absent, where a library would import them only to offer a plugin."""
-    return _in_place_of_unloaded(dict.fromkeys(names))
-
-
-def standing_in(name: str, **attributes: object) -> AbstractContextManager[None]:
-    """Make a slow module look as if it had only these attributes, unless it is loaded already."""
-    return _in_place_of_unloaded({name: SimpleNamespace(**attributes)})
-
-
 @contextmanager
-def _in_place_of_unloaded(modules: dict[str, Any]) -> Iterator[None]:
-    absent = {name: module for name, module in modules.items() if name not in sys.modules}
-    sys.modules.update(absent)
+def hidden(*names: str) -> Iterator[None]:
+    """Make optional dependencies look absent, where a library would import them only to offer a plugin."""
+    absent = [name for name in names if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
     try:
         yield
     finally:

@@ -124,7 +124,7 @@ def _with_import(path: Path, alone: Stored) -> Stored:
 
 def read_alone(path: Path) -> Stored:
     """Return what one file holds, without following its reference to an import's file."""
-    from evalkit.cassette.reader import parse  # imports PyYAML, which takes 8 ms
+    from evalkit.cassette.reader import parse  # imports PyYAML, which `check` needs only in its workers
 
     text = files.read_text(path)
     return Stored(parse(text, files.display_path(path)), digest_of(text))

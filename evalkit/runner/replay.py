@@ -9,7 +9,7 @@ from evalkit.cassette import store
 from evalkit.model import Case, Execution, Fault, Run, Suite
 from evalkit.runner import edited_code, pool
 from evalkit.runner.second_look import Attempt, Differs, settled_runs
-from evalkit.runner.tasks import read_ahead, task_for
+from evalkit.runner.tasks import task_for
 
 
 def replayed_runs(
@@ -53,7 +53,7 @@ def replay_once(
             tasks.append(task._replace(may_share=suite.shares_processes, late_values=late_values))
         else:
             yield Attempt(Run(case.id, has_output=False, stale="no cassette"))
-    tasks = workers.in_order(read_ahead(tasks), suite)
+    tasks = workers.in_order(tasks, suite)
 
     batch = pool.Batch(workers, edited_code.run, tasks, suite, execution, cores)
     for outcome in batch.results("replaying"):

@@ -2,8 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from importlib import import_module
+from contextlib import contextmanager
 from types import FrameType
 from typing import TypeAlias
 
@@ -46,8 +45,8 @@ is_real_for: Callable[[FrameType], bool] | None = None  # says which code gets t
 
 def install(patches: Patches, source: DateSource | None) -> None:
     """Take the date from `source`, and note whether an import reads it. With None, the date stays real."""
-    _load_time_machine()
-    import time_machine
+    with import_hooks.hidden("pytest", "dateutil"):
+        import time_machine
 
     def time_ns() -> int:
         caller = sys._getframe(1)
@@ -61,14 +60,6 @@ def install(patches: Patches, source: DateSource | None) -> None:
     traveller = travel.start()
     patches.on_undo(travel.stop)
     patches.replace(traveller, "time_ns", time_ns)
-
-
-def _load_time_machine() -> None:
-    """Import it without the test frameworks that it supports. It asks unittest only what is a `TestCase`."""
-    with import_hooks.hidden("pytest", "dateutil"):
-        with suppress(ImportError), import_hooks.standing_in("unittest", TestCase=object):
-            import_module("time_machine")
-        import_module("time_machine")  # a version that needs more of unittest
 
 
 @contextmanager
