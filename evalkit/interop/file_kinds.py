@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from evalkit.errors import EvalkitError
 from evalkit.files import display_path
 from evalkit.interop.documents import plain_name
+from evalkit.interop.query_log.layout import COUNT_NAMES, QUERY_NAMES
 from evalkit.interop.query_log.reader import is_query_log
 from evalkit.model import Suite
 from evalkit.project.case_fields import LIMIT_PREFIXES
@@ -94,14 +95,18 @@ def _is_of_cases(titles: set[str], suite: Suite) -> bool:
         return True
     if len(names) > 1 and any(name.startswith("input.") for name in names):
         return True
-    if not inputs:
-        return False
     others = names - inputs
+    if not inputs:  # a log has more names for its queries, and reading this as one would drop its answers
+        return not names.isdisjoint(QUERY_NAMES) and names.isdisjoint(COUNT_NAMES) and _has_grading(others)
     chosen = set(map(snake_case, chain(*suite.columns.values())))
     if others & chosen or (others and others <= {"id", "tags", *KNOWN_NAMES["id"]}):
         return True
-    fields = {likely_field(name) for name in others} & set(FIELDS)
-    return bool(fields - {"id", "input"}) or any(name.startswith(LIMIT_PREFIXES) for name in others)
+    return _has_grading(others)
+
+
+def _has_grading(names: set[str]) -> bool:
+    fields = {likely_field(name) for name in names} & set(FIELDS)
+    return bool(fields - {"id", "input"}) or any(name.startswith(LIMIT_PREFIXES) for name in names)
 
 
 def _kind_of_pairs(firsts: list[str], seconds: list[str], path: Path) -> Kind:

@@ -12,12 +12,12 @@ from evalkit.text import short_repr
 NO_COUNTS = "none"  # in place of a column's name: each row is one search
 
 # What analytics tools call these columns, the best first.
-_QUERY_NAMES = (
+QUERY_NAMES = (
     *("query", "search_query", "query_text", "search_term", "searchterm", "top_queries", "queries"),
     *("search_terms", "search_keyword", "keyword", "keywords", "term", "q", "input", "question", "prompt"),
     *("search", "text"),
 )
-_COUNT_NAMES = (
+COUNT_NAMES = (
     *("count", "count(*)", "query_count", "search_count", "event_count", "weight", "searches"),
     *("total_searches", "total_unique_searches", "frequency", "freq", "occurrences", "cnt", "n"),
     *("search_volume", "volume", "traffic", "impressions"),
@@ -26,7 +26,10 @@ _DELIMITERS = "\t,;|"
 _NUMBER = re.compile(r"[0-9][0-9.,'’ \xa0\u202f]*")
 _COUNTED_LINE = re.compile(r" *[0-9]+(\s|$)")
 _REQUEST_LINE = re.compile(r'"(GET|POST) \S+ HTTP/')
-_NAME_THE_COLUMNS = "Give it a header such as `query,count`, or name its columns with --query-column"
+_NAME_THE_COLUMNS = (
+    "Give it a header such as `query,count`, or name its columns with --query-column."
+    " For a test set, name them as in --column input=NAME --column expected=NAME"
+)
 
 
 class Columns(NamedTuple):
@@ -80,7 +83,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _by_header(lines: Sequence[str], is_table: bool, columns: Columns) -> Layout | None:
     """Look for a header, which may be below a title. One with several columns wins over a lone word."""
-    query_names = [column_name(columns.query)] if columns.query else _QUERY_NAMES
+    query_names = [column_name(columns.query)] if columns.query else QUERY_NAMES
     lone = None
     for index, line in enumerate(lines[:MAX_TITLE_LINES]):
         delimiter = max(_DELIMITERS, key=lambda each: (len(_cells(line, each)), each == ","))
@@ -115,7 +118,7 @@ def _position(names: Sequence[str], titles: Sequence[str]) -> int | None:
 def _with_counts(layout: Layout, rows: Sequence[list[str]], count_name: str | None) -> Layout:
     if count_name == NO_COUNTS:
         return layout
-    count_at = _position([column_name(count_name)] if count_name else _COUNT_NAMES, layout.header)
+    count_at = _position([column_name(count_name)] if count_name else COUNT_NAMES, layout.header)
     if count_at is not None:
         return layout._replace(count_at=count_at)
     if count_name:

@@ -41,6 +41,7 @@ _LIKELY_NAMES = {
     "expected": (
         rf"{_TRUE}s?|{_TRUE}_(output|response|completion|text|label|value|fact|sql|score)s?|expected_\w+"
         r"|(\w+_)?(answer|solution)s?|answer_(key|text)|expectations?|outputs?|completion|response|label"
+        r"|(answer|expected)_?\d+"
     ),
 }
 ACTUAL_OUTPUT_NAMES = ("output", "response")  # beside something to grade by, these are what is graded

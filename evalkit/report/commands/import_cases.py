@@ -43,5 +43,6 @@ def _lines(result: ImportedCases) -> Iterator[str]:
     if not result.suite.outputs:
         yield f"  evalkit record {suite} --missing"
     if any(case.expected or case.rubric for case in result.added):
-        yield f"  evalkit judge {suite}"
+        has_model = result.suite.cascade.keys() & {"judge", "embedding"}
+        yield f"  evalkit judge {suite}" + ("" if has_model else "  # once the suite has a `judge`")
     yield f"  evalkit accept {suite}"
