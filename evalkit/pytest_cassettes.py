@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -46,9 +47,15 @@ class CassetteOfTest:
         self._has_passed = report.when == "call" and report.passed and not self._has_failed
         self._has_failed |= report.failed  # as one of its subtests may
         self._told = self.cassette.misses()
+        has_traceback = report.failed and hasattr(report.longrepr, "addsection")
+        if has_traceback and not self._told and self.cassette.is_absent:
+            from evalkit.report.commands.use_cassette import describe_absence  # a pass is spared it
+
+            # Without the stand-ins for its keys, a test may fail before its first call.
+            report.longrepr.addsection("evalkit", describe_absence(self.cassette.path))
         if not self._told or (report.when == "setup" and report.passed):
             return
-        if report.failed and hasattr(report.longrepr, "addsection"):
+        if has_traceback:
             report.longrepr.addsection("evalkit", self._told)
         else:
             report.longrepr = f"{self._told}\n\n{report.longrepr}" if report.failed else self._told
@@ -73,9 +80,21 @@ def file_name(name: str) -> str:
     return f"{name}.yaml"
 
 
+def _left_by_pytest_recording(folder: Path, name: str) -> Path | None:
+    """Return the file that pytest-recording wrote for a test, unless that could be another test's own."""
+    stem = re.sub(r"""[<>?%*:|"'/\\]""", "-", name)
+    found = f"{stem}.yaml"
+    # The folder is listed, since some file systems would also find a name in another letter case.
+    is_there = file_name(stem) != found and folder.is_dir() and found in os.listdir(folder)
+    return folder / found if is_there else None
+
+
 def _own_path(folder: Path, item: Any) -> Path:
     classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
-    path = folder / file_name(".".join([*classes, item.name]))  # not its id, to which xdist adds a group
+    name = ".".join([*classes, item.name])  # not its id, to which xdist adds a group
+    path = folder / file_name(name)
+    if not path.exists():
+        path = _left_by_pytest_recording(folder, ".".join([*classes[-1:], item.name])) or path
     owner = _owners.setdefault(fold_name(path), item.nodeid)
     if owner != item.nodeid:
         message = f"{owner} and {item.nodeid} would share {display_path(path)} on some systems. Rename one."

@@ -69,6 +69,11 @@ class TestCassette:
             return [call.request for call in self._block.session.unplayed()]
         return []
 
+    @property
+    def is_absent(self) -> bool:
+        """Whether it is to be replayed, and has no file."""
+        return self._old is None and self._block is not None and not self._block.session.live
+
     def open(self) -> None:
         """Begin to answer this process's calls."""
         record = self._record or default_record

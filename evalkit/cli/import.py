@@ -129,14 +129,13 @@ def _import_cases(args: argparse.Namespace) -> int:
 
 def _convert_in_place(args: argparse.Namespace) -> int:
     from evalkit.api.convert_cassettes import convert_cassettes
-    from evalkit.report.commands.import_files import case_lines, refusal_lines
-    from evalkit.text import escape_controls
+    from evalkit.report.commands.import_files import converted_lines, refusal_lines
 
     if args.suite or args.case or args.input:
         raise EvalkitError("--suite, --case and --input are for suites, and --in-place is for tests.")
     result = convert_cassettes(args.files, keys=args.key, force=args.force)
-    for case in result.cases:
-        print(*map(escape_controls, case_lines(case, args.verbose)), sep="\n")
+    for line in converted_lines(result, args.verbose):
+        print(line)
     for line in refusal_lines(result):
         print(line, file=sys.stderr)
     return 0 if result.ok else 1

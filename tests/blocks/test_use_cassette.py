@@ -127,3 +127,34 @@ def test_databases_in_any_order_and_offline(project):
         run_pytest(cwd=project.root, env=env)
     run_pytest("-k", "not live", cwd=project.root, env=env)
     run_pytest("-k", "second", cwd=project.root, env=env)
+
+
+def test_tests_move_over_from_pytest_recording(project):
+    from interop.sample_files import interaction, vcr
+
+    project.write("pyproject.toml", "")
+    tests = """
+        import os, pytest, requests
+
+        @pytest.mark.cassette()
+        @pytest.mark.parametrize("word", ["green tea", "A/B", "a/b"])
+        def test_find(word):
+            requests.get("http://shop.test/", params={"api_key": os.environ["SHOP_API_KEY"]})
+    """
+    project.write("test_shop.py", tests)
+    filtered = vcr(interaction({"uri": "http://shop.test/"}))
+    for name in ("green tea", "A-B"):
+        project.write(f"cassettes/test_shop/test_find[{name}].yaml", filtered)
+    converted = project.evalkit("import", "--in-place", "cassettes", "--key", "SHOP_API_KEY")
+    assert "`pytest.mark.cassette`" in converted.stdout
+    assert 'pass ignore_request=["api_key"]' in run_pytest("-k", "green", cwd=project.root, status=1)
+
+    project.edit("test_shop.py", "cassette()", 'cassette(ignore_request=["api_key"])')
+    assert "2 passed" in run_pytest("--deselect", "test_shop.py::test_find[a/b]", cwd=project.root)
+
+    # This name would be that of test_find[a-b], whose file must not be taken.
+    folder = project.root / "cassettes/test_shop"
+    (folder / "test_find[A-B].yaml").rename(folder / "test_find[a-b].yaml")
+    printed = run_pytest(cwd=project.root, status=1)
+    assert "2 failed, 1 passed" in printed and "KeyError: 'SHOP_API_KEY'" in printed
+    assert printed.count("there is no cassette cassettes/test_shop/test_find-") == 2

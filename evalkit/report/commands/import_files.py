@@ -17,12 +17,24 @@ def result_lines(result: ImportResult, verbose: bool) -> list[str]:
         return []
     lines: list[str] = []
     for case in result.cases:
-        lines += case_lines(case, verbose)
+        lines += _case_lines(case, verbose)
     cases_per_file = Counter(case.case_file for case in result.cases if case.case_file)
     for path, count in cases_per_file.items():
         lines.append(f"{count_of(count, 'case')} in {display_path(path)}")
     lines += _next_steps(result)
     return [escape_controls(line) for line in lines]
+
+
+def converted_lines(result: ImportResult, verbose: bool) -> list[str]:
+    """Return the lines that say which cassettes of tests were replaced, and what to do next."""
+    lines = [escape_controls(line) for case in result.cases for line in _case_lines(case, verbose)]
+    if lines:
+        lines += [
+            "",
+            "Next, change `pytest.mark.vcr` to `pytest.mark.cassette`, and `vcr.use_cassette` to",
+            "`evalkit.use_cassette`. Name any parameter that vcrpy filtered out in `ignore_request`.",
+        ]
+    return lines
 
 
 def refusal_lines(result: ImportResult) -> Iterator[str]:
@@ -33,7 +45,7 @@ def refusal_lines(result: ImportResult) -> Iterator[str]:
             yield f"  {escape_controls(detail)}"
 
 
-def case_lines(case: ImportedCase, verbose: bool) -> Iterator[str]:
+def _case_lines(case: ImportedCase, verbose: bool) -> Iterator[str]:
     """Yield the lines that say what became of one cassette."""
     headline = f"{case.state:<10}{display_path(case.path)}  {count_of(case.calls, 'call')}"
     if case.stand_ins:
