@@ -188,13 +188,19 @@ def runnable(evaluations: Sequence[Evaluation], *, require_baseline: bool = Fals
     for evaluation in kept:
         suite = evaluation.suite
         if require_baseline and evaluation.baseline is None:
-            raise EvalkitError(
-                f"{display_path(suite.baseline)}: suite {suite.name} has no baseline yet.\n"
-                f"Run: evalkit accept {suite.name}"
-            )
+            raise EvalkitError(_no_baseline(suite))
         for case in evaluation.cases:
             require_measurable(case, suite)
     return kept
+
+
+def _no_baseline(suite: Suite) -> str:
+    from evalkit.cassette.inventory import unrecorded  # a check that can run is spared it
+
+    steps = f"evalkit accept {suite.name}"
+    if unrecorded(suite, suite.cases):
+        steps = f"evalkit record {suite.name} --missing, and then {steps}"
+    return f"{display_path(suite.baseline)}: suite {suite.name} has no baseline yet.\nRun: {steps}"
 
 
 def require_known_gate(gate: str | None) -> None:

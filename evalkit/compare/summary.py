@@ -123,7 +123,7 @@ def _unlabelled_share(suite: Suite, cases: Sequence[Comparison]) -> float | None
     total = 0
     unlabelled = 0
     for comparison in cases:
-        if not (comparison.case and comparison.case.relevant):
+        if comparison.is_unusable or not (comparison.case and comparison.case.relevant):
             continue
         labels = comparison.case.relevant
         results = ranked_list(comparison.output, suite) or []
@@ -151,8 +151,8 @@ def _label_warnings_and_remarks(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Point out labels that match no result: as a warning if they look mistyped, and else as a remark."""
     outputs = [case.output for case in cases if case.result and case.result.has_output]
-    if len(outputs) != len(suite.cases):  # a label may match an output that is not here
-        return (), ()
+    if len(outputs) != len(suite.cases) or any(case.is_unusable for case in cases):
+        return (), ()  # a label may match an output that is not here
     stray = unmatched_labels(suite, outputs)
     if stray is None:
         return (), ()

@@ -9,6 +9,7 @@ from evalkit.grade.metrics import expects_ranking
 from evalkit.grade.ranking import DEFAULT_RESULTS_PATH, label_keys, ranked_list, result_key
 from evalkit.json_paths import JsonPath
 from evalkit.model import Case, Json, Suite
+from evalkit.text import as_json
 
 _MAX_FIELDS_LISTED = 12
 _MAX_LABELS_LISTED = 3
@@ -61,9 +62,15 @@ def _require_rankings(suite: Suite, outputs: Sequence[Json]) -> list[list[Json]]
         raise EvalkitError(
             f"suite {suite.name}: no output has a ranked list at `{suite.results or DEFAULT_RESULTS_PATH}`."
             f"{_list_fields('An output', outputs[0])}\n"
-            f"Set `results` to the list's path{_hint_about_ignore(suite)}."
+            f"Set `results` to the list's path{_example_of_results(outputs[0])}{_hint_about_ignore(suite)}."
         )
     return rankings
+
+
+def _example_of_results(output: Json) -> str:
+    fields = output.items() if isinstance(output, dict) else ()
+    lists = [name for name, value in fields if isinstance(value, list)]
+    return f", as in results = {as_json(lists[0])}" if len(lists) == 1 else ""
 
 
 def _require_keys(suite: Suite, rankings: list[list[Json]]) -> None:

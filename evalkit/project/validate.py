@@ -120,9 +120,18 @@ def _unknown_setting_advice(name: str, value: object, table_keys: Keys) -> str |
     parent = table_keys[-2] if len(table_keys) > 1 else None
     is_parameter = parent == "tune" and isinstance(value, dict | list)
     if is_parameter or (is_table and parent in ("functions", "engines")):
-        whole_name = f"{table_keys[-1]}.{name}"
+        whole_name = ".".join([str(table_keys[-1]), name, *_further_parts(value, is_parameter)])
         return f"Put quotes around a name with dots: {json.dumps(whole_name)}."
     return None
+
+
+def _further_parts(value: object, may_end_in_list: bool) -> Iterator[str]:
+    """Yield the rest of a dotted name that TOML has read as tables inside tables."""
+    while isinstance(value, dict) and value:
+        part, value = next(iter(value.items()))
+        if not (isinstance(value, dict) or (may_end_in_list and isinstance(value, list))):
+            return
+        yield part
 
 
 def _unmet_requirement(value: Any, schema: Schema) -> str | None:

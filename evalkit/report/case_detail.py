@@ -2,12 +2,13 @@
 
 from evalkit.grade.ranking import key_text
 from evalkit.grade.ranking_rows import ranking_rows
-from evalkit.model import Comparison, Decision, Suite
+from evalkit.model import Comparison, Decision, Run, Suite
 from evalkit.report import outline
 from evalkit.report.detail import Detail
-from evalkit.report.differences import has_aligned_rankings, view_ranking
+from evalkit.report.differences import has_aligned_rankings, note_words, view_ranking
 from evalkit.report.field_lines import field_lines
 from evalkit.report.ranking_lines import ranking_lines, view_lines
+from evalkit.report.repeated_changes import fault_of
 from evalkit.report.run_lines import call_lines, run_lines, tool_lines
 from evalkit.text import as_json, clip, escape_controls
 
@@ -15,6 +16,8 @@ from evalkit.text import as_json, clip, escape_controls
 def case_lines(detail: Detail, case: Comparison, suite: Suite, *, whole: bool = False) -> list[str]:
     """Return why the case has its verdict. `whole` adds what did not change: ranking, output, calls."""
     detail = detail._replace(case_id=case.id)
+    if detail.told is not None and (fault := fault_of(case)):
+        detail.told.setdefault(fault, case.id)
     lines = _reason_lines(detail, case)
     lines += [f"{detail.style('hint:', 'yellow')} {clip(hint, 3 * detail.width)}" for hint in case.hints]
     if whole and (metrics := outline.shown_metrics(case)):
@@ -29,10 +32,19 @@ def case_lines(detail: Detail, case: Comparison, suite: Suite, *, whole: bool = 
 
 
 def _reason_lines(detail: Detail, case: Comparison) -> list[str]:
-    lines = [clip(reason, 3 * detail.width) for reason in case.reasons]
+    reasons = [_beyond_notes(reason, case.run) for reason in case.reasons]
+    lines = [clip(reason, 3 * detail.width) for reason in reasons if reason]
     if lines and case.causes:
         lines[-1] += detail.style(f"  ({outline.describe_causes(case.causes)})", "dim")
     return lines
+
+
+def _beyond_notes(reason: str, run: Run | None) -> str:
+    """Return a reason without the parts that only sum up the notes on calls, since those follow it."""
+    if run is None or reason != run.stale:
+        return reason
+    noted = tuple(f"{note_words(finding.note)}: " for finding in run.findings)
+    return "; ".join(part for part in reason.split("; ") if not part.startswith(noted))
 
 
 def _recordings_to_show(detail: Detail, case: Comparison, whole: bool) -> list[Comparison]:

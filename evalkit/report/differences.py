@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from evalkit.grade.ranking_rows import RankingRow, ranking_rows
-from evalkit.model import STALE_NOTES, Case, Diff, FieldChange, Finding, Note, Result, Run, Suite
-from evalkit.report.repeated_changes import split_keys
+from evalkit.model import STALE_NOTES, Case, Diff, FieldChange, Finding, Json, Note, Result, Run, Suite
 from evalkit.text import as_text, clip
 
-CallNote: TypeAlias = tuple[Note, str, tuple[FieldChange, ...]]  # with its text, and how the request changed
+CallNote: TypeAlias = tuple[str, str, tuple[FieldChange, ...]]  # its kind, its text, how the request changed
 
 _LONG_VALUE = 40  # characters
 _MAX_KEYS_NAMED = 2
@@ -29,10 +28,21 @@ def view_ranking(result: Result | None, case: Case | None, suite: Suite) -> list
     return ranking_rows(result._replace(output=result.view), case, suite.for_view(result.view)) or []
 
 
+def note_words(note: Note) -> str:
+    """Return the kind of a note as a report words it."""
+    return note.replace("_", " ")
+
+
+def telling_findings(run: Run) -> list[Finding]:
+    """Return a run's findings, but not the unplayed calls that are the old forms of its changed requests."""
+    changed = {finding.engine for finding in run.findings if finding.note == "request_changed"}
+    return [each for each in run.findings if not (each.note == "unplayed" and each.engine in changed)]
+
+
 def call_notes(run: Run) -> list[CallNote]:
     """Return the notes on a run's calls, with those that make it stale first. Repeats are listed once."""
     repeats: dict[tuple[Note, str, str], list[Finding]] = defaultdict(list)
-    for finding in sorted(run.findings, key=lambda finding: finding.note not in STALE_NOTES):
+    for finding in sorted(telling_findings(run), key=lambda finding: finding.note not in STALE_NOTES):
         text = finding.message
         if not text.startswith(finding.engine):
             text = f"{finding.engine}: {text}"
@@ -42,7 +52,7 @@ def call_notes(run: Run) -> list[CallNote]:
     for (note, text, _), findings in repeats.items():
         if len(findings) > 1:
             text += f" ({len(findings)} times)"
-        notes.append((note, text, findings[0].changes))
+        notes.append((note_words(note), text, findings[0].changes))
     return notes
 
 
@@ -64,7 +74,7 @@ def texts_to_compare(change: FieldChange) -> tuple[str, str] | None:
 
 def describe_keys(change: FieldChange, *, full: bool) -> str:
     """Say what entered, left and moved in a list other than the ranked one. `full` names every key."""
-    entered, left, moved = split_keys(change)
+    entered, left, moved = _split_keys(change)
     parts = []
     for verb, keys in (("entered", entered), ("left", left)):
         names = [clip(str(key), _KEY_WIDTH) for key in keys[: None if full else _MAX_KEYS_NAMED]]
@@ -80,6 +90,14 @@ def describe_keys(change: FieldChange, *, full: bool) -> str:
         key = change.after[rank]
         parts[-1] += f" ({clip(str(key), _KEY_WIDTH)} {change.before.index(key, rank) + 1} → {rank + 1}, …)"
     return ", ".join(parts)
+
+
+def _split_keys(change: FieldChange) -> tuple[list[Json], list[Json], int]:
+    """Return the keys that entered a list, those that left it, and how many of the others moved."""
+    before, after = Counter[Json](change.before), Counter[Json](change.after)
+    entered, left = list((after - before).elements()), list((before - after).elements())
+    in_place = sum(old == new for old, new in zip(change.before, change.after, strict=False))
+    return entered, left, len(change.after) - len(entered) - in_place
 
 
 def varied_fields(changes: Sequence[FieldChange], limit: int | None) -> list[FieldChange]:

@@ -113,7 +113,8 @@ def _metric_data(case: Comparison) -> list[Json]:
 
 
 def _decision_data(decision: Decision) -> dict[str, Json]:
-    remarks = (decision.decided_by, decision.model, *decision.notes)
+    tier = decision.decided_by and f"decided by the {decision.decided_by.rpartition('-')[2]}"
+    remarks = (tier, decision.model, *decision.notes)
     return {
         "checks": [[check.text, check.passed, check.why] for check in decision.checks],
         "remarks": [remark for remark in remarks if remark],

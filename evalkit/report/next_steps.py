@@ -11,7 +11,7 @@ from evalkit.text import shell_word, suite_command
 Step: TypeAlias = tuple[str, str]  # a command, and what it is for
 
 
-def next_steps(report: Report) -> list[Step]:
+def next_steps(report: Report, *, shows_whole_cases: bool = False) -> list[Step]:
     """Return the commands to run next, each with what it is for."""
     steps = []
     for suite_report in report.suites:
@@ -23,7 +23,7 @@ def next_steps(report: Report) -> list[Step]:
                 name = shell_word(suite_report.suite.name)
                 steps.append((f"evalkit record {name} --missing", "store the calls, to keep this change"))
         elif not suite_report.revision:
-            steps += _steps_to_investigate(suite_report, differing)
+            steps += _steps_to_investigate(suite_report, differing, shows_whole_cases)
             steps += _steps_to_accept(suite_report, differing)
         elif differing:
             arguments = f"{shell_word(suite_report.revision)} {shell_word(suite_report.suite.name)}"
@@ -32,14 +32,16 @@ def next_steps(report: Report) -> list[Step]:
     return steps
 
 
-def _steps_to_investigate(suite_report: SuiteReport, differing: list[Comparison]) -> list[Step]:
+def _steps_to_investigate(
+    suite_report: SuiteReport, differing: list[Comparison], is_shown: bool
+) -> list[Step]:
     suite = suite_report.suite
     name = shell_word(suite.name)
     steps = []
     if any(case.verdict == "stale" for case in differing):
         steps.append((f"evalkit record {name} --missing", "record the calls that cassettes lack"))
     still_in_suite = [case for case in differing if case.case]
-    if suite.wiki_flags is None and suite_report.compared and still_in_suite:
+    if suite.wiki_flags is None and suite_report.compared and still_in_suite and not is_shown:
         steps.append((f"evalkit replay {name} {case_flag(still_in_suite[0])}", "look at one case"))
     return steps + _steps_to_judge(suite_report, differing) + steps_to_label(suite_report)
 

@@ -1,10 +1,10 @@
-"""Finds the one change that many fields share, so that a report tells it once."""
+"""Finds the one change or fault that many fields or cases share, so that a report tells it once."""
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 
-from evalkit.model import Comparison, FieldChange, Json
+from evalkit.model import Comparison, FieldChange
+from evalkit.report.differences import telling_findings
 from evalkit.text import as_json
 
 
@@ -26,12 +26,27 @@ def same_change_as(case: Comparison, told: Mapping[Hashable, str] | None) -> str
 
     `told` has each edit that was shown, with the id of its case.
     """
-    if not told or not has_only_field_changes(case):
+    if not told:
+        return None
+    if (fault := fault_of(case)) in told:
+        return f"as in {told[fault]}: {case.reasons[0]}"
+    if not has_only_field_changes(case):
         return None
     edits = group_alike(case.diff.fields + case.view_diff.fields)
     if not all(edit in told for edit in edits):
         return None
     return f"the same change as in {', '.join(dict.fromkeys(told[edit] for edit in edits))}"
+
+
+def fault_of(case: Comparison) -> Hashable:
+    """Return what a case has in common with others that one edit made crash, or made stale, or else None."""
+    if not (case.is_unusable and case.run) or case.repeats:
+        return None
+    findings = telling_findings(case.run)
+    if not (case.run.error or findings) or not all(finding.changes for finding in findings):
+        return None
+    edits = {(each.engine, change.path, _edit(change)) for each in findings for change in each.changes}
+    return case.reasons[0], case.run.error, frozenset(edits)
 
 
 def has_only_field_changes(case: Comparison) -> bool:
@@ -42,14 +57,6 @@ def has_only_field_changes(case: Comparison) -> bool:
         return False
     diffs = (case.diff, case.view_diff)
     return any(diffs) and not any(diff.entered or diff.left or diff.moved for diff in diffs)
-
-
-def split_keys(change: FieldChange) -> tuple[list[Json], list[Json], int]:
-    """Return the keys that entered a list, those that left it, and how many of the others moved."""
-    before, after = Counter[Json](change.before), Counter[Json](change.after)
-    entered, left = list((after - before).elements()), list((before - after).elements())
-    in_place = sum(old == new for old, new in zip(change.before, change.after, strict=False))
-    return entered, left, len(change.after) - len(entered) - in_place
 
 
 def _edit(change: FieldChange) -> Hashable:

@@ -1,6 +1,7 @@
 """What a run did, as lines of text: its traceback, its calls and its tools."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from evalkit.model import Run
 from evalkit.report.detail import Detail
@@ -64,4 +65,7 @@ def tool_lines(detail: Detail, diff: Sequence[tuple[str, str]]) -> list[str]:
 def _traceback_lines(detail: Detail, run: Run) -> list[str]:
     traceback = (run.error or "").rstrip().split("\n")[1:]  # the first line is among the case's reasons
     limit = detail.max_lines or _MAX_TRACEBACK_LINES
-    return [detail.style(f"  {clip(line, 2 * detail.width)}", "dim") for line in traceback[-limit:]]
+    if len(traceback) > limit:  # begin with a whole frame
+        traceback = traceback[-limit:]
+        traceback = list(dropwhile(lambda line: line.startswith("    "), traceback)) or traceback
+    return [detail.style(f"  {clip(line, 2 * detail.width)}", "dim") for line in traceback]

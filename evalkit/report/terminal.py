@@ -49,7 +49,8 @@ def render(
         if lines[-1]:
             lines.append("")
     lines.append(_result_line(report, style, gated=gated))
-    return "\n".join([*lines, *step_lines(next_steps(report), style)])
+    steps = next_steps(report, shows_whole_cases=full and listing)
+    return "\n".join([*lines, *step_lines(steps, style)])
 
 
 def step_lines(steps: Sequence[Step], style: Style) -> list[str]:

@@ -80,6 +80,9 @@ def test_settings_become_a_suite_from_any_folder_below(project):
         (SUITE + "engines.a = 'example.com'", 'such as "https://api.example.com/v1"'),
         (SUITE + "engines.a = {base_url_env = 'X'}", "suites.s.engines.a needs a url"),
         (SUITE + "engines = {a = 'http://x', b = 'http://x'}", "have the same URL"),
+        (SUITE + "functions.app.db.call = {pin = true}", 'Put quotes around a name with dots: "app.db.call"'),
+        (SUITE + "tune.app.rank.W.knn = [1]", 'Put quotes around a name with dots: "app.rank.W.knn"'),
+        (SUITE + "tune.app.rank.K = {min = 1, max = 2}", 'Put quotes around a name with dots: "app.rank.K"'),
         (SUITE + "functions.app.call = {}", 'Put quotes around a name with dots: "app.call"'),
         (SUITE + "functions.f = {engine = 'a', engine_arg = 'b'}", "has both engine and engine_arg"),
         (

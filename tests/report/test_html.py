@@ -92,6 +92,7 @@ def assert_open(page, name):
 def read_every_verdict(page):
     expect(page.locator("h1")).to_contain_text("Quality fell significantly (ndcg 1.0000 → 0.6364)")
     expect(page.locator(".step code").first).to_have_text("evalkit record s --missing")
+    expect(page.locator("#suites code", has_text="evalkit label s")).to_be_visible()
     expect(page.locator(".step").first).to_be_in_viewport()
     expect(open_case(page, "crash")).to_contain_text("KeyError: 'hits'")
     expect(open_case(page, "gone")).to_contain_text("Ranking in the baseline")

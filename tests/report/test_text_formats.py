@@ -40,8 +40,7 @@ EXPECTED = """\
 s  3 cases · gate: exact · recorded 2026-03-04
 
 ✗ stale     prompt  about prompt
-    request changed: llm
-    request_changed  llm: POST /chat (2 times)
+    request changed  llm: POST /chat (2 times)
     ~ body.prompt: Answer in [-few-]{+many+} words
 
 ✗ regressed worse  about worse
@@ -62,7 +61,7 @@ s  3 cases · gate: exact · recorded 2026-03-04
   bytes      121     103      -18        -247 to +211         0/1/1     1.000  too few cases to tell
   Differences: 1 from code alone.
   Changed fields: results.*.title in 1 case.
-  38% of the top 10 results have no label and count as not relevant; 1 of them newly entered it.
+  40% of the top 10 results have no label and count as not relevant; 1 of them newly entered it.
   1 result with no label left the top 10, so a fall may be hidden. Run `evalkit label s`.
   Live and unrecorded, by `allow`: localhost:5432.
 

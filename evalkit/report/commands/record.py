@@ -116,6 +116,8 @@ def _summary(suite: Suite, cases: list[Recorded], style: Style) -> Iterator[str]
     for (engine, how), number in sorted(stored_failures.items()):
         what = f"{escape_controls(engine)} only failed ({how}) in {count_of(number, 'case')}"
         yield style(f"  ! {what}. It will fail in the same way at replay.", "yellow")
+    if stored_failures:
+        yield "  If that is not meant, record again once the engine answers."
     for remark in dropped_remarks(case.live for case in cases):
         yield f"  {escape_controls(remark)}"
     for remark in untracked_remarks([case.live for case in cases]):

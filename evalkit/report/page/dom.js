@@ -50,3 +50,6 @@ function toneOf(suite, metric, change) {
   const direction = change > 0 ? "higher" : "lower";
   return direction === better ? "good" : "bad";
 }
+
+// Sets the parts of one of evalkit's own sentences that stand between backticks as code.
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));

@@ -3,7 +3,7 @@
 const MAX_STEPS_UNFOLDED = 3;
 
 function nextSteps(steps) {
-  const lines = steps.map(([command, why]) => h("p.step", h("code", command), " ", h("span.dim.small", why)));
+  const lines = steps.map(([command, why]) => h("p.step", h("code", command), " ", h("span.dim.small", withCode(why))));
   const rest = lines.slice(MAX_STEPS_UNFOLDED);
   return [
     h("h3", "Next"),

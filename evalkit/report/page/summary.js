@@ -25,8 +25,8 @@ function suiteCard(suite, open) {
       moved.length > 0 && plot(suite, moved, open),
     ),
     suite.tags && tagTables(suite.tags),
-    suite.notes.map((text) => h("p.dim.small", text)),
-    suite.warnings.map((text) => h("p.alert.warn.small", text)),
+    suite.notes.map((text) => h("p.dim.small", withCode(text))),
+    suite.warnings.map((text) => h("p.alert.warn.small", withCode(text))),
     suite.failures.map((text) => h("p.alert.bad", text)),
   );
 }

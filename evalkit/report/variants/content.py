@@ -38,7 +38,7 @@ def variant_lines(suite: SideBySide) -> list[tuple[str, str]]:
         text = ", ".join(f"{name} = {clip(as_json(value), _VALUE_WIDTH)}" for name, value in overrides)
         cases = [case for case in report.cases if case.id not in suite.left_out]
         count = sum(any(each.diff or each.view_diff for each in case.recordings) for case in cases)
-        fact = f"another output in {count:,} of {count_of(len(cases), 'case')}"
+        fact = f"another output in {count:,} of {count_of(len(cases), 'case')}" if cases else "not compared"
         lines.append(
             (report.suite.variant, f"{text or 'as written'} · {fact if report.compared else 'the base'}")
         )
