@@ -1,13 +1,15 @@
 """Finds the statements of a program that could pick out one exact value, which no stand-in would equal.
 
 Those are the ones that decide something, all that feed those or run only if they say so, and the ones that
-hold a text. Names are followed without regard to scope, which takes too much rather than too little.
+hold a text. A library may decide in any call, so those and their feeders count too, but for their numbers.
+Names are followed without regard to scope, which takes too much rather than too little.
 """
 
 import ast
 import copy
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from evalkit.capture.functions.syntax import FUNCTIONS, IMPORTS, changed_object, dotted, spell, walk
@@ -21,6 +23,13 @@ _SEARCHES = {
     *("startswith", "endswith", "removeprefix", "removesuffix", "match", "fullmatch", "search", "findall"),
     *("sub", "intersection", "difference", "isdisjoint", "issubset", "isin", "contains", "eq", "ne"),
 }
+# Calls that look nothing up.
+_ARITHMETIC = {
+    *("abs", "round", "min", "max", "sum", "len", "float", "int", "pow", "log", "exp", "sqrt", "mean"),
+    *("sorted", "sort", "reversed", "range", "enumerate", "zip", "list", "tuple", "append", "extend"),
+    *("items", "values", "keys"),
+}
+_NUMBER = re.compile(r"(?<=[=;])[\d.]+(e[+-]\d+)?(?=[,;)])")
 _LOGS = ("print", "logging", "logger", "log")
 
 
@@ -32,21 +41,36 @@ class _Statement(NamedTuple):
     is_rule: bool  # whatever it feeds
     uses: set[str]  # a function's parameters come from `name()`, which stands for its callers
     gives: set[str]
+    calls: frozenset[str] = frozenset()
+    defines: str = ""
 
 
 def rules_in(sources: Iterable[bytes]) -> list[str]:
     """Return those statements of these Python files, in their order. Raise SyntaxError for other code."""
     statements = [each for source in sources for each in _statements(ast.parse(source).body)]
+    known = _ARITHMETIC | {each.defines for each in statements if each.defines}
+    deciding = _with_feeders(statements, lambda each: each.decides)
+    asking = _with_feeders(statements, lambda each: not each.calls <= known)
+    rules = []
+    for number, each in enumerate(statements):
+        if each.is_rule or number in deciding:
+            rules.append(each.text)
+        elif number in asking:
+            rules.append(_NUMBER.sub("0", each.text))
+    return rules
+
+
+def _with_feeders(statements: Sequence[_Statement], is_wanted: Callable[[_Statement], bool]) -> set[int]:
+    """Return the positions of some statements, and of all that feed them."""
     feeders: dict[str, list[int]] = defaultdict(list)
     for number, statement in enumerate(statements):
         for name in statement.gives:
             feeders[name].append(number)
-    found = [number for number, statement in enumerate(statements) if statement.decides]
+    found = [number for number, statement in enumerate(statements) if is_wanted(statement)]
     for number in found:  # which grows, until each name has been followed once
         for name in statements[number].uses:
             found += feeders.pop(name, ())
-    chosen = set(found)
-    return [each.text for number, each in enumerate(statements) if each.is_rule or number in chosen]
+    return set(found)
 
 
 def _statements(
@@ -90,7 +114,11 @@ def _statement(head: ast.AST, owner: str, depth: int, is_conditional: bool) -> _
         uses.add(f"{owner if head.name == '__init__' else head.name}()")
     has_text = any(isinstance(node, ast.Constant) and isinstance(node.value, str | bytes) for node in nodes)
     is_rule = is_conditional or has_text or isinstance(head, IMPORTS)
-    return _Statement(f"{depth} {spell(head)}", any(map(_decides, nodes)), is_rule, uses, gives)
+    calls = frozenset(_name_of(node.func) for node in nodes if isinstance(node, ast.Call))
+    defines = head.name if isinstance(head, (*FUNCTIONS, ast.ClassDef)) else ""
+    return _Statement(
+        f"{depth} {spell(head)}", any(map(_decides, nodes)), is_rule, uses, gives, calls, defines
+    )
 
 
 def _name_of(node: ast.AST) -> str:
@@ -103,6 +131,8 @@ def _decides(node: ast.AST) -> bool:
         return not isinstance(node.slice, ast.Constant | ast.Slice)
     if isinstance(node, ast.comprehension):
         return bool(node.ifs)
+    if isinstance(node, ast.keyword) and node.arg == "key":  # as in `sorted(names, key=RANKS.get)`
+        return _name_of(node.value) in _SEARCHES or _name_of(node.value).startswith("__")
     if isinstance(node, ast.BinOp):  # of sets
         return isinstance(node.op, ast.BitAnd)
     return isinstance(node, _CHOICES) or (isinstance(node, ast.Call) and _name_of(node.func) in _SEARCHES)

@@ -21,6 +21,8 @@ def run(user, friend):
     bonus = rate(friend, {})
     if is_vip(key):
         extra = 3
+    word = friend.name
+    place = TRIE.longest_prefix(word) * 4
     return score, extra, bonus
 """
 
@@ -35,6 +37,11 @@ def run(user, friend):
         ("extra = 3", "extra = 4", True),
         ("user.age *", "user.name.strip('Ada') *", True),
         ("user.age *", "IDS.count(user.age) *", True),
+        ("user.age *", "TRIE.rank(user.age) *", True),
+        ("user.age *", "max(user.ages, key=RANKS.get) *", True),
+        ("friend.name", "user.name", True),
+        ("(word) * 4", "(word) * 4.5", False),
+        ("user.age *", "round(user.age) *", False),
         ("WEIGHT = 2", "WEIGHT = 3", False),
         ("A docstring", "Another", False),
         ("started", "begun", False),

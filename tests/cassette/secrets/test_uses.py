@@ -80,6 +80,26 @@ def test_hidden_values_that_the_import_gets_are_varied_too(project, isolation):
     assert {case["verdict"] for case in project.cases("check", env=env, status=2).values()} == {"stale"}
 
 
+def test_a_look_up_by_a_hidden_value_through_any_method_is_stale_after_an_edit(project):
+    program = """
+        import keyword, os, requests
+        def run(query):
+            me = requests.get(os.environ["URL"]).json()
+            city = me["city"]
+            key = query
+            return keyword.iskeyword(key) * 0.5
+    """
+    project.pipeline(program, settings='secrets = ["city"]')
+    with Server({"*": lambda _: {"city": "nonlocal"}}) as server:
+        env = {"URL": server.url}
+        project.evalkit("record", env=env)
+    project.evalkit("accept", env=env)
+    project.edit("app.py", "0.5", "0.7")
+    project.evalkit("check", env=env)
+    project.edit("app.py", "key = query", "key = city")
+    assert project.cases("check", env=env, status=2)["one"]["verdict"] == "stale"
+
+
 def test_a_signature_by_a_machines_own_key_is_not_stored_and_holds_only_for_the_same_code(project):
     project.pipeline("""
         import hmac, json, os, requests
