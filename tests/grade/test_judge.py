@@ -263,3 +263,28 @@ def test_pruning_spares_a_suite_that_shares_the_goldens(project):
         assert judge(["s"], root=project.root, prune=True)[0].pruned == 1
     kept = json.loads(project.read(VERDICTS))["verdicts"].values()
     assert sorted(score["output"] for score in kept) == ["new", "theirs"]
+
+
+def test_the_same_model_name_on_another_server_is_asked_again(wiki, server):
+    judge(root=wiki.root)
+    accept(root=wiki.root)
+    before = states(wiki)
+    routes = {"/chat/completions": lambda _: completion('{"score": 0, "reason": "no"}'), "/embeddings": embed}
+    with Server(routes) as other:
+        wiki.edit("evalkit.toml", server.url, other.url)
+        assert [states(wiki)[name][0] for name in ("good", "near")] == ["needs-judge"] * 2
+        judge(root=wiki.root)
+    assert states(wiki)["good"] == ("fail", 0)
+    wiki.edit("evalkit.toml", other.url, f"{server.url}/")
+    assert states(wiki) == before
+
+
+def test_a_score_that_was_stored_without_its_server_still_counts(wiki, server):
+    write_outputs(wiki, good="0.9")
+    key = "cfdc8ba5cfc176dc1f3dd9319f94f5d5"  # with no address in it
+    entry = {"case": "good", "tier": "tier3-judge", "model": "m", "score": 0.8, "reason": "", "output": "0.9"}
+    wiki.write(VERDICTS, json.dumps({"schema": "evalkit-verdicts/1", "verdicts": {key: entry}}))
+    [judged] = judge(root=wiki.root, prune=True)
+    assert (judged.reused, judged.pruned, server.requests) == (1, 0, [])
+    accept(root=wiki.root)
+    assert states(wiki)["good"] == ("pass", 0.8)

@@ -113,9 +113,9 @@ class AgreementStudy:
         samples = []
         disagreements = []
         for label, questions in self._asked.values():
-            if any(question.key not in stored for question in questions):
+            if any(question.key_in(stored) not in stored for question in questions):
                 continue  # `judged.errors` says why
-            answers = [(stored[question.key], _is_negated(question)) for question in questions]
+            answers = [(stored[question.key_in(stored)], _is_negated(question)) for question in questions]
             sample = Sample(
                 label=bool(label.passed),
                 up_to=min((each.score for each, negated in answers if not negated), default=math.inf),

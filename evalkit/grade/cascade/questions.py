@@ -1,10 +1,12 @@
 """What a model is asked about an output, and the key under which its answer is stored."""
 
+import re
+from collections.abc import Container
 from typing import NamedTuple
 
 from evalkit.grade.cascade.scores import score_key
 from evalkit.model import Case, Json
-from evalkit.project.cascade_settings import Settings
+from evalkit.project.cascade_settings import Endpoint, Settings
 
 # The names of the tiers. They are wikieval's, and are stored in baselines and with scores.
 ASSERTS = "tier1-asserts"
@@ -23,6 +25,11 @@ class Question(NamedTuple):
     output: str
     context: str | None = None  # only for `grounded`: what the case's own models were given
     position: int | None = None  # of the assert that asks it, among the case's
+    older_key: str = ""  # which files from before the server's address counted have
+
+    def key_in(self, stored: Container[str]) -> str:
+        """Return the key that these scores have it under, or would."""
+        return self.older_key if self.key not in stored and self.older_key in stored else self.key
 
 
 def about_similarity(case: Case, output: str, settings: Settings) -> Question | None:
@@ -31,7 +38,8 @@ def about_similarity(case: Case, output: str, settings: Settings) -> Question | 
     if embedding.provider in ("none", "difflib"):
         return None
     key = score_key([EMBEDDING, embedding.model, output, embedding.provider, case.expected])
-    return Question(key=key, tier=EMBEDDING, model=embedding.model, case=case, output=output)
+    question = Question(key=key, tier=EMBEDDING, model=embedding.model, case=case, output=output)
+    return _to_server(question, embedding) if embedding.provider == "openai" else question
 
 
 def for_the_judge(case: Case, output: str, settings: Settings, context: str | None = None) -> Question | None:
@@ -47,4 +55,13 @@ def for_the_judge(case: Case, output: str, settings: Settings, context: str | No
     if context is not None:
         texts = [judge.grounded_prompt, case.input, context]
     key = score_key([JUDGE, judge.model, output, *manner, *texts])
-    return Question(key=key, tier=JUDGE, model=judge.model, case=case, output=output, context=context)
+    question = Question(key=key, tier=JUDGE, model=judge.model, case=case, output=output, context=context)
+    return _to_server(question, judge)
+
+
+def _to_server(question: Question, endpoint: Endpoint) -> Question:
+    """Add the address in the settings to a key. One in a variable is this machine's, and CI has none."""
+    address = re.sub(
+        r"^\w+://([^/]*@)?|\?.*", "", endpoint.base_url or ""
+    )  # a login or a query may hold a key
+    return question._replace(key=score_key([question.key, address.rstrip("/")]), older_key=question.key)

@@ -97,7 +97,7 @@ class SuiteScorer:
     def score(self, progress: bool) -> None:
         """Ask the questions that have no stored score, and store the answers."""
         stored = scores.load(self.path)
-        unanswered = [question for question in self._questions if question.key not in stored]
+        unanswered = [question for question in self._questions if question.key_in(stored) not in stored]
         self.judged.reused = len(self._questions) - len(unanswered)
         settings = self.cascade.settings
         for tier, endpoint in (EMBEDDING, settings.embedding), (JUDGE, settings.judge):
@@ -128,7 +128,7 @@ class SuiteScorer:
         up_to_date = self._scored_cases(stored)
         for scorer in scorers:
             if scorer.path.resolve() == self.path.resolve():
-                keys_in_use.update(question.key for question in scorer._questions)
+                keys_in_use.update(question.key_in(stored) for question in scorer._questions)
                 up_to_date -= scorer._unscored_cases(stored)
 
         case_ids = {case.id for case in self.suite.cases}
@@ -146,7 +146,9 @@ class SuiteScorer:
     def _scored_cases(self, stored: dict[str, Score]) -> set[str]:
         """Return the ids of the cases whose present output has every score that it needs."""
         asked = {question.case.id for question in self._questions}
-        unanswered = {question.case.id for question in self._questions if question.key not in stored}
+        unanswered = {
+            question.case.id for question in self._questions if question.key_in(stored) not in stored
+        }
         return asked.difference(unanswered, self.judged.errors, self.judged.disabled)
 
     def _unscored_cases(self, stored: dict[str, Score]) -> set[str]:

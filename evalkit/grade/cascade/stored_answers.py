@@ -31,7 +31,7 @@ class StoredAnswers:
     def to(self, question: Question) -> Ruling:
         """Return what the stored answer to a question comes to."""
         model = question.model
-        stored = self._scores.get(question.key)
+        stored = self._scores.get(question.key_in(self._scores))
         if stored is None:
             subject = "output" if question.context is None else "output, this context"
             note = f"no stored score from {model} for this {subject} and these settings. Run: evalkit judge"
