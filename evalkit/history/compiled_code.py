@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
+import sysconfig
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import unquote
 
 from evalkit.git import Revision, run_git
 from evalkit.history.tree_copy import TreeCopy
@@ -16,6 +17,11 @@ _SOURCE_SUFFIXES = {
 }
 _BUILD_FILES = {"setup.py", "CMakeLists.txt", "meson.build", "Cargo.toml", "Cargo.lock", "go.mod"}
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
+# Outside the repository, only the system's own programs and the usual tools are known to be no build of it.
+_NO_BUILD = re.compile(
+    r"(/usr/(?!local/)|/(s?bin|lib\d*|System|snap|opt/homebrew|usr/local/Cellar)/|\w:/Windows/).*"
+    r"|.*/(python[\d.]*|node|java|ruby|perl|go|cargo|rustup|git|uvx?|bash|sh)(\.exe)?"
+)
 _EXECUTABLE_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")  # Linux, macOS, Windows
 
 
@@ -53,16 +59,26 @@ class CompiledCode:
         for folder in path.parents:
             if folder.name in _PACKAGE_FOLDERS:
                 return path.relative_to(folder).as_posix() in self._installed_from_repository(folder)
+        if not (path.is_relative_to(self._revision.top) or self._is_copy(path)):
+            return not _is_from_elsewhere(path) and _is_executable(path)
         return self._tree.is_ignored(path) and not self._tree.is_in_environment(path) and _is_executable(path)
 
+    def _is_copy(self, path: Path) -> bool:
+        """A worker may run in a copy of the revision's folder, whose path ends with that folder's."""
+        return f"{os.path.splitdrive(self._tree.folder.resolve())[1]}{os.sep}" in str(path)
+
     def _installed_from_repository(self, folder: Path) -> Iterator[str]:
-        """Yield the files in a folder of packages that pip or uv took from the working tree."""
-        top = unquote(self._revision.top.as_uri())
+        """Yield the files in a folder of packages that pip or uv took from a folder or a wheel here."""
         for origin in folder.glob("*.dist-info/direct_url.json"):
-            url = unquote(json.loads(origin.read_bytes())["url"])
+            url = json.loads(origin.read_bytes())["url"]
             record = origin.with_name("RECORD")
-            if f"{url}/".startswith(f"{top}/") and record.exists():
+            if url.startswith("file:") and record.exists():
                 yield from (line.partition(",")[0] for line in record.read_text("utf-8").splitlines())
+
+
+def _is_from_elsewhere(path: Path) -> bool:
+    is_pythons = path.is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())
+    return is_pythons or bool(_NO_BUILD.fullmatch(path.as_posix()))
 
 
 def _is_executable(path: Path) -> bool:

@@ -57,6 +57,8 @@ class RevisionRedirect(Redirect):
         if event in _LOADS:
             for name in _names_in(args[_LOADS[event]]):
                 self._log_loaded(name)
+                if event not in ("import", "ctypes.dlopen"):
+                    self._log_loaded(_on_path(name))
         if event not in ("open", "sqlite3.connect"):
             return
         if not isinstance(args[0], (str, bytes, os.PathLike)):  # a file descriptor
@@ -94,6 +96,12 @@ class RevisionRedirect(Redirect):
             draft = f"{path}.{os.getpid()}"
             shutil.copy(path, draft)
             os.replace(draft, path)
+
+
+def _on_path(name: str) -> str:
+    """Return the program of this name in PATH, or ""."""
+    paths = (os.path.join(folder, name) for folder in os.get_exec_path())
+    return next(filter(os.path.isfile, paths), "")
 
 
 def _names_in(value: object) -> "list[str]":

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sysconfig
@@ -183,6 +184,8 @@ def test_it_refuses_a_temporary_folder_in_the_repository(project, git, cassette)
     [
         ("fast.so", "__import__('fast').AGE"),
         pytest.param("../site-packages/fast.so", "__import__('fast').AGE", marks=pytest.mark.large),
+        ("../elsewhere/fast.so", "ctypes.CDLL(os.environ['ELSEWHERE'] + '/fast.so').age()"),
+        pytest.param("../elsewhere/fast", "subprocess.call(['fast'])", marks=pytest.mark.large),
         pytest.param("build/fast.so", "ctypes.CDLL('build/fast.so').age()", marks=pytest.mark.large),
         pytest.param("build/fast", "subprocess.call('build/fast 1', shell=True)", marks=pytest.mark.large),
         pytest.param(
@@ -203,7 +206,9 @@ def test_it_refuses_todays_build_of_a_changed_source(project, git, monkeypatch, 
     (installed / "direct_url.json").write_text(json.dumps({"url": project.root.as_uri()}))
     monkeypatch.setenv("PYTHONPATH", str(installed.parent))
     monkeypatch.setenv("EVALKIT_OVERLAY", overlay)
-    project.pipeline(f"import ctypes, subprocess\ndef run(_): return {use}")
+    monkeypatch.setenv("ELSEWHERE", str(project.root.parent / "elsewhere"))
+    monkeypatch.setenv("PATH", str(project.root.parent / "elsewhere"), prepend=os.pathsep)
+    project.pipeline(f"import ctypes, os, subprocess\ndef run(_): return {use}")
     project.write(".gitignore", "*.so\nbuild/\n")
     build(1)
     project.evalkit("record")
@@ -215,7 +220,11 @@ def test_it_refuses_todays_build_of_a_changed_source(project, git, monkeypatch, 
 
 
 def test_a_changed_source_is_no_matter_where_only_others_compiled_code_runs(project, git, cassette):
-    project.pipeline("import sqlite3, yaml\ndef run(_): return yaml.__with_libyaml__")
+    project.pipeline("""
+        import sqlite3, subprocess, sys, yaml
+        def run(_):
+            return yaml.__with_libyaml__, subprocess.call(["true"]), subprocess.call([sys.executable, "-V"])
+    """)
     project.write("tool.c", "old")
     cassette("one")
     git.commit()
