@@ -1,16 +1,20 @@
 """Plays calls back on the real clock without their latencies, but in their order and with their time-outs."""
 
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Generator
 from contextlib import closing
 
 from evalkit.capture.blocks.loop_skipping import LoopSkipping
+from evalkit.capture.blocks.thread_skipping import ThreadSkipping
 from evalkit.capture.call_log import NumberedPlayback
+from evalkit.capture.determinism.time.clock import real_now
 from evalkit.capture.playback import Pacing, Pause, Steps, Timeout
 from evalkit.cassette.calls import SILENT_FAILURES, Call, Phase
 from evalkit.cassette.protocols import is_incidental
 
 _POLL_SECONDS = 0.001
+_QUIET_LOOKS = 2  # in a row, since a thread that was just woken still seems to wait
 _SPARE_SECONDS = 0.5  # for the program's own deadline to end a silence, on a busy machine
 
 
@@ -21,10 +25,13 @@ class _RealWait(float):
 class PromptPacing(Pacing):
     """Knows which recorded answers the program has yet to get."""
 
-    def __init__(self, on_waited_too_long: Callable[[Call, float], None], calls: Iterable[Call]) -> None:
+    def __init__(self, on_waited_too_long: Callable[[Call, float], None], calls: Collection[Call]) -> None:
         super().__init__(on_waited_too_long)
         self.extra_wait = _SPARE_SECONDS
         self.loops = LoopSkipping()
+        self.threads = ThreadSkipping(
+            sum(call.timing.latency + call.timing.transfer for call in calls) / 1000
+        )
         self.overlapping: set[int] = set()  # the orders of calls that began before an earlier answer came
         self.ended: set[int] = set()
         self._awaited: deque[int] = deque()
@@ -59,9 +66,36 @@ class PromptPlayback(NumberedPlayback):
                     if isinstance(step, (_RealWait, Pause)) or not isinstance(step, (float, int)):
                         yield step
                     else:
-                        yield from self._pause(step, is_silence=False)
+                        left = yield from self._wait_for_other_threads(step)
+                        yield from self._pause(left, is_silence=False)
         finally:
             self._pacing.ended.add(self.call.timing.order)
+
+    def _wait_for_other_threads(self, seconds: float) -> Generator[float, None, float]:
+        """Really wait while another thread may keep a deadline. Return the seconds that are left."""
+        threads, thread = self._pacing.threads, threading.get_ident()
+        if seconds < _POLL_SECONDS or threads.is_alone():
+            return seconds
+        on_loop: list[None] = []
+        poll = Pause(_POLL_SECONDS)
+        poll.seconds, poll.begin_on_loop = _POLL_SECONDS, lambda: on_loop.append(None)
+        began, skipped = real_now(), threads.skipped
+        due = began + skipped + seconds
+        left, polls, quiet = seconds, 0, 0
+        try:
+            while left > 0 and quiet < _QUIET_LOOKS:
+                yield poll
+                polls += 1  # counted too, since the clock may be frozen
+                left = seconds - max(real_now() - began, polls * _POLL_SECONDS)
+                if not on_loop:  # a loop may keep deadlines meanwhile, and has its own time
+                    threads.waiting[thread] = due
+                    left -= threads.skipped - skipped
+                quiet = quiet + 1 if threads.may_skip(due) else 0
+            if left > 0 and not on_loop:
+                threads.skipped += left
+        finally:
+            threads.waiting.pop(thread, None)
+        return max(left, 0.0)
 
     def _pause(self, seconds: float, *, is_silence: bool) -> Steps:
         """Let some seconds pass for an event loop. A thread waits only for a silence."""

@@ -485,3 +485,60 @@ def test_a_connection_below_python_is_noticed(use, server, who):
         connect()
     with use(engines={}):  # the server is now the test's own
         connect()
+
+
+def by_result(get, limit):
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(get, "/late").result(limit)
+
+
+def after_another(get, limit):
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.submit(get, "/soon"), pool.submit(get, "/late")
+        first.result()
+        return second.result(limit)
+
+
+def by_join(get, limit):
+    thread = threading.Thread(target=get, args=["/late"])
+    thread.start()
+    thread.join(limit)
+    is_late = thread.is_alive()
+    thread.join()
+    if is_late:
+        raise TimeoutError
+
+
+def by_loop(get, limit):
+    async def main():
+        return await asyncio.wait_for(asyncio.to_thread(get, "/late"), limit)
+
+    return asyncio.run(main())
+
+
+@pytest.mark.parametrize("wait", [by_result, after_another, by_join, by_loop])
+def test_a_deadline_that_another_thread_keeps_sees_the_latency(use, server, path, wait):
+    def get(end):
+        return requests.get(server.url + end).text
+
+    with use("all"):
+        wait(get, 60)
+    cassette = store.load(path)
+
+    def take(seconds):
+        def timed(call):
+            is_late = "/late" in call.request.url
+            timing = call.timing._replace(latency=seconds * 1000 if is_late else 100, order=1 + is_late)
+            return call._replace(timing=timing._replace(start=0.0))
+
+        path.write_text(writer.dump(cassette._replace(calls=tuple(map(timed, cassette.calls)))))
+
+    take(1)
+    with use(), pytest.raises(TimeoutError):
+        wait(get, 0.3)
+    take(30)
+    began = time.monotonic()
+    for limit in None, 60:
+        with use():
+            wait(get, limit)
+    assert time.monotonic() - began < 15
