@@ -48,7 +48,9 @@ def install(patches: Patches, library: Any) -> None:
 
 def _new_connection(connection_class: Any, *args: Any, **kwargs: Any) -> Any:
     """Make an instance as Python would if `HTTPConnection` had no `__new__`."""
-    inherited: Any = super(http.client.HTTPConnection, connection_class).__new__
+    # Not by its name, under which vcrpy puts a class of its own.
+    owner = next(each for each in connection_class.__mro__ if vars(each).get("__new__") is _new_connection)
+    inherited: Any = super(owner, connection_class).__new__
     if inherited is object.__new__:
         return inherited(connection_class)
     return inherited(connection_class, *args, **kwargs)

@@ -542,3 +542,11 @@ def test_a_deadline_that_another_thread_keeps_sees_the_latency(use, server, path
         with use():
             wait(get, limit)
     assert time.monotonic() - began < 15
+
+
+def test_vcrpy_still_works_after_a_block(use, server, tmp_path):
+    import vcr
+
+    both(use, server, lambda: requests.get(server.url).json())
+    with vcr.use_cassette(tmp_path / "vcr.yaml"):
+        assert requests.get(f"{server.url}/v").json() == {"path": "/v"}
