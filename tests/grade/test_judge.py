@@ -115,9 +115,11 @@ def test_a_score_holds_only_while_all_that_went_into_it_does(wiki, name, old, ne
     assert set(cases.values()) == {("pass", False)}
 
 
-def test_today_s_threshold_applies_and_the_address_does_not_matter(wiki, server):
+def test_today_s_threshold_applies_and_an_address_in_a_variable_does_not_matter(wiki, server, monkeypatch):
+    wiki.edit("evalkit.toml", f'\nbase_url = "{server.url}"', "")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     judge_and_accept(wiki)
-    wiki.edit("evalkit.toml", server.url, f"{server.url}/moved")
+    monkeypatch.delenv("OPENAI_BASE_URL")
     assert check(root=wiki.root).ok
     wiki.edit("evalkit.toml", "= 0.7", "= 0.95")
     assert states(wiki)["good"] == ("fail", 0.9)
