@@ -76,11 +76,14 @@ class ProgramPace:
         )
 
     def has_close_answers(self) -> bool:
-        """Say whether an answer was due before, or hardly after, one that was recorded before it."""
+        """Say whether an answer is or was due before, or hardly after, one that was recorded before it."""
         answers = sorted(
             (answer for answer in self._answers if answer.order), key=lambda answer: answer.order
         )
-        return any(later.due <= earlier.due + _CHANCE_SECONDS for earlier, later in pairwise(answers))
+        return any(
+            later.due <= earlier.due + _CHANCE_SECONDS or _were_close(earlier.call.timing, later.call.timing)
+            for earlier, later in pairwise(answers)
+        )
 
     def with_starts(self, timings: Sequence[Timing]) -> list[Timing]:
         """Return the cassette's timings, with when each of the program's calls was made in this replay."""
@@ -178,10 +181,14 @@ class _PacedPlayback(NumberedPlayback):
         that was chance, and need not come about again.
         """
         own = self.call.timing
+        if not self._pacing.trust.is_granted:  # a busy machine may have parted two that were close
+            return due <= self.due + (
+                _LONGEST_CHANCE_SECONDS if _were_close(earlier, own) else _CHANCE_SECONDS
+            )
         head_start = _seconds(earlier) - _seconds(own)
         if own.start is not None and earlier.start is not None:
             head_start -= max(own.start - earlier.start, 0) / 1000
-        by_chance = min(max(head_start, 0), _LONGEST_CHANCE_SECONDS) if self._pacing.trust.is_granted else 0
+        by_chance = min(max(head_start, 0), _LONGEST_CHANCE_SECONDS)
         return due <= self.due + by_chance + _CHANCE_SECONDS
 
     def _play(self, timeout: Timeout, phase: Phase) -> Steps:
@@ -215,6 +222,15 @@ def _wait_until(moment: float) -> Iterator[float]:
 
 def _seconds(timing: Timing) -> float:
     return (timing.latency + timing.transfer) / 1000
+
+
+def _were_close(one: Timing, other: Timing) -> bool:
+    """Say whether two calls were under way together in the proof's replay, and ended at nearly one moment."""
+    if one.start is None or other.start is None:
+        return False
+    ends = [each.start / 1000 + _seconds(each) for each in (one, other)]
+    overlapped = max(one.start, other.start) / 1000 < min(ends)
+    return overlapped and abs(ends[0] - ends[1]) <= _CHANCE_SECONDS
 
 
 def _order_of(call: Call) -> int:

@@ -16,7 +16,7 @@ from evalkit.runner import program_files
 PROGRAM = (Path(__file__).parent / "programs" / "on_the_real_clock.py").read_text("utf-8")
 SCRIPT = """
     ask() { curl -s -o /dev/null "$URL/?name=$1&wait=$2"; echo $1; }
-    race() { (sleep 0.0; ask a 0.3) & ask b 0.5; wait; }
+    race() { (sleep 0.0; ask a 0.3) & sleep ${DELAY:-0}; ask b 0.5; wait; }
     case $(cat) in
         by_arrival) race ;;
         sorted) race | sort ;;
@@ -37,7 +37,8 @@ def verdicts(project, status):
 
 @pytest.mark.large
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is absent")
-def test_a_commands_race_that_an_edit_narrowly_flips_is_not_green(project, server):
+@pytest.mark.parametrize("delay", ["0", "0.1"], ids=["quiet", "busy"])
+def test_a_commands_race_that_an_edit_narrowly_flips_is_not_green(project, server, monkeypatch, delay):
     project.write("run.sh", SCRIPT)
     project.write("evalkit.toml", '[suites.s]\ncommand = ["sh", "run.sh"]\n')
     project.write(
@@ -45,11 +46,13 @@ def test_a_commands_race_that_an_edit_narrowly_flips_is_not_green(project, serve
     )
     project.evalkit("record")
     for path in project.root.glob("cassettes/s/*.yaml"):  # as if the engine had answered in a dead heat
-        path.write_text(re.sub(r"(order: \d), ms: \d+(, transfer: \d+)?", r"\1, ms: 300", path.read_text()))
+        text = re.sub(r"(order: \d), ms: \d+(, transfer: \d+)?", r"\1, ms: 300", path.read_text())
+        path.write_text(re.sub(r"start: [\d.]+", "start: 0", text))
     project.evalkit("accept")
     project.write("README.md", "No part of the program.")
     project.evalkit("check")
     project.edit("run.sh", "sleep 0.0", "sleep 0.01")
+    monkeypatch.setenv("DELAY", delay)  # as if the machine put off the other call, which hides the flip
     assert verdicts(project, 2) == {"by_arrival": "stale", "sorted": "same"}
     assert "run.sh changed since the recording" in project.evalkit("check", status=2).stdout
 
