@@ -1,6 +1,8 @@
 """The real connection behind a taken socket, in a live run."""
 
 import _socket
+import errno
+import os
 import selectors
 import socket
 from _thread import start_new_thread
@@ -72,6 +74,7 @@ class Upstream:
 
         def step() -> None:
             self.sock = context.wrap_socket(self.sock, server_hostname=host)
+            self.sock.suppress_ragged_eofs = not on_buffers
             self.handshake = Handshake(
                 self.sock.getpeercert(), self.sock.getpeercert(True), self.sock.version()
             )
@@ -141,9 +144,7 @@ class Upstream:
     def _read(self) -> None:
         self.sock.setblocking(False)  # TLS may have sent something other than data
         try:
-            if self._looks_below_tls:  # the program would see a reset, which an `SSLSocket` may hide
-                socket.socket.recv(self.sock, 1, socket.MSG_PEEK)
-            data = self.sock.recv(_READ_BYTES)
+            data = self._receive_with_resets() if self._looks_below_tls else self.sock.recv(_READ_BYTES)
             self._has_ended = not data
             self._inbox.put(data)
         except OSError as error:
@@ -151,3 +152,22 @@ class Upstream:
                 self._has_ended = True
                 self._inbox.put(error)
         self.sock.setblocking(True)
+
+    def _receive_with_resets(self) -> bytes:
+        """Raise for a reset, which the program would see, and an `SSLSocket` may take for the end."""
+        from ssl import SSLEOFError
+
+        socket.socket.recv(self.sock, 1, socket.MSG_PEEK)
+        try:
+            return bytes(self.sock.recv(_READ_BYTES))
+        except SSLEOFError as error:  # a reset may have come right behind a message of TLS's own
+            # OpenSSL 3 names an orderly close, and older ones leave the socket connected after it.
+            if error.reason == "UNEXPECTED_EOF_WHILE_READING" or _is_connected(self.sock):
+                return b""
+            raise ConnectionResetError(errno.ECONNRESET, os.strerror(errno.ECONNRESET)) from None
+
+
+def _is_connected(sock: Any) -> bool:
+    with suppress(OSError):
+        return bool(sock.getpeername())
+    return False
