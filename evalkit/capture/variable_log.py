@@ -85,7 +85,10 @@ class VariableLog:
         for cassette in recorded:
             had.update(cassette.variables_set)
         for name in sorted(had & self._missed() - set(os.environ)):  # `load_dotenv` asks, and then sets it
-            yield f"the variable {name} was set when this was recorded, and is not set here. Put it in `env`"
+            yield (
+                f"the variable {name} was set when this was recorded, and is not set here. "
+                "Put it in the suite's `env` setting"
+            )
 
     def _missed(self) -> set[str]:
         return self.missed_by_project | self.missed_by_libraries

@@ -32,6 +32,8 @@ _TREC_LABEL = re.compile(r"\S+\s+(?:0|Q0)\s+\S+\s+-?[0-9.]+\s*")
 
 def kind_of(path: Path, suite: Suite) -> Kind:
     """Return a file's kind. Refuse one that could be two, or that is to be used without an import."""
+    if plain_name(path).suffix.lower() == ".har":
+        return "recording"
     start = _start_of(path)
     if topics.is_markup(start) or plain_name(path).suffix.lower() in (".jsonl", ".ndjson"):
         return "cases"
