@@ -228,7 +228,7 @@ def _were_close(one: Timing, other: Timing) -> bool:
     """Say whether two calls were under way together in the proof's replay, and ended at nearly one moment."""
     if one.start is None or other.start is None:
         return False
-    ends = [each.start / 1000 + _seconds(each) for each in (one, other)]
+    ends = one.start / 1000 + _seconds(one), other.start / 1000 + _seconds(other)
     overlapped = max(one.start, other.start) / 1000 < min(ends)
     return overlapped and abs(ends[0] - ends[1]) <= _CHANCE_SECONDS
 

@@ -127,3 +127,13 @@ def test_a_locale_that_cannot_name_the_cassette_is_named(project):
     project.write("g.json", json.dumps({"cases": [{"id": "茶", "query": "q", "engines": {}}]}))
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert "Set PYTHONUTF8=1" in project.evalkit("import", "g.json", env=ascii_only, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("cases.csv", "```csv\ninput,expected\ntea,green\n```\n"), ("log.txt", "```\r\ntea\r\n```")],
+)
+def test_a_table_in_a_markdown_code_block_is_refused(project, name, text):
+    project.pipeline("")
+    project.write(name, text)
+    assert f"{name}:1: this is the start of a Markdown" in project.evalkit("import", name, status=1).stderr

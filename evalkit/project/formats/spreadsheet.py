@@ -35,6 +35,8 @@ def read_rows(
 
     `is_header` is asked about the column names of each of the first lines, as `spell` gives them.
     """
+    if re.match(r"```\w*\n", text):  # as pasted from a chat. The closing line would pass for a row
+        raise error_at(path, 1, "this is the start of a Markdown code block. Remove its two ``` lines.")
     lines = io.StringIO(text).readlines()
     # The delimiter is the one that sets the header's known names apart, so none is guessed from the data.
     for index, line in enumerate(lines[:MAX_TITLE_LINES]):
