@@ -375,6 +375,16 @@ def test_without_landlock_a_write_by_full_path_is_noticed(project, script, name,
     assert f"these files changed while the case ran: {name}." in case["error"]
 
 
+def test_without_landlock_one_write_of_an_untracked_file_is_noticed(project, git):
+    root = project.write("../root", str(project.root)).resolve()
+    script = f"cd $(cat {root}); test -e result.txt || echo old > result.txt; cat result.txt"
+    project.pipeline(f"import subprocess\ndef run(q): return subprocess.getoutput({script!r})")
+    project.write("cassettes/s/one.yaml", NO_CALLS)
+    git.commit()
+    case = project.cases("replay", env=system(project, NO_LANDLOCK))["one"]
+    assert "these files changed while the case ran: result.txt." in case["error"]
+
+
 @large
 def test_without_landlock_the_writes_of_others_are_not_blamed(project):
     code = """

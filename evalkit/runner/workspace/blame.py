@@ -13,7 +13,7 @@ from pathlib import Path
 from evalkit.cassette.secrets.sources import CODE_SUFFIXES, STRUCTURED_SUFFIXES, is_config
 from evalkit.runner.protocol import Outcome
 from evalkit.runner.workspace.listing import Entry, entry_of
-from evalkit.runner.workspace.untracked import is_like_a_cache
+from evalkit.runner.workspace.untracked import is_like_a_cache, untracked
 
 _MORE_RUNS = 2
 _NAMES_SHOWN = 5
@@ -26,7 +26,7 @@ def settle(outcome: Outcome, root: Path, cleared: set[str], run_again: Callable[
     `cleared` gains the files that others have changed. `run_again` must start with a new import.
     """
     changed = set(outcome.changed_files) - cleared
-    guilty = _written_once(changed, root)
+    guilty = _written_once(changed, root, is_live=outcome.recording is not None)
     if outcome.recording is None:  # a live run would pay again, and its proof is a replay anyway
         repeated = set(changed)
         for _ in range(_MORE_RUNS):
@@ -67,17 +67,19 @@ def _entry(path: Path) -> Entry | None:
     return None
 
 
-def _written_once(names: set[str], root: Path) -> set[str]:
+def _written_once(names: set[str], root: Path, *, is_live: bool) -> set[str]:
     """Return the files that a second run would find filled, and so leave alone, if the case wrote them.
 
     Those are caches and databases, and what a program that spells out the project's full path names.
+    At replay so is any untracked file that it names. In a live run, an engine may be what writes that.
     """
     names = {name for name in names if not name.endswith(CODE_SUFFIXES)}
     text = "\n".join(_sources(root, but=names)) if names else ""
     knows_root = root.as_posix() in text.replace("\\\\", "/").replace("\\", "/")
-    return {
-        name for name in names if is_like_a_cache(name) or (knows_root and name.partition("/")[0] in text)
-    }
+    named = {name for name in names if name.partition("/")[0] in text}
+    if not knows_root:
+        named = {name for name in named if not is_live and untracked([name], root)}
+    return named.union(filter(is_like_a_cache, names))
 
 
 def _sources(root: Path, but: set[str]) -> Iterator[str]:
