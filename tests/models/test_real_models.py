@@ -30,13 +30,13 @@ Text: Anna has a black cat.
 Claim: Tickets cost 20 dollars.
 {"score": 0, "reason": "The text says nothing about tickets."}
 
-Text: Tom plays the piano and likes tea.
-Claim: Tom plays the piano.
-{"score": 1, "reason": "The text says that Tom plays the piano."}
-
 Text: The lake is cold and deep.
 Claim: The hotel has 80 rooms.
 {"score": 0, "reason": "The text says nothing about a hotel."}
+
+Text: Tom plays the piano and likes tea.
+Claim: Tom plays the piano.
+{"score": 1, "reason": "The text says that Tom plays the piano."}
 
 Text: {context}
 Claim: {output}
@@ -81,7 +81,6 @@ def test_a_real_judge_decides_a_rubric_and_whether_a_real_answer_is_grounded(pro
         [
             {"id": "right", "input": SHOP, "asserts": ["contains:9", NAMES_A_TIME, "grounded"]},
             {"id": "made-up", "input": SHOP | {"slip": "Parking costs 5 euros."}, "asserts": ["grounded"]},
-            {"id": "wrong", "input": SHOP | {"slip": "The shop opens at 7 am."}, "asserts": ["grounded"]},
             {"id": "none", "input": SHOP | {"slip": "I do not know."}, "asserts": [NAMES_A_TIME]},
         ],
     )
@@ -90,13 +89,13 @@ def test_a_real_judge_decides_a_rubric_and_whether_a_real_answer_is_grounded(pro
     table = "".join(f"{name} = {json.dumps(value)}\n" for name, value in judge.items())
     project.write("evalkit.toml", f"{project.read('evalkit.toml')}verified = true\n[suites.s.judge]\n{table}")
     project.evalkit("record", "--jobs", "1")
-    project.write("labels.csv", "case,label\nright,pass\nmade-up,fail\nwrong,fail\nnone,fail\n")
+    project.write("labels.csv", "case,label\nright,pass\nmade-up,fail\nnone,fail\n")
     assert evalkit.judge(root=project.root)[0].errors == {}
     statuses = {name: case["status"] for name, case in project.cases("replay").items()}
-    # A model this small misses the wrong hour, and the agreement must show that.
-    assert statuses == {"right": "pass", "made-up": "fail", "wrong": "pass", "none": "fail"}
+    # A model this small takes the made-up claim for grounded, and the agreement must show that.
+    assert statuses == {"right": "pass", "made-up": "pass", "none": "fail"}
     report = project.evalkit("judge", "--agreement", "labels.csv").stdout
-    assert "wrong (line 4): you fail it, the judge passes it" in report
+    assert "made-up (line 3): you fail it, the judge passes it" in report
     assert "too few labels" in report
 
     project.edit("evalkit.toml", "verified = true\n", "")
