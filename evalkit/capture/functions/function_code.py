@@ -37,6 +37,7 @@ class Code:
         self.own_state: set[str] = set()  # the attributes of `self` that it changes
         self.followed: set[tuple[str, Dotted]] = set()  # each module, and a dotted name that is read in it
         self.recorded_functions: list[ast.stmt] = []
+        self.functions: list[ast.FunctionDef | ast.AsyncFunctionDef] = []  # those, and all others in it
         self.lines = Lines()
         self.settings = SettingsClasses()
         self._project = project
@@ -138,8 +139,10 @@ class Code:
         if not self._is_new(statement):
             return
         self.lines.add(module.name, statement)
-        if isinstance(statement, syntax.FUNCTIONS) and statement.name in self._recorded:
-            self.recorded_functions.append(statement)
+        if isinstance(statement, syntax.FUNCTIONS):
+            self.functions.append(statement)
+            if statement.name in self._recorded:
+                self.recorded_functions.append(statement)
         local_imports: list[tuple[str, tuple[str, Dotted]]] = []
         read = set()
         for node in syntax.walk(statement):

@@ -1,9 +1,11 @@
-"""Finds the writes of a recorded function that are no requests: to files, and by unknown drivers."""
+"""Finds the writes of a recorded function that are no requests: to files, to memory, by unknown drivers."""
 
 import ast
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from evalkit.capture.functions import syntax
 from evalkit.capture.nested_calls import inner_effects
 from evalkit.cassette.protocols.function import has_writing_sql
 
@@ -25,13 +27,57 @@ def note_file(name: str) -> None:
 
 
 def are_spelled_out(code: "Code") -> bool:
-    """Say whether the function's own body has a write. Its helpers' may only set a database up."""
-    for node in (node for function in code.recorded_functions for node in ast.walk(function)):
+    """Say whether the function's body has a write, or that of a helper that it calls."""
+    return any(_writes_by_driver(each) or _changes_memory(each) for each in _with_helpers(code))
+
+
+def _with_helpers(code: "Code") -> list[ast.stmt]:
+    """Return the recorded functions and those that they call, but for those that only set something up."""
+    functions = list(code.recorded_functions)
+    for function in functions:
+        calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
+        called = {name for call in calls for name in syntax.dotted(call.func)[-1:]}
+        helpers = [each for each in code.functions if each.name in called and each not in functions]
+        functions += [each for each in helpers if not _runs_once(each)]
+    return functions
+
+
+def _runs_once(helper: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    is_cached = any(_NO_STORE.search(ast.unparse(each)) for each in helper.decorator_list)
+    return is_cached or any(_is_tested(name, helper) for name in syntax.global_names(helper))
+
+
+def _writes_by_driver(function: ast.stmt) -> bool:
+    for node in ast.walk(function):
         if isinstance(node, ast.Attribute) and _WRITING_METHOD.fullmatch(node.attr):
             return True
         if isinstance(node, ast.Call) and any(map(_is_writing_sql, node.args)):
             return True
     return False
+
+
+def _changes_memory(function: ast.stmt) -> bool:
+    """Say whether it changes a variable that outlasts it, other than to fill a cache."""
+    local = syntax.local_names(function) - {"self", "cls"}
+    objects = filter(None, map(syntax.changed_object, _possible_changes(function)))
+    changed = {".".join(names[:2]) for names in objects if names[0] not in local}
+    changed |= syntax.global_names(function)
+    return any(not (_NO_STORE.search(name) or _is_tested(name, function)) for name in changed)
+
+
+def _possible_changes(function: ast.stmt) -> Iterator[ast.AST]:
+    """Leave out a call whose result is used, such as `numpy.sort`, unless it takes something out."""
+    for node in ast.walk(function):
+        if isinstance(node, ast.Expr):
+            yield node.value
+        elif not isinstance(node, ast.Call) or syntax.dotted(node.func)[-1:] in (("pop",), ("popleft",)):
+            yield node
+
+
+def _is_tested(variable: str, function: ast.stmt) -> bool:
+    """Say whether an `if` asks about a variable, as before it is filled on first use."""
+    tests = [node.test for node in ast.walk(function) if isinstance(node, ast.If)]
+    return any(".".join(syntax.dotted(node)) == variable for test in tests for node in ast.walk(test))
 
 
 def _is_writing_sql(argument: ast.expr) -> bool:

@@ -166,3 +166,80 @@ def test_a_write_to_redis_or_postgresql_is_seen_inside_a_function(project):
         "b = ask(server, second); a = ask(server, first)",
     )
     assert verdicts(project, env) == {id: "stale" if "write" in id else "same" for id in inputs}
+
+
+IN_MEMORY = """
+    import functools, operator
+    NOTES, KNOWN, count, model = [], {}, 0, None
+
+    class Driver:
+        def insert_one(self, text):
+            return 1
+
+    class Index:
+        def __init__(self):
+            self.texts = []
+
+        def learn(self, text):
+            self.texts.append(text)
+            return 1
+
+    def _send(text):
+        return Driver().insert_one(text)
+
+    @functools.cache
+    def _seeded():
+        return Driver().insert_one("seed")
+
+    def _model():
+        global model
+        if model is None:
+            model = Driver().insert_one("seed")
+        return model
+
+    def listed(text):
+        NOTES.append(text)
+        return 1
+
+    def counted(text):
+        global count
+        count += 1
+        return count
+
+    def helped(text):
+        return _send(text)
+
+    def memoised(text):
+        if text not in KNOWN:
+            KNOWN[text] = len(text)
+        return KNOWN[text]
+
+    def lazy(text):
+        return _seeded() + _model()
+
+    def local(text):
+        found = []
+        found.append(operator.add(text, "!"))
+        return found
+
+    def notes(path):
+        return [NOTES, count]
+"""
+
+
+def test_a_function_is_a_write_if_it_changes_memory_or_a_helper_writes(project):
+    writes, reads = ["listed", "counted", "helped", "Index.learn"], ["memoised", "lazy", "local"]
+    mover = """
+        import shop
+        def run(name):
+            write = shop.Index().learn if "." in name else getattr(shop, name)
+            write("tea"); shop.notes("/")
+            return name
+    """
+    settings = "\n".join(f'functions."shop.{name}" = {{}}' for name in [*writes, *reads, "notes"])
+    project.pipeline(mover, [{"id": name, "input": name} for name in writes + reads], settings)
+    project.write("shop.py", IN_MEMORY)
+    project.evalkit("record")
+    project.evalkit("accept")
+    project.edit("app.py", 'write("tea"); shop.notes("/")', 'shop.notes("/"); write("tea")')
+    assert verdicts(project, {}) == dict.fromkeys(writes, "stale") | dict.fromkeys(reads, "same")
