@@ -5,7 +5,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from evalkit.capture.network import allowed, procfs
+from evalkit.capture.network import allowed
+from evalkit.capture.network.listeners import inodes_on
 
 
 def expect() -> None:
@@ -27,8 +28,7 @@ class ServerSearch:
             return is_served_by_child(port)
         if not os.path.exists("/proc/self/net/tcp"):
             return _is_served(port, self._has_own_session)
-        rows = procfs.sockets(os.getpid(), "tcp", listening_only=True)
-        listeners = frozenset(row.inode for row in rows if row.local[1] == port)
+        listeners = inodes_on(port)
         if listeners and listeners not in self._is_ours:
             self._is_ours[listeners] = _is_served(port, self._has_own_session)
         return self._is_ours.get(listeners, False)
