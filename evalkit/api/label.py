@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from evalkit import project
 from evalkit.api.runs import run_cases
+from evalkit.api.sharing import may_share
 from evalkit.cassette.secrets.leaks import LeakScanner
 from evalkit.compare import baseline
 from evalkit.errors import EvalkitError
@@ -134,7 +135,10 @@ def _candidates(
     for variant in sides.variants if sides.cases else ():
         today: dict[str, list[Json]] = defaultdict(list)
         unusable = set()
-        for run in run_cases(variant, sides.cases, execution):
+        entries = baseline.load(variant) or {}
+        # The runs only choose what is asked about, and no grade or verdict comes from them.
+        shares = may_share(variant, execution, entries)
+        for run in run_cases(variant, sides.cases, execution, provisional=shares):
             if run.error or run.stale:
                 unusable.add(run.case)
             elif run.has_output:
@@ -142,7 +146,7 @@ def _candidates(
         left_out += [(variant.name, case_id) for case_id in sorted(unusable)]
         accepted = {
             case_id: [recording.output for recording in entry.recordings]
-            for case_id, entry in (baseline.load(variant) or {}).items()
+            for case_id, entry in entries.items()
             if entry.has_output
         }
         outputs += [today, accepted]

@@ -116,3 +116,22 @@ def test_a_suite_that_ranks_nothing(project):
     give(project, {"q": "an answer"}, [{"id": "q"}])
     with pytest.raises(evalkit.EvalkitError, match="Set `results`"):
         evalkit.label(root=project.root)
+
+
+@pytest.mark.large
+def test_cases_share_a_process_only_until_one_changes_it(project):
+    code = """
+        import os
+        seen = []
+        def run(query):
+            print("pid", os.getpid())
+            if query == "c":
+                seen.append(query)
+            return [{"url": query + "+" * len(seen), "title": "Tea"}]
+    """
+    project.pipeline(code, [{"id": name, "input": name} for name in "abcde"])
+    project.evalkit("record")
+    done = project.evalkit("label", "s", "--jobs=1", "--export", "sheet.csv")
+    assert len({line for line in done.stderr.splitlines() if "pid" in line}) == 2
+    keys = [line.split(",")[3] for line in project.read("sheet.csv").splitlines()[1:]]
+    assert sorted(keys) == ["a", "b", "c+", "d", "e"]
