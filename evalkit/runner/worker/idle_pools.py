@@ -21,6 +21,8 @@ def end_threads(*, of_import: bool = False) -> None:
         if not (of_import and _has_initializer(pool)) and _comes_to_rest(pool):
             _end_threads_of(pool)
     _end_anyio_threads()
+    if of_import and (psycopg_pools := sys.modules.get("evalkit.capture.clients.postgres.psycopg_pool")):
+        psycopg_pools.end_idle_threads()
 
 
 def _end_anyio_threads() -> None:
