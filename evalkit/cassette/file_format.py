@@ -22,6 +22,8 @@ IMPORT_FILE = r"import@[0-9a-f]{12}\.yaml"  # named after its content; no case's
 _VERSION_LINE = re.compile(rb"format: .?evalkit-cassette/(\d{1,9})")
 # From the `import` key up to the next line that is not indented.
 _STARTUP_SECTION = re.compile(rb"\nimport:.*?\n(?=[^ \r\n])", re.DOTALL)
+# The first line of a case's own sections.
+_OWN_SECTION = re.compile(r"\n(?:secrets|engines):")
 # The date at the start of the `recorded` value, which may be in quotes.
 _RECORDED_DAY = re.compile(rb"\n +recorded: .?(\d{4}-\d\d-\d\d)")
 
@@ -43,6 +45,11 @@ class Preview(NamedTuple):
         """The name of the file that has the import's calls, if there is one."""
         name = re.search(f"\n  calls_in: .?({IMPORT_FILE})".encode(), self.startup) if self.startup else None
         return name[1].decode() if name else ""
+
+
+def without_case(text: str) -> str:
+    """Return the text of a cassette that has only what comes before the case's own sections."""
+    return _OWN_SECTION.split(text, 1)[0] + "\nengines: {}\nend: true\n"
 
 
 def preview(data: bytes) -> Preview:

@@ -9,6 +9,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -90,6 +91,17 @@ def load(path: Path) -> Cassette:
 
     cassette = parse(files.read_text(path), files.display_path(path))  # without the time for a digest
     return _with_import(path, Stored(cassette, "")).cassette
+
+
+def load_import(path: Path) -> Cassette | None:
+    """Return the `import` section of a cassette, with its calls. The case's own calls are not parsed."""
+    from evalkit.cassette.reader import parse
+
+    with suppress(EvalkitError):  # the whole file gives the right message
+        head = parse(file_format.without_case(files.read_text(path)), files.display_path(path))
+        if head.startup:  # or else the sections have been reordered by hand
+            return _with_import(path, Stored(head, "")).cassette.startup
+    return load(path).startup
 
 
 def load_to_replace(path: Path) -> Cassette:

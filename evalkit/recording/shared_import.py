@@ -98,7 +98,7 @@ def _stored_imports(suite: Suite) -> list[Cassette]:
     imports = []
     for path in list(by_file.values())[:_MAX_STORED]:
         with suppress(EvalkitError):  # its case may not be among those that are recorded
-            imports.append(store.load(path).startup)
+            imports.append(store.load_import(path))
     return list(filter(None, imports))
 
 

@@ -61,3 +61,17 @@ def test_ids_never_collide_or_leave_the_folder(tmp_path):
     assert all(path.parent == tmp_path and len(path.name.encode()) < 200 for path in paths)
     assert not {path.name.partition(".")[0].lower() for path in paths} & {"con", "nul", ""}
     assert (paths[0].name, paths[13].name) == ("a.yaml", "中文.yaml")
+
+
+def test_the_import_is_read_without_the_cases_calls_wherever_it_stands(cassette):
+    startup = Cassette((CALL,), secrets={"KEY": "__SECRET_KEY__"}, seed=7)
+    path = cassette("one", CALL, startup=startup, secrets={"OWN": "__SECRET_OWN__"})
+    expected = store.load(path).startup
+    assert (len(expected.calls), expected.seed) == (1, 7)
+    text, section = path.read_text(), store.peek(path).startup.decode()
+
+    path.write_text(text.replace("\nend: true", "\nend: ["))  # which only a full parse would meet
+    assert store.load_import(path) == expected
+    path.write_text(text.replace(section, "\n").replace("\nend:", f"{section}end:"))
+    assert store.load_import(path) == expected
+    assert store.load_import(cassette("two", CALL)) is None

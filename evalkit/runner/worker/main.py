@@ -192,7 +192,7 @@ class Worker:
 def _stored_import(task: Task) -> Cassette:
     """Return the part of the task's cassette that belongs to the target's import."""
     if task.startup and task.cassette:
-        return store.load(task.cassette).startup or Cassette()
+        return store.load_import(task.cassette) or Cassette()
     return Cassette()
 
 
