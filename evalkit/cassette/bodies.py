@@ -45,14 +45,16 @@ def to_text(body: bytes, content_type: str) -> tuple[str, list[str]]:
     form = []
     if charset != "utf-8":
         form.append(f"charset={charset}")
+    applied: dict[object, str] = {}  # to this text, since steps may differ only in how they are undone
     for name, (apply, undo) in _STEPS.items():
         if name == "events" and "event-stream" not in content_type:
             continue
         with suppress(ValueError, RecursionError):
-            readable = apply(text)
+            readable = applied[apply] = applied.get(apply) or apply(text)
             if readable != text and undo(readable) == text:
                 text = readable
                 form.append(name)
+                applied.clear()
     return text, form
 
 
@@ -108,7 +110,7 @@ def _unescape(text: str) -> str:
             return characters
         return escapes[0]
 
-    return _ESCAPES.sub(readable, text)
+    return _ESCAPES.sub(readable, text) if "\\u" in text else text
 
 
 def _escape(text: str, change_case: Callable[[str], str]) -> str:

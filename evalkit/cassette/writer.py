@@ -7,6 +7,7 @@ spaces.
 import json
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 
@@ -20,6 +21,8 @@ _PLAIN = re.compile(r"(?:[^\W\d]|\d+ )[\w ./+=&?%@~*;(),:\[\]-]*(?<![: ])")
 _YAML_KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 # Control characters but tab and newline, line separators, surrogates, the BOM and non-characters.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+_UNTIMED = Timing()
+_ENGINES_REMEMBERED = 16
 
 
 def dump(cassette: Cassette) -> str:
@@ -43,8 +46,7 @@ def _cassette_lines(cassette: Cassette, indent: str) -> Iterator[str]:
     yield f"{indent}engines:" if engines else f"{indent}engines: {{}}"
     for name, calls in engines.items():
         yield f"{indent}  {name}:"
-        for call in calls:
-            yield from _call_lines(call, indent + "  ")
+        yield _calls_text(tuple(call._replace(timing=_UNTIMED) for call in calls), indent + "  ")
 
     run_lines = list(_run_lines(cassette, engines))
     if run_lines:
@@ -106,6 +108,12 @@ def _mapping_lines(key: str, texts: Mapping[str, str]) -> Iterator[str]:
         yield f"{key}:"
     for name, text in sorted(texts.items()):
         yield f"  {_scalar(name)}: {_quoted(text)}"
+
+
+@lru_cache(_ENGINES_REMEMBERED)
+def _calls_text(calls: tuple[Call, ...], indent: str) -> str:
+    """Return one engine's calls. `record` writes them three times, and changes only their timings."""
+    return "\n".join(line for call in calls for line in _call_lines(call, indent))
 
 
 def _call_lines(call: Call, indent: str) -> Iterator[str]:

@@ -194,12 +194,13 @@ class KnownSecrets:
         return Edit(shift + low, shift + high, padded(self.stand_ins[secret], len(secret))[low:stop], secret)
 
     def _in_base64(self, text: str, wrappers: int) -> Iterator[Edit]:
-        for run, decoded, encode in spellings.base64_runs(text, self._shortest):
+        for run in spellings.base64_runs(text, self._shortest):
+            decoded = run.decoded
             is_text = decoded.isprintable() or "\n" in decoded[:200]
             edits = self.find(decoded, wrappers) if is_text else list(self._anywhere.find(decoded))
             if edits:
-                replacement = encode(apply(decoded, without_overlaps(edits)))
-                yield Edit(run.start(), run.end(), replacement, edits[0].secret)
+                replacement = run.encode(apply(decoded, without_overlaps(edits)))
+                yield Edit(*run.match.span(), replacement, edits[0].secret)
 
 
 def _is_long_enough(word: str) -> bool:

@@ -1,21 +1,22 @@
 """The ways in which programs write a value down, and cut it up."""
 
 import base64
+import binascii
 import html
 import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
+from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
 
 from evalkit.cassette.secrets.search import Edit, long_runs
 
 _MIN_BASE64 = 10  # characters
-_STANDARD_BASE64 = rf"(?:[A-Za-z0-9+/]|%2[BF]){{{_MIN_BASE64},}}+(?:=|%3D){{0,2}}"
-_URL_SAFE_BASE64 = rf"[A-Za-z0-9_-]{{{_MIN_BASE64},}}+(?:=|%3D){{0,2}}"
+_BASE64_CHARACTERS = {b"+/": "(?:[A-Za-z0-9+/]|%2[BF])", b"-_": "[A-Za-z0-9_-]"}
 
 # A field of JSON, a string in a list, or the plain text of a server-sent event.
 _INSIDE = r'(?:[^"\\\n]++|\\.)*+'
@@ -67,36 +68,43 @@ def to_bytes(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
-def base64_runs(text: str, min_bytes: int) -> Iterator[tuple[re.Match[str], str, Callable[[str], str]]]:
-    """Yield each stretch that can be read as base64, what it holds, and a function that encodes alike.
+class Base64Run(NamedTuple):
+    """A stretch of a text that can be read as base64."""
 
-    One that is too short for so many bytes may be left out.
-    """
-    seen = set()
-    places = long_runs(text, max(_MIN_BASE64, math.ceil(min_bytes * 4 / 3)))
-    for pattern, alphabet in ((_STANDARD_BASE64, b"+/"), (_URL_SAFE_BASE64, b"-_")) if places else ():
-        find = re.compile(pattern).finditer
-        for run in chain.from_iterable(find(text, *place) for place in places):
-            if run.span() not in seen:
-                seen.add(run.span())
-                with suppress(ValueError):
-                    decoded = base64.b64decode(unquote(run[0]) + "==", alphabet)
-                    yield run, to_text(decoded), _encoder(run, alphabet)
+    match: re.Match[str]
+    alphabet: bytes  # its last two characters
+    decoded: str
 
-
-def _encoder(run: re.Match[str], alphabet: bytes) -> Callable[[str], str]:
-    def encode(text: str) -> str:
+    def encode(self, text: str) -> str:
+        """Return a text in base64, written as this stretch is."""
+        run = self.match
         written = unquote(run[0])
         is_in_token = "." in (
             run.string[run.start() - 1 : run.start()],
             run.string[run.end() : run.end() + 1],
         )
-        encoded = base64.b64encode(to_bytes(text), b"-_" if is_in_token else alphabet).decode()
+        encoded = base64.b64encode(to_bytes(text), b"-_" if is_in_token else self.alphabet).decode()
         if len(written) % 4 or (is_in_token and "=" not in written):
             encoded = encoded.rstrip("=")
         return encoded if written == run[0] else quote(encoded, safe="")
 
-    return encode
+
+def base64_runs(text: str, min_bytes: int) -> Iterator[Base64Run]:
+    """Yield each stretch that can be read as base64, unless it is too short for so many bytes."""
+    size = max(_MIN_BASE64, math.ceil(min_bytes * 4 / 3))
+    places = long_runs(text, size)
+    seen = set()
+    for alphabet, character in _BASE64_CHARACTERS.items() if places else ():
+        find = re.compile(rf"{character}{{{size},}}+(?:=|%3D){{0,2}}").finditer
+        for run in chain.from_iterable(find(text, *place) for place in places):
+            if run.span() not in seen:
+                seen.add(run.span())
+                standard = unquote(run[0]).replace("-", "+").replace("_", "/")
+                try:
+                    decoded = binascii.a2b_base64(standard + "==")
+                except ValueError:
+                    continue
+                yield Base64Run(run, alphabet, to_text(decoded))
 
 
 def is_stream(text: str) -> bool:
