@@ -296,3 +296,28 @@ def test_a_connections_password_is_only_in_a_header_that_is_masked():
         assert request == without._replace(headers=(*without.headers, ("Db-Password", password)))
         stored = repr(Masker(Names()).request(request))
         assert password not in stored and stored.count("__SECRET_") == 1
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(("library", "wait"), [("redis", "int"), ("redis.asyncio", "asyncio.run")])
+def test_cases_that_share_a_process_find_the_pool_as_the_import_left_it(project, server, library, wait):
+    code = f"""
+        import asyncio, os, {library}
+        store = {library}.Redis.from_url("{server.url}")
+
+        def run(query):
+            print("case", query, os.getpid())
+            if query == "sets":
+                store.connection_pool.connection_kwargs["db"] = 1
+            return {wait}(store.exists("tea"))
+        """
+    engines = f'[suites.s.engines]\nstore = {{url = "redis://127.0.0.1:{server.port}", cache = false}}\n'
+    project.pipeline(code, [{"id": name, "input": name} for name in ("a", "b", "sets", "c")], engines)
+    project.evalkit("record")
+    project.evalkit("accept")
+    pids = dict(re.findall(r"case (\S+) (\d+)", project.evalkit("check", "--jobs=1").stderr))
+    assert pids["a"] == pids["b"] == pids["sets"] != pids["c"]
+
+    project.edit("app.py", '== "sets"', 'in ("b", "sets")')  # a connection left by `a` would hide this
+    findings = project.cases("check", "--jobs=1", status=2)["b"]["findings"]
+    assert f"{server.port}/1" in json.dumps(findings)

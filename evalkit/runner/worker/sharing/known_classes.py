@@ -67,6 +67,12 @@ ONLY: dict[str, tuple[str, ...]] = {
     "urllib3.PoolManager": ("headers", "connection_pool_kw"),
 }
 
+# A public attribute that is put back as private ones are. This pool then resets itself, as in any new fork.
+FILLED_ON_USE = frozenset({("redis.ConnectionPool", "pid")})
+
+# The list in which a pool keeps its idle connections. If the import leaves it empty, it is emptied again.
+IDLE_CONNECTIONS = {"redis.ConnectionPool": "_available_connections"}
+
 # Where the function says so, the object keeps all of its state in files, which are watched as files.
 IN_FILES: dict[str, Callable[[Any], bool]] = {
     "chromadb.RustBindingsAPI": lambda api: bool(api._system.settings.is_persistent),

@@ -8,8 +8,9 @@ from itertools import chain, islice, repeat
 from operator import indexOf, is_
 from typing import Any
 
+from evalkit.runner.worker.sharing.known_classes import FILLED_ON_USE
 from evalkit.runner.worker.sharing.names import name_of
-from evalkit.runner.worker.sharing.natives import Probe
+from evalkit.runner.worker.sharing.natives import Probe, short_name
 from evalkit.runner.worker.sharing.ownership import is_module
 from evalkit.runner.worker.sharing.survey import Namespace, Survey
 
@@ -92,6 +93,8 @@ class Memory:
         """Return the name of a variable through which something has changed, if anything has."""
         for cache in self._survey.empty_caches:
             cache.cache_clear()
+        for idle_connections in self._survey.empty_pools:
+            idle_connections.clear()
         for values, name, value in self._filled:
             _put_back(values, name, value)
         return self._changed_attribute() or self._changed_object()
@@ -135,6 +138,8 @@ class Memory:
     def _is_filled_on_use(self, namespace: Namespace, name: str) -> bool:
         if type(name) is not str or issubclass(type(namespace.owner), type):  # a class caches its lookups
             return False
+        if any((short_name(cls), name) in FILLED_ON_USE for cls in type(namespace.owner).__mro__):
+            return True
         is_a_librarys_own = name.startswith("_") and name not in self._survey.names
         return is_a_librarys_own or isinstance(
             getattr_static(type(namespace.owner), name, None), cached_property

@@ -58,6 +58,7 @@ class Survey:
         self.probes: list[tuple[Any, Probe]] = []
         self.namespaces: list[Namespace] = []
         self.empty_caches: list[Any] = []  # of `functools`
+        self.empty_pools: list[list[Any]] = []  # of idle connections
         self.opaque: list[Any] = []
         self.names = ownership.names
         self.parents: dict[int, Any] = dict.fromkeys(
@@ -115,6 +116,8 @@ class Survey:
         for name in () if self._ownership.has_class(cls) else map(short_name, cls.__mro__):
             if name in known_classes.ONLY:
                 return partial(self._some_attributes, self.names.union(known_classes.ONLY[name]))
+            if name in known_classes.IDLE_CONNECTIONS:
+                return partial(self._pool, known_classes.IDLE_CONNECTIONS[name])
             if name in known_classes.IN_FILES:
                 return partial(self._unless_in_files, known_classes.IN_FILES[name])
         attributes_of = natives.attributes_getter(cls)
@@ -184,6 +187,11 @@ class Survey:
             if is_in_files(thing):
                 return
         self.opaque.append(thing)
+
+    def _pool(self, idle_name: str, pool: Any) -> None:
+        self._instance(vars, self._visit_for_native(type(pool)), pool)
+        if (idle := vars(pool).get(idle_name)) == []:
+            self.empty_pools.append(idle)
 
     def _some_attributes(self, names: frozenset[str], instance: Any) -> None:
         with suppress(TypeError):  # it has no `__dict__`
