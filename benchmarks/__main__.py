@@ -7,7 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import block_works, own_works, peer_works, tables, tuning
+from benchmarks import block_works, feature_works, own_works, peer_works, tables, tuning
 from benchmarks.inputs import Inputs
 from benchmarks.measure import HERE, Failed
 
@@ -21,6 +21,9 @@ WORKS = {
     "misses": own_works.misses,
     "tune": tuning.tune,
     "tests": block_works.in_tests,
+    "postgres": feature_works.postgres,
+    "redis": feature_works.redis,
+    "label": feature_works.label,
     "goldens": peer_works.goldens,
     **{name: partial(own_works.against_release, name=name) for name in own_works.RELEASE_WORKS},
 }

@@ -5,7 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,8 @@ RECORDED_WHOLE = 20  # a larger suite has one case recorded, and the others writ
 class Program(NamedTuple):
     target: str  # in app/
     client: str  # the HTTP clients that it uses, with spaces between them
+    config: Mapping[str, str] = {}  # more constants for its config.py
+    engines: str = ""  # more lines for that table of the settings
 
 
 def peer(script: str, tool: str) -> tuple[str, ...]:
@@ -123,8 +125,9 @@ class Inputs:
         url = self.engines.url
         shutil.copytree(HERE / "app", folder, dirs_exist_ok=True)
         config = {"URL": url, "CLIENT": program.client, "TARGET": program.target, "BELL": str(self.bell)}
+        config |= program.config
         write(folder / "config.py", "".join(f"{k} = {v!r}\n" for k, v in (config | {"KEEP": 10}).items()))
-        engines = "".join(f'{name} = "{url}/{name}"\n' for name in ENGINES)
+        engines = "".join(f'{name} = "{url}/{name}"\n' for name in ENGINES) + program.engines
         settings = f'[suites.s]\ntarget = "{program.target}"\ntimeout = 1800\n[suites.s.engines]\n{engines}'
         write(folder / "evalkit.toml", settings)
         cases = (json.dumps({"id": f"case-{n}", "input": text}) for n, text in enumerate(inputs))
