@@ -1,5 +1,7 @@
 """The report on a process that ended with a traceback names the exception."""
 
+import pytest
+
 import evalkit
 
 APP = """
@@ -26,3 +28,13 @@ def test_the_last_line_is_kept_but_for_a_live_runs_message(project):
     project.edit("app.py", "DIES = False", "DIES = True")
     (case,) = evalkit.replay(root=project.root).cases
     assert case.run.error.splitlines()[-1].startswith("ImportError: private words in ")
+
+
+@pytest.mark.parametrize(
+    ("code", "blames_settings"), [("def other(): pass", True), ("def run(:", False), ("{}['KEY']", False)]
+)
+def test_a_failed_import_points_to_the_settings_only_where_they_may_be_wrong(project, code, blames_settings):
+    project.pipeline(code)
+    said = project.evalkit("record", status=1).stderr
+    assert "cannot import the target" in said
+    assert ("Check `target`" in said) is blames_settings

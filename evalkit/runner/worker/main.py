@@ -157,11 +157,12 @@ class Worker:
         lines = [f"cannot import the target {self._suite.target}: {describe_error(cause)}"]
         lines += [f"{finding.note}: {finding.engine}: {finding.message}" for finding in findings]
         lines += self._startup.variables.hints([self._startup.cassette])
-        advice = "Check `target` and `python_path` in the settings."
-        if not self._startup.live:
-            advice = f"If the import needs a new key or makes a new call, record again. {advice}"
+        if isinstance(cause, ImportError | AttributeError | TypeError | ValueError):  # as a wrong name gives
+            lines.append("Check `target` and `python_path` in the settings.")
+        if not (self._startup.live or isinstance(cause, SyntaxError)):
+            lines.append("If the import needs a new key or makes a new call, record again.")
         self._secrets_of_import()
-        error = TargetImportError(self._startup.redactor.message("\n".join([*lines, advice])))
+        error = TargetImportError(self._startup.redactor.message("\n".join(lines)))
         error.findings = findings
         return error
 

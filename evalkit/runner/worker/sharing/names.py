@@ -26,6 +26,8 @@ def name_of(thing: object, parents: Mapping[int, object], attribute: str = "") -
             namespace = module_namespace(owner) if is_module(owner) else class_namespace(owner)
             names = [name for name, value in list(namespace.items()) if value is held]
             return ".".join([_own_name(owner), *names[:1]])
+    if module_name_of(type(path[-1])).startswith("evalkit."):  # it holds what an application's lifespan made
+        return "the target"
     return _own_name(path[-1]) or f"an instance of {_own_name(type(path[-1]))}"
 
 
