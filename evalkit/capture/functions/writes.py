@@ -2,10 +2,9 @@
 
 import ast
 import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from evalkit.capture.functions import syntax
+from evalkit.capture.functions import memory_writes, syntax
 from evalkit.capture.nested_calls import inner_effects
 from evalkit.cassette.protocols.function import has_writing_sql
 
@@ -44,7 +43,9 @@ def _with_helpers(code: "Code") -> list[ast.stmt]:
 
 def _runs_once(helper: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     is_cached = any(_NO_STORE.search(ast.unparse(each)) for each in helper.decorator_list)
-    return is_cached or any(_is_tested(name, helper) for name in syntax.global_names(helper))
+    return is_cached or any(
+        memory_writes.is_filled_once(name, helper) for name in syntax.global_names(helper)
+    )
 
 
 def _writes_by_driver(function: ast.stmt) -> bool:
@@ -57,27 +58,7 @@ def _writes_by_driver(function: ast.stmt) -> bool:
 
 
 def _changes_memory(function: ast.stmt) -> bool:
-    """Say whether it changes a variable that outlasts it, other than to fill a cache."""
-    local = syntax.local_names(function) - {"self", "cls"}
-    objects = filter(None, map(syntax.changed_object, _possible_changes(function)))
-    changed = {".".join(names[:2]) for names in objects if names[0] not in local}
-    changed |= syntax.global_names(function)
-    return any(not (_NO_STORE.search(name) or _is_tested(name, function)) for name in changed)
-
-
-def _possible_changes(function: ast.stmt) -> Iterator[ast.AST]:
-    """Leave out a call whose result is used, such as `numpy.sort`, unless it takes something out."""
-    for node in ast.walk(function):
-        if isinstance(node, ast.Expr):
-            yield node.value
-        elif not isinstance(node, ast.Call) or syntax.dotted(node.func)[-1:] in (("pop",), ("popleft",)):
-            yield node
-
-
-def _is_tested(variable: str, function: ast.stmt) -> bool:
-    """Say whether an `if` asks about a variable, as before it is filled on first use."""
-    tests = [node.test for node in ast.walk(function) if isinstance(node, ast.If)]
-    return any(".".join(syntax.dotted(node)) == variable for test in tests for node in ast.walk(test))
+    return any(not _NO_STORE.search(name) for name in memory_writes.changed_variables(function))
 
 
 def _is_writing_sql(argument: ast.expr) -> bool:

@@ -214,6 +214,38 @@ IN_MEMORY = """
             KNOWN[text] = len(text)
         return KNOWN[text]
 
+    def enrolled(text):
+        if text not in KNOWN:
+            KNOWN[text] = True
+        return 1
+
+    def named(text, key="first"):
+        if key not in KNOWN:
+            entry = {"name": text}
+            KNOWN[key] = entry
+        return KNOWN[key]
+
+    def numbered(text):
+        if text not in KNOWN:
+            KNOWN[text] = len(KNOWN)
+        return KNOWN[text]
+
+    def _take():
+        global count
+        if count < 5:
+            count += 1
+        return count
+
+    def taken(text):
+        return _take()
+
+    def memoised_by_key(text):
+        key = text.lower()
+        if key in KNOWN:
+            return KNOWN[key]
+        KNOWN[key] = length = len(text)
+        return length
+
     def lazy(text):
         return _seeded() + _model()
 
@@ -228,7 +260,8 @@ IN_MEMORY = """
 
 
 def test_a_function_is_a_write_if_it_changes_memory_or_a_helper_writes(project):
-    writes, reads = ["listed", "counted", "helped", "Index.learn"], ["memoised", "lazy", "local"]
+    writes = ["listed", "counted", "helped", "Index.learn", "enrolled", "named", "numbered", "taken"]
+    reads = ["memoised", "memoised_by_key", "lazy", "local"]
     mover = """
         import shop
         def run(name):
