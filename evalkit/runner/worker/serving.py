@@ -110,6 +110,8 @@ class Server:
     def _be_fork(self, job: Job, guard: "Guard | None") -> NoReturn:
         for pipe in () if guard else self._pipes:
             pipe.close()
+        if self._guard and not guard:
+            self._guard.stand_down()
         socket_pairs.renew()
         try:
             self._run_cases(job, guard)
@@ -155,7 +157,7 @@ class Server:
             if guard:  # in a copy, so that what the case sets in context variables is its own
                 outcome = copy_context().run(self._outcome_of, job, guard)
                 is_clean, why_not = guard.inspect(session.current(), outcome.run)
-                was_shared = follows or guard.has_kept_application_up
+                was_shared = follows or guard.may_have_swayed_case()
                 run = outcome.run._replace(was_shared=was_shared, why_unshared=why_not)
                 outcome = outcome._replace(run=run)
             else:

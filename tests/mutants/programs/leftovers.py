@@ -5,7 +5,7 @@ The edit lets only the first case fill it, so that the others work only after th
 
 import array
 import asyncio
-import collections
+import collections.abc
 import contextvars
 import copy
 import copyreg
@@ -14,6 +14,7 @@ import functools
 import io
 import itertools
 import json
+import logging
 import mimetypes
 import os
 import sqlite3
@@ -27,6 +28,9 @@ from pathlib import Path
 
 import numpy
 import requests
+import sqlalchemy
+import yaml
+from yaml import add_representer as represent
 
 ALWAYS_FILLS = True
 PLACES = {}
@@ -185,6 +189,27 @@ place("library-setter", lambda: mimetypes.add_type("a/b", ".note"), lambda: mime
 place(
     "library-procedure", lambda: copyreg.pickle(Slotted, lambda _: (int, ())), lambda: copy.copy(slotted) == 0
 )
+place(
+    "library-registry",
+    lambda: represent(Plugin, lambda dumper, _: dumper.represent_int(1)),
+    lambda: yaml.dump(Plugin()),
+)
+place(
+    "library-class-method",
+    lambda: yaml.SafeLoader.add_constructor("tag:yaml.org,2002:int", lambda *_: "number"),
+    lambda: yaml.safe_load("1"),
+)
+place(
+    "library-listener",
+    lambda: sqlalchemy.event.listen(sqlalchemy.Engine, "commit", remembering),
+    lambda: sqlalchemy.event.contains(sqlalchemy.Engine, "commit", remembering),
+)
+place(
+    "virtual-subclass",
+    lambda: collections.abc.Sized.register(Plugin),
+    lambda: issubclass(Plugin, collections.abc.Sized),
+)
+place("logger", lambda: logging.getLogger("note").setLevel(1), lambda: logging.getLogger("note").level)
 place("precision", lambda: setattr(decimal.getcontext(), "prec", 3), lambda: decimal.getcontext().prec)
 place("folder", lambda: os.chdir(tempfile.gettempdir()), lambda: os.path.exists("app.py"))
 place(

@@ -21,6 +21,7 @@ from evalkit.runner.worker.sharing.memory import Memory
 from evalkit.runner.worker.sharing.names import name_of
 from evalkit.runner.worker.sharing.ownership import Ownership
 from evalkit.runner.worker.sharing.rollback import Rollback
+from evalkit.runner.worker.sharing.setter_calls import SetterCalls
 from evalkit.runner.worker.sharing.survey import Survey, TooLarge
 
 _MAX_REFERENCES = 500_000  # looking at more takes longer than a fork
@@ -62,7 +63,7 @@ class Guard:
     """
 
     def __init__(self, imported: Import, files_are_untouched: Callable[[], bool], *, forks: bool) -> None:
-        self.has_kept_application_up = False  # after the last case, where it would have been shut down
+        self._has_kept_application_up = False  # after the last case, where it would have been shut down
         self._target = imported.target
         self._startup = imported.session
         self._files_are_untouched = files_are_untouched
@@ -79,12 +80,21 @@ class Guard:
         self._why_blind = self._take_survey()
         if self._why_blind:
             return
+        self._setter_calls = SetterCalls(self._patches, self._ownership, self._survey.setters)
         self._memory = Memory(self._survey)
         self._leftovers = Leftovers(self._patches, self._ownership, self._survey)
         self._redactor = Rollback(self._startup.redactor, leave=(Format1Names,))
         self._variables = dict(_raw_variables())
         self._settings = _read_settings()
         self._module_count = len(sys.modules)
+
+    def stand_down(self) -> None:
+        """Undo the guard's patches, in a fork whose case runs alone."""
+        self._patches.undo()
+
+    def may_have_swayed_case(self) -> bool:
+        """Say whether the last case met anything that it would not have met with no guard."""
+        return self._has_kept_application_up or (not self._why_blind and bool(self._setter_calls.first))
 
     def allow_for_new_modules(self) -> None:
         """Hear that the worker may have loaded more libraries, which may have changed what is watched."""
@@ -95,11 +105,11 @@ class Guard:
 
     def finish_target(self) -> None:
         """End a case. A web application that is as it started stays up, for the next case."""
-        self.has_kept_application_up = False
+        self._has_kept_application_up = False
         if self._startup.suite.route and not self._why_blind:
             change = self._changed_state()
-            self.has_kept_application_up = not (change or self._leftovers.has_tasks())
-            if self.has_kept_application_up:
+            self._has_kept_application_up = not (change or self._leftovers.has_tasks())
+            if self._has_kept_application_up:
                 return
             self._change_before_shutdown = change
         self._target.finish()
@@ -147,8 +157,9 @@ class Guard:
         return not case.served_another_program and self._leftovers.clear() and self._files_are_untouched()
 
     def _changed_state(self) -> str:
-        name = self._memory.first_change()
-        return f"changes {name}" if name else ""
+        if name := self._memory.first_change():
+            return f"changes {name}"
+        return f"calls {self._setter_calls.first}" if self._setter_calls.first else ""
 
     def _named_imports(self) -> list[str]:
         """Return the new modules that the project's code may have used, since nothing has watched them."""

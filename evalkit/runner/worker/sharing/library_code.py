@@ -4,7 +4,7 @@ import dis
 import re
 import sys
 from functools import lru_cache
-from inspect import getattr_static
+from inspect import getattr_static, signature
 from itertools import pairwise
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
@@ -15,6 +15,8 @@ _SETTER = re.compile(r"_*(set|add|register|configure|enable|disable|install|upda
 _NATIVE_SETTER = re.compile(
     r"_*(set(?!attr|item)|register|unregister|configure|enable|disable|install|field_size_limit)"
 )
+_REGISTERS = re.compile(r"(un|de)?register|listen|subscribe")  # these may return what they are given
+_SETS = re.compile(r"set|add|remove|configure|enable|disable|install")
 _CODE = (ModuleType, type, FunctionType, BuiltinFunctionType, LruCache)
 
 
@@ -30,6 +32,18 @@ def options_set_by(function: FunctionType) -> frozenset[str]:
         called = (values[name] for name in new_names if type(values[name]) is FunctionType)
         functions += [other for other in called if other.__globals__ is values]
     return frozenset(name for name in names if not issubclass(type(values[name]), _CODE))
+
+
+def may_be_setter(function: FunctionType) -> bool:
+    """Say whether a function of a module or a class, and not of an instance, is named as a setter."""
+    if not (_SETS.match(function.__name__) or _REGISTERS.match(function.__name__)):
+        return False
+    return next(iter(signature(function).parameters), "") != "self"
+
+
+def has_set_something(setter: FunctionType, result: object) -> bool:
+    """Say whether a call was made for its effect, unlike that of a function such as `add_messages`."""
+    return result is None or bool(_REGISTERS.match(setter.__name__))
 
 
 def is_native_setter(function: BuiltinFunctionType) -> bool:

@@ -120,6 +120,18 @@ def parts_of_function(function: Any) -> object:
     return identity(function.__code__), identity(function.__defaults__), identity(function.__kwdefaults__)
 
 
+def _loggers(logging: Any) -> object:
+    """Leave out those that are as new, since libraries make theirs on first use."""
+    settings = {}
+    for name, logger in list(logging.root.manager.loggerDict.items()):
+        if isinstance(logger, logging.Logger):
+            handlers = [each for each in logger.handlers if type(each) is not logging.NullHandler]
+            own = logger.level, logger.disabled, not logger.propagate, handlers, list(logger.filters)
+            if any(own):
+                settings[name] = own
+    return settings
+
+
 def _database(connection: Any) -> object:
     facts: list[object] = [_pragma(connection, name) for name in (*_SQLITE_FACTS, *_SQLITE_SWITCHES)]
     if _bytes_in_memory(connection):  # another connection may share it
@@ -180,3 +192,6 @@ PROBES: dict[str, Probe] = {
     "_thread.lock": lambda lock: lock.locked(),
     "_thread.RLock": repr,
 }
+
+# For a function that hands out objects which its library keeps, a probe of its module.
+PROBES_BEHIND_FUNCTIONS: dict[str, Probe] = {"logging.getLogger": _loggers}

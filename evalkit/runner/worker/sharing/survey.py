@@ -59,6 +59,7 @@ class Survey:
         self.namespaces: list[Namespace] = []
         self.empty_caches: list[Any] = []  # of `functools`
         self.empty_pools: list[list[Any]] = []  # of idle connections
+        self.setters: list[FunctionType] = []  # of libraries
         self.opaque: list[Any] = []
         self.names = ownership.names
         self.parents: dict[int, Any] = dict.fromkeys(
@@ -212,7 +213,7 @@ class Survey:
         (values,) = gc.get_referents(class_namespace(cls))
         is_own = self._ownership.has_class(cls)
         self._namespace(cls, values, None if is_own else self.names)
-        self._meet(cls, cls.__bases__)
+        self._meet(cls, [*cls.__bases__, type(cls)])
         if is_own:
             self.probes.append((cls, natives.count_subclasses))
 
@@ -226,8 +227,19 @@ class Survey:
         if self._ownership.has_namespace(values):
             self.probes.append((function, natives.parts_of_function))
             self._meet(function, [values])  # its module may be in no `sys.modules`
-        elif function.__name__.lstrip("_") in self.names and (names := library_code.options_set_by(function)):
-            self._namespace(sys.modules.get(str(values.get("__name__")), function), values, names)
+        elif function.__name__.lstrip("_") in self.names:
+            self._named_library_function(function)
+
+    def _named_library_function(self, function: FunctionType) -> None:
+        values = function.__globals__
+        module = sys.modules.get(str(values.get("__name__")), function)
+        if names := library_code.options_set_by(function):
+            self._namespace(module, values, names)
+        if library_code.may_be_setter(function):
+            self.setters.append(function)
+        probe = natives.PROBES_BEHIND_FUNCTIONS.get(f"{function.__module__}.{function.__name__}")
+        if probe and function.__name__ in self._ownership.names_in_functions:
+            self.probes.append((module, probe))
 
     def _native_function(self, function: Any) -> None:
         self._container(function)
