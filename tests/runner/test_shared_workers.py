@@ -225,32 +225,81 @@ def test_a_write_is_seen_where_only_a_library_holds_the_value(project, after_imp
     assert processes(project.evalkit("check")) == [["a", "writes"], ["b"]]
 
 
-def test_a_library_function_that_returns_the_value_that_it_replaces_is_watched(project):
-    library = """
-        limit = 1
+CUTTER = """
+    import functools, types
 
-        def swap_limit(new):
-            global limit
-            old, limit = limit, new
-            return old
+    limit = 1
+    _client = types.SimpleNamespace(limit=1)
 
-        def cut(text):
-            return text[:limit]
-    """
-    project.write("site-packages/cutter.py", library)
-    app = """
+    class Rules:
+        table = {"limit": 1}
+
+        @classmethod
+        def prefer(cls, new):
+            return cls._store(new)
+
+        @classmethod
+        def _store(cls, new):
+            cls.table["limit"] = new
+            return cls
+
+    def swap_limit(new):
+        global limit
+        old, limit = limit, new
+        return old
+
+    def get_client():
+        return _client
+
+    @functools.cache
+    def get_settings():
+        return types.SimpleNamespace(limit=1)
+
+    def cut(text):
+        return text[: max(limit, Rules.table["limit"], get_client().limit, get_settings().limit)]
+"""
+
+
+@pytest.mark.parametrize(
+    "write", ["swap_limit(3)", "Rules.prefer(3)", "get_client().limit = 3", "get_settings().limit = 3"]
+)
+def test_what_a_library_keeps_behind_a_function_that_the_code_names_is_watched(project, write):
+    project.write("site-packages/cutter.py", CUTTER)
+    app = f"""
         import cutter, os
 
         def run(query):
             print("case", query, os.getpid())
             if query:
-                cutter.swap_limit(3)
+                cutter.{write}
             return cutter.cut(query)
     """
     prepare(project, ["first", "second"], 'python_path = [".", "site-packages"]', app=app)
     project.edit("app.py", "if query:", 'if query == "first":')
     cases = project.cases("check", status=2)
     assert [case["verdict"] for case in cases.values()] == ["same", "changed"]
+
+
+def test_only_a_setter_that_a_case_calls_for_its_effect_ends_the_process(project):
+    project.write("site-packages/sums.py", "def add_up(a, b):\n    return a + b\n")
+    app = """
+        import os, sums, yaml
+
+        def set_up():
+            yaml.add_constructor("!note", print)
+
+        set_up()
+
+        def run(query):
+            print("case", query, os.getpid())
+            if query == "sets":
+                set_up()
+            return sums.add_up(query, "!")
+    """
+    prepare(project, ["a", "b", "sets", "c"], 'python_path = [".", "site-packages"]', app=app)
+    checked = project.evalkit("check")
+    assert processes(checked) == [["a", "b", "sets"], ["c"]]
+    assert "since case sets calls yaml.add_constructor." in checked.stdout
 
 
 def test_large_cassettes_do_not_pile_up_in_a_shared_process(project):

@@ -9,6 +9,8 @@ from itertools import pairwise
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
+from evalkit.runner.worker.sharing.ownership import all_names, class_namespace
+
 LruCache = type(lru_cache(len))
 
 _SETTER = re.compile(r"_*(set|add|register|configure|enable|disable|install|update|use|load|init)(_|$)")
@@ -20,11 +22,11 @@ _SETS = re.compile(r"set|add|remove|configure|enable|disable|install")
 _CODE = (ModuleType, type, FunctionType, BuiltinFunctionType, LruCache)
 
 
-def options_set_by(function: FunctionType) -> frozenset[str]:
-    """Return the module's data that a function and its helpers use, if it is called for its effect."""
+def globals_behind(function: FunctionType) -> frozenset[str]:
+    """Return the module's data that a function and its helpers use, if a caller can change it that way."""
     values = function.__globals__
     has_effect = _SETTER.match(function.__name__) or _assigns_global(function) or _returns_nothing(function)
-    functions = [function] if has_effect else []
+    functions = [function] if has_effect or hands_out_singleton(function) else []
     names: set[str] = set()
     for each in functions:
         new_names = (values.keys() & each.__code__.co_names) - names
@@ -32,6 +34,25 @@ def options_set_by(function: FunctionType) -> frozenset[str]:
         called = (values[name] for name in new_names if type(values[name]) is FunctionType)
         functions += [other for other in called if other.__globals__ is values]
     return frozenset(name for name in names if not issubclass(type(values[name]), _CODE))
+
+
+def attributes_behind(cls: type, named: frozenset[str]) -> frozenset[str]:
+    """Return the names, and those that the class methods among them use, however indirectly."""
+    members = [class_namespace(base) for base in cls.__mro__]
+    names, new_names = named, named
+    while new_names:
+        found = [values[name] for values in members for name in values.keys() & new_names]
+        functions = [each.__func__ for each in found if type(each) is classmethod]
+        new_names = all_names(each.__code__ for each in functions if type(each) is FunctionType) - names
+        names = names | new_names if new_names else names
+    return names
+
+
+def hands_out_singleton(function: Any) -> bool:
+    """Say whether a function is like `get_settings()`, whose result every caller shares."""
+    if type(function) is not FunctionType or not function.__name__.startswith("get_"):
+        return False
+    return function.__code__.co_argcount == len(function.__defaults__ or ())
 
 
 def may_be_setter(function: FunctionType) -> bool:

@@ -33,8 +33,8 @@ class Ownership:
         self.modules = list(filter(self.has_module, list(sys.modules.values())))
         functions, classes = self._find_code(_objects_since(target))
         self.objects = [*functions, *classes]  # with the classes' instances, whoever holds them
-        self.names_in_functions = _all_names(function.__code__ for function in functions)
-        self.names = self.names_in_functions | _all_names(filter(None, map(_code_of, self.modules)))
+        self.names_in_functions = all_names(function.__code__ for function in functions)
+        self.names = self.names_in_functions | all_names(filter(None, map(_code_of, self.modules)))
 
     def has_namespace(self, namespace: dict[str, Any]) -> bool:
         """Say whether these are the globals of one of the project's modules."""
@@ -113,7 +113,8 @@ def _code_of(module: Any) -> CodeType | None:
     return None
 
 
-def _all_names(codes: Iterable[CodeType]) -> frozenset[str]:
+def all_names(codes: Iterable[CodeType]) -> frozenset[str]:
+    """Return the names that any of this code may use."""
     return frozenset(chain.from_iterable(map(_names_in, codes)))
 
 

@@ -2,7 +2,7 @@
 
 That is all that the project's code can reach: from its modules, classes, functions and instances, through any
 library's objects and closures. Of a library's modules and classes, only what the project's code names counts,
-and the globals behind a function that it names and that is called for its effect, such as `set_option`.
+and the data behind a class method that it names, or a function such as `set_option` or `get_settings`.
 """
 
 import builtins
@@ -212,7 +212,7 @@ class Survey:
             return
         (values,) = gc.get_referents(class_namespace(cls))
         is_own = self._ownership.has_class(cls)
-        self._namespace(cls, values, None if is_own else self.names)
+        self._namespace(cls, values, None if is_own else library_code.attributes_behind(cls, self.names))
         self._meet(cls, [*cls.__bases__, type(cls)])
         if is_own:
             self.probes.append((cls, natives.count_subclasses))
@@ -233,7 +233,7 @@ class Survey:
     def _named_library_function(self, function: FunctionType) -> None:
         values = function.__globals__
         module = sys.modules.get(str(values.get("__name__")), function)
-        if names := library_code.options_set_by(function):
+        if names := library_code.globals_behind(function):
             self._namespace(module, values, names)
         if library_code.may_be_setter(function):
             self.setters.append(function)
@@ -250,7 +250,8 @@ class Survey:
     def _lru_cache(self, cache: Any) -> None:
         self._meet(cache, [cache.__wrapped__])
         module = sys.modules.get(getattr(cache, "__module__", ""))
-        if not self._ownership.has_module(module) and library_code.is_at_home(cache):
+        is_a_librarys = not self._ownership.has_module(module) and library_code.is_at_home(cache)
+        if is_a_librarys and not library_code.hands_out_singleton(cache.__wrapped__):
             return
         if cache.cache_info().currsize:
             self.probes.append((cache, natives.count_misses))
