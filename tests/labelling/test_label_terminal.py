@@ -16,8 +16,10 @@ pty = pytest.importorskip("pty")
 termios = pytest.importorskip("termios")
 
 # The command takes the terminal as its own first, so that Ctrl-C reaches it.
+# Tests that run under nohup or in the background would otherwise hand it signals that are ignored.
 START = (
-    "import fcntl, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); "
+    "import fcntl, signal, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); "
+    "signal.signal(signal.SIGHUP, signal.SIG_DFL); signal.signal(signal.SIGINT, signal.default_int_handler); "
     "from evalkit.cli.main import main; sys.exit(main(['label']))"
 )
 
@@ -82,7 +84,7 @@ def test_one_key_grades_skips_and_undoes(project):
         assert "3 of 3" in terminal.press("u")
         terminal.press("3")
         assert "2 labelled, 1 to go" in terminal.press("q", until="evalkit check")
-        assert terminal.process.wait() == 0
+        assert terminal.process.wait(60) == 0
         assert is_restored(terminal)
     assert labels(project) == {"a": 0, "c": 3}
 
@@ -91,7 +93,7 @@ def test_ctrl_c_loses_nothing(project):
     with labelling(project) as terminal:
         terminal.press("3")
         assert "1 labelled, 2 to go" in terminal.press("\x03", until="interrupted")
-        assert terminal.process.wait() == 130
+        assert terminal.process.wait(60) == 130
         assert is_restored(terminal)
     assert labels(project) == {"a": 3}
 
@@ -103,7 +105,7 @@ def test_a_kill_loses_nothing_and_the_next_run_goes_on(project, ending):
     with labelling(project) as terminal:
         terminal.press("3")
         terminal.process.send_signal(ending)
-        terminal.process.wait()
+        terminal.process.wait(60)
     assert labels(project) == {"a": 3}
     with labelling(project) as terminal:
         assert "1 of 2" in terminal.screen
