@@ -44,7 +44,7 @@ class Evaluation(NamedTuple):
         if not self.cases:
             return self._report({})
         differs = self.difference_test()
-        if isolate or not sharing.may_share(self.suite, execution, self.baseline):
+        if isolate or not sharing.may_share_for_verdicts(self.suite, execution, self.baseline):
             return self.assess(run_cases(self.suite, self.cases, execution, differs=differs))
         return self._report(
             sharing.compare_sharing(self.suite, self.cases, execution, self._compare, differs)

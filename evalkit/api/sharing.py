@@ -32,6 +32,15 @@ def may_share(suite: Suite, execution: Execution, baseline: Baseline | None = No
     return not any(entry.needs_own_process for entry in (baseline or {}).values())
 
 
+def may_share_for_verdicts(suite: Suite, execution: Execution, baseline: Baseline | None) -> bool:
+    """Say whether a verdict may come from a shared process, which only the user can allow.
+
+    An edit can make a case lean on a library's hidden state and keep its output, so no second run is made.
+    """
+    is_asked_for = (execution.isolation or suite.isolation) in ("shared", "worker")
+    return is_asked_for and may_share(suite, execution, baseline)
+
+
 def compare_sharing(
     suite: Suite, cases: Sequence[Case], execution: Execution, compare: Compare, differs: Differs
 ) -> dict[str, Comparison]:

@@ -80,8 +80,8 @@ def add_execution(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--isolation",
-        choices=("fork", "process", "worker"),
-        help="give each case a fork or a new process, or share a worker even where that may be unsafe",
+        choices=("fork", "process", "shared", "worker"),
+        help="give each case a fork or a new process, or let cases share one, which can hide a change",
     )
 
 

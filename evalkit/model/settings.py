@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 Json: TypeAlias = Any
 Gate: TypeAlias = Literal["exact", "quality", "mean", "significant"]
-Isolation: TypeAlias = Literal["fork", "process", "worker"]
+Isolation: TypeAlias = Literal["fork", "process", "shared", "worker"]
 Labeller: TypeAlias = Literal["person", "model"]
 
 
@@ -121,7 +121,7 @@ class Suite(NamedTuple):
     share: tuple[str, ...] = ()  # paths under the real HOME, or in the project, that every case sees for real
     timeout: float = 120.0  # real seconds for one case
     pace: Literal["recorded", "instant"] = "recorded"  # of the answers to commands and child processes
-    isolation: Isolation | None = None  # default: cases share a process while that is safe
+    isolation: Isolation | None = None  # default: a fork for each case where that is safe, else a process
     variants: Mapping[str, Mapping[str, Json]] = {}  # name → its overrides
     tune: Mapping[str, Json] = {}  # the name of an override → a list of values, or a range
     overrides: Mapping[str, Json] = {}  # only in a variant: a dotted name, or `$` and a variable → its value

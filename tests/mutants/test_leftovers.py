@@ -22,8 +22,8 @@ def cases_for(places):
 @pytest.mark.parametrize(
     ("places", "flags"),
     [
-        pytest.param(COMMON_PLACES, [], id="common"),
-        pytest.param(PLACES, [], id="all", marks=pytest.mark.large),
+        pytest.param(COMMON_PLACES, ["--isolation", "shared"], id="common"),
+        pytest.param(PLACES, ["--isolation", "shared"], id="all", marks=pytest.mark.large),
         pytest.param(PLACES, ["--isolation", "worker"], id="worker", marks=pytest.mark.large),
     ],
 )
@@ -58,5 +58,5 @@ def test_no_case_leans_on_what_another_has_set_in_a_compiled_library(project):
     project.evalkit("record")
     project.evalkit("accept")
     project.edit("app.py", "if True", "if letter == 'a'")
-    cases = project.cases("check", status=2)
+    cases = project.cases("check", "--isolation", "shared", status=2)
     assert (cases["first"]["verdict"], cases["second"]["verdict"]) == ("same", "changed")

@@ -1,4 +1,4 @@
-"""Cases share a process while that is safe, and no result shows it."""
+"""Cases share a process on request, until one of them changes it."""
 
 import json
 import re
@@ -29,10 +29,11 @@ APP = """
         hidden = len(csv.list_dialects())
         return {"seen": len(seen), "hidden": hidden, "drawn": random.random(), "edit": 0}
 """
+SHARED = 'isolation = "shared"\n'
 
 
 def prepare(project, names, settings="", app=APP):
-    project.pipeline(app, [{"id": name, "input": name} for name in names], settings)
+    project.pipeline(app, [{"id": name, "input": name} for name in names], SHARED + settings)
     project.jobs = 1
     recorded = project.evalkit("record")
     assert all(len(each) == 1 for each in processes(recorded)), "a live run or a proof shared its process"
@@ -45,6 +46,36 @@ def processes(done):
     for name, pid in re.findall(r"case (\S+) (\d+)", done.stderr):
         by_pid.setdefault(pid, []).append(name)
     return list(by_pid.values())
+
+
+def test_by_default_no_case_leans_on_what_another_has_left_deep_in_a_library(project):
+    project.write("site-packages/word_store.py", "known = set()\n")
+    library = """
+        def load_words(words):
+            import word_store
+            word_store.known.update(words)
+
+        def cut(text):
+            import word_store
+            return [word for word in text.split() if word in word_store.known]
+
+        cut("")
+    """
+    project.write("site-packages/segmenter.py", library)
+    app = """
+        import segmenter
+
+        def run(query):
+            if query:
+                segmenter.load_words(["tea"])
+            return segmenter.cut("green tea")
+    """
+    cases = [{"id": name, "input": name} for name in ("first", "second")]
+    project.pipeline(app, cases, 'python_path = [".", "site-packages"]')
+    project.evalkit("record")
+    project.evalkit("accept")
+    project.edit("app.py", "if query:", 'if query == "first":')
+    assert [case["verdict"] for case in project.cases("check", status=2).values()] == ["same", "changed"]
 
 
 def test_cases_share_until_one_writes_and_few_differences_run_twice(project):
@@ -162,6 +193,7 @@ def test_an_application_stays_up_between_cases_and_its_shutdown_is_still_checked
     names = ["a", "b", "writes", "c", "d"]
     project.pipeline(WEB, [{"id": name, "input": name} for name in names], 'route = "GET /ask?q={input}"')
     project.edit("evalkit.toml", "app:run", "app:app")
+    project.edit("evalkit.toml", "route =", SHARED + "route =")
     project.evalkit("record")
     project.evalkit("accept")
     checked = project.evalkit("check")
@@ -175,7 +207,7 @@ def test_an_application_stays_up_between_cases_and_its_shutdown_is_still_checked
 @pytest.mark.large
 def test_cassettes_of_many_days_share_one_import(project):
     app = APP.replace("seen = []", "seen = []; STARTED = time.time()")
-    project.pipeline(app, [{"id": name, "input": name} for name in "abcd"])
+    project.pipeline(app, [{"id": name, "input": name} for name in "abcd"], SHARED)
     for day, name in enumerate("abcd", 1):
         project.evalkit("record", "--case", name)
         path = f"cassettes/s/{name}.yaml"
