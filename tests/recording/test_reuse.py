@@ -10,6 +10,8 @@ import pytest
 from support.project import Project
 from support.server import Response, Server
 
+pytestmark = pytest.mark.large
+
 PROGRAMS = Path(__file__).with_name("programs")
 LONG_AGO = "2020-02-03"
 ALLOWED_SKEW = 900  # seconds
@@ -118,7 +120,6 @@ def test_kept_draws_outlive_another_edit_and_a_refreshed_engine(edited):
     assert [request.path.split("/")[2] for request in edited.again + edited.refreshed] == ["edited"] * 3
 
 
-@pytest.mark.large
 def test_the_import_keeps_its_draws_too(project):
     project.pipeline((PROGRAMS / "draws_at_import.py").read_text("utf-8"))
     with Server({"*": answer}) as server:

@@ -57,6 +57,7 @@ def test_a_commands_race_that_an_edit_narrowly_flips_is_not_green(project, serve
     assert "run.sh changed since the recording" in project.evalkit("check", status=2).stdout
 
 
+@pytest.mark.large
 def test_a_function_on_the_real_clock_is_held_to_its_edits(project, server):
     names = ["first_completed", "bare_threads", "in_any_order", "no_longer_awaited", "waits_longer"]
     write_scenarios(project, PROGRAM, names)
