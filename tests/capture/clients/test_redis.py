@@ -312,7 +312,8 @@ def test_cases_that_share_a_process_find_the_pool_as_the_import_left_it(project,
             return {wait}(store.exists("tea"))
         """
     engines = f'[suites.s.engines]\nstore = {{url = "redis://127.0.0.1:{server.port}", cache = false}}\n'
-    project.pipeline(code, [{"id": name, "input": name} for name in ("a", "b", "sets", "c")], engines)
+    settings = 'isolation = "shared"\n' + engines
+    project.pipeline(code, [{"id": name, "input": name} for name in ("a", "b", "sets", "c")], settings)
     project.evalkit("record")
     project.evalkit("accept")
     pids = dict(re.findall(r"case (\S+) (\d+)", project.evalkit("check", "--jobs=1").stderr))
